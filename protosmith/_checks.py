@@ -1,0 +1,282 @@
+"""What may be assigned to a field, and the wording when something may not.
+
+The native engine accepts the plainest values itself and calls here for all others.
+"""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from . import _wire
+from ._enum import Enum, members_by_number
+from ._errors import (
+    EncodeError,
+    EncodeTypeError,
+    Key,
+    Step,
+    brief,
+    format_path,
+    suggestion,
+)
+
+if TYPE_CHECKING:
+    from ._table import Field, Oneof, Table
+
+INTEGER_RANGES = {
+    **dict.fromkeys(("int32", "sint32", "sfixed32", "enum"), (-(2**31), 2**31 - 1)),
+    **dict.fromkeys(("int64", "sint64", "sfixed64"), (-(2**63), 2**63 - 1)),
+    **dict.fromkeys(("uint32", "fixed32"), (0, 2**32 - 1)),
+    **dict.fromkeys(("uint64", "fixed64"), (0, 2**64 - 1)),
+}
+# The least magnitude that rounds to infinity in 32 bits.
+_FLOAT_OVERFLOW = float.fromhex("0x1.ffffffp127")
+
+Converter = Callable[[Any], Any]
+
+
+def converter(field: Field) -> Converter:
+    """A function that returns one value in its plain form.
+
+    It raises EncodeError without a path: callers know where the value stands.
+    """
+    if field.kind == "message":
+        return _message_converter(field.cls)
+    if field.kind == "enum":
+        return _enum_converter(field.cls)
+    if field.kind == "string" and not field.verified:
+        return _unverified_string
+    return _SCALAR_CONVERTERS[field.kind]
+
+
+def wrong_type(expected: str, value: object) -> EncodeError:
+    found = "None" if value is None else type(value).__qualname__
+    reason = f"expected {expected}, got {found}"
+    if hasattr(type(value), "SerializeToString"):
+        reason += " from Google's protobuf; convert it with protosmith.pb2.from_pb2"
+    elif found == expected:
+        reason += f" from {type(value).__module__}, which is another class"
+    return EncodeTypeError(reason)
+
+
+def _integer_converter(kind: str, expected: str = "int") -> Converter:
+    low, high = INTEGER_RANGES[kind]
+
+    def convert(value: Any) -> int:
+        if type(value) is not int:
+            try:
+                value = int.__index__(operator.index(value))
+            except TypeError:
+                raise wrong_type(expected, value) from None
+        if not low <= value <= high:
+            raise EncodeError(f"{brief(value)} is out of range for {kind}")
+        return value  # type: ignore[no-any-return]
+
+    return convert
+
+
+def _double(value: Any) -> float:
+    if type(value) is float:
+        return value
+    if isinstance(value, float):
+        return float.__float__(value)
+    is_number = hasattr(type(value), "__float__") or hasattr(type(value), "__index__")
+    if not is_number or isinstance(value, (str, bytes)):
+        raise wrong_type("float", value)
+    try:
+        return float(value)
+    except TypeError:
+        raise wrong_type("float", value) from None
+    except OverflowError:
+        raise EncodeError(f"{brief(value)} is out of range for a float") from None
+
+
+def _float(value: Any) -> float:
+    number = _double(value)
+    if _FLOAT_OVERFLOW <= abs(number) < float("inf"):
+        raise EncodeError(f"{number!r} is out of range for a 32-bit float")
+    return number
+
+
+def _bool(value: Any) -> bool:
+    if type(value) is bool:
+        return value
+    # numpy's bool has no __index__.
+    if getattr(getattr(value, "dtype", None), "kind", "") == "b" and value.shape == ():
+        return bool(value)
+    try:
+        number = operator.index(value)
+    except TypeError:
+        raise wrong_type("bool", value) from None
+    if number not in (0, 1):
+        raise EncodeError(f"{brief(number)} is out of range for bool")
+    return number == 1
+
+
+def _string(value: Any, errors: str = "strict") -> str:
+    if type(value) is not str:
+        if not isinstance(value, str):
+            raise wrong_type("str", value)
+        value = str.__str__(value)
+    if not value.isascii():
+        try:
+            value.encode("utf-8", errors)
+        except UnicodeEncodeError as error:
+            reason = f"has a surrogate at index {error.start}, which UTF-8 cannot hold"
+            raise EncodeError(reason) from None
+    return value  # type: ignore[no-any-return]
+
+
+def _unverified_string(value: Any) -> str:
+    return _string(value, "surrogateescape")
+
+
+def _bytes(value: Any) -> bytes:
+    if type(value) is bytes:
+        return value
+    if not isinstance(value, (bytes, bytearray, memoryview)):
+        raise wrong_type("bytes", value)
+    return bytes(memoryview(value))
+
+
+_SCALAR_CONVERTERS: dict[str, Converter] = {
+    **{kind: _integer_converter(kind) for kind in INTEGER_RANGES},
+    "double": _double,
+    "float": _float,
+    "bool": _bool,
+    "string": _string,
+    "bytes": _bytes,
+}
+
+
+def _enum_converter(cls: type[Enum]) -> Converter:
+    to_number = _integer_converter("enum", cls.__qualname__)
+    members = members_by_number(cls)
+
+    def convert(value: Any) -> Enum:
+        if type(value) is cls:
+            return value
+        if isinstance(value, Enum):
+            raise wrong_type(cls.__qualname__, value)
+        number = to_number(value)
+        if number in members:
+            return members[number]
+        if cls._closed:
+            raise EncodeError(f"{number} is not in the closed enum {cls._full_name}")
+        return cls(number)
+
+    return convert
+
+
+def _message_converter(cls: type) -> Converter:
+    def convert(value: Any) -> Any:
+        # Not isinstance, which believes a proxy's __class__.
+        if type(value) is not cls and not issubclass(type(value), cls):
+            raise wrong_type(cls.__qualname__, value)
+        return value
+
+    return convert
+
+
+def wrong_container(field: Field, value: object) -> EncodeError:
+    return wrong_type("a list" if field.repeated else "a dict", value)
+
+
+def plain_or_same(field: Field, value: Any) -> Any:
+    """An element for a copy. A bad one is left for `encode` to report."""
+    try:
+        return field.convert(value)
+    except EncodeError:
+        return value
+
+
+def _refuse(error: EncodeError, *steps: Step) -> NoReturn:
+    kind = TypeError if isinstance(error, TypeError) else ValueError
+    raise kind(f"{format_path(steps)}: {error._reason}") from None
+
+
+def checked(field: Field, value: Any) -> Any:
+    """What to store when `value` is assigned to the field's attribute."""
+    if not field.singular:
+        return (_checked_list if field.repeated else _checked_dict)(field, value)
+    if value is None and field.has_presence:
+        return None
+    try:
+        value = field.convert(value)
+    except EncodeError as error:
+        _refuse(error, field.owner, field.name)
+    return _wire.round_float(value) if field.kind == "float" else value
+
+
+def _checked_list(field: Field, values: Any) -> list[Any]:
+    try:
+        if isinstance(values, (str, bytes, bytearray, Mapping)):
+            raise TypeError
+        iterator = iter(values)
+    except TypeError:
+        _refuse(wrong_container(field, values), field.owner, field.name)
+    convert = field.convert
+    converted: list[Any] = []
+    for value in iterator:
+        try:
+            converted.append(convert(value))
+        except EncodeError as error:
+            _refuse(error, field.owner, field.name, len(converted))
+    return values if type(values) is list else converted
+
+
+def _checked_dict(field: Field, values: Any) -> dict[Any, Any]:
+    assert field.entry is not None
+    if not isinstance(values, Mapping):
+        _refuse(wrong_container(field, values), field.owner, field.name)
+    convert_key = field.entry.fields[0].convert
+    converted = {}
+    for key, value in list(values.items()):
+        try:
+            plain_key = convert_key(key)
+            converted[plain_key] = field.convert(value)
+        except EncodeError as error:
+            _refuse(error, field.owner, field.name, Key(key))
+    return values if type(values) is dict else converted
+
+
+def checked_choice(oneof: Oneof, choice: Any) -> tuple[Field, Any]:
+    """The member and value of a `("member", value)` pair assigned to a oneof."""
+    where = f"{oneof.owner}.{oneof.name}"
+    if not (isinstance(choice, tuple) and len(choice) == 2):
+        _refuse(wrong_type('a ("member", value) pair or None', choice), where)
+    name, value = choice
+    if not isinstance(name, str):
+        _refuse(wrong_type("a member's name", name), where)
+    if name not in oneof.members:
+        hint = suggestion(name, oneof.members)
+        raise ValueError(f"{where} has no member {brief(name)}{hint}")
+    if value is None:
+        raise TypeError(f"{where}: member {name!r} needs a value, got None")
+    return oneof.members[name], checked(oneof.members[name], value)
+
+
+def refuse_keyword(table: Table, name: str) -> NoReturn:
+    hint = suggestion(name, table.by_attribute)
+    raise TypeError(f"{table.name} has no field {name!r}{hint}")
+
+
+def refuse_rival_members(table: Table, given: Mapping[str, Any]) -> None:
+    """Raise if keyword arguments give one oneof two values."""
+    for oneof in table.oneofs:
+        names = [oneof.attribute, *(m.attribute for m in oneof.members.values())]
+        rivals = [name for name in names if given.get(name) is not None]
+        if len(rivals) > 1:
+            both = " and ".join(map(repr, rivals))
+            raise ValueError(f"{table.name}.{oneof.name} holds one member, got {both}")
+
+
+def refuse_delete(table: Table, name: str) -> NoReturn:
+    raise AttributeError(
+        f"cannot delete {table.name}.{name}; assign None or an empty value instead"
+    )
+
+
+def refuse_positional(table: Table) -> NoReturn:
+    raise TypeError(f"{table.name}() takes keyword arguments only")

@@ -1,0 +1,110 @@
+"""The base of generated enums."""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+if TYPE_CHECKING:
+    from ._file import File
+
+
+class _EnumType(enum.EnumType):
+    """Builds generated enums directly: the general machinery would dominate import."""
+
+    @classmethod
+    def __prepare__(mcs, title: str, bases: tuple[type, ...], /, **options: Any) -> Any:  # type: ignore[override]
+        return {} if "name" in options else super().__prepare__(title, bases)
+
+    def __new__(
+        mcs, title: str, bases: tuple[type, ...], namespace: Any, /, **options: Any
+    ) -> Any:
+        if "name" not in options:
+            return super().__new__(mcs, title, bases, namespace)
+        numbers = {key: namespace[key] for key in namespace if key[0] != "_"}
+        namespace.update(
+            _full_name=options["name"],
+            _closed=options.get("closed", False),
+            _prefix=options.get("prefix", ""),
+            _irregular_names=options.get("names", {}),
+            _member_names_=[],
+            _member_map_={},
+            _value2member_map_={},
+            _hashable_values_=list(numbers.values()),
+            _unhashable_values_=[],
+            _unhashable_values_map_={},
+        )
+        cls = type.__new__(mcs, title, bases, namespace)
+        _add_members(cls, numbers)
+        return cls
+
+
+def _add_members(cls: Any, numbers: dict[str, int]) -> None:
+    by_number, by_name = cls._value2member_map_, cls._member_map_
+    for name, number in numbers.items():
+        member = by_number.get(number)
+        if member is None:
+            member = by_number[number] = _new_member(cls, name, number)
+            member._sort_order_ = len(cls._member_names_)
+            cls._member_names_.append(name)
+        type.__setattr__(cls, name, member)
+        by_name[name] = member
+
+
+def _new_member(cls: Any, name: str, number: int) -> Any:
+    member = int.__new__(cls, number)
+    member._name_ = name
+    member._value_ = number
+    member.__objclass__ = cls
+    return member
+
+
+class Enum(enum.IntEnum, metaclass=_EnumType):
+    """An `IntEnum` from a schema. An open one takes any 32-bit number."""
+
+    __module__ = "protosmith"
+
+    if TYPE_CHECKING:
+        _full_name: ClassVar[str]
+        _closed: ClassVar[bool]
+        _prefix: ClassVar[str]
+        _irregular_names: ClassVar[Mapping[str, str]]
+        _file: ClassVar[File]
+
+        def __init_subclass__(cls, **options: object) -> None: ...
+
+    @property
+    def is_known(self) -> bool:
+        """Whether the schema declares this number."""
+        return self._value_ in members_by_number(type(self))
+
+    @property
+    def proto_name(self) -> str:
+        """The name in the schema, or the number in digits when it has none."""
+        return _proto_name(type(self), self._name_) if self.is_known else self._name_
+
+    @classmethod
+    def _missing_(cls, value: object) -> Self | None:
+        if cls._closed or not isinstance(value, int) or not -(2**31) <= value < 2**31:
+            return None
+        # Not cached, or a stream of new numbers would grow the class for ever.
+        member: Self = _new_member(cls, str(int(value)), int(value))
+        return member
+
+    def __reduce_ex__(self, protocol: object) -> tuple[type[Self], tuple[int]]:
+        return type(self), (self._value_,)
+
+
+def _proto_name(cls: type[Enum], member_name: str) -> str:
+    return cls._irregular_names.get(member_name) or cls._prefix + member_name
+
+
+def members_by_proto_name(cls: type[Enum]) -> dict[str, Enum]:
+    """Every declared name, aliases included, in the schema's order."""
+    return {_proto_name(cls, name): m for name, m in cls.__members__.items()}
+
+
+def members_by_number(cls: type[Enum]) -> dict[int, Enum]:
+    members: Any = cls._value2member_map_
+    return members  # type: ignore[no-any-return]

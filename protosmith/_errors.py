@@ -1,0 +1,129 @@
+"""The exception family, and the field paths that its messages carry."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+_LONGEST_PATH = 24
+
+
+class Key:
+    """A path step into a map, kept apart from field names and list indexes."""
+
+    __slots__ = ("value",)
+
+    def __init__(self, value: object) -> None:
+        self.value = value
+
+
+Step = str | int | Key
+
+
+def brief(value: object, limit: int = 60) -> str:
+    """A repr short enough for an error message."""
+    if isinstance(value, int) and value.bit_length() > 128:
+        return f"an integer of {value.bit_length()} bits"
+    text = repr(value[: limit + 1] if isinstance(value, (str, bytes)) else value)
+    return text if len(text) <= limit else text[: limit - 3] + "..."
+
+
+def format_path(steps: Iterable[Step]) -> str:
+    parts = []
+    for step in steps:
+        if isinstance(step, str):
+            parts.append(f".{step}")
+        else:
+            parts.append(f"[{brief(step.value) if isinstance(step, Key) else step}]")
+    return "".join(parts).removeprefix(".")
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """The end of a sentence about a wrong name: the nearest right one, if any."""
+    import difflib
+
+    nearest = difflib.get_close_matches(name[:200], list(known), n=1)
+    return f"; did you mean {nearest[0]!r}?" if nearest else ""
+
+
+class Error(ValueError):
+    """The base of protosmith's errors."""
+
+    __module__ = "protosmith"
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(reason)
+        self._reason = reason
+        # The root message's name comes first. Walks fill this in as they unwind.
+        self._steps: list[Step] = []
+
+    @property
+    def path(self) -> str:
+        """Where it went wrong, such as `KernelList.kernel[12].op`."""
+        return format_path(self._steps)
+
+    def _place(self) -> str:
+        return ""
+
+    def __str__(self) -> str:
+        path = _short_path(self._steps)
+        return (f"{path}: " if path else "") + self._reason + self._place()
+
+
+def _short_path(steps: Sequence[Step]) -> str:
+    if len(steps) <= _LONGEST_PATH:
+        return format_path(steps)
+    half = _LONGEST_PATH // 2
+    return f"{format_path(steps[:half])}...{format_path(steps[-half:])}"
+
+
+def within(error: Error, *steps: Step) -> Error:
+    """Put `steps` in front of the error's path, and return the error."""
+    error._steps[:0] = steps
+    return error
+
+
+class DecodeError(Error):
+    """Input that is not a valid message.
+
+    Binary input sets `offset`. JSON and text set `line` and `column`, from 1.
+    """
+
+    __module__ = "protosmith"
+
+    def __init__(
+        self,
+        reason: str,
+        *,
+        offset: int | None = None,
+        line: int | None = None,
+        column: int | None = None,
+    ) -> None:
+        super().__init__(reason)
+        self.offset = offset
+        self.line = line
+        self.column = column
+
+    def _place(self) -> str:
+        if self.line is not None:
+            return f", at line {self.line}, column {self.column}"
+        return "" if self.offset is None else f", at byte {self.offset}"
+
+
+class EncodeError(Error):
+    """A message that cannot be written.
+
+    A buffer that is too small sets `required` and `remaining`, in bytes.
+    """
+
+    __module__ = "protosmith"
+
+    def __init__(
+        self, reason: str, *, required: int | None = None, remaining: int | None = None
+    ) -> None:
+        super().__init__(reason)
+        self.required = required
+        self.remaining = remaining
+
+
+class EncodeTypeError(EncodeError, TypeError):
+    """A wrong type put in a container: the TypeError that assignment would raise."""

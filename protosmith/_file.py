@@ -1,0 +1,89 @@
+"""A generated module's foot: its format, its descriptor and the types it declares."""
+
+from __future__ import annotations
+
+import importlib
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from ._enum import Enum
+from ._extension import Extension
+from ._message import Message
+
+FORMAT = 1
+
+# The modules of an output folder that is itself on sys.path, and so has no package.
+_top_level_files: dict[str, File] = {}
+
+
+class File:
+    """One `.proto` file. Its module holds it as `_FILE`, and its types point to it."""
+
+    def __init__(
+        self, name: str, module: str, descriptor: bytes, imports: Sequence[File]
+    ) -> None:
+        self.name = name
+        self.module = module
+        self.descriptor = descriptor
+        self.imports = imports
+        # By full name, nested ones included.
+        self.messages: dict[str, type[Message]] = {}
+        self.enums: dict[str, type[Enum]] = {}
+        self.extensions: dict[str, Extension[Any, Any]] = {}
+        # The output folder's package, and its imported files by name.
+        self.package = ".".join(module.split(".")[: -name.count("/") - 1])
+        self.folder = _folder(self.package)
+        # Reflection keeps the parsed descriptor here.
+        self.derived: dict[object, Any] = {}
+
+    def _adopt(self, scope: Iterable[Any]) -> None:
+        """Claim the types in a scope. Imported ones already belong to a file."""
+        for value in scope:
+            if type(value) is Extension:
+                if not hasattr(value, "_file"):
+                    value._file = self
+                    self.extensions[value.full_name] = value
+            elif not isinstance(value, type) or value.__module__ != self.module:
+                continue
+            elif issubclass(value, Message):
+                value._declaration.file = self
+                self.messages[value._declaration.full_name] = value
+                self._adopt(vars(value).values())
+            elif issubclass(value, Enum):
+                type.__setattr__(value, "_file", self)
+                self.enums[value._full_name] = value
+
+
+def _folder(package: str) -> dict[str, File]:
+    if package not in sys.modules:
+        return _top_level_files
+    # Kept on the package, not in a global, so that it goes when the package does.
+    files: dict[str, File] = vars(sys.modules[package]).setdefault("_FILES", {})
+    return files
+
+
+def file(
+    name: str,
+    scope: dict[str, Any],
+    /,
+    *,
+    format: int,
+    descriptor: bytes = b"",
+    imports: Sequence[str] = (),
+    **_later: object,
+) -> Any:
+    """Finish a generated module. `imports` names the modules of the files it imports."""
+    module = scope["__name__"]
+    if format > FORMAT:
+        raise ImportError(
+            f"{module} was generated in format {format}, but this protosmith reads "
+            f"formats up to {FORMAT}; upgrade protosmith, or generate the code again",
+            name=module,
+        )
+    package = scope.get("__package__")
+    imported = [importlib.import_module(path, package)._FILE for path in imports]
+    result = File(name, module, descriptor, imported)
+    result._adopt(scope.values())
+    result.folder[name] = result
+    return result

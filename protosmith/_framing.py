@@ -1,0 +1,104 @@
+"""Getting encoded messages out of, and into, buffers and binary files."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+
+from . import _wire
+from ._errors import DecodeError, EncodeError
+from ._limits import MAX_SIZE, TOO_LARGE
+
+if TYPE_CHECKING:
+    from _typeshed import ReadableBuffer
+
+    Buffer: TypeAlias = ReadableBuffer
+else:
+    Buffer = bytes | bytearray | memoryview
+
+_CHUNK = 1 << 20
+_LONGEST_VARINT = 10
+
+
+class Reader(Protocol):
+    def read(self, size: int, /) -> bytes | None: ...
+
+
+class Writer(Protocol):
+    def write(self, data: bytes, /) -> object: ...
+
+
+def _view(data: Any) -> memoryview:
+    try:
+        return memoryview(data)
+    except TypeError:
+        found = type(data).__qualname__
+        raise TypeError(f"expected a bytes-like object, got {found}") from None
+
+
+def as_bytes(data: Buffer) -> bytes:
+    """Immutable bytes for a decoder: the object itself, or a copy."""
+    size = len(data) if type(data) is bytes else _view(data).nbytes
+    if size > MAX_SIZE:
+        raise DecodeError(TOO_LARGE, offset=0)
+    return data if type(data) is bytes else bytes(memoryview(data))
+
+
+def write_all(file: Any, data: bytes) -> None:
+    """Raw files and sockets may take only part of what they are given."""
+    written = file.write(data)
+    rest = memoryview(data)
+    while type(written) is int and written < len(rest):
+        rest = rest[written:]
+        written = file.write(rest)
+
+
+def write_into(target: Buffer | Writer, data: bytes) -> int:
+    if isinstance(target, bytearray):
+        target += data
+    elif hasattr(target, "write"):
+        write_all(target, data)
+    else:
+        view = _view(target).cast("B")
+        if view.readonly:
+            raise TypeError(f"cannot write into read-only {type(target).__qualname__}")
+        if len(data) > len(view):
+            reason = f"needs {len(data)} bytes but the buffer holds {len(view)}"
+            raise EncodeError(reason, required=len(data), remaining=len(view))
+        view[: len(data)] = data
+    return len(data)
+
+
+def read_up_to(file: Reader, size: int) -> bytes:
+    """Read `size` bytes, or all that are left. Memory grows only as they arrive."""
+    chunks = []
+    while size > 0 and (chunk := file.read(min(size, _CHUNK))):
+        if isinstance(chunk, str):
+            raise TypeError("expected a binary file, got a text one")
+        chunks.append(chunk)
+        size -= len(chunk)
+    return b"".join(chunks)
+
+
+def _read_prefix(file: Reader) -> bytes:
+    prefix = b""
+    while len(prefix) < _LONGEST_VARINT and (byte := read_up_to(file, 1)):
+        prefix += byte
+        if byte[0] < 0x80:
+            break
+    return prefix
+
+
+def read_frame(source: Any) -> tuple[bytes, int]:
+    """The next length-delimited message, and the size of its length prefix."""
+    is_file = hasattr(source, "read")
+    view = _view(b"" if is_file else source)
+    view = view.cast("B") if view.c_contiguous and view.nbytes else _view(bytes(view))
+    prefix = _read_prefix(source) if is_file else bytes(view[:_LONGEST_VARINT])
+    if not prefix:
+        raise EOFError("no more messages")
+    size, start = _wire.read_varint(prefix, 0, len(prefix))
+    if size > MAX_SIZE:
+        raise DecodeError(f"a length of {size} bytes {TOO_LARGE}", offset=0)
+    data = read_up_to(source, size) if is_file else bytes(view[start : start + size])
+    _wire.advance(start, size, start + len(data))
+    return data, start

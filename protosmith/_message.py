@@ -1,0 +1,284 @@
+"""The base of generated messages."""
+
+from __future__ import annotations
+
+import copyreg
+from typing import TYPE_CHECKING, Any, ClassVar, Self, dataclass_transform, overload
+
+from . import _framing, _wire
+from ._checks import refuse_keyword, refuse_rival_members, wrong_type
+from ._declare import Declaration, FieldSpec, OneofSpec
+from ._engine import engine
+from ._errors import DecodeError, EncodeError, within
+from ._framing import Buffer, Reader, Writer
+from ._limits import DEFAULT_DEPTH, DEPTH_CEILING, depth_limit
+from ._table import table_of
+
+
+class _MessageType(engine.Meta):
+    def __new__(
+        mcs, title: str, bases: tuple[type, ...], namespace: Any, /, **options: Any
+    ) -> Any:
+        parents = {b._declaration for b in bases if hasattr(b, "_declaration")}
+        declaration = None
+        if parents:
+            _check_subclass(title, parents, namespace, options)
+        elif options:
+            declaration = namespace["_declaration"] = Declaration(namespace, **options)
+        namespace.setdefault("__slots__", ())
+        cls = engine.create_class(mcs, title, bases, namespace, declaration)
+        if declaration is not None:
+            declaration.cls = cls
+        return cls
+
+
+def _check_subclass(
+    title: str, parents: set[Declaration], namespace: Any, options: dict[str, Any]
+) -> None:
+    parent, *others = parents
+    if others:
+        raise TypeError(f"{title} cannot inherit from two message types")
+    taken = (parent.fields.keys() | parent.oneofs.keys()) & namespace.keys()
+    declares = any(isinstance(v, (FieldSpec, OneofSpec)) for v in namespace.values())
+    if options or taken or declares:
+        raise TypeError(f"{title} may add methods to {parent.full_name}, not fields")
+
+
+@dataclass_transform(kw_only_default=True)
+class Message(engine.Base, metaclass=_MessageType):
+    """A protobuf message. Build one with keywords, or parse one with `decode`."""
+
+    __module__ = "protosmith"
+    __hash__: ClassVar[None] = None  # type: ignore[assignment]
+
+    if TYPE_CHECKING:
+        _declaration: ClassVar[Declaration]
+
+    @engine.shortcut
+    def encode(
+        self,
+        *,
+        partial: bool = False,
+        deterministic: bool = False,
+        max_depth: int = DEFAULT_DEPTH,
+    ) -> bytes:
+        """Return the wire bytes: fields in number order, then unknown ones.
+
+        `partial` allows unset required fields. `deterministic` sorts maps by key.
+        """
+        return engine.encode(self, partial, deterministic, depth_limit(max_depth))
+
+    def encode_into(
+        self,
+        buffer: Buffer | Writer,
+        *,
+        partial: bool = False,
+        deterministic: bool = False,
+        max_depth: int = DEFAULT_DEPTH,
+    ) -> int:
+        """Append to a bytearray or binary file, or fill a writable view.
+
+        Returns the number of bytes. On an error nothing is written.
+        """
+        data = engine.encode(self, partial, deterministic, depth_limit(max_depth))
+        return _write_into(self, buffer, data)
+
+    @overload
+    def encode_length_delimited(
+        self,
+        buffer: None = None,
+        *,
+        partial: bool = False,
+        deterministic: bool = False,
+        max_depth: int = DEFAULT_DEPTH,
+    ) -> bytes: ...
+
+    @overload
+    def encode_length_delimited(
+        self,
+        buffer: Buffer | Writer,
+        *,
+        partial: bool = False,
+        deterministic: bool = False,
+        max_depth: int = DEFAULT_DEPTH,
+    ) -> int: ...
+
+    def encode_length_delimited(
+        self,
+        buffer: Buffer | Writer | None = None,
+        *,
+        partial: bool = False,
+        deterministic: bool = False,
+        max_depth: int = DEFAULT_DEPTH,
+    ) -> bytes | int:
+        """Like `encode`, or `encode_into` given a buffer, after a varint length."""
+        data = engine.encode(self, partial, deterministic, depth_limit(max_depth))
+        data = _wire.varint(len(data)) + data
+        return data if buffer is None else _write_into(self, buffer, data)
+
+    @engine.shortcut
+    def encoded_len(self, *, max_depth: int = DEFAULT_DEPTH) -> int:
+        """Return `len(self.encode(partial=True))`."""
+        return len(engine.encode(self, True, False, depth_limit(max_depth)))
+
+    @classmethod
+    @engine.shortcut
+    def decode(cls, data: Buffer, *, max_depth: int = DEFAULT_DEPTH) -> Self:
+        """Parse wire bytes. Every fault is raised here, as a DecodeError."""
+        return engine.decode(cls, _framing.as_bytes(data), depth_limit(max_depth))
+
+    @classmethod
+    def decode_length_delimited(
+        cls, source: Buffer | Reader, *, max_depth: int = DEFAULT_DEPTH
+    ) -> Self:
+        """Parse the first message of some bytes, or the next one of a binary file.
+
+        Raises EOFError at a clean end, and DecodeError at a cut one.
+        """
+        depth = depth_limit(max_depth)
+        data, prefix = _read_frame(cls, source)
+        try:
+            return engine.decode(cls, data, depth)
+        except DecodeError as error:
+            raise _shifted(error, prefix) from None
+
+    def merge(self, source: Buffer | Self, *, max_depth: int = DEFAULT_DEPTH) -> None:
+        """Merge wire bytes or another message in. A failed merge changes nothing."""
+        depth = depth_limit(max_depth)
+        if isinstance(source, Message):
+            _check_same_type(self, source)
+            source = engine.encode(source, True, False, depth)
+        engine.merge(self, _framing.as_bytes(source), depth)
+
+    def merge_length_delimited(
+        self, source: Buffer | Reader, *, max_depth: int = DEFAULT_DEPTH
+    ) -> None:
+        """Merge the message that `decode_length_delimited` would read."""
+        depth = depth_limit(max_depth)
+        data, prefix = _read_frame(type(self), source)
+        try:
+            engine.merge(self, data, depth)
+        except DecodeError as error:
+            raise _shifted(error, prefix) from None
+
+    def merge_field(
+        self,
+        number: int,
+        wire_type: int,
+        data: Buffer,
+        *,
+        max_depth: int = DEFAULT_DEPTH,
+    ) -> None:
+        """Merge one field. `data` is exactly what follows its tag on the wire."""
+        depth = depth_limit(max_depth)
+        tag, record = _one_record(type(self), number, wire_type, data)
+        try:
+            engine.merge(self, record, depth)
+        except DecodeError as error:
+            raise _shifted(error, -len(tag)) from None
+
+    def clear(self) -> None:
+        """Unset every field, leaving the old lists, dicts and children as they are."""
+        engine.assign(self, engine.blank(type(self)))
+
+    @engine.shortcut
+    def clone(self) -> Self:
+        """Return a deep copy."""
+        return engine.clone(self)
+
+    def clone_from(self, other: Self) -> None:
+        """Become a deep copy of `other`."""
+        _check_same_type(self, other)
+        engine.assign(self, engine.clone(other))
+
+    def __bytes__(self) -> bytes:
+        return engine.encode(self, False, False, DEFAULT_DEPTH)
+
+    @engine.shortcut
+    def __eq__(self, other: object) -> bool:
+        if getattr(type(other), "_declaration", None) is not self._declaration:
+            return NotImplemented
+        return engine.equal(self, other)  # type: ignore[arg-type]
+
+    def __repr__(self) -> str:
+        from ._repr import message_repr
+
+        return message_repr(self)
+
+    def __copy__(self) -> Self:
+        # Reading makes the native engine build what both copies are to share.
+        for field in table_of(type(self)).fields:
+            getattr(self, field.attribute)
+        copy = engine.blank(type(self))
+        engine.assign(copy, self)
+        return copy
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return engine.clone(self)
+
+    def __replace__(self, /, **changes: Any) -> Self:
+        table = table_of(type(self))
+        refuse_rival_members(table, changes)
+        copy = self.__copy__()
+        # Unsetting goes first, so that `a=None, b=1` leaves b set in either order.
+        for name in sorted(changes, key=lambda name: changes[name] is not None):
+            if name not in table.by_attribute:
+                refuse_keyword(table, name)
+            setattr(copy, name, changes[name])
+        return copy
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        data = engine.encode(self, True, False, DEPTH_CEILING)
+        return copyreg.__newobj__, (type(self),), data  # type: ignore[attr-defined]
+
+    def __setstate__(self, data: bytes) -> None:
+        engine.assign(self, engine.decode(type(self), data, DEPTH_CEILING))
+
+
+def _check_same_type(message: Message, other: object) -> None:
+    expected = message._declaration.cls
+    if not issubclass(type(other), expected):
+        raise TypeError(wrong_type(expected.__qualname__, other)._reason)
+
+
+def _write_into(message: Message, buffer: Buffer | Writer, data: bytes) -> int:
+    try:
+        return _framing.write_into(buffer, data)
+    except EncodeError as error:
+        raise within(error, table_of(type(message)).name) from None
+
+
+def _read_frame(cls: type[Message], source: Buffer | Reader) -> tuple[bytes, int]:
+    try:
+        return _framing.read_frame(source)
+    except DecodeError as error:
+        raise within(error, table_of(cls).name) from None
+
+
+def _shifted(error: DecodeError, distance: int) -> DecodeError:
+    error.offset = max(0, (error.offset or 0) + distance)
+    return error
+
+
+def _one_record(
+    cls: type[Message], number: int, wire_type: int, data: Buffer
+) -> tuple[bytes, bytes]:
+    """A field's tag and its whole record, refusing bytes after the value."""
+    if not 1 <= number <= _wire.MAX_NUMBER:
+        raise DecodeError(f"{number} is not a valid field number", offset=0)
+    if not 0 <= wire_type <= _wire.FIXED32:
+        raise DecodeError(f"{wire_type} is not a valid wire type", offset=0)
+    value = _framing.as_bytes(data)
+    key = number << 3 | wire_type
+    try:
+        spare = len(value) - _wire.skip_value(value, 0, len(value), key, DEPTH_CEILING)
+    except DecodeError:
+        # Merging finds the same fault, and names the field.
+        spare = 0
+    if spare:
+        error = DecodeError(
+            f"{spare} bytes follow the value", offset=len(value) - spare
+        )
+        raise within(error, table_of(cls).name)
+    tag = _wire.varint(key)
+    return tag, _framing.as_bytes(tag + value)

@@ -1,0 +1,36 @@
+"""The Python engine: the reference for the native one, and the fallback without it.
+
+Both engines offer exactly these names. Everything else is written once, above them.
+"""
+
+from .decoder import decode, merge
+from .encoder import encode
+from .storage import (
+    Base,
+    Meta,
+    assign,
+    blank,
+    create_class,
+    get_unknown,
+    set_fields,
+    set_unknown,
+    shortcut,
+)
+from .walks import clone, equal
+
+__all__ = [
+    "Base",
+    "Meta",
+    "assign",
+    "blank",
+    "clone",
+    "create_class",
+    "decode",
+    "encode",
+    "equal",
+    "get_unknown",
+    "merge",
+    "set_fields",
+    "set_unknown",
+    "shortcut",
+]

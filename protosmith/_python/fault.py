@@ -1,0 +1,69 @@
+"""From a bad record's position to a DecodeError with its field path."""
+
+from __future__ import annotations
+
+from .. import _wire
+from .._errors import DecodeError, Key, Step, within
+from .._limits import DEPTH_CEILING
+from .._table import Table
+from . import scalars
+
+# One message on the way to a fault: its table, where the bad record starts, where the
+# message ends, and how many earlier records have the same tag.
+Visit = tuple[Table, int, int, int]
+
+
+class Fault(Exception):
+    """A DecodeError on its way out, collecting visits from the innermost message."""
+
+    def __init__(self, error: DecodeError) -> None:
+        self.error = error
+        self.trail: list[Visit] = []
+
+    def as_error(self, root: Table, data: bytes) -> DecodeError:
+        for visit in self.trail:
+            within(self.error, *_steps(data, *visit))
+        within(self.error, root.name)
+        return self.error.with_traceback(None)
+
+
+def _tag_at(data: bytes, record: int, end: int) -> tuple[int, int]:
+    try:
+        return _wire.read_tag(data, record, end)
+    except DecodeError:
+        return 0, record
+
+
+def count_earlier(data: bytes, start: int, record: int, end: int) -> int:
+    wanted = _tag_at(data, record, end)[0]
+    count = 0
+    while start < record:
+        key, start = _wire.read_tag(data, start, record)
+        start = _wire.skip_value(data, start, record, key, DEPTH_CEILING)
+        count += key == wanted
+    return count
+
+
+def _steps(data: bytes, table: Table, record: int, end: int, index: int) -> list[Step]:
+    key, pos = _tag_at(data, record, end)
+    field = table.by_number.get(key >> 3) or table.extensions.get(key >> 3)
+    if field is None or (table.cls is None and field.number == 2):
+        return []
+    if key & 7 != field.wire_type:
+        return [field.name] if field.packable and key & 7 == _wire.LENGTH else []
+    if field.entry is not None:
+        return [field.name, *_entry_key(field.entry, data, pos, end)]
+    return [field.name, index] if field.repeated else [field.name]
+
+
+def _entry_key(entry: Table, data: bytes, pos: int, end: int) -> list[Step]:
+    """The key of a damaged entry, if it leads the entry and is itself whole."""
+    field = entry.fields[0]
+    try:
+        pos, end = _wire.read_length(data, pos, end)
+        key, pos = _wire.read_tag(data, pos, end)
+        if key == 1 << 3 | field.wire_type:
+            return [Key(scalars.reader(field)(data, pos, end)[0])]
+    except DecodeError:
+        pass
+    return []

@@ -1,0 +1,184 @@
+"""How the Python engine keeps a message: a slot for each field, and one for each oneof."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, Self, TypeVar
+
+from .. import _checks
+from .._declare import Declaration
+from .._table import Field, Table, table_of
+
+if TYPE_CHECKING:
+    from .._message import Message
+
+_M = TypeVar("_M", bound="Message")
+_F = TypeVar("_F", bound=Callable[..., Any])
+
+# Writes a slot without checking the value.
+store = object.__setattr__
+
+
+class Meta(type):
+    pass
+
+
+class Base:
+    __slots__ = ("_unknown",)
+
+    # Hidden from type checkers, which would otherwise allow any attribute.
+    if not TYPE_CHECKING:
+
+        def __new__(cls, /, *args: Any, **fields: Any) -> Self:
+            return blank(cls)
+
+        def __init__(self, /, *args: Any, **fields: Any) -> None:
+            _initialize(self, args, fields)
+
+        def __setattr__(self, name: str, value: Any) -> None:
+            target = table_of(type(self)).by_attribute.get(name)
+            if target is None:
+                store(self, name, value)
+            else:
+                _set(self, target, value)
+
+        def __delattr__(self, name: str) -> None:
+            table = table_of(type(self))
+            if name in table.by_attribute:
+                _checks.refuse_delete(table, name)
+            object.__delattr__(self, name)
+
+
+def _initialize(message: Message, args: tuple[Any, ...], given: dict[str, Any]) -> None:
+    table = table_of(type(message))
+    if args:
+        _checks.refuse_positional(table)
+    for name, value in given.items():
+        target = table.by_attribute.get(name)
+        if target is None:
+            _checks.refuse_keyword(table, name)
+        oneof = target.oneof if isinstance(target, Field) else target
+        if oneof is not None:
+            if value is None:
+                continue
+            if getattr(message, oneof.attribute) is not None:
+                _checks.refuse_rival_members(table, given)
+        _set(message, target, value)
+
+
+def _set(message: Message, target: Any, value: Any) -> None:
+    if type(target) is not Field:
+        if value is not None:
+            member, value = _checks.checked_choice(target, value)
+            value = (member.name, value)
+        store(message, target.attribute, value)
+    elif target.oneof is None:
+        store(message, target.attribute, _checks.checked(target, value))
+    elif value is not None:
+        choice = (target.name, _checks.checked(target, value))
+        store(message, target.oneof.attribute, choice)
+    elif getattr(message, target.attribute) is not None:
+        store(message, target.oneof.attribute, None)
+
+
+class _Member:
+    """Reads one member from its oneof's `("member", value)` slot."""
+
+    __slots__ = ("name", "slot")
+
+    def __init__(self, name: str, slot: str) -> None:
+        self.name = name
+        self.slot = slot
+
+    def __get__(self, message: object, owner: type | None = None) -> Any:
+        if message is None:
+            return self
+        choice = getattr(message, self.slot)
+        return choice[1] if choice is not None and choice[0] == self.name else None
+
+
+def create_class(
+    meta: type[Meta],
+    title: str,
+    bases: tuple[type, ...],
+    namespace: dict[str, Any],
+    declaration: Declaration | None,
+) -> Any:
+    """Make a message class, with storage for `declaration` if it is a generated one."""
+    if declaration is not None:
+        slots = {s.name or a: a for a, s in declaration.oneofs.items()}
+        namespace["__slots__"] = (*declaration.plain_attributes(), *slots.values())
+        for attribute in namespace["__slots__"]:
+            del namespace[attribute]
+        for attribute, spec in declaration.fields.items():
+            if "oneof" in spec.options:
+                name = spec.options.get("name", attribute)
+                namespace[attribute] = _Member(name, slots[spec.options["oneof"]])
+    return type.__new__(meta, title, bases, namespace)
+
+
+def shortcut(method: _F) -> _F:
+    """Mark a method whose plain calls the native engine answers without Python."""
+    return method
+
+
+def _slots(table: Table) -> tuple[list[tuple[str, Any]], list[tuple[str, type]]]:
+    """The slots that start with a constant, and those that start with a container."""
+    plain = [f for f in table.fields if f.oneof is None]
+    constants = [(f.attribute, f.initial) for f in plain if f.singular]
+    constants += [(oneof.attribute, None) for oneof in table.oneofs]
+    containers: list[tuple[str, type]] = [
+        (f.attribute, list if f.repeated else dict) for f in plain if not f.singular
+    ]
+    table.derived[_slots] = constants, containers
+    return constants, containers
+
+
+def blank(cls: type[_M]) -> _M:
+    """A default message, made without running any `__init__`."""
+    table = table_of(cls)
+    constants, containers = table.derived.get(_slots) or _slots(table)
+    message = object.__new__(cls)
+    store(message, "_unknown", None)
+    for attribute, value in constants:
+        store(message, attribute, value)
+    for attribute, container in containers:
+        store(message, attribute, container())
+    return message
+
+
+def assign(target: Message, source: Message) -> None:
+    """Make `target` hold the very values, containers and children of `source`."""
+    constants, containers = table_of(type(target)).derived[_slots]
+    for attribute, _ in (*constants, *containers):
+        store(target, attribute, getattr(source, attribute))
+    set_unknown(target, get_unknown(source))
+
+
+def is_set(field: Field, value: Any) -> bool:
+    if field.has_presence:
+        return value is not None
+    return bool(value) or (type(value) is float and math.copysign(1.0, value) < 0)
+
+
+def set_fields(message: Message) -> list[tuple[Field, Any]]:
+    """The fields that encoding would write, with their values, in number order."""
+    fields = table_of(type(message)).fields
+    return [(f, v) for f in fields if is_set(f, v := getattr(message, f.attribute))]
+
+
+def get_unknown(message: Any) -> bytes:
+    """The records of unknown fields and extensions, in order."""
+    return bytes(message._unknown or b"")
+
+
+def set_unknown(message: Message, data: bytes) -> None:
+    store(message, "_unknown", bytearray(data) if data else None)
+
+
+def add_unknown(message: Any, data: bytes) -> None:
+    if message._unknown is None:
+        store(message, "_unknown", bytearray(data))
+    else:
+        message._unknown.extend(data)

@@ -1,0 +1,125 @@
+"""Looking up generated types by their names in the schema."""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Iterable, Iterator, Mapping
+from types import ModuleType
+from typing import Any, TypeVar
+
+from ._enum import Enum
+from ._errors import brief, suggestion
+from ._extension import Extension
+from ._file import File
+from ._message import Message
+
+_T = TypeVar("_T")
+
+
+class _NotFound(KeyError):
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+
+class Registry:
+    """Messages, enums and extensions by full name. A miss raises KeyError.
+
+    It holds the files of the given modules or classes, the files that those import,
+    and the well-known types.
+    """
+
+    __module__ = "protosmith"
+
+    def __init__(self, sources: Iterable[ModuleType | type[Message]] = ()) -> None:
+        self._files: list[File] = []
+        self._messages: dict[str, type[Message]] = {}
+        self._enums: dict[str, type[Enum]] = {}
+        self._extensions: dict[str, Extension[Any, Any]] = {}
+        self._by_number: dict[tuple[str, int], Extension[Any, Any]] = {}
+        self._advice = ""
+        self._add([_file_of(source) for source in sources])
+
+    @classmethod
+    def from_package(cls, package: ModuleType | str) -> Registry:
+        """Import every generated message module of an output folder."""
+        if isinstance(package, str):
+            package = importlib.import_module(package)
+        return cls(module for module in _modules(package) if hasattr(module, "_FILE"))
+
+    def message(self, name: str) -> type[Any]:
+        """The class of a message, such as `"tensorflow.KernelDef"`."""
+        return self._find("message", self._messages, name)
+
+    def enum(self, name: str) -> type[Any]:
+        """The class of an enum."""
+        return self._find("enum", self._enums, name)
+
+    def extension(self, name: str) -> Extension[Any, Any]:
+        """The object of an extension."""
+        return self._find("extension", self._extensions, name)
+
+    def _find(self, kind: str, known: Mapping[str, _T], name: str) -> _T:
+        found = known.get(name.removeprefix("."))
+        if found is None:
+            endings = [full for full in known if full.endswith("." + name)]
+            hint = suggestion(endings[0] if endings else name, known)
+            raise _NotFound(f"no {kind} named {brief(name, 200)}{self._advice}{hint}")
+        return found
+
+    def _add(self, files: list[File]) -> None:
+        """Add files, then their imports, then the well-known types. The first wins."""
+        from .wkt import Any as WellKnown
+
+        seen: set[File] = set()
+        for queue in (files, list(_file_of(WellKnown).folder.values())):
+            for file in queue:
+                if file not in seen:
+                    seen.add(file)
+                    queue.extend(file.imports)
+                    self._index(file)
+
+    def _index(self, file: File) -> None:
+        self._files.append(file)
+        for name, message in file.messages.items():
+            self._messages.setdefault(name, message)
+        for name, enum in file.enums.items():
+            self._enums.setdefault(name, enum)
+        for name, extension in file.extensions.items():
+            self._extensions.setdefault(name, extension)
+            key = extension.extendee._declaration.full_name, extension.number
+            self._by_number.setdefault(key, extension)
+
+
+def _file_of(source: Any) -> File:
+    declaration = getattr(source, "_declaration", None)
+    file = getattr(source, "_FILE", source) if declaration is None else declaration.file
+    if not isinstance(file, File):
+        raise TypeError(f"expected a generated module or message class, got {source!r}")
+    return file
+
+
+def _modules(package: ModuleType) -> Iterator[ModuleType]:
+    import pkgutil
+
+    yield package
+    for info in pkgutil.iter_modules(getattr(package, "__path__", [])):
+        if info.ispkg or info.name.endswith("_pb"):
+            yield from _modules(
+                importlib.import_module(f".{info.name}", package.__name__)
+            )
+
+
+def registry_around(cls: type[Message]) -> Registry:
+    """The default for `Any` and extensions: what is imported of the class's folder."""
+    file = _file_of(cls)
+    files = list(file.folder.values())
+    count, cached = file.derived.get(Registry, (0, None))
+    if cached is None or count != len(files):
+        cached = Registry([file, *files])  # type: ignore[list-item]
+        where = f" in {file.package}" if file.package else ""
+        cached._advice = (
+            f"; import the module that declares it{where}, or pass registry="
+            "protosmith.Registry.from_package(...)"
+        )
+        file.derived[Registry] = len(files), cached
+    return cached  # type: ignore[no-any-return]

@@ -1,0 +1,31 @@
+"""What pyproject.toml cannot say: the packages and C files, found on disk."""
+
+from pathlib import Path
+
+from setuptools import Extension, find_packages, setup
+
+
+def packages(folder: str, name: str) -> list[str]:
+    return [name, *(f"{name}.{child}" for child in find_packages(folder))]
+
+
+def native_files(pattern: str) -> list[str]:
+    return sorted(path.as_posix() for path in Path("native").glob(pattern))
+
+
+setup(
+    packages=[
+        *packages("protosmith", "protosmith"),
+        *packages("generator", "protosmith.generator"),
+        "protosmith.templates",
+    ],
+    ext_modules=[
+        # Optional: without a compiler, the install goes on with the Python engine.
+        Extension(
+            "protosmith._native",
+            sources=native_files("*.c"),
+            depends=native_files("*.h"),
+            optional=True,
+        )
+    ],
+)

@@ -1,0 +1,28 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+def pytest_collection_modifyitems(config, items):
+    """The suite runs once an engine. Tests marked `once` sit out the Python run."""
+    if os.environ.get("PROTOSMITH_ENGINE") == "python":
+        repeats = [item for item in items if item.get_closest_marker("once")]
+        config.hook.pytest_deselected(items=repeats)
+        items[:] = [item for item in items if not item.get_closest_marker("once")]
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    from .support import corpus_root
+
+    return corpus_root()

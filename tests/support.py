@@ -1,0 +1,85 @@
+"""Schemas for tests, as our classes and as Google's, and the optional corpus."""
+
+import atexit
+import functools
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
+
+ROOT = Path(__file__).parent.parent
+SCHEMAS = ROOT / "tests" / "schemas"
+CASES = ROOT / "tests" / "cases"
+CORPUS = Path(os.environ.get("PROTOSMITH_CORPUS", ROOT.parent / "shared" / "corpus"))
+
+
+def corpus_root():
+    if not (CORPUS / "manifest.json").exists():
+        reason = f"no corpus at {CORPUS}; set PROTOSMITH_CORPUS"
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+    return CORPUS
+
+
+def payloads(*formats):
+    """Manifest entries as pytest parameters. Use them with the `corpus` fixture."""
+    if not (CORPUS / "manifest.json").exists():
+        return [pytest.param(None, id="no-corpus")]
+    entries = json.loads((CORPUS / "manifest.json").read_text("utf-8"))
+    return [
+        pytest.param(entry, id=entry["path"].removeprefix("payloads/"))
+        for entry in entries
+        if entry["format"] in formats
+    ]
+
+
+@functools.cache
+def _scratch():
+    folder = tempfile.mkdtemp(prefix="protosmith-tests-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return folder
+
+
+@functools.cache
+def descriptor_set(root):
+    """The path of protoc's descriptor set for every file under an include root."""
+    out = Path(tempfile.mkdtemp(dir=_scratch())) / "set.pb"
+    files = sorted(p.relative_to(root).as_posix() for p in root.rglob("*.proto"))
+    command = [sys.executable, "-P", "-m", "grpc_tools.protoc", f"-I{root}"]
+    command += ["--include_imports", f"-o{out}", *files]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return out
+
+
+@functools.cache
+def ours(root):
+    """A Registry of our classes for an include root."""
+    from protosmith.generator import load
+
+    return load(descriptor_set(root))
+
+
+@functools.cache
+def google_pool(root):
+    pool = descriptor_pool.DescriptorPool()
+    data = descriptor_set(root).read_bytes()
+    for file in descriptor_pb2.FileDescriptorSet.FromString(data).file:
+        pool.Add(file)
+    return pool
+
+
+def google_class(root, name):
+    return message_factory.GetMessageClass(
+        google_pool(root).FindMessageTypeByName(name)
+    )
+
+
+def both(root, name):
+    """Our class and Google's for one message."""
+    return ours(root).message(name), google_class(root, name)
