@@ -14,6 +14,9 @@ from ._framing import Buffer, Reader, Writer
 from ._limits import DEFAULT_DEPTH, DEPTH_CEILING, depth_limit
 from ._table import table_of
 
+if TYPE_CHECKING:
+    from ._registry import Registry
+
 
 class _MessageType(engine.Meta):
     def __new__(
@@ -190,6 +193,126 @@ class Message(engine.Base, metaclass=_MessageType):
         """Become a deep copy of `other`."""
         _check_same_type(self, other)
         engine.assign(self, engine.clone(other))
+
+    @engine.shortcut
+    def to_json(
+        self,
+        *,
+        indent: int | None = None,
+        print_defaults: bool = False,
+        schema_names: bool = False,
+        enums_as_numbers: bool = False,
+        registry: Registry | None = None,
+        max_depth: int = DEFAULT_DEPTH,
+    ) -> str:
+        """Return ProtoJSON, on one line unless `indent` is given.
+
+        `print_defaults` adds the empty and zero fields that have no presence.
+        `schema_names` writes `snake_case` keys as the schema does, not in camel case.
+        """
+        from ._formats.json_text import to_json
+
+        return to_json(
+            self,
+            registry,
+            depth_limit(max_depth),
+            indent=indent,
+            print_defaults=print_defaults,
+            schema_names=schema_names,
+            enums_as_numbers=enums_as_numbers,
+        )
+
+    @classmethod
+    @engine.shortcut
+    def from_json(
+        cls,
+        text: str | Buffer,
+        *,
+        ignore_unknown: bool = False,
+        registry: Registry | None = None,
+        max_depth: int = DEFAULT_DEPTH,
+    ) -> Self:
+        """Parse ProtoJSON. `ignore_unknown` skips unknown fields and enum names."""
+        from ._formats.json_text import from_json
+
+        depth = depth_limit(max_depth)
+        return from_json(cls, text, registry, depth, ignore_unknown=ignore_unknown)
+
+    def to_text(
+        self,
+        *,
+        one_line: bool = False,
+        print_unknown: bool = False,
+        registry: Registry | None = None,
+        max_depth: int = DEFAULT_DEPTH,
+    ) -> str:
+        """Return text format. `print_unknown` adds unknown fields, by number."""
+        from ._formats.text_writer import to_text
+
+        depth = depth_limit(max_depth)
+        return to_text(
+            self, registry, depth, one_line=one_line, print_unknown=print_unknown
+        )
+
+    @classmethod
+    def from_text(
+        cls,
+        text: str | Buffer,
+        *,
+        ignore_unknown: bool = False,
+        registry: Registry | None = None,
+        max_depth: int = DEFAULT_DEPTH,
+    ) -> Self:
+        """Parse text format. `ignore_unknown` skips unknown fields and enum names."""
+        from ._formats.text_reader import from_text
+
+        depth = depth_limit(max_depth)
+        return from_text(cls, text, registry, depth, ignore_unknown=ignore_unknown)
+
+    def to_dict(
+        self,
+        *,
+        json: bool = False,
+        print_defaults: bool = False,
+        schema_names: bool = False,
+        enums_as_numbers: bool = False,
+        registry: Registry | None = None,
+        max_depth: int = DEFAULT_DEPTH,
+    ) -> Any:
+        """Return the set fields as a new dict of native values, under schema names.
+
+        `json` gives what `to_json` would print instead, as objects: for a well-known
+        type such as Timestamp, that is not a dict. The other options are `to_json`'s.
+        """
+        from ._formats.dict_writer import DictWriter
+        from ._formats.json_writer import JsonWriter
+
+        writer = (JsonWriter if json else DictWriter)(
+            self,
+            registry,
+            print_defaults=print_defaults,
+            schema_names=schema_names,
+            enums_as_numbers=enums_as_numbers,
+        )
+        return writer.write(depth_limit(max_depth))
+
+    @classmethod
+    def from_dict(
+        cls,
+        data: object,
+        *,
+        json: bool = False,
+        ignore_unknown: bool = False,
+        registry: Registry | None = None,
+        max_depth: int = DEFAULT_DEPTH,
+    ) -> Self:
+        """Build from what `to_dict` returns, sharing nothing with it."""
+        from ._formats.dict_reader import DictReader
+        from ._formats.json_reader import JsonReader
+
+        kind = JsonReader if json else DictReader
+        reader = kind(cls, registry, ignore_unknown=ignore_unknown)
+        return reader.read(data, depth_limit(max_depth))
 
     def __bytes__(self) -> bytes:
         return engine.encode(self, False, False, DEFAULT_DEPTH)

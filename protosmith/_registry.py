@@ -36,6 +36,7 @@ class Registry:
         self._enums: dict[str, type[Enum]] = {}
         self._extensions: dict[str, Extension[Any, Any]] = {}
         self._by_number: dict[tuple[str, int], Extension[Any, Any]] = {}
+        self._set_items: dict[tuple[str, str], Extension[Any, Any]] = {}
         self._advice = ""
         self._add([_file_of(source) for source in sources])
 
@@ -61,10 +62,13 @@ class Registry:
     def _find(self, kind: str, known: Mapping[str, _T], name: str) -> _T:
         found = known.get(name.removeprefix("."))
         if found is None:
-            endings = [full for full in known if full.endswith("." + name)]
-            hint = suggestion(endings[0] if endings else name, known)
-            raise _NotFound(f"no {kind} named {brief(name, 200)}{self._advice}{hint}")
+            raise _NotFound(self._miss(kind, known, name))
         return found
+
+    def _miss(self, kind: str, known: Mapping[str, object], name: str) -> str:
+        endings = [full for full in known if full.endswith("." + name)]
+        hint = suggestion(endings[0] if endings else name, known)
+        return f"no {kind} named {brief(name, 200)}{self._advice}{hint}"
 
     def _add(self, files: list[File]) -> None:
         """Add files, then their imports, then the well-known types. The first wins."""
@@ -86,8 +90,18 @@ class Registry:
             self._enums.setdefault(name, enum)
         for name, extension in file.extensions.items():
             self._extensions.setdefault(name, extension)
-            key = extension.extendee._declaration.full_name, extension.number
-            self._by_number.setdefault(key, extension)
+            extendee = extension.extendee._declaration.full_name
+            self._by_number.setdefault((extendee, extension.number), extension)
+            if item := set_item_name(extension):
+                self._set_items.setdefault((extendee, item), extension)
+
+
+def set_item_name(extension: Extension[Any, Any]) -> str | None:
+    """A MessageSet extension declared inside its own type also goes by that name."""
+    if not extension.extendee._declaration.message_set:
+        return None
+    scope = extension.full_name.rpartition(".")[0]
+    return scope if extension._field.cls._declaration.full_name == scope else None
 
 
 def _file_of(source: Any) -> File:
@@ -116,10 +130,17 @@ def registry_around(cls: type[Message]) -> Registry:
     count, cached = file.derived.get(Registry, (0, None))
     if cached is None or count != len(files):
         cached = Registry([file, *files])  # type: ignore[list-item]
-        where = f" in {file.package}" if file.package else ""
-        cached._advice = (
-            f"; import the module that declares it{where}, or pass registry="
-            "protosmith.Registry.from_package(...)"
-        )
+        cached._advice = _advice(file.package)
         file.derived[Registry] = len(files), cached
     return cached  # type: ignore[no-any-return]
+
+
+def _advice(package: str) -> str:
+    option = "pass registry=protosmith.Registry.from_package"
+    if package == f"{__package__}.wkt":
+        return f"; import the package that declares it, and {option}(package)"
+    if not package:
+        return f"; import the module that declares it, or {option}(package)"
+    return (
+        f"; import the module of {package} that declares it, or {option}({package!r})"
+    )

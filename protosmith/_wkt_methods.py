@@ -1,29 +1,252 @@
-"""The methods that the classes of the well-known types inherit."""
+"""The methods that the classes of the well-known types inherit.
+
+Every program that uses such a type imports this, so methods import what they need.
+"""
+
+from __future__ import annotations
+
+import operator
+import time
+from typing import TYPE_CHECKING, Any, Self, TypeVar
+
+from ._checks import wrong_type
+from ._errors import DecodeError, brief, within
+from ._limits import DEFAULT_DEPTH
+from ._message import Message
+
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from datetime import datetime, timedelta, tzinfo
+
+_M = TypeVar("_M", bound=Message)
 
 
-class AnyMethods:
+class _Methods:
     __slots__ = ()
 
+    if TYPE_CHECKING:
 
-class TimestampMethods:
+        def __init__(self, **fields: Any) -> None: ...
+
+
+def _require(expected: type, value: object) -> None:
+    if not isinstance(value, expected):
+        raise TypeError(wrong_type(expected.__qualname__, value)._reason)
+
+
+def _full_name(cls: type[Message]) -> str:
+    if not (isinstance(cls, type) and hasattr(cls, "_declaration")):
+        raise TypeError(f"expected a message class, got {brief(cls)}")
+    return cls._declaration.full_name
+
+
+def _nanoseconds(delta: timedelta) -> int:
+    micros = (delta.days * 86_400 + delta.seconds) * 10**6 + delta.microseconds
+    # pandas' subclass goes finer than microseconds.
+    return micros * 1000 + int(getattr(delta, "nanoseconds", 0))
+
+
+class AnyMethods(_Methods):
     __slots__ = ()
 
+    type_url: str
+    value: bytes
 
-class DurationMethods:
+    @classmethod
+    def pack(
+        cls,
+        message: Message,
+        *,
+        prefix: str = "type.googleapis.com/",
+        partial: bool = False,
+        deterministic: bool = False,
+        max_depth: int = DEFAULT_DEPTH,
+    ) -> Self:
+        """Hold `message`, encoded as `encode` would, under `prefix` and its full name."""
+        _require(Message, message)
+        value = message.encode(
+            partial=partial, deterministic=deterministic, max_depth=max_depth
+        )
+        type_url = f"{prefix.removesuffix('/')}/{_full_name(type(message))}"
+        return cls(type_url=type_url, value=value)
+
+    def holds(self, cls: type[Message]) -> bool:
+        """Whether the type URL names the message type of `cls`."""
+        return self.type_url.endswith("/" + _full_name(cls))
+
+    def unpack(self, cls: type[_M], *, max_depth: int = DEFAULT_DEPTH) -> _M:
+        """Decode the value as `cls`. Raises DecodeError if it holds another type."""
+        if not self.holds(cls):
+            held = brief(self.type_url, 200) if self.type_url else "nothing"
+            raise within(DecodeError(f"holds {held}, not {_full_name(cls)}"), "Any")
+        return cls.decode(self.value, max_depth=max_depth)
+
+
+class TimestampMethods(_Methods):
     __slots__ = ()
 
+    seconds: int
+    nanos: int
 
-class StructMethods:
+    @classmethod
+    def now(cls) -> Self:
+        """The present moment, as finely as the system's clock gives it."""
+        return cls.from_nanoseconds(time.time_ns())
+
+    @classmethod
+    def from_nanoseconds(cls, nanoseconds: int) -> Self:
+        """The moment so many nanoseconds after 1970 began in UTC."""
+        from ._formats import times
+
+        seconds, nanos = divmod(operator.index(nanoseconds), times.BILLION)
+        times.check_timestamp(seconds, nanos)
+        return cls(seconds=seconds, nanos=nanos)
+
+    def to_nanoseconds(self) -> int:
+        """The exact number of nanoseconds since 1970 began in UTC."""
+        from ._formats import times
+
+        times.check_timestamp(self.seconds, self.nanos)
+        return self.seconds * times.BILLION + self.nanos
+
+    @classmethod
+    def from_datetime(cls, moment: datetime) -> Self:
+        """The same moment as an aware datetime. A naive one raises ValueError."""
+        from datetime import datetime
+
+        from ._formats.times import EPOCH
+
+        _require(datetime, moment)
+        if moment.utcoffset() is None:
+            raise ValueError(
+                f"{moment} is naive, so it names no one moment; give it a time zone, "
+                "such as tzinfo=datetime.UTC"
+            )
+        return cls.from_nanoseconds(_nanoseconds(moment - EPOCH))
+
+    def to_datetime(self, tz: tzinfo | None = None) -> datetime:
+        """An aware datetime in `tz`, or in UTC, rounded down to the microsecond."""
+        from datetime import timedelta
+
+        from ._formats.times import EPOCH
+
+        moment = EPOCH + timedelta(microseconds=self.to_nanoseconds() // 1000)
+        return moment if tz is None else moment.astimezone(tz)
+
+
+class DurationMethods(_Methods):
     __slots__ = ()
 
+    seconds: int
+    nanos: int
 
-class ValueMethods:
+    @classmethod
+    def from_nanoseconds(cls, nanoseconds: int) -> Self:
+        """A duration of exactly so many nanoseconds."""
+        from ._formats import times
+
+        seconds, nanos = divmod(abs(operator.index(nanoseconds)), times.BILLION)
+        times.check_duration(seconds, nanos)
+        sign = -1 if nanoseconds < 0 else 1
+        return cls(seconds=sign * seconds, nanos=sign * nanos)
+
+    def to_nanoseconds(self) -> int:
+        """The exact length in nanoseconds."""
+        from ._formats import times
+
+        times.check_duration(self.seconds, self.nanos)
+        return self.seconds * times.BILLION + self.nanos
+
+    @classmethod
+    def from_timedelta(cls, delta: timedelta) -> Self:
+        """A duration of the same length."""
+        from datetime import timedelta
+
+        _require(timedelta, delta)
+        return cls.from_nanoseconds(_nanoseconds(delta))
+
+    def to_timedelta(self) -> timedelta:
+        """A timedelta, rounded towards zero to the microsecond."""
+        from datetime import timedelta
+
+        nanoseconds = self.to_nanoseconds()
+        length = timedelta(microseconds=abs(nanoseconds) // 1000)
+        return -length if nanoseconds < 0 else length
+
+
+def _from_python(cls: type[Any], value: object) -> Any:
+    from ._formats.struct_values import from_python
+
+    return from_python(cls, value)
+
+
+def _to_python(message: object) -> Any:
+    from ._formats.struct_values import to_python
+
+    return to_python(message)
+
+
+class StructMethods(_Methods):
     __slots__ = ()
 
+    @classmethod
+    def from_python(cls, fields: Mapping[str, object]) -> Self:
+        """Build from a dict of what `Value.from_python` takes."""
+        return _from_python(cls, fields)  # type: ignore[no-any-return]
 
-class ListValueMethods:
+    def to_python(self) -> dict[str, Any]:
+        """A new dict of plain values. Every number is a float."""
+        return _to_python(self)  # type: ignore[no-any-return]
+
+
+class ValueMethods(_Methods):
     __slots__ = ()
 
+    @classmethod
+    def from_python(cls, value: object) -> Self:
+        """Build from None, a bool, number or str, or lists and dicts of those."""
+        return _from_python(cls, value)  # type: ignore[no-any-return]
 
-class FieldMaskMethods:
+    def to_python(self) -> Any:
+        """The plain value, or None if nothing is set. Every number is a float."""
+        return _to_python(self)
+
+
+class ListValueMethods(_Methods):
     __slots__ = ()
+
+    @classmethod
+    def from_python(cls, values: list[Any] | tuple[object, ...]) -> Self:
+        """Build from a list of what `Value.from_python` takes."""
+        return _from_python(cls, values)  # type: ignore[no-any-return]
+
+    def to_python(self) -> list[Any]:
+        """A new list of plain values. Every number is a float."""
+        return _to_python(self)  # type: ignore[no-any-return]
+
+
+class FieldMaskMethods(_Methods):
+    __slots__ = ()
+
+    paths: list[str]
+
+    def validate(self, cls: type[Message]) -> None:
+        """Raise `protosmith.Error` unless every path leads to a field of `cls`."""
+        from ._formats import field_masks
+
+        _full_name(cls)
+        field_masks.resolve(self.paths, cls)
+
+    def apply(self, source: _M, target: _M) -> None:
+        """Replace each named field of `target` with a copy of that of `source`.
+
+        A field that `source` lacks is cleared. A bad path raises, and changes nothing.
+        """
+        from ._formats import field_masks
+
+        _require(Message, target)
+        _require(target._declaration.cls, source)
+        routes = field_masks.resolve(self.paths, type(target))
+        copy = source.clone()
+        for route in routes:
+            field_masks.move(route, copy, target)

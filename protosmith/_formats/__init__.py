@@ -1,0 +1,5 @@
+"""JSON, text format and dicts, written once above both engines.
+
+Every walk takes `depth`, the levels still allowed below the message in hand. It counts
+as on the wire, where a map's entry is a level, so what one format reads the others write.
+"""

@@ -1,0 +1,178 @@
+"""A message from nested dicts of native values. The JSON reader refines this walk."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import Any, Generic, TypeVar
+
+from .._checks import wrong_type
+from .._errors import DecodeError, Error, Key, Step, within
+from .._extension import Extension
+from .._limits import with_stack
+from .._message import Message
+from .._registry import Registry
+from .._table import Field, Table, table_of
+from .lookup import Lookup
+from .names import enum_member, no_such_field, no_such_member
+from .reading import add_extensions, as_instance, below, converted, repeat_error
+
+_M = TypeVar("_M", bound=Message)
+
+
+class DictReader(Generic[_M]):
+    """Methods that read a value return None for one that is to be left out."""
+
+    def __init__(
+        self, root: type[_M], registry: Registry | None, *, ignore_unknown: bool
+    ) -> None:
+        self.root = root
+        self.lookup = Lookup(root, registry)
+        self.ignore_unknown = ignore_unknown
+        # After an error: the input's own keys and indexes that lead to it, and whether
+        # the last key is at fault, rather than its value.
+        self.route: list[Any] = []
+        self.key_at_fault = False
+
+    def read(self, data: Any, depth: int) -> _M:
+        table = table_of(self.root)
+        try:
+            return as_instance(self.root, with_stack(self.message, table, data, depth))
+        except DecodeError as error:
+            raise within(error, table.name).with_traceback(None) from None
+
+    def under(self, error: Error, key: Any, *steps: Step) -> Error:
+        """Note that an error lies under `key` of the input, and `steps` of the schema."""
+        self.route.insert(0, key)
+        return within(error, *steps)
+
+    def bad_key(self, error: Error, key: Any, *steps: Step) -> Error:
+        self.key_at_fault = True
+        return self.under(error, key, *steps)
+
+    def message(self, table: Table, data: Any, depth: int) -> Any:
+        known = self.fields_by_key(table)
+        values: dict[str, Any] = {}
+        extensions: dict[Extension[Any, Any], Any] = {}
+        taken: dict[object, Field] = {}
+        for key, given in self.mapping(data).items():
+            field = known.get(key)
+            extension = None if field else self._extension(table, key)
+            if extension is not None:
+                field = extension._field
+            if field is None:
+                continue
+            if field in taken:
+                raise self.bad_key(repeat_error(field, field), key, field.name)
+            taken[field] = field
+            try:
+                value = self.field(field, given, depth)
+            except DecodeError as error:
+                raise self.under(error, key, field.name) from None
+            if value is None:
+                continue
+            if field.oneof and taken.setdefault(field.oneof, field) is not field:
+                rival = repeat_error(taken[field.oneof], field)
+                raise self.bad_key(rival, key, field.name)
+            if extension is None:
+                values[field.attribute] = value
+            else:
+                extensions[extension] = value
+        message = table.cls(**values)
+        if extensions:
+            add_extensions(message, extensions)
+        return message
+
+    def _extension(self, table: Table, key: Any) -> Extension[Any, Any] | None:
+        """What a key that is no field's stands for, or None if it may be ignored."""
+        if not isinstance(key, str):
+            raise self.mismatch("a field's name as a key", key)
+        bracketed = key.startswith("[") and key.endswith("]")
+        found = self.lookup.extension_named(table, key[1:-1]) if bracketed else None
+        if found is not None or self.ignore_unknown:
+            return found
+        if bracketed:
+            raise self.bad_key(self.lookup.no_extension(table, key[1:-1]), key)
+        raise self.bad_key(no_such_field(table, key, self.fields_by_key(table)), key)
+
+    def field(self, field: Field, given: Any, depth: int) -> Any:
+        if given is None and not self.takes_null(field):
+            return None
+        if field.singular:
+            return self.value(field, given, depth)
+        if field.repeated:
+            return self.elements(field, given, depth)
+        return self.entries(field, given, depth)
+
+    def elements(self, field: Field, given: Any, depth: int) -> list[Any]:
+        if type(given) is not list and not _is_sequence(given):
+            raise self.mismatch("a list", given)
+        result = []
+        for index, element in enumerate(given):
+            try:
+                value = self.value(field, element, depth)
+            except DecodeError as error:
+                raise self.under(error, index, index) from None
+            if value is not None:
+                result.append(value)
+        return result
+
+    def entries(self, field: Field, given: Any, depth: int) -> dict[Any, Any]:
+        assert field.entry is not None
+        result = {}
+        for spelling, element in self.mapping(given).items():
+            try:
+                key = self.map_key(field.entry.fields[0], spelling)
+                if key in result:
+                    raise repeat_error(field, field)
+            except DecodeError as error:
+                raise self.bad_key(error, spelling, Key(spelling)) from None
+            try:
+                value = self.value(field, element, below(depth))
+            except DecodeError as error:
+                raise self.under(error, spelling, Key(key)) from None
+            if value is not None:
+                result[key] = value
+        return result
+
+    def value(self, field: Field, given: Any, depth: int) -> Any:
+        if field.kind == "message":
+            return self.message(table_of(field.cls), given, below(depth))
+        if field.kind != "enum":
+            return self.scalar(field, given)
+        wanted = self.enum_name_or_number(field, given)
+        member = enum_member(field.cls, wanted)
+        if member is None and not self.ignore_unknown:
+            raise no_such_member(field.cls, wanted)
+        return member
+
+    def mapping(self, given: Any) -> Mapping[Any, Any]:
+        if type(given) is not dict and not isinstance(given, Mapping):
+            raise self.mismatch("a dict", given)
+        return given
+
+    def mismatch(self, expected: str, given: Any) -> DecodeError:
+        return DecodeError(wrong_type(expected, given)._reason)
+
+    def fields_by_key(self, table: Table) -> dict[str, Field]:
+        return table.by_name
+
+    def takes_null(self, field: Field) -> bool:
+        return False
+
+    def map_key(self, field: Field, given: Any) -> Any:
+        return converted(field, given)
+
+    def scalar(self, field: Field, given: Any) -> Any:
+        return converted(field, given)
+
+    def enum_name_or_number(self, field: Field, given: Any) -> str | int:
+        if isinstance(given, str) or (field.closed and type(given) is int):
+            return given
+        return int(converted(field, given))
+
+
+def _is_sequence(value: Any) -> bool:
+    single = (str, bytes, bytearray, Mapping)
+    # A numpy array of no dimensions claims to be iterable, and is not.
+    is_scalar = isinstance(value, single) or getattr(value, "ndim", 1) == 0
+    return isinstance(value, Iterable) and not is_scalar

@@ -1,0 +1,98 @@
+"""A message as nested dicts of native values. The JSON writer refines this walk."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .._engine import engine
+from .._errors import EncodeError, Key, within
+from .._message import Message
+from .._registry import Registry
+from .._table import Field, Table, table_of
+from .lookup import Lookup
+from .writing import below, checked_items, checked_list, from_root, split_unknown
+
+
+class DictWriter:
+    def __init__(
+        self,
+        root: Message,
+        registry: Registry | None,
+        *,
+        print_defaults: bool,
+        schema_names: bool,
+        enums_as_numbers: bool,
+    ) -> None:
+        self.root = root
+        self.lookup = Lookup(type(root), registry)
+        self.print_defaults = print_defaults
+        self.schema_names = schema_names
+        self.enums_as_numbers = enums_as_numbers
+
+    def write(self, depth: int) -> Any:
+        return from_root(self.root, lambda: self.message(self.root, depth))
+
+    def message(self, message: Message, depth: int) -> Any:
+        table = table_of(type(message))
+        keys = self.keys(table)
+        result = {}
+        for field, value in self._present(table, message, depth):
+            try:
+                result[keys.get(field, field.name)] = self.field(field, value, depth)
+            except EncodeError as error:
+                raise within(error, field.name) from None
+        return result
+
+    def _present(
+        self, table: Table, message: Message, depth: int
+    ) -> list[tuple[Field, Any]]:
+        """The fields to write, in number order, then the extensions in theirs."""
+        if self.print_defaults:
+            every = [(f, getattr(message, f.attribute)) for f in table.fields]
+            present = [(field, value) for field, value in every if value is not None]
+        else:
+            present = engine.set_fields(message)
+        if table.extension_ranges and (unknown := engine.get_unknown(message)):
+            extensions = split_unknown(table, unknown, self.lookup, depth)[0]
+            present += [(extension._field, value) for extension, value in extensions]
+        return present
+
+    def field(self, field: Field, value: Any, depth: int) -> Any:
+        if field.singular:
+            return self.value(field, value, depth)
+        if field.repeated:
+            return self._list(field, value, depth)
+        return self._map(field, value, depth)
+
+    def _list(self, field: Field, values: list[Any], depth: int) -> list[Any]:
+        result: list[Any] = []
+        for value in checked_list(field, values):
+            try:
+                result.append(self.value(field, value, depth))
+            except EncodeError as error:
+                raise within(error, len(result)) from None
+        return result
+
+    def _map(self, field: Field, items: dict[Any, Any], depth: int) -> dict[Any, Any]:
+        result = {}
+        for key, value in checked_items(field, items):
+            try:
+                result[self.map_key(key)] = self.value(field, value, below(depth))
+            except EncodeError as error:
+                raise within(error, Key(key)) from None
+        return result
+
+    def value(self, field: Field, value: Any, depth: int) -> Any:
+        if field.kind == "message":
+            return self.message(value, below(depth))
+        return self.scalar(field, value)
+
+    def keys(self, table: Table) -> dict[Field, str]:
+        """The keys of the fields that do not go by their schema names."""
+        return {}
+
+    def map_key(self, key: Any) -> Any:
+        return key
+
+    def scalar(self, field: Field, value: Any) -> Any:
+        return int(value) if self.enums_as_numbers and field.kind == "enum" else value

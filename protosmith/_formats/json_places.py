@@ -1,0 +1,75 @@
+"""Between places in JSON text and routes of keys and indexes, to word errors."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from .._errors import Key, Step
+from .._table import Table, table_of
+from .json_forms import FORMS
+from .names import derived, fields_by_json_key
+
+# The closing quote is optional so that a string left open is scanned only once.
+STRING = r'"(?:[^"\\]++|\\.)*+"?'
+_TOKEN = re.compile(STRING + r'|[\[\]{},:]|[^\s\[\]{},:"]++', re.DOTALL)
+
+
+def walk(text: str, end: int) -> Iterator[tuple[re.Match[str], list[Any], bool]]:
+    """Each token before `end`, the route after it, and whether it is a key.
+
+    The text must be valid as far as it is read. The route is one list, changed in place,
+    and ends in None inside an object that awaits a key.
+    """
+    route: list[Any] = []
+    for token in _TOKEN.finditer(text, 0, end):
+        first = text[token.start()]
+        is_key = first == '"' and route[-1:] == [None]
+        if is_key:
+            route[-1] = _key(token[0])
+        elif first == ",":
+            route[-1] = route[-1] + 1 if type(route[-1]) is int else None
+        elif first in "]}":
+            route.pop()
+        yield token, route, is_key
+        if first in "[{":
+            route.append(0 if first == "[" else None)
+
+
+def _key(token: str) -> Any:
+    try:
+        return json.loads(token)
+    except ValueError:
+        # The error being worded lies inside this key.
+        return None
+
+
+def index_of(text: str, wanted: list[Any], key: bool) -> int:
+    """Where the value at a route starts, or its key. Of a repeated key, the last."""
+    index = 0
+    for token, route, is_key in walk(text, len(text)):
+        if is_key == key and route == wanted and token[0] not in ",:]}":
+            index = token.start()
+    return index
+
+
+def steps_at(table: Table, text: str, index: int) -> list[Step]:
+    """The field path at a place in the text, as far as names alone tell it."""
+    route: list[Any] = []
+    for _, route, _ in walk(text, index):  # noqa: B007
+        pass
+    steps: list[Step] = []
+    keys = iter(route)
+    for key in keys:
+        field = derived(table, fields_by_json_key).get(key)
+        if field is None or table.full_name in FORMS:
+            break
+        steps.append(field.name)
+        if not field.singular and (inner := next(keys, None)) is not None:
+            steps.append(inner if type(inner) is int else Key(inner))
+        if field.kind != "message":
+            break
+        table = table_of(field.cls)
+    return steps

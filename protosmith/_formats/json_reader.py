@@ -1,0 +1,143 @@
+"""A message from the objects of its ProtoJSON mapping."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+from .._errors import DecodeError, brief, within
+from .._message import Message
+from .._table import Field, Table, table_of
+from . import field_masks, json_scalars, times
+from .dict_reader import DictReader
+from .json_forms import FORMS, is_dynamic, is_null_value
+from .json_scalars import READERS, is_string, read_integer, read_string
+from .names import derived, enum_members, fields_by_json_key
+from .reading import below, packed
+
+_M = TypeVar("_M", bound=Message)
+
+
+class RepeatedKey:
+    """Stands for a JSON object that gives one key twice."""
+
+    def __init__(self, key: str) -> None:
+        self.key = key
+
+
+class JsonReader(DictReader[_M]):
+    def message(self, table: Table, data: Any, depth: int) -> Any:
+        form = FORMS.get(table.full_name)
+        if form is None:
+            return super().message(table, data, depth)
+        return getattr(self, form)(table, data, depth)
+
+    def mapping(self, given: Any) -> Mapping[Any, Any]:
+        if type(given) is dict or isinstance(given, Mapping):
+            return given
+        if type(given) is RepeatedKey:
+            error = DecodeError(f"the key {brief(given.key)} is given twice")
+            raise self.bad_key(error, given.key)
+        raise self.mismatch("an object", given)
+
+    def mismatch(self, expected: str, given: Any) -> DecodeError:
+        return json_scalars.mismatch(expected, given)
+
+    def fields_by_key(self, table: Table) -> dict[str, Field]:
+        return derived(table, fields_by_json_key)
+
+    def takes_null(self, field: Field) -> bool:
+        return field.singular and (is_dynamic(field) or is_null_value(field))
+
+    def map_key(self, field: Field, given: Any) -> Any:
+        if field.kind == "bool" and given in ("true", "false"):
+            return given == "true"
+        return self.scalar(field, given)
+
+    def scalar(self, field: Field, given: Any) -> Any:
+        return READERS[field.kind](field, given)
+
+    def enum_name_or_number(self, field: Field, given: Any) -> str | int:
+        if given is None and is_null_value(field):
+            return 0
+        if not is_string(given):
+            if isinstance(given, bool) or not isinstance(given, (str, int, float)):
+                raise self.mismatch("an enum's name or number", given)
+        elif given in enum_members(field.cls) or not given.lstrip("-").isdigit():
+            return str.__str__(given)
+        return read_integer(field, given)
+
+    def timestamp(self, table: Table, data: Any, depth: int) -> Any:
+        seconds, nanos = times.parse_timestamp(read_string(data))
+        return table.cls(seconds=seconds, nanos=nanos)
+
+    def duration(self, table: Table, data: Any, depth: int) -> Any:
+        seconds, nanos = times.parse_duration(read_string(data))
+        return table.cls(seconds=seconds, nanos=nanos)
+
+    def field_mask(self, table: Table, data: Any, depth: int) -> Any:
+        return table.cls(paths=field_masks.parse_paths(read_string(data)))
+
+    def only_field(self, table: Table, data: Any, depth: int) -> Any:
+        if data is None:
+            raise DecodeError(f"null is not a {table.full_name}")
+        return self._bare(table, table.fields[0], data, depth)
+
+    def dynamic(self, table: Table, data: Any, depth: int) -> Any:
+        if isinstance(data, float) and not math.isfinite(data):
+            raise DecodeError(f"JSON has no number for {data}")
+        return self._bare(table, table.by_name[_member_for(data)], data, depth)
+
+    def _bare(self, table: Table, field: Field, data: Any, depth: int) -> Any:
+        try:
+            return table.cls(**{field.attribute: self.field(field, data, depth)})
+        except DecodeError as error:
+            raise within(error, field.name) from None
+
+    def any(self, table: Table, data: Any, depth: int) -> Any:
+        content = dict(self.mapping(data))
+        if not content:
+            return table.cls()
+        if "@type" not in content:
+            raise DecodeError('an Any needs the key "@type"')
+        try:
+            type_url = read_string(content.pop("@type"))
+            cls = self.lookup.packed_class(type_url)
+            if cls is None:
+                raise DecodeError(self.lookup.no_packed_class(type_url))
+        except DecodeError as error:
+            raise self.under(error, "@type") from None
+        payload = self._payload(table_of(cls), content, below(depth))
+        return table.cls(type_url=type_url, value=packed(payload))
+
+    def _payload(self, table: Table, content: dict[Any, Any], depth: int) -> Any:
+        if table.full_name == "google.protobuf.Empty" and content == {"value": {}}:
+            # Some runtimes count Empty among the types with a form of their own.
+            return table.cls()
+        if table.full_name not in FORMS:
+            return self.message(table, content, depth)
+        for key in content:
+            if key != "value" and not self.ignore_unknown:
+                raise self.bad_key(self.mismatch('the key "value"', key), key)
+        if "value" not in content:
+            raise DecodeError(f'an Any that holds a {table.name} needs the key "value"')
+        try:
+            return self.message(table, content["value"], depth)
+        except DecodeError as error:
+            raise self.under(error, "value") from None
+
+
+def _member_for(data: Any) -> str:
+    """The member of `Value` that holds a JSON value."""
+    if data is None:
+        return "null_value"
+    if isinstance(data, bool):
+        return "bool_value"
+    if is_string(data):
+        return "string_value"
+    if isinstance(data, (list, tuple)):
+        return "list_value"
+    return (
+        "struct_value" if isinstance(data, (Mapping, RepeatedKey)) else "number_value"
+    )

@@ -1,0 +1,157 @@
+"""ProtoJSON as text. This is the reference that a native path must match byte for byte.
+
+- Fields come in number order, then extensions in theirs; maps come in dict order.
+- Keys are those of `names.json_keys`, and `[full.name]` for an extension.
+- A double is its `repr`. A float is the `repr` of `shortest_float` of its 32 bits.
+- 64-bit integers are quoted, and bytes are padded standard base64.
+- Strings are escaped as by `json.dumps(ensure_ascii=False)`.
+- Without `indent` there are no spaces; with it, the layout is that of `json.dumps`.
+"""
+
+from __future__ import annotations
+
+import itertools
+import json
+import re
+from typing import Any, NoReturn, TypeVar
+
+from .._errors import DecodeError, EncodeError, within
+from .._framing import Buffer
+from .._limits import DEPTH_CEILING, TOO_DEEP_TO_READ, TOO_DEEP_TO_WRITE, with_stack
+from .._message import Message
+from .._registry import Registry
+from .._table import Table, table_of
+from . import json_places
+from .json_reader import JsonReader, RepeatedKey
+from .json_scalars import Number
+from .json_writer import JsonWriter
+from .source import as_text, placed
+from .writing import from_root
+
+_M = TypeVar("_M", bound=Message)
+
+# Each message takes at most an object, and a list around it.
+_DEEPEST = 2 * (DEPTH_CEILING + 1)
+_NOT_BRACKETS = re.compile(rf'(?:{json_places.STRING}|[^\[\]{{}}"]++)++', re.DOTALL)
+_NESTING = {"[": 1, "{": 1, "]": -1, "}": -1}
+_CONSTANT = re.compile(rf"(?:{json_places.STRING}|[^\"NI-]|-(?!I))*+", re.DOTALL)
+
+
+def to_json(
+    message: Message,
+    registry: Registry | None,
+    depth: int,
+    *,
+    indent: int | None = None,
+    print_defaults: bool = False,
+    schema_names: bool = False,
+    enums_as_numbers: bool = False,
+) -> str:
+    """Any message, well-known or not, with `depth` levels allowed below it."""
+    writer = JsonWriter(
+        message,
+        registry,
+        print_defaults=print_defaults,
+        schema_names=schema_names,
+        enums_as_numbers=enums_as_numbers,
+    )
+    data = writer.write(depth)
+    encoder = json.JSONEncoder(
+        ensure_ascii=False,
+        check_circular=False,
+        indent=indent,
+        separators=(",", ":" if indent is None else ": "),
+    )
+    try:
+        return from_root(message, lambda: encoder.encode(data))
+    except RecursionError:
+        # Some builds of Python give C code less room than the deepest message needs.
+        name = table_of(type(message)).name
+        raise within(EncodeError(TOO_DEEP_TO_WRITE), name) from None
+
+
+def from_json(
+    cls: type[_M],
+    source: str | Buffer,
+    registry: Registry | None,
+    depth: int,
+    *,
+    ignore_unknown: bool = False,
+) -> _M:
+    """A message of any class, well-known or not, with `depth` levels allowed below it."""
+    table = table_of(cls)
+    reader = JsonReader(cls, registry, ignore_unknown=ignore_unknown)
+    try:
+        text = as_text(source)
+        data = _load(table, text)
+    except DecodeError as error:
+        raise within(error, table.name) from None
+    try:
+        return reader.read(data, depth)
+    except DecodeError as error:
+        index = json_places.index_of(text, reader.route, reader.key_at_fault)
+        raise placed(error, text, index) from None
+
+
+class _BareConstant(Exception):
+    """NaN or Infinity without quotes, which Python's parser takes and JSON does not."""
+
+
+def _refuse_constant(name: str) -> NoReturn:
+    raise _BareConstant(name)
+
+
+def _object(pairs: list[tuple[str, Any]]) -> Any:
+    result = dict(pairs)
+    if len(result) == len(pairs):
+        return result
+    seen = set()
+    for key, _ in pairs:
+        if key in seen:
+            break
+        seen.add(key)
+    return RepeatedKey(key)
+
+
+_DECODER = json.JSONDecoder(
+    object_pairs_hook=_object,
+    parse_float=Number,
+    parse_int=Number,
+    parse_constant=_refuse_constant,
+)
+
+
+def _load(table: Table, text: str) -> Any:
+    # The parser recurses in C, so it must never see nesting that no message allows.
+    end = _end_of_shallow(text)
+    try:
+        return with_stack(_DECODER.decode, text[:end])
+    except json.JSONDecodeError as error:
+        index = error.pos
+        cause = error.msg.removesuffix(" at").removesuffix(" starting")
+        reason = f"is not valid JSON: {cause[0].lower()}{cause[1:]}"
+        if index == end < len(text):
+            reason = TOO_DEEP_TO_READ
+    except _BareConstant as error:
+        index = len(_CONSTANT.findall(text)[0])
+        reason = f"is not valid JSON: {error} needs quotes"
+    except RecursionError:
+        index, reason = 0, TOO_DEEP_TO_READ
+    failure = placed(DecodeError(reason), text, index)
+    raise within(failure, *json_places.steps_at(table, text, index))
+
+
+def _end_of_shallow(text: str) -> int:
+    """Where the text first nests deeper than any message can, or else its length."""
+    if text.count("[") + text.count("{") <= _DEEPEST:
+        return len(text)
+    changes = map(_NESTING.__getitem__, _NOT_BRACKETS.sub("", text))
+    if _DEEPEST + 1 not in itertools.accumulate(changes):
+        return len(text)
+    index = level = 0
+    while level <= _DEEPEST:
+        skipped = _NOT_BRACKETS.match(text, index)
+        index = skipped.end() if skipped else index
+        level += _NESTING[text[index]]
+        index += 1
+    return index - 1

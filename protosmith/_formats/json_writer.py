@@ -1,0 +1,89 @@
+"""A message as the objects of its ProtoJSON mapping. `json_text` states the rules."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from .._engine import engine
+from .._errors import DecodeError, EncodeError, within
+from .._message import Message
+from .._table import Field, Table, table_of
+from . import field_masks, times
+from .dict_writer import DictWriter
+from .json_forms import FORMS, is_null_value
+from .json_scalars import WRITERS, write_string
+from .names import derived, json_keys
+from .writing import below, checked_list, unreadable
+
+
+class JsonWriter(DictWriter):
+    def message(self, message: Message, depth: int) -> Any:
+        form = FORMS.get(message._declaration.full_name)
+        if form is None:
+            return super().message(message, depth)
+        return getattr(self, form)(table_of(type(message)), message, depth)
+
+    def keys(self, table: Table) -> dict[Field, str]:
+        return {} if self.schema_names else derived(table, json_keys)
+
+    def map_key(self, key: Any) -> str:
+        return write_string(key) if isinstance(key, str) else str(key).lower()
+
+    def scalar(self, field: Field, value: Any) -> Any:
+        if field.kind != "enum":
+            return WRITERS[field.kind](value)
+        if is_null_value(field):
+            return None
+        if self.enums_as_numbers or not value.is_known:
+            return int(value)
+        return value.proto_name
+
+    def timestamp(self, table: Table, message: Any, depth: int) -> str:
+        return times.format_timestamp(message.seconds, message.nanos)
+
+    def duration(self, table: Table, message: Any, depth: int) -> str:
+        return times.format_duration(message.seconds, message.nanos)
+
+    def field_mask(self, table: Table, message: Any, depth: int) -> str:
+        try:
+            paths = checked_list(table.fields[0], message.paths)
+        except EncodeError as error:
+            raise within(error, "paths") from None
+        return field_masks.format_paths(paths)
+
+    def only_field(self, table: Table, message: Any, depth: int) -> Any:
+        field = table.fields[0]
+        return self._bare(field, getattr(message, field.attribute), depth)
+
+    def dynamic(self, table: Table, message: Any, depth: int) -> Any:
+        if message.kind is None:
+            return None
+        name, value = message.kind
+        if name == "number_value" and not math.isfinite(value):
+            # As a string it would read back as a `string_value`.
+            raise within(EncodeError(f"JSON has no number for {value}"), name)
+        return self._bare(table.by_name[name], value, depth)
+
+    def _bare(self, field: Field, value: Any, depth: int) -> Any:
+        try:
+            return self.field(field, value, depth)
+        except EncodeError as error:
+            raise within(error, field.name) from None
+
+    def any(self, table: Table, message: Any, depth: int) -> dict[str, Any]:
+        type_url = message.type_url
+        if not type_url and not message.value:
+            return {}
+        cls = self.lookup.packed_class(type_url)
+        if cls is None:
+            raise EncodeError(self.lookup.no_packed_class(type_url))
+        depth = below(depth)
+        try:
+            payload = engine.decode(cls, message.value, depth)
+        except DecodeError as error:
+            raise unreadable(error) from None
+        content = self.message(payload, depth)
+        if cls._declaration.full_name in FORMS:
+            content = {"value": content}
+        return {"@type": type_url, **content}

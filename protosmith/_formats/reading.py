@@ -1,0 +1,62 @@
+"""What every reader needs: depth, and a message put together from its fields."""
+
+from __future__ import annotations
+
+from typing import Any, TypeVar
+
+from .._engine import engine
+from .._errors import DecodeError, EncodeError
+from .._extension import Extension
+from .._limits import DEPTH_CEILING, TOO_DEEP_TO_READ
+from .._message import Message
+from .._table import Field, table_of
+
+_M = TypeVar("_M", bound=Message)
+
+
+def below(depth: int) -> int:
+    if depth == 0:
+        raise DecodeError(TOO_DEEP_TO_READ)
+    return depth - 1
+
+
+def converted(field: Field, value: Any) -> Any:
+    """A value in its plain form, checked as an assignment would check it."""
+    try:
+        return field.convert(value)
+    except EncodeError as error:
+        raise DecodeError(error._reason) from None
+
+
+def repeat_error(earlier: Field, field: Field) -> DecodeError:
+    """The error for a field whose place, its own or its oneof's, is already taken."""
+    if field.oneof is None or earlier is field:
+        return DecodeError("is given twice")
+    return DecodeError(
+        f"oneof {field.oneof.name!r} holds one member, and already has {earlier.name!r}"
+    )
+
+
+def add_extensions(message: Message, values: dict[Extension[Any, Any], Any]) -> None:
+    """Give a new message its extensions, in number order."""
+    records = []
+    for extension in sorted(values, key=lambda extension: extension.number):
+        # Setting scans what a message already holds, so each gets an empty one.
+        carrier = engine.blank(extension.extendee)
+        extension.set(carrier, values[extension], max_depth=DEPTH_CEILING)
+        records.append(engine.get_unknown(carrier))
+    engine.set_unknown(message, b"".join(records))
+
+
+def packed(payload: Message) -> bytes:
+    """The `value` of an `Any` that holds a message just read."""
+    return engine.encode(payload, True, False, DEPTH_CEILING)
+
+
+def as_instance(cls: type[_M], message: Any) -> _M:
+    """The message as a user's subclass, made like `decode` does: without `__init__`."""
+    if cls is table_of(cls).cls:
+        return message  # type: ignore[no-any-return]
+    result = engine.blank(cls)
+    engine.assign(result, message)
+    return result

@@ -1,0 +1,99 @@
+"""`Struct`, `ListValue` and `Value` to and from plain Python values."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from .._checks import wrong_type
+from .._errors import EncodeError, Key, brief, within
+from .._limits import DEPTH_CEILING, TOO_DEEP_TO_WALK, with_stack
+from .._message import Message
+from .._table import table_of
+from ..wkt import ListValue, NullValue, Struct, Value
+from .reading import as_instance
+from .writing import checked_items, checked_list, from_root
+
+
+def from_python(cls: Any, given: Any) -> Any:
+    table = table_of(cls)
+    build = {Struct: _struct, ListValue: _list, Value: _value}[table.cls]
+    try:
+        return as_instance(cls, with_stack(build, given, DEPTH_CEILING))
+    except EncodeError as error:
+        kind = TypeError if isinstance(error, TypeError) else ValueError
+        raise kind(str(within(error, table.name))) from None
+
+
+def to_python(message: Any) -> Any:
+    return from_root(message, lambda: _plain(message, DEPTH_CEILING))
+
+
+def _check_depth(depth: int) -> None:
+    if depth < 0:
+        raise EncodeError(TOO_DEEP_TO_WALK)
+
+
+def _struct(given: Any, depth: int) -> Struct:
+    if not isinstance(given, Mapping):
+        raise wrong_type("a dict", given)
+    convert_key = table_of(Value).by_name["string_value"].convert
+    fields = {}
+    for key, value in given.items():
+        try:
+            fields[convert_key(key)] = _value(value, depth - 2)
+        except EncodeError as error:
+            raise within(error, Key(key)) from None
+    return Struct(fields=fields)
+
+
+def _list(given: Any, depth: int) -> ListValue:
+    if not isinstance(given, (list, tuple)):
+        raise wrong_type("a list", given)
+    values: list[Value] = []
+    for value in given:
+        try:
+            values.append(_value(value, depth - 1))
+        except EncodeError as error:
+            raise within(error, len(values)) from None
+    return ListValue(values=values)
+
+
+def _value(given: Any, depth: int) -> Value:
+    _check_depth(depth)
+    if isinstance(given, (Struct, ListValue, Value)):
+        given = _plain(given, depth)
+    elif hasattr(given, "dtype"):
+        # numpy's scalars and arrays.
+        given = given.tolist()
+    if given is None:
+        return Value(null_value=NullValue(0))
+    if isinstance(given, bool):
+        return Value(bool_value=given)
+    if isinstance(given, Mapping):
+        return Value(struct_value=_struct(given, depth - 1))
+    if isinstance(given, (list, tuple)):
+        return Value(list_value=_list(given, depth - 1))
+    members = table_of(Value).by_name
+    if isinstance(given, str):
+        return Value(string_value=members["string_value"].convert(given))
+    if not isinstance(given, (int, float)):
+        raise wrong_type("None, bool, a number, str, a list or a dict", given)
+    number = members["number_value"].convert(given)
+    if isinstance(given, int) and number != given:
+        raise EncodeError(f"a double cannot hold {brief(given)} exactly; use a string")
+    return Value(number_value=number)
+
+
+def _plain(message: Message, depth: int) -> Any:
+    _check_depth(depth)
+    if isinstance(message, Value):
+        if message.kind is None or message.kind[0] == "null_value":
+            return None
+        held = message.kind[1]
+        return _plain(held, depth - 1) if isinstance(held, Message) else held
+    field = table_of(type(message)).fields[0]
+    content = getattr(message, field.attribute)
+    if field.repeated:
+        return [_plain(value, depth - 1) for value in checked_list(field, content)]
+    return {k: _plain(value, depth - 2) for k, value in checked_items(field, content)}

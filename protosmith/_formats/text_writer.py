@@ -1,0 +1,194 @@
+"""A message as text format, laid out as Google's printers do."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from .. import _wire
+from .._engine import engine
+from .._errors import DecodeError, EncodeError, Error, Key, within
+from .._extension import Extension
+from .._message import Message
+from .._registry import Registry, set_item_name
+from .._table import Field, Table, table_of
+from . import text_scalars
+from .lookup import ANY, Lookup
+from .names import derived, text_name
+from .text_tokens import TYPE_URL
+from .writing import below, checked_items, checked_list, from_root, split_unknown
+
+# What comes before a field's value, and what spells the value; None for a message.
+_Step = tuple[str, Callable[[Any], str] | None]
+
+
+def to_text(
+    message: Message,
+    registry: Registry | None,
+    depth: int,
+    *,
+    one_line: bool,
+    print_unknown: bool,
+) -> str:
+    def attempt() -> str:
+        writer = _Writer(Lookup(type(message), registry), one_line, print_unknown)
+        writer.message(message, "", depth)
+        if one_line:
+            return " ".join(writer.lines)
+        return "\n".join([*writer.lines, ""])
+
+    return from_root(message, attempt)
+
+
+def _step(name: str, field: Field) -> _Step:
+    if field.kind == "message" or field.entry is not None:
+        return f"{name} {{", None
+    return f"{name}: ", text_scalars.writer(field)
+
+
+def _plan(table: Table) -> dict[Field, _Step]:
+    return {field: _step(text_name(table, field), field) for field in table.fields}
+
+
+def _extension_step(extension: Extension[Any, Any]) -> _Step:
+    name = set_item_name(extension) or extension.full_name
+    return _step(f"[{name}]", extension._field)
+
+
+class _Writer:
+    def __init__(self, lookup: Lookup, one_line: bool, print_unknown: bool) -> None:
+        self.lookup = lookup
+        self.print_unknown = print_unknown
+        self.indent = "" if one_line else "  "
+        self.lines: list[str] = []
+        # Inside an Any, map order is part of the bytes that reading back must give.
+        self.sorts_maps = True
+
+    def message(self, message: Message, pad: str, depth: int) -> None:
+        table = table_of(type(message))
+        if table.full_name == ANY and self._expanded_any(message, pad, depth):
+            return
+        plan = table.derived.get(_plan) or derived(table, _plan)
+        present = engine.set_fields(message)
+        unknown = b""
+        if table.extension_ranges or self.print_unknown:
+            unknown = engine.get_unknown(message)
+        if unknown:
+            extensions, unknown = split_unknown(table, unknown, self.lookup, depth)
+            plan = plan | {e._field: _extension_step(e) for e, _ in extensions}
+            present += [(extension._field, value) for extension, value in extensions]
+            present.sort(key=lambda pair: pair[0].number)
+        self._fields(plan, present, pad, depth)
+        if unknown and self.print_unknown:
+            self._unknown(unknown, 0, len(unknown), pad, depth)
+
+    def _fields(
+        self,
+        plan: dict[Field, _Step],
+        present: list[tuple[Field, Any]],
+        pad: str,
+        depth: int,
+    ) -> None:
+        lines = self.lines
+        try:
+            for field, value in present:
+                label, spell = plan[field]
+                if spell is None:
+                    if field.singular:
+                        lines.append(pad + label)
+                        self.message(value, pad + self.indent, below(depth))
+                        lines.append(pad + "}")
+                    elif field.repeated:
+                        self._messages(field, label, value, pad, depth)
+                    else:
+                        self._map(field, label, value, pad, depth)
+                elif field.singular:
+                    lines.append(f"{pad}{label}{spell(value)}")
+                else:
+                    start = pad + label
+                    for element in checked_list(field, value):
+                        lines.append(start + spell(element))
+        except EncodeError as error:
+            raise within(error, field.name) from None
+
+    def _messages(
+        self, field: Field, label: str, values: list[Any], pad: str, depth: int
+    ) -> None:
+        lines, inner = self.lines, pad + self.indent
+        start, end = pad + label, pad + "}"
+        for index, value in enumerate(checked_list(field, values)):
+            lines.append(start)
+            try:
+                self.message(value, inner, below(depth))
+            except EncodeError as error:
+                raise within(error, index) from None
+            lines.append(end)
+
+    def _map(
+        self, field: Field, label: str, items: dict[Any, Any], pad: str, depth: int
+    ) -> None:
+        assert field.entry is not None
+        key_field, value_field = field.entry.fields
+        plan, inner = derived(field.entry, _plan), pad + self.indent
+        entries = checked_items(field, items)
+        if self.sorts_maps:
+            entries.sort(key=lambda entry: entry[0])
+        for key, value in entries:
+            self.lines.append(pad + label)
+            try:
+                pair = [(key_field, key), (value_field, value)]
+                self._fields(plan, pair, inner, below(depth))
+            except EncodeError as error:
+                error._steps[:1] = [Key(key)]
+                raise
+            self.lines.append(pad + "}")
+
+    def _expanded_any(self, message: Any, pad: str, depth: int) -> bool:
+        """Print an Any's content if it can be read. Its plain fields serve otherwise."""
+        cls = self.lookup.packed_class(message.type_url)
+        if cls is None or depth == 0 or not TYPE_URL.fullmatch(message.type_url):
+            return False
+        try:
+            payload = engine.decode(cls, message.value, depth - 1)
+        except DecodeError:
+            return False
+        self.lines.append(f"{pad}[{message.type_url}] {{")
+        sorted_outside, self.sorts_maps = self.sorts_maps, False
+        self.message(payload, pad + self.indent, depth - 1)
+        self.sorts_maps = sorted_outside
+        self.lines.append(pad + "}")
+        if self.print_unknown and (unknown := engine.get_unknown(message)):
+            self._unknown(unknown, 0, len(unknown), pad, depth)
+        return True
+
+    def _unknown(self, data: bytes, pos: int, end: int, pad: str, depth: int) -> None:
+        for record in _wire.records(data, pos, end):
+            start, stop = _wire.content(data, record)
+            label = f"{pad}{record.number}"
+            if record.wire_type == _wire.VARINT:
+                self.lines.append(f"{label}: {_wire.read_varint(data, start, stop)[0]}")
+            elif record.wire_type == _wire.START_GROUP:
+                self._unknown_block(label, data, start, stop, pad, depth)
+            elif record.wire_type == _wire.LENGTH:
+                self._unknown_bytes(label, data, start, stop, pad, depth)
+            else:
+                self.lines.append(f"{label}: 0x{data[start:stop][::-1].hex()}")
+
+    def _unknown_block(
+        self, label: str, data: bytes, pos: int, end: int, pad: str, depth: int
+    ) -> None:
+        self.lines.append(label + " {")
+        self._unknown(data, pos, end, pad + self.indent, below(depth))
+        self.lines.append(pad + "}")
+
+    def _unknown_bytes(
+        self, label: str, data: bytes, pos: int, end: int, pad: str, depth: int
+    ) -> None:
+        """Print bytes as a message if they parse as one, and else as a string."""
+        count = len(self.lines)
+        if pos < end:
+            try:
+                return self._unknown_block(label, data, pos, end, pad, depth)
+            except Error:
+                del self.lines[count:]
+        self.lines.append(f"{label}: {text_scalars.write_bytes(data[pos:end])}")
