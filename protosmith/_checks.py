@@ -280,3 +280,7 @@ def refuse_delete(table: Table, name: str) -> NoReturn:
 
 def refuse_positional(table: Table) -> NoReturn:
     raise TypeError(f"{table.name}() takes keyword arguments only")
+
+
+def refuse_class(cls: type) -> NoReturn:
+    raise TypeError(f"{cls.__qualname__} is not a generated message class") from None

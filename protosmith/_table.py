@@ -120,7 +120,10 @@ def json_name(name: str) -> str:
 
 
 def table_of(cls: type[Message]) -> Table:
-    declaration = cls._declaration
+    try:
+        declaration = cls._declaration
+    except AttributeError:
+        _checks.refuse_class(cls)
     return declaration.table or _resolve(declaration)
 
 

@@ -3,8 +3,8 @@
 Both engines offer exactly these names. Everything else is written once, above them.
 """
 
-from .decoder import decode, merge
-from .encoder import encode
+from .decoder import decode, load_field, merge
+from .encoder import encode, field_records
 from .storage import (
     Base,
     Meta,
@@ -28,7 +28,9 @@ __all__ = [
     "decode",
     "encode",
     "equal",
+    "field_records",
     "get_unknown",
+    "load_field",
     "merge",
     "set_fields",
     "set_unknown",

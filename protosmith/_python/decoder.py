@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 from .. import _wire
 from .._enum import members_by_number
 from .._errors import DecodeError
-from .._limits import TOO_DEEP_TO_READ, with_stack
+from .._limits import DEFAULT_DEPTH, TOO_DEEP_TO_READ, with_stack
 from .._table import Field, Table, table_of
 from .._wire import END_GROUP, LENGTH, START_GROUP, VARINT, read_length
 from . import scalars
@@ -49,6 +49,12 @@ def merge(message: Message, data: bytes, depth: int) -> None:
         with_stack(attempt)
     except Fault as fault:
         raise fault.as_error(table, data) from None
+
+
+def load_field(message: Message, field: Field, records: bytes) -> None:
+    """Replace a repeated field by the values in its wire records."""
+    donor = decode(table_of(type(message)).cls, records, DEFAULT_DEPTH)
+    store(message, field.attribute, getattr(donor, field.attribute))
 
 
 def explain(data: bytes, trail: list[Visit], depth: int, group: int) -> NoReturn:

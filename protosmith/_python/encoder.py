@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 from .. import _wire
 from .._checks import wrong_container
 from .._errors import EncodeError, Key, within
-from .._limits import MAX_SIZE, TOO_DEEP_TO_WRITE, TOO_LARGE, with_stack
+from .._limits import DEFAULT_DEPTH, MAX_SIZE, TOO_DEEP_TO_WRITE, TOO_LARGE, with_stack
 from .._required import missing_required_error
 from .._table import Field, Table, table_of
 from . import scalars
@@ -28,6 +28,10 @@ class _Incomplete(Exception):
     """A required field is unset. The error lists them all, so it is made at the root."""
 
 
+class _TooLarge(Exception):
+    """The size limit is passed, which is no one field's fault."""
+
+
 # A field, its tag, and the function that writes one scalar of it.
 _Step = tuple[Field, bytes, Callable[[Any], bytes]]
 
@@ -39,11 +43,29 @@ def encode(message: Message, partial: bool, deterministic: bool, depth: int) -> 
         return with_stack(_message, table, message, options, depth)
     except EncodeError as error:
         raise within(error, table.name).with_traceback(None) from None
+    except _TooLarge:
+        refuse_size(table)
     except _Incomplete:
         pass
     # Any other fault comes first, and would make the search unsafe.
     encode(message, True, deterministic, depth)
     raise missing_required_error(message)
+
+
+def field_records(message: Message, field: Field) -> bytes | memoryview:
+    """The wire records that `encode` would write for one repeated field."""
+    values = getattr(message, field.attribute)
+    options = _Options(True, False)
+    try:
+        return bytes(with_stack(_field, _step(field), values, options, DEFAULT_DEPTH))
+    except EncodeError as error:
+        raise within(error, field.owner, field.name) from None
+    except _TooLarge:
+        refuse_size(table_of(type(message)))
+
+
+def refuse_size(table: Table) -> NoReturn:
+    raise within(EncodeError(TOO_LARGE), table.name) from None
 
 
 def _step(field: Field) -> _Step:
@@ -77,7 +99,7 @@ def _message(table: Table, message: Message, options: _Options, depth: int) -> b
 
 def _check_size(out: bytearray) -> None:
     if len(out) > MAX_SIZE:
-        raise EncodeError(TOO_LARGE)
+        raise _TooLarge
 
 
 def _field(step: _Step, value: Any, options: _Options, depth: int) -> bytes | bytearray:
@@ -146,7 +168,7 @@ def _map(
         except EncodeError as error:
             raise within(error, Key(given)) from None
         if (size := size + len(body)) > MAX_SIZE:
-            raise EncodeError(TOO_LARGE)
+            raise _TooLarge
         entries.append((key, tag + with_length(body)))
     if options.deterministic:
         entries.sort(key=lambda entry: _key_order(entry[0]))

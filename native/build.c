@@ -1,0 +1,340 @@
+/* Objects from validated bytes: a message with its scalars, and later each other field. */
+#include "scalars.h"
+
+static PyObject *build_message(PyTypeObject *cls, Source *source, Slice records);
+
+/* ---- Undeclared numbers of closed enums, which join the unknown fields ---- */
+
+INLINE bool may_be_stray(const Field *field, const Source *source)
+{
+    return UNLIKELY(source->facts.has_strays) && field->closed;
+}
+
+static int keep_packed_strays(Message *message, const Field *field, Slice run)
+{
+    while (run.start < run.end) {
+        const Byte *value = run.start;
+        if (is_declared(field, take_varint(&run.start)))
+            continue;
+        Byte tag[8];
+        if (add_unknown(message, tag, write_varint(tag, field->number << 3 | VARINT)) < 0 ||
+            add_unknown(message, value, run.start) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+/* Returns 1 if that was all the record held. */
+static NOINLINE int keep_strays(Message *message, const Field *field, const Byte *record)
+{
+    const Byte *p = record;
+    uint32_t tag = take_tag(&p);
+    Slice value = take_value(&p, tag & 7);
+    if (is_packed_tag(field, tag))
+        return keep_packed_strays(message, field, value);
+    if (!is_stray(field, value))
+        return 0;
+    return add_unknown(message, record, p) < 0 ? -1 : 1;
+}
+
+/* ---- Lists ---- */
+
+INLINE Py_ssize_t count_packed(const Field *field, Slice run)
+{
+    if (field->wire_type != VARINT)
+        return (Py_ssize_t)(slice_size(run) / fixed_size(field));
+    /* The product sums the bytes, each of which is 1 where a varint goes on. */
+    size_t count = slice_size(run);
+    for (; slice_size(run) > 8; run.start += 8)
+        count -= ((load64(run.start) & HIGH_BITS) >> 7) * (HIGH_BITS >> 7) >> 56;
+    count -= ((tail_word(run.end, slice_size(run), 0) & HIGH_BITS) >> 7) * (HIGH_BITS >> 7) >> 56;
+    return (Py_ssize_t)count;
+}
+
+INLINE Py_ssize_t count_items(const Field *field, Slice span)
+{
+    Py_ssize_t count = 0;
+    while (span.start < span.end) {
+        uint32_t tag = take_tag(&span.start);
+        Slice value = take_value(&span.start, tag & 7);
+        if (accepts_tag(field, tag))
+            count += is_packed_tag(field, tag) ? count_packed(field, value) : 1;
+    }
+    return count;
+}
+
+/* Returns the slot after the last one that it filled, or NULL. */
+INLINE PyObject **unpack_numbers(const Field *field, const Source *source, Slice run, PyObject **item)
+{
+    /* Small values of these kinds are their own bits, which spares the choice of kind. */
+    bool direct = field->kind >= INT32_KIND && field->kind <= UINT64_KIND;
+    int wire_type = field->wire_type;
+    while (run.start < run.end) {
+        uint64_t raw = take_number(&run.start, wire_type);
+        if (direct && raw < SMALL_INT_COUNT)
+            *item = make_unsigned(raw);
+        else if (may_be_stray(field, source) && !is_declared(field, raw))
+            continue;
+        else
+            *item = make_number(field, raw);
+        if (*item++ == NULL)
+            return NULL;
+    }
+    return item;
+}
+
+static PyObject *build_list(const Field *field, Source *source, Slice span)
+{
+    PyObject *list = PyList_New(count_items(field, span));
+    if (list == NULL || PyList_GET_SIZE(list) == 0)
+        return list;
+    PyObject **first = ((PyListObject *)list)->ob_item, **item = first;
+    while (item && span.start < span.end) {
+        uint32_t tag = take_tag(&span.start);
+        Slice value = take_value(&span.start, tag & 7);
+        if (UNLIKELY(!accepts_tag(field, tag)))
+            continue;
+        if (field->packable)
+            item = unpack_numbers(field, source, value, item);
+        else if (field->kind == MESSAGE_KIND)
+            item = (*item = build_message(field->child->cls, source, value)) ? item + 1 : NULL;
+        else
+            item = (*item = make_text(field, value)) ? item + 1 : NULL;
+    }
+    if (item == NULL)
+        return Py_DECREF(list), NULL;
+    Py_SET_SIZE(list, item - first); /* less than counted if there were strays */
+    return list;
+}
+
+/* ---- Maps ---- */
+
+INLINE Cell widen_span(Cell span, const Source *source, const Byte *record, const Byte *end)
+{
+    return make_span(span.bits ? span_start(span) : (size_t)(record - source->data), (size_t)(end - source->data));
+}
+
+static PyObject *default_part(const Field *part)
+{
+    if (part->kind == MESSAGE_KIND)
+        return ensure_ready(part->child) < 0 ? NULL : blank_message(part->child->cls);
+    static const Byte zeros[48];
+    const Byte *nothing = zeros + 32;
+    return take_scalar(part, &nothing);
+}
+
+/* An entry's key or value, given the span of its records and the last one's value. */
+INLINE PyObject *build_part(const Field *part, Source *source, Cell span, const Byte *last)
+{
+    if (UNLIKELY(span.bits == 0))
+        return default_part(part);
+    return part->kind == MESSAGE_KIND ? build_field(part, source, span) : take_scalar(part, &last);
+}
+
+static int add_entry(PyObject *dict, const Table *entry, Source *source, Slice records)
+{
+    Cell spans[2] = {{NULL}, {NULL}};
+    const Byte *last[2] = {NULL, NULL};
+    for (const Byte *p = records.start; p < records.end;) {
+        const Byte *record = p;
+        uint32_t tag = take_tag(&p);
+        const Byte *value = p;
+        take_value(&p, tag & 7);
+        int part = tag == entry->fields[1].tag;
+        if (part || tag == entry->fields[0].tag) {
+            spans[part] = widen_span(spans[part], source, record, p);
+            last[part] = value;
+        }
+    }
+    PyObject *key = build_part(&entry->fields[0], source, spans[0], last[0]);
+    PyObject *value = key ? build_part(&entry->fields[1], source, spans[1], last[1]) : NULL;
+    int status = value ? PyDict_SetItem(dict, key, value) : -1;
+    Py_XDECREF(key);
+    Py_XDECREF(value);
+    return status;
+}
+
+static int add_entries(PyObject *dict, const Field *field, Source *source, Slice span)
+{
+    while (span.start < span.end) {
+        uint32_t tag = take_tag(&span.start);
+        Slice entry = take_value(&span.start, tag & 7);
+        if (tag != field->tag || (may_be_stray(field, source) && is_stray(field, entry)))
+            continue;
+        if (add_entry(dict, field->child, source, entry) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+/* ---- Messages ---- */
+
+static NOINLINE PyObject *build_joined(const Field *field, Source *source, Cell span)
+{
+    Source *joined = join_records(field, source, span);
+    if (joined == NULL)
+        return NULL;
+    PyObject *child = build_field(field, joined, make_span(0, (size_t)PyBytes_GET_SIZE(joined->bytes)));
+    release_source(joined);
+    return child;
+}
+
+/* The caller holds `source` throughout. */
+PyObject *build_field(const Field *field, Source *source, Cell span)
+{
+    Slice records = span_slice(source, span);
+    if (field->shape == REPEATED)
+        return build_list(field, source, records);
+    if (field->shape == MAP) {
+        PyObject *dict = PyDict_New();
+        if (dict && add_entries(dict, field, source, records) < 0)
+            Py_CLEAR(dict);
+        return dict;
+    }
+    take_tag(&records.start);
+    Slice child = take_value(&records.start, field->wire_type);
+    if (UNLIKELY(records.start != records.end))
+        return build_joined(field, source, span);
+    return build_message(field->child->cls, source, child);
+}
+
+/* Returns 1 if the record went to the unknown fields, in which case `cursor` is past it. */
+INLINE int set_aside(Message *message, const Field *field, const Source *source, uint32_t tag, const Byte *record, const Byte **cursor)
+{
+    int status = 0;
+    if (UNLIKELY(!accepts_tag(field, tag))) {
+        take_value(cursor, tag & 7);
+        status = add_unknown(message, record, *cursor) < 0 ? -1 : 1;
+    } else if (may_be_stray(field, source) && (status = keep_strays(message, field, record)) > 0) {
+        take_value(cursor, tag & 7);
+    }
+    return status;
+}
+
+/* For a message whose cells are empty and that nothing else can reach. */
+INLINE int fill_cells(Message *message, const Table *table, Source *source, Slice records)
+{
+    for (const Byte *p = records.start; p < records.end;) {
+        const Byte *record = p;
+        uint32_t tag = take_tag(&p);
+        const Field *field = find_field(table, tag >> 3);
+        int status = set_aside(message, field, source, tag, record, &p);
+        if (UNLIKELY(status < 0))
+            return -1;
+        if (UNLIKELY(status))
+            continue;
+        Cell *cell = &message->cells[field->cell];
+        if (field->oneof && cell[1].bits != choice_of(field)) {
+            release_cell(*cell);
+            cell[0].bits = 0;
+            cell[1].bits = choice_of(field);
+        }
+        if (field->lazy) {
+            take_value(&p, tag & 7);
+            /* Lists of messages come in long runs. */
+            while (p < records.end && *p == tag && (tag & 0x87) == LENGTH && !field->closed)
+                p++, take_delimited(&p);
+            *cell = widen_span(*cell, source, record, p);
+            if (message->source == NULL)
+                message->source = retain_source(source);
+        } else {
+            Py_XSETREF(cell->object, take_scalar(field, &p));
+            if (UNLIKELY(cell->object == NULL))
+                return -1;
+        }
+    }
+    return 0;
+}
+
+/* Validation has made the class's table ready. */
+static PyObject *build_message(PyTypeObject *cls, Source *source, Slice records)
+{
+    Message *message = allocate_message(cls);
+    if (message == NULL)
+        return NULL;
+    int status = fill_cells(message, table_of(message), source, records);
+    fill_initials(message);
+    if (status < 0)
+        return Py_DECREF(message), NULL;
+    /* A scalar may have displaced a oneof's only unopened member. */
+    if (UNLIKELY(source->facts.odd_end) && message->source)
+        drop_unused_source(message);
+    return (PyObject *)message;
+}
+
+PyObject *decode_message(PyTypeObject *cls, PyObject *bytes, int max_depth)
+{
+    Table *table = ready_table((PyObject *)cls);
+    Source *source = table ? validate(table, bytes, max_depth) : NULL;
+    if (source == NULL)
+        return NULL;
+    PyObject *message = build_message(cls, source, whole_source(source));
+    release_source(source);
+    return message;
+}
+
+/* ---- Merging into a message that is in use ---- */
+
+static int merge_records(Message *message, Source *source, Slice records);
+
+static int merge_child(Message *message, const Field *field, Source *source, Slice records)
+{
+    PyObject *child = read_field(message, field);
+    if (child != Py_None) {
+        int status = child ? merge_records((Message *)child, source, records) : -1;
+        Py_XDECREF(child);
+        return status;
+    }
+    Py_DECREF(child);
+    if ((child = build_message(field->child->cls, source, records)) == NULL)
+        return -1;
+    store_cell(message, field, child);
+    return 0;
+}
+
+static int extend_container(Message *message, const Field *field, Source *source, Slice record)
+{
+    PyObject *container = read_field(message, field), *items = NULL;
+    int status = -1;
+    if (container && field->shape == MAP)
+        status = add_entries(container, field, source, record);
+    else if (container && (items = build_list(field, source, record)))
+        status = PyList_SetSlice(container, PY_SSIZE_T_MAX, PY_SSIZE_T_MAX, items);
+    Py_XDECREF(items);
+    Py_XDECREF(container);
+    return status;
+}
+
+static int merge_records(Message *message, Source *source, Slice records)
+{
+    int status = 0;
+    for (const Byte *p = records.start; status >= 0 && p < records.end;) {
+        const Byte *record = p;
+        uint32_t tag = take_tag(&p);
+        const Field *field = find_field(table_of(message), tag >> 3);
+        if ((status = set_aside(message, field, source, tag, record, &p)) != 0)
+            continue;
+        if (!field->lazy) {
+            PyObject *value = take_scalar(field, &p);
+            if (value == NULL)
+                return -1;
+            store_cell(message, field, value);
+        } else if (field->shape == SINGULAR) {
+            status = merge_child(message, field, source, take_value(&p, tag & 7));
+        } else {
+            take_value(&p, tag & 7);
+            status = extend_container(message, field, source, (Slice){record, p});
+        }
+    }
+    return status < 0 ? -1 : 0;
+}
+
+int merge_message(Message *message, PyObject *bytes, int max_depth)
+{
+    Source *source = validate(table_of(message), bytes, max_depth);
+    if (source == NULL)
+        return -1;
+    int status = merge_records(message, source, whole_source(source));
+    release_source(source);
+    return status;
+}

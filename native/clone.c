@@ -1,0 +1,81 @@
+/* Deep copies. Each level is first copied flat, then deepened where no other code sees it. */
+#include "scalars.h"
+
+static PyObject *clone_within(Message *message, int depth);
+
+/* An element, or a singular child. */
+INLINE PyObject *clone_value(const Field *field, PyObject *value, int depth)
+{
+    if (field->kind == MESSAGE_KIND)
+        return is_instance(value, field->cls) ? clone_within((Message *)value, depth - 1) : Py_NewRef(value);
+    if (LIKELY(is_plain(field, value) && has_own_type(field, value)))
+        return Py_NewRef(value);
+    return call_python("plain_or_same", "(OO)", field->spec, value);
+}
+
+static PyObject *clone_list(const Field *field, PyObject *list, int depth)
+{
+    PyObject *copy = PyList_GetSlice(list, 0, PY_SSIZE_T_MAX);
+    for (Py_ssize_t i = 0; copy && i < PyList_GET_SIZE(copy); i++) {
+        PyObject *old = PyList_GET_ITEM(copy, i), *item = clone_value(field, old, depth);
+        if (item == NULL)
+            return Py_DECREF(copy), NULL;
+        PyList_SET_ITEM(copy, i, item);
+        Py_DECREF(old);
+    }
+    return copy;
+}
+
+static PyObject *clone_dict(const Field *part, PyObject *dict, int depth)
+{
+    PyObject *copy = PyDict_Copy(dict), *key, *old;
+    for (Py_ssize_t position = 0; copy && PyDict_Next(copy, &position, &key, &old);) {
+        PyObject *value = clone_value(part, old, depth);
+        if (value == NULL || (value != old && PyDict_SetItem(copy, key, value) < 0))
+            Py_CLEAR(copy);
+        Py_XDECREF(value);
+    }
+    return copy;
+}
+
+static int deepen_field(Message *copy, const Field *field, int depth)
+{
+    Cell cell = cell_of(copy, field);
+    /* Bytes that may nest past the ceiling are opened, to find out. */
+    if (cell.bits == 0 || (is_unopened(cell) && copy->source->facts.depth <= depth))
+        return 0;
+    PyObject *old = read_field(copy, field), *value = NULL;
+    if (old == NULL)
+        return -1;
+    bool empty = field->shape != SINGULAR && PyObject_Size(old) == 0;
+    if (!empty)
+        value = field->shape == SINGULAR   ? clone_value(field, old, depth)
+                : field->shape == REPEATED ? clone_list(field, old, depth)
+                                           : clone_dict(&field->child->fields[1], old, depth);
+    Py_DECREF(old);
+    if (value == NULL && !empty)
+        return -1;
+    store_cell(copy, field, value);
+    return 0;
+}
+
+static PyObject *clone_within(Message *message, int depth)
+{
+    if (depth < 0)
+        return call_python("refuse_depth", "()");
+    const Table *table = table_of(message);
+    Message *copy = allocate_message(Py_TYPE(message));
+    int status = copy ? share_cells(copy, message) : -1;
+    if (!table->is_leaf) {
+        for (const Field *field = table->fields; status == 0 && field < table->fields + table->field_count; field++)
+            if (field->lazy && holds_object(copy->cells[field->cell]) | (copy->source && copy->source->facts.depth > depth))
+                status = deepen_field(copy, field, depth);
+        if (status == 0 && copy->source)
+            status = compact_source(copy, NULL);
+    }
+    if (status < 0)
+        return Py_XDECREF(copy), NULL;
+    return (PyObject *)copy;
+}
+
+PyObject *clone_message(Message *message) { return clone_within(message, DEPTH_CEILING); }

@@ -1,0 +1,268 @@
+/* From objects to wire bytes.
+ *
+ * A value that is not plainly valid goes through its Python converter, which can change any
+ * message or container. So this holds what it is in the middle of, and rereads list sizes. */
+#include "output.h"
+#include "scalars.h"
+
+static int put_value(Output *out, const Field *field, PyObject *value, int depth);
+
+/* The converter's plain form of `value`. Its refusal leaves the wording to Python. */
+static NOINLINE PyObject *convert(const Field *field, PyObject *value)
+{
+    PyObject *plain = call_python("convert", "(OO)", field->spec, value);
+    if (plain == NULL)
+        clear_if_protosmith_error();
+    return plain;
+}
+
+static NOINLINE int converted_bits(const Field *field, PyObject *value, uint64_t *raw)
+{
+    PyObject *plain = convert(field, value);
+    bool valid = plain && number_bits(field, plain, raw);
+    Py_XDECREF(plain);
+    return valid ? 0 : -1;
+}
+
+INLINE int bits_of(const Field *field, PyObject *value, uint64_t *raw)
+{
+    if (LIKELY(number_bits(field, value, raw)))
+        return 0;
+    uint64_t converted = 0;
+    int status = converted_bits(field, value, &converted);
+    *raw = converted;
+    return status;
+}
+
+INLINE int put_text(Output *out, const Field *field, const void *data, Py_ssize_t size)
+{
+    if (size == 0 && field->implicit)
+        return 0;
+    return put_delimited(out, field, (Slice){data, (const Byte *)data + size});
+}
+
+/* Anything but ASCII for a string field, and anything but bytes for a bytes field. */
+static NOINLINE int put_other_text(Output *out, const Field *field, PyObject *value)
+{
+    PyObject *plain = is_plain(field, value) ? Py_NewRef(value) : convert(field, value);
+    if (plain && field->kind == STRING_KIND)
+        Py_SETREF(plain, PyUnicode_AsEncodedString(plain, "utf-8", "surrogateescape"));
+    if (plain == NULL)
+        return -1;
+    int status = put_text(out, field, PyBytes_AS_STRING(plain), PyBytes_GET_SIZE(plain));
+    Py_DECREF(plain);
+    return status;
+}
+
+INLINE int put_child(Output *out, const Field *field, PyObject *child, int depth)
+{
+    size_t mark;
+    if (UNLIKELY(depth == 0 || !is_instance(child, field->cls)) || put_child_end(out, field, &mark) < 0)
+        return -1;
+    Py_INCREF(child);
+    int status = put_message(out, (Message *)child, depth - 1);
+    Py_DECREF(child);
+    return status < 0 ? -1 : put_child_start(out, field, mark);
+}
+
+INLINE int put_record(Output *out, const Field *field, PyObject *value, int depth)
+{
+    if (field->kind == STRING_KIND) {
+        if (LIKELY(PyUnicode_CheckExact(value) && PyUnicode_IS_COMPACT_ASCII(value)))
+            return put_text(out, field, (PyASCIIObject *)value + 1, PyUnicode_GET_LENGTH(value));
+        return put_other_text(out, field, value);
+    }
+    if (field->kind == MESSAGE_KIND)
+        return put_child(out, field, value, depth);
+    if (field->kind == BYTES_KIND) {
+        if (LIKELY(PyBytes_CheckExact(value)))
+            return put_text(out, field, PyBytes_AS_STRING(value), PyBytes_GET_SIZE(value));
+        return put_other_text(out, field, value);
+    }
+    uint64_t raw;
+    if (bits_of(field, value, &raw) < 0)
+        return -1;
+    return raw == 0 && field->implicit ? 0 : put_number(out, field, raw);
+}
+
+static int put_value(Output *out, const Field *field, PyObject *value, int depth)
+{
+    return put_record(out, field, value, depth);
+}
+
+/* Writes small ints from the end of the list, and returns how many items come before them. */
+INLINE Py_ssize_t push_small_ints(Output *out, PyObject *list, Py_ssize_t count)
+{
+    Byte *cursor = out->cursor;
+    PyObject **items = ((PyListObject *)list)->ob_item;
+    Py_ssize_t stop = count - Py_MIN(count, (cursor - out->start) / 8);
+    for (int64_t value; count > stop; count--) {
+        PyObject *item = items[count - 1];
+        if (!PyLong_CheckExact(item) || !read_compact_int(item, &value) || value < 0)
+            break;
+        cursor = push_varint(cursor, (uint64_t)value);
+    }
+    out->cursor = cursor;
+    return count;
+}
+
+static NOINLINE int put_packed(Output *out, const Field *field, PyObject *list)
+{
+    size_t mark = written(out);
+    bool direct = field->kind >= INT32_KIND && field->kind <= UINT64_KIND;
+    for (Py_ssize_t i = PyList_GET_SIZE(list); i > 0; i = Py_MIN(i, PyList_GET_SIZE(list))) {
+        if (direct && (i = push_small_ints(out, list, i)) == 0)
+            break;
+        uint64_t raw;
+        if (bits_of(field, PyList_GET_ITEM(list, --i), &raw) < 0 || reserve(out, HEAD_ROOM) < 0)
+            return -1;
+        out->cursor = push_number(out->cursor, field->wire_type, raw);
+    }
+    return put_head(out, field, written(out) - mark);
+}
+
+static NOINLINE int put_list(Output *out, const Field *field, PyObject *list, int depth)
+{
+    for (Py_ssize_t i = PyList_GET_SIZE(list); i > 0; i = Py_MIN(i, PyList_GET_SIZE(list)))
+        if (put_record(out, field, PyList_GET_ITEM(list, --i), depth) < 0)
+            return -1;
+    return 0;
+}
+
+static int put_entry(Output *out, const Field *field, PyObject *key, PyObject *value, int depth)
+{
+    size_t mark = written(out);
+    const Field *parts = field->child->fields;
+    if (put_record(out, &parts[1], value, depth) < 0 || put_value(out, &parts[0], key, depth) < 0)
+        return -1;
+    return put_head(out, field, written(out) - mark);
+}
+
+static NOINLINE int put_dict(Output *out, const Field *field, PyObject *dict, int depth)
+{
+    size_t base = out->item_count, count = (size_t)PyDict_GET_SIZE(dict), mark = written(out);
+    if (depth == 0 || reserve_items(out, count) < 0)
+        return -1;
+    /* A dict can only be walked forwards. */
+    Py_ssize_t position = 0;
+    for (Item *item = out->items + base; item < out->items + base + count; item++) {
+        PyDict_Next(dict, &position, &item->pair.key, &item->pair.value);
+        Py_INCREF(item->pair.key);
+        Py_INCREF(item->pair.value);
+    }
+    int status = 0;
+    for (out->item_count += count; out->item_count > base;) {
+        Item item = out->items[--out->item_count];
+        if (status == 0)
+            status = put_entry(out, field, item.pair.key, item.pair.value, depth - 1);
+        Py_DECREF(item.pair.key);
+        Py_DECREF(item.pair.value);
+    }
+    if (status == 0 && out->deterministic)
+        status = settle_entries(out, field, written(out) - mark, count);
+    return status;
+}
+
+static int put_unopened(Output *out, const Field *field, Source *source, Cell cell, int depth)
+{
+    Slice span = span_slice(source, cell);
+    if (LIKELY(may_copy(out, source, span, depth)))
+        return put_bytes(out, span.start, slice_size(span));
+    /* The rewriter may have to make a table ready, which runs Python code. */
+    int status = put_rewritten(out, field, retain_source(source), span, depth);
+    release_source(source);
+    return status;
+}
+
+INLINE int put_container(Output *out, const Field *field, PyObject *container, int depth)
+{
+    if ((field->shape == MAP ? PyDict_GET_SIZE(container) : PyList_GET_SIZE(container)) == 0)
+        return 0;
+    Py_INCREF(container);
+    int status = field->shape == MAP ? put_dict(out, field, container, depth)
+                 : field->packed     ? put_packed(out, field, container)
+                                     : put_list(out, field, container, depth);
+    Py_DECREF(container);
+    return status;
+}
+
+INLINE int put_field(Output *out, Message *message, const Field *field, int depth)
+{
+    Cell cell = message->cells[field->cell];
+    if (cell.object == field->initial)
+        return UNLIKELY(field->required) && !out->partial ? -1 : 0;
+    if (UNLIKELY(cell.bits == 0))
+        return -1; /* a slot that was deleted behind the checks */
+    if (cell.bits & 1)
+        return put_unopened(out, field, message->source, cell, depth);
+    if (field->shape == SINGULAR)
+        return put_record(out, field, cell.object, depth);
+    return put_container(out, field, cell.object, depth);
+}
+
+int put_message(Output *out, Message *message, int depth)
+{
+    const Table *table = table_of(message);
+    PyObject *unknown = message->unknown;
+    if (UNLIKELY(unknown) && put_bytes(out, PyByteArray_AS_STRING(unknown), (size_t)PyByteArray_GET_SIZE(unknown)) < 0)
+        return -1;
+    for (const Field *first = table->fields, *next = first + table->field_count; next > first;) {
+        const Field *field = --next;
+        if (field->oneof) {
+            /* One step covers a whole run of members, however many there are. */
+            const Field *chosen = chosen_member(message, field);
+            next = first + field->run_start;
+            if (chosen == NULL || chosen < next || chosen > field)
+                continue;
+            field = chosen;
+        }
+        if (put_field(out, message, field, depth) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+/* Closes the output. Returns NULL without an exception if writing had stopped without one. */
+static PyObject *finish(Output *out, int status)
+{
+    if (status == 0 && written(out) > MAX_SIZE)
+        status = refuse_size(out->root);
+    PyObject *bytes = status < 0 ? NULL : PyBytes_FromStringAndSize((const char *)out->cursor, (Py_ssize_t)written(out));
+    close_output(out);
+    return bytes;
+}
+
+PyObject *encode_message(Message *message, EncodeOptions options)
+{
+    Output out;
+    open_output(&out, table_of(message), options.partial, options.deterministic);
+    PyObject *bytes = finish(&out, put_message(&out, message, options.max_depth));
+    if (bytes || PyErr_Occurred())
+        return bytes;
+    return call_python("encode", "(Oiii)", message, options.partial, options.deterministic, options.max_depth);
+}
+
+PyObject *encode_field(Message *message, const Field *field)
+{
+    Output out;
+    open_output(&out, table_of(message), true, false);
+    PyObject *bytes = finish(&out, put_field(&out, message, field, DEFAULT_DEPTH));
+    if (bytes || PyErr_Occurred())
+        return bytes;
+    return call_python("field_records", "(OO)", message, field->spec);
+}
+
+Source *join_records(const Field *field, Source *source, Cell span)
+{
+    Output out;
+    open_output(&out, field->child, true, false);
+    PyObject *bytes = finish(&out, put_rewritten(&out, field, source, span_slice(source, span), DEPTH_CEILING));
+    if (bytes == NULL)
+        return NULL;
+    Facts facts = source->facts;
+    facts.odd_start = UINT32_MAX;
+    facts.odd_end = 0;
+    Source *joined = new_source(bytes, facts);
+    Py_DECREF(bytes);
+    return joined;
+}

@@ -1,0 +1,357 @@
+/* The native engine's types, and what its files offer each other.
+ *
+ * Unless a comment says otherwise, a function that returns an object returns a new
+ * reference, or NULL with an exception; one that returns an int returns 0, or -1 with an
+ * exception; and arguments are borrowed. The GIL is always held. Making any container can
+ * start the collector and so run Python code, which may change any message in reach. */
+#ifndef PROTOSMITH_ENGINE_H
+#define PROTOSMITH_ENGINE_H
+
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+#include <structmember.h>
+
+#if PY_BIG_ENDIAN || SIZEOF_VOID_P != 8
+#error "the native engine needs a 64-bit little-endian machine"
+#endif
+
+#if defined(__GNUC__)
+#define LIKELY(x) __builtin_expect(!!(x), 1)
+#define UNLIKELY(x) __builtin_expect(!!(x), 0)
+#define INLINE static inline __attribute__((always_inline))
+#define NOINLINE __attribute__((noinline))
+#pragma GCC visibility push(hidden)
+#else
+#define LIKELY(x) (x)
+#define UNLIKELY(x) (x)
+#define INLINE static inline
+#define NOINLINE
+#endif
+
+/* The same as in protosmith/_limits.py. */
+#define DEFAULT_DEPTH 100
+#define DEPTH_CEILING 1000
+#define MAX_SIZE 0x7FFFFFFF
+
+typedef uint8_t Byte;
+
+/* ---- Tables ---- */
+
+/* In the order of KINDS in protosmith/_callbacks.py. */
+typedef enum {
+    DOUBLE_KIND,
+    FLOAT_KIND,
+    INT32_KIND,
+    INT64_KIND,
+    UINT32_KIND,
+    UINT64_KIND,
+    SINT32_KIND,
+    SINT64_KIND,
+    FIXED32_KIND,
+    FIXED64_KIND,
+    SFIXED32_KIND,
+    SFIXED64_KIND,
+    BOOL_KIND,
+    ENUM_KIND,
+    STRING_KIND,
+    BYTES_KIND,
+    MESSAGE_KIND,
+} Kind;
+
+/* A map is a repeated message of entries. A oneof's own attribute is a Field too. */
+typedef enum { SINGULAR, REPEATED, MAP, ONEOF } Shape;
+
+/* How validate.c checks a record that has the field's own tag. */
+typedef enum {
+    CHECK_VARINT,
+    CHECK_UTF8,
+    CHECK_BYTES,
+    CHECK_MESSAGE,
+    CHECK_FIXED32,
+    CHECK_FIXED64,
+    CHECK_PACKED,
+    CHECK_MAP,
+    CHECK_GROUP,
+} Check;
+
+typedef struct Table Table;
+typedef struct Field Field;
+
+/* Owns its references. */
+struct Field {
+    uint32_t tag; /* the one that the encoder writes */
+    uint32_t index;
+    uint32_t next_index; /* the least index that may follow it in canonical bytes */
+    uint32_t cell;       /* shared by a oneof's members, whose choice is the next cell */
+    uint64_t bits;       /* marks a required field, or a oneof, as seen */
+    uint8_t check, kind, shape;
+    uint8_t wire_type; /* of one value, even when packed */
+    /* One-byte varints from `plain_low` to `plain_low + plain_span` need no more checks. */
+    uint8_t plain_low, plain_span;
+    uint8_t tag_size;
+    bool lazy;     /* messages, lists and maps are built on their first read */
+    bool implicit; /* a zero is not written */
+    bool packed, packable, required, verified, closed;
+    uint64_t tag_bytes;
+    Table *child;      /* a message's table, which may not be ready; or a map's, owned */
+    Field *oneof;      /* the oneof that this is a member of */
+    PyObject *initial; /* what an unset cell holds: NULL if lazy or in a oneof */
+    PyObject *cls;     /* the message or enum class */
+    PyObject *small_members; /* a tuple of enum members by number, with None in gaps */
+    PyObject *members;       /* a dict of enum members by number */
+    uint32_t number;
+    uint32_t run_start; /* the first of the adjacent members of its oneof */
+    uint32_t scratch;   /* for a walk's own use, between calls that can run Python code */
+    PyObject *spec;     /* the Python Field or Oneof */
+    PyObject *name, *attribute;
+    PyMemberDef member;
+};
+
+typedef struct {
+    PyObject *attribute; /* interned, and borrowed from the field */
+    Field *field;
+} NameSlot;
+
+struct Table {
+    bool ready;
+    bool is_entry, message_set;
+    bool is_leaf; /* holds scalars alone, so its exact class needs no collector */
+    /* Cells hold plain scalars, then lazy fields, then two for each oneof. */
+    uint32_t scalar_count, cell_count;
+    uint32_t field_count, oneof_count, required_count, dense_count;
+    uint64_t required_bits;
+    Field *fields; /* by number, then the oneofs */
+    Field **dense; /* by number, with &no_field in the gaps */
+    PyObject **initials; /* of the plain scalars, borrowed from the fields */
+    NameSlot *names;
+    uint32_t name_mask;
+    Table *extensions; /* those that decoding validates, owned */
+    PyTypeObject *cls; /* the generated class, which owns this table */
+    PyObject *spec;    /* the Python Table */
+    PyObject *indexes; /* attribute name to position in `fields` */
+    struct JsonTable *json; /* made on first use, owned */
+};
+
+typedef struct {
+    PyHeapTypeObject type;
+    Table *table; /* owned by the generated class, borrowed by its subclasses */
+} MessageClass;
+
+/* ---- Validated bytes ---- */
+
+/* What validation learnt. It holds for every part of the bytes, so children inherit it. */
+typedef struct {
+    /* All that the encoder would write differently starts within this range. */
+    uint32_t odd_start, odd_end;
+    uint16_t depth;
+    bool may_lack_required, has_maps;
+    bool has_strays;      /* undeclared numbers of closed enums */
+    bool has_odd_packing; /* a packed varint that is padded or out of range */
+} Facts;
+
+typedef struct {
+    size_t references;
+    PyObject *bytes; /* an exact bytes object: wire.h relies on its layout */
+    const Byte *data;
+    Facts facts;
+} Source;
+
+/* ---- Messages ---- */
+
+/* An owned object, NULL, or an odd number: a oneof's choice, or where an unopened
+ * field's records lie in the message's source. Other fields' may lie among them. */
+typedef union {
+    PyObject *object;
+    uint64_t bits;
+} Cell;
+
+typedef struct {
+    PyObject_HEAD
+    Source *source;    /* held while any field is unopened */
+    PyObject *unknown; /* a bytearray that is never shared, or NULL */
+    Cell cells[1];
+} Message;
+
+#define MESSAGE_HEADER offsetof(Message, cells)
+
+extern PyTypeObject MetaType, BaseType, AccessorType, ShortcutType;
+extern Field no_field;
+
+/* attributes.c: what calling a message class does. */
+PyObject *construct(PyObject *cls, PyObject *const *args, size_t flags, PyObject *names);
+
+INLINE Table *table_of(const void *message)
+{
+    return ((MessageClass *)Py_TYPE((PyObject *)message))->table;
+}
+
+INLINE bool is_instance(PyObject *object, const void *cls)
+{
+    return Py_TYPE(object) == cls || PyType_IsSubtype(Py_TYPE(object), (void *)cls);
+}
+
+/* Any instance of Base has a class with a ready table: message_new sees to that. */
+INLINE bool is_message(PyObject *object)
+{
+    return Py_TYPE(object)->tp_vectorcall == construct || PyObject_TypeCheck(object, &BaseType);
+}
+
+INLINE bool holds_object(Cell cell) { return cell.bits != 0 && !(cell.bits & 1); }
+
+/* Choices leave the top bit clear, so that a scan of cells can tell spans from them. */
+#define SPAN_BITS (UINT64_C(1) << 63 | 1)
+
+INLINE bool is_unopened(Cell cell) { return (cell.bits & SPAN_BITS) == SPAN_BITS; }
+INLINE size_t span_start(Cell cell) { return (cell.bits >> 32) & MAX_SIZE; }
+INLINE size_t span_end(Cell cell) { return (cell.bits >> 1) & MAX_SIZE; }
+
+INLINE Cell make_span(size_t start, size_t end)
+{
+    return (Cell){.bits = SPAN_BITS | (uint64_t)start << 32 | (uint64_t)end << 1};
+}
+
+INLINE void release_cell(Cell cell)
+{
+    if (holds_object(cell))
+        Py_DECREF(cell.object);
+}
+
+INLINE uint64_t choice_of(const Field *member) { return (uint64_t)member->index << 1 | 1; }
+
+/* The member that is set in a oneof, given the oneof or any member; or NULL. */
+INLINE Field *chosen_member(const Message *message, const Field *field)
+{
+    uint64_t choice = message->cells[field->cell + 1].bits;
+    return choice ? &table_of(message)->fields[choice >> 1] : NULL;
+}
+
+/* A field's cell, which is empty for a oneof member that is not the chosen one. */
+INLINE Cell cell_of(const Message *message, const Field *field)
+{
+    if (field->oneof && message->cells[field->cell + 1].bits != choice_of(field))
+        return (Cell){NULL};
+    return message->cells[field->cell];
+}
+
+/* module.c: calls a function of protosmith/_callbacks.py. `format` builds a tuple. */
+PyObject *call_python(const char *name, const char *format, ...);
+void clear_if_protosmith_error(void);
+
+/* table.c */
+int prepare_table(Table *table);
+Field *find_sparse_field(const Table *table, uint32_t number);
+Field *find_attribute_slowly(const Table *table, PyObject *name);
+int traverse_table(Table *table, visitproc visit, void *arg);
+void clear_table(Table *table);
+void free_table(Table *table);
+
+INLINE int ensure_ready(Table *table) { return LIKELY(table->ready) ? 0 : prepare_table(table); }
+
+/* Returns &no_field, whose tag matches nothing, for an unknown number. */
+INLINE Field *find_field(const Table *table, uint32_t number)
+{
+    return LIKELY(number < table->dense_count) ? table->dense[number]
+                                               : find_sparse_field(table, number);
+}
+
+INLINE size_t name_hash(const PyObject *name)
+{
+    return (size_t)((uintptr_t)name * UINT64_C(0x9E3779B97F4A7C15) >> 40);
+}
+
+/* Returns NULL, with no exception, for a name that is not a field or oneof. */
+INLINE Field *find_attribute(const Table *table, PyObject *name)
+{
+    for (size_t i = name_hash(name);; i++) {
+        const NameSlot *slot = &table->names[i & table->name_mask];
+        if (LIKELY(slot->attribute == name))
+            return slot->field;
+        if (slot->attribute == NULL)
+            return find_attribute_slowly(table, name);
+    }
+}
+
+/* class.c */
+PyObject *create_class(PyTypeObject *meta, PyObject *arguments, Py_ssize_t cell_count);
+Table *ready_table(PyObject *cls);
+int install_attributes(Table *table);
+
+/* message.c */
+Message *allocate_message(PyTypeObject *cls); /* with every cell empty */
+void fill_initials(Message *message);
+PyObject *blank_message(PyTypeObject *cls);
+void message_dealloc(PyObject *self);
+int message_traverse(PyObject *self, visitproc visit, void *arg);
+int message_clear(PyObject *self);
+void store_cell(Message *message, const Field *field, PyObject *value); /* steals; NULL unsets */
+void drop_unused_source(Message *message);
+int add_unknown(Message *message, const Byte *start, const Byte *end);
+PyObject *get_unknown(PyObject *message, void *closure);
+int share_cells(Message *target, Message *source); /* `target` is newly allocated */
+int assign_message(Message *target, Message *source);
+
+/* A message joins the collector only once it holds something that can lead back to it. */
+INLINE void track_message(Message *message)
+{
+    if (!PyObject_GC_IsTracked((PyObject *)message))
+        PyObject_GC_Track(message);
+}
+
+/* attributes.c */
+PyObject *read_field(Message *message, const Field *field);
+PyObject *list_set_fields(Message *message);
+PyObject *new_accessor(PyTypeObject *cls, Field *field);
+int message_setattro(PyObject *self, PyObject *name, PyObject *value);
+int message_init(PyObject *self, PyObject *args, PyObject *keywords);
+PyObject *message_new(PyTypeObject *cls, PyObject *args, PyObject *keywords);
+
+/* source.c */
+Source *new_source(PyObject *bytes, Facts facts);
+void free_source(Source *source);
+int compact_source(Message *message, const Source *extra);
+PyObject *field_records(Message *message, const Field *field);
+int load_field(Message *message, const Field *field, PyObject *records);
+
+INLINE Source *retain_source(Source *source)
+{
+    source->references++;
+    return source;
+}
+
+INLINE void release_source(Source *source)
+{
+    if (source && --source->references == 0)
+        free_source(source);
+}
+
+/* validate.c: returns NULL with a DecodeError if the bytes are not a valid message. */
+Source *validate(Table *table, PyObject *bytes, int max_depth);
+
+/* build.c */
+PyObject *decode_message(PyTypeObject *cls, PyObject *bytes, int max_depth);
+PyObject *build_field(const Field *field, Source *source, Cell span);
+int merge_message(Message *message, PyObject *bytes, int max_depth);
+
+/* encode.c */
+typedef struct {
+    bool partial, deterministic;
+    int max_depth;
+} EncodeOptions;
+
+PyObject *encode_message(Message *message, EncodeOptions options);
+PyObject *encode_field(Message *message, const Field *field);
+/* One canonical record for a singular message that came in several. */
+Source *join_records(const Field *field, Source *source, Cell span);
+
+/* clone.c, equal.c */
+PyObject *clone_message(Message *message);
+PyObject *messages_equal(Message *left, Message *right);
+
+/* shortcut.c */
+PyObject *new_shortcut(PyObject *function);
+
+#endif

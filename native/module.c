@@ -1,0 +1,228 @@
+/* protosmith._native: the same functions as protosmith._python, which documents them. */
+#include "json.h"
+
+static PyObject *callbacks;
+
+PyObject *call_python(const char *name, const char *format, ...)
+{
+    va_list values;
+    va_start(values, format);
+    PyObject *arguments = Py_VaBuildValue(format, values);
+    va_end(values);
+    PyObject *function = arguments ? PyObject_GetAttrString(callbacks, name) : NULL;
+    PyObject *result = function ? PyObject_Call(function, arguments, NULL) : NULL;
+    Py_XDECREF(function);
+    Py_XDECREF(arguments);
+    return result;
+}
+
+static PyObject *error_class;
+
+void clear_if_protosmith_error(void)
+{
+    if (PyErr_ExceptionMatches(error_class))
+        PyErr_Clear();
+}
+
+/* ---- Converters for PyArg_ParseTuple. Callers are all in this package. ---- */
+
+static int refuse_argument(const char *expected)
+{
+    PyErr_Format(PyExc_TypeError, "expected %s", expected);
+    return 0;
+}
+
+static int as_message(PyObject *object, void *result)
+{
+    *(PyObject **)result = object;
+    return is_message(object) || refuse_argument("a message");
+}
+
+static int as_bytes(PyObject *object, void *result)
+{
+    *(PyObject **)result = object;
+    return (PyBytes_CheckExact(object) && PyBytes_GET_SIZE(object) <= MAX_SIZE) || refuse_argument("bytes within the size limit");
+}
+
+static int as_depth(PyObject *object, void *result)
+{
+    long depth = PyLong_AsLong(object);
+    *(int *)result = (int)depth;
+    return (depth >= 0 && depth <= DEPTH_CEILING) || refuse_argument("a depth within the ceiling");
+}
+
+static int parse_pair(PyObject *args, Message **first, Message **second)
+{
+    return PyArg_ParseTuple(args, "O&O&", as_message, first, as_message, second) &&
+           (table_of(*first) == table_of(*second) || refuse_argument("messages of one type"));
+}
+
+static const Field *repeated_field(Message *message, PyObject *spec)
+{
+    const Table *table = table_of(message);
+    for (const Field *field = table->fields; field < table->fields + table->field_count; field++)
+        if (field->spec == spec && field->shape == REPEATED)
+            return field;
+    return refuse_argument("a repeated field of the message"), NULL;
+}
+
+static PyObject *none_unless_failed(int status) { return status < 0 ? NULL : Py_NewRef(Py_None); }
+
+/* ---- The functions ---- */
+
+#define FUNCTION(name) static PyObject *py_##name(PyObject *Py_UNUSED(module), PyObject *args)
+
+FUNCTION(create_class)
+{
+    PyObject *meta, *title, *bases, *namespace, *declaration;
+    if (!PyArg_ParseTuple(args, "O!UO!O!O", &PyType_Type, &meta, &title, &PyTuple_Type, &bases, &PyDict_Type, &namespace, &declaration))
+        return NULL;
+    if (!PyType_IsSubtype((PyTypeObject *)meta, &MetaType))
+        return refuse_argument("a subclass of Meta"), NULL;
+    Py_ssize_t cell_count = -1;
+    if (declaration != Py_None) {
+        PyObject *count = call_python("count_cells", "(O)", declaration);
+        cell_count = count ? PyLong_AsSsize_t(count) : -1;
+        Py_XDECREF(count);
+        if (cell_count < 0)
+            return NULL;
+    }
+    PyObject *arguments = PyTuple_Pack(3, title, bases, namespace);
+    PyObject *cls = arguments ? create_class((PyTypeObject *)meta, arguments, cell_count) : NULL;
+    Py_XDECREF(arguments);
+    return cls;
+}
+
+FUNCTION(shortcut) { return new_shortcut(args); }
+
+FUNCTION(blank) { return ready_table(args) ? blank_message((PyTypeObject *)args) : NULL; }
+
+FUNCTION(assign)
+{
+    Message *target, *source;
+    return parse_pair(args, &target, &source) ? none_unless_failed(assign_message(target, source)) : NULL;
+}
+
+FUNCTION(equal)
+{
+    Message *left, *right;
+    return parse_pair(args, &left, &right) ? messages_equal(left, right) : NULL;
+}
+
+FUNCTION(clone)
+{
+    Message *message;
+    return as_message(args, &message) ? clone_message(message) : NULL;
+}
+
+FUNCTION(set_fields)
+{
+    Message *message;
+    return as_message(args, &message) ? list_set_fields(message) : NULL;
+}
+
+FUNCTION(get_unknown)
+{
+    Message *message;
+    return as_message(args, &message) ? get_unknown(args, NULL) : NULL;
+}
+
+FUNCTION(set_unknown)
+{
+    Message *message;
+    PyObject *data, *unknown = NULL;
+    if (!PyArg_ParseTuple(args, "O&O&", as_message, &message, as_bytes, &data))
+        return NULL;
+    if (PyBytes_GET_SIZE(data) > 0 && !(unknown = PyByteArray_FromObject(data)))
+        return NULL;
+    Py_XSETREF(message->unknown, unknown);
+    Py_RETURN_NONE;
+}
+
+FUNCTION(decode)
+{
+    PyObject *cls, *data;
+    int depth;
+    if (!PyArg_ParseTuple(args, "OO&O&", &cls, as_bytes, &data, as_depth, &depth))
+        return NULL;
+    return decode_message((PyTypeObject *)cls, data, depth);
+}
+
+FUNCTION(merge)
+{
+    Message *message;
+    PyObject *data;
+    int depth;
+    if (!PyArg_ParseTuple(args, "O&O&O&", as_message, &message, as_bytes, &data, as_depth, &depth))
+        return NULL;
+    return none_unless_failed(merge_message(message, data, depth));
+}
+
+FUNCTION(encode)
+{
+    Message *message;
+    int partial, deterministic, depth;
+    if (!PyArg_ParseTuple(args, "O&ppO&", as_message, &message, &partial, &deterministic, as_depth, &depth))
+        return NULL;
+    return encode_message(message, (EncodeOptions){partial, deterministic, depth});
+}
+
+FUNCTION(field_records)
+{
+    Message *message;
+    PyObject *spec;
+    if (!PyArg_ParseTuple(args, "O&O", as_message, &message, &spec))
+        return NULL;
+    const Field *field = repeated_field(message, spec);
+    return field ? field_records(message, field) : NULL;
+}
+
+FUNCTION(load_field)
+{
+    Message *message;
+    PyObject *spec, *records;
+    if (!PyArg_ParseTuple(args, "O&OO&", as_message, &message, &spec, as_bytes, &records))
+        return NULL;
+    const Field *field = repeated_field(message, spec);
+    return field ? none_unless_failed(load_field(message, field, records)) : NULL;
+}
+
+#define ONE_ARGUMENT(name) {#name, py_##name, METH_O, NULL}
+#define ARGUMENTS(name) {#name, py_##name, METH_VARARGS, NULL}
+
+static PyMethodDef functions[] = {
+    ARGUMENTS(create_class),
+    ONE_ARGUMENT(shortcut),
+    ONE_ARGUMENT(blank),
+    ARGUMENTS(assign),
+    ARGUMENTS(equal),
+    ONE_ARGUMENT(clone),
+    ONE_ARGUMENT(set_fields),
+    ONE_ARGUMENT(get_unknown),
+    ARGUMENTS(set_unknown),
+    ARGUMENTS(decode),
+    ARGUMENTS(merge),
+    ARGUMENTS(encode),
+    ARGUMENTS(field_records),
+    ARGUMENTS(load_field),
+    {0},
+};
+
+static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "protosmith._native", .m_size = -1, .m_methods = functions};
+
+#if defined(__GNUC__)
+#pragma GCC visibility pop
+#endif
+
+PyMODINIT_FUNC PyInit__native(void)
+{
+    MetaType.tp_base = &PyType_Type;
+    if (!(callbacks = PyImport_ImportModule("protosmith._callbacks")) ||
+        !(error_class = PyObject_GetAttrString(callbacks, "Error")) ||
+        PyType_Ready(&AccessorType) < 0 || PyType_Ready(&ShortcutType) < 0)
+        return NULL;
+    PyObject *module = PyModule_Create(&definition);
+    if (module && (PyModule_AddType(module, &MetaType) < 0 || PyModule_AddType(module, &BaseType) < 0))
+        Py_CLEAR(module);
+    return module;
+}

@@ -1,0 +1,160 @@
+/* Writing the wire format from back to front, so that each length is known before it is due.
+ *
+ * Functions named `put_` write in front of what is there and return 0. On failure they
+ * return -1: with an exception, or without one to leave the message to the Python encoder,
+ * which finds and words the fault. Functions named `push_` need the room reserved. */
+#ifndef PROTOSMITH_OUTPUT_H
+#define PROTOSMITH_OUTPUT_H
+
+#include "wire.h"
+
+/* For a tag and a varint, each of which is stored with a wider write. */
+#define HEAD_ROOM 32
+
+/* What a walk sets aside while it goes deeper. */
+typedef union {
+    struct {
+        const Byte *start; /* of the value, without a length or closing tag */
+        uint32_t size;
+        uint32_t rank; /* the field's index, then two bits of Form: see rewrite.c */
+    } record;
+    struct {
+        PyObject *key, *value; /* owned */
+    } pair;
+} Item;
+
+typedef struct {
+    Byte *cursor, *start, *end;
+    bool partial, deterministic;
+    const Table *root;
+    /* A stack that moves when it grows, so walks hold indexes into it. */
+    Item *items;
+    size_t item_count, item_capacity;
+} Output;
+
+void open_output(Output *out, const Table *root, bool partial, bool deterministic);
+void close_output(Output *out);
+int grow_output(Output *out, size_t size);
+int grow_items(Output *out, size_t count);
+int refuse_size(const Table *table);
+
+/* encode.c */
+int put_message(Output *out, Message *message, int depth);
+
+/* rewrite.c: writes the canonical form of one field's records within `span`. */
+int put_rewritten(Output *out, const Field *field, const Source *source, Slice span, int depth);
+
+/* entries.c: merges the repeated keys of the `size` bytes of entries just written, as a
+ * dict would, and sorts them if the output is deterministic. */
+int settle_entries(Output *out, const Field *field, size_t size, size_t count);
+
+INLINE size_t written(const Output *out) { return (size_t)(out->end - out->cursor); }
+
+INLINE int reserve(Output *out, size_t size)
+{
+    return LIKELY((size_t)(out->cursor - out->start) >= size) ? 0 : grow_output(out, size);
+}
+
+INLINE int reserve_items(Output *out, size_t count)
+{
+    return LIKELY(out->item_capacity - out->item_count >= count) ? 0 : grow_items(out, count);
+}
+
+INLINE Byte *push_varint(Byte *cursor, uint64_t value)
+{
+    if (LIKELY(value < 0x80)) {
+        *--cursor = (Byte)value;
+        return cursor;
+    }
+    cursor -= varint_size(value);
+    write_varint(cursor, value);
+    return cursor;
+}
+
+INLINE Byte *push_number(Byte *cursor, int wire_type, uint64_t raw)
+{
+    if (wire_type == VARINT)
+        return push_varint(cursor, raw);
+    if (wire_type == FIXED32)
+        return memcpy(cursor - 4, &raw, 4);
+    return memcpy(cursor - 8, &raw, 8);
+}
+
+INLINE Byte *push_tag(Byte *cursor, const Field *field)
+{
+    uint64_t word = field->tag_bytes << (64 - 8 * field->tag_size);
+    memcpy(cursor - 8, &word, 8);
+    return cursor - field->tag_size;
+}
+
+/* Writes the tag and length in front of a value of `size` bytes. */
+INLINE int put_head(Output *out, const Field *field, size_t size)
+{
+    if (reserve(out, HEAD_ROOM) < 0)
+        return -1;
+    out->cursor = push_tag(push_varint(out->cursor, size), field);
+    return 0;
+}
+
+INLINE int put_bytes(Output *out, const void *data, size_t size)
+{
+    if (reserve(out, size) < 0)
+        return -1;
+    out->cursor = memcpy(out->cursor - size, data, size);
+    return 0;
+}
+
+/* A whole string or bytes record. 32 bytes before the value's end must be readable. */
+INLINE int put_delimited(Output *out, const Field *field, Slice value)
+{
+    size_t size = slice_size(value);
+    if (reserve(out, size + 32 + HEAD_ROOM) < 0)
+        return -1;
+    Byte *cursor = out->cursor;
+    if (LIKELY(size <= 32))
+        memcpy(cursor - 32, value.end - 32, 32);
+    else
+        memcpy(cursor - size, value.start, size);
+    out->cursor = push_tag(push_varint(cursor - size, size), field);
+    return 0;
+}
+
+INLINE int put_number(Output *out, const Field *field, uint64_t raw)
+{
+    if (reserve(out, HEAD_ROOM) < 0)
+        return -1;
+    out->cursor = push_tag(push_number(out->cursor, field->wire_type, raw), field);
+    return 0;
+}
+
+/* What follows a child's records: a group's closing tag. Sets where the records end. */
+INLINE int put_child_end(Output *out, const Field *field, size_t *mark)
+{
+    if (UNLIKELY(field->wire_type == START_GROUP)) {
+        if (reserve(out, HEAD_ROOM) < 0)
+            return -1;
+        out->cursor = push_varint(out->cursor, field->tag + 1);
+    }
+    *mark = written(out);
+    return 0;
+}
+
+INLINE int put_child_start(Output *out, const Field *field, size_t mark)
+{
+    if (LIKELY(field->wire_type != START_GROUP))
+        return put_head(out, field, written(out) - mark);
+    if (reserve(out, HEAD_ROOM) < 0)
+        return -1;
+    out->cursor = push_tag(out->cursor, field);
+    return 0;
+}
+
+/* Whether records that may nest `depth` levels further can go out as they are. */
+INLINE bool may_copy(const Output *out, const Source *source, Slice records, int depth)
+{
+    const Facts *facts = &source->facts;
+    return is_canonical(source, records) && facts->depth <= depth &&
+           (out->partial || !facts->may_lack_required) && !(out->deterministic && facts->has_maps);
+}
+
+#endif

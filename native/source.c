@@ -1,0 +1,132 @@
+/* Validated bytes, shared by the messages that have unopened fields in them. */
+#include "output.h"
+
+Source *new_source(PyObject *bytes, Facts facts)
+{
+    Source *source = PyMem_Malloc(sizeof(Source));
+    if (source == NULL)
+        return PyErr_NoMemory(), NULL;
+    *source = (Source){1, Py_NewRef(bytes), (const Byte *)PyBytes_AS_STRING(bytes), facts};
+    return source;
+}
+
+void free_source(Source *source)
+{
+    Py_DECREF(source->bytes);
+    PyMem_Free(source);
+}
+
+/* Where a message's unopened fields lie. Interleaved ones overlap, so `sum` can be larger. */
+typedef struct {
+    size_t start, end, sum;
+} Extent;
+
+static Extent measure(const Message *message)
+{
+    Extent extent = {MAX_SIZE, 0, 0};
+    for (uint32_t i = 0; i < table_of(message)->cell_count; i++) {
+        Cell cell = message->cells[i];
+        if (is_unopened(cell)) {
+            extent.start = Py_MIN(extent.start, span_start(cell));
+            extent.end = Py_MAX(extent.end, span_end(cell));
+            extent.sum += span_end(cell) - span_start(cell);
+        }
+    }
+    return extent;
+}
+
+/* Copies part of a source to `offset` in new bytes, and carries its facts over. */
+static void copy_part(PyObject *bytes, size_t offset, Facts *facts, const Source *from, size_t start, size_t end)
+{
+    memcpy(PyBytes_AS_STRING(bytes) + offset, from->data + start, end - start);
+    size_t odd_start = Py_MAX(from->facts.odd_start, start), odd_end = Py_MIN(from->facts.odd_end, end);
+    if (odd_start < odd_end) {
+        facts->odd_start = Py_MIN(facts->odd_start, (uint32_t)(odd_start - start + offset));
+        /* One more, since an empty map entry at the very end is marked past itself. */
+        facts->odd_end = Py_MAX(facts->odd_end, (uint32_t)(odd_end - start + offset + 1));
+    }
+    facts->depth = Py_MAX(facts->depth, from->facts.depth);
+    facts->may_lack_required |= from->facts.may_lack_required;
+    facts->has_maps |= from->facts.has_maps;
+    facts->has_strays |= from->facts.has_strays;
+    facts->has_odd_packing |= from->facts.has_odd_packing;
+}
+
+static void move_spans(Message *message, PyObject *bytes, size_t offset, Facts *facts, Extent extent)
+{
+    bool as_one = extent.sum >= extent.end - extent.start;
+    if (as_one)
+        copy_part(bytes, offset, facts, message->source, extent.start, extent.end);
+    for (uint32_t i = 0; i < table_of(message)->cell_count; i++) {
+        Cell *cell = &message->cells[i];
+        if (!is_unopened(*cell))
+            continue;
+        size_t start = span_start(*cell), end = span_end(*cell);
+        if (as_one) {
+            *cell = make_span(start - extent.start + offset, end - extent.start + offset);
+        } else {
+            copy_part(bytes, offset, facts, message->source, start, end);
+            *cell = make_span(offset, offset + end - start);
+            offset += end - start;
+        }
+    }
+}
+
+/* Gives a message that has a source one with only its own bytes, after all of `extra`. */
+int compact_source(Message *message, const Source *extra)
+{
+    Extent extent = measure(message);
+    size_t own = Py_MIN(extent.sum, extent.end - extent.start);
+    size_t whole = (size_t)PyBytes_GET_SIZE(message->source->bytes);
+    size_t offset = extra ? (size_t)PyBytes_GET_SIZE(extra->bytes) : 0;
+    /* Nearly all its own already: a copy would save less than it costs. */
+    if (!extra && whole - own <= Py_MAX(whole / 16, 256))
+        return 0;
+    if (offset + own > MAX_SIZE)
+        return refuse_size(table_of(message));
+    PyObject *bytes = PyBytes_FromStringAndSize(NULL, (Py_ssize_t)(offset + own));
+    Source *source = bytes ? new_source(bytes, (Facts){.odd_start = UINT32_MAX}) : NULL;
+    Py_XDECREF(bytes);
+    if (source == NULL)
+        return -1;
+    if (extra)
+        copy_part(bytes, 0, &source->facts, extra, 0, offset);
+    move_spans(message, bytes, offset, &source->facts, extent);
+    release_source(message->source);
+    message->source = source;
+    return 0;
+}
+
+/* A field's records as `encode` would write them, without a copy where that can be. */
+PyObject *field_records(Message *message, const Field *field)
+{
+    Cell cell = cell_of(message, field);
+    if (!is_unopened(cell) || !is_canonical(message->source, span_slice(message->source, cell)))
+        return encode_field(message, field);
+    PyObject *bytes = Py_NewRef(message->source->bytes), *whole = PyMemoryView_FromObject(bytes);
+    PyObject *part = whole ? PySequence_GetSlice(whole, (Py_ssize_t)span_start(cell), (Py_ssize_t)span_end(cell)) : NULL;
+    Py_XDECREF(whole);
+    Py_DECREF(bytes);
+    return part;
+}
+
+/* Replaces a repeated field by the values in `records`, leaving them unopened. */
+int load_field(Message *message, const Field *field, PyObject *records)
+{
+    Message *donor = (Message *)decode_message(table_of(message)->cls, records, DEFAULT_DEPTH);
+    if (donor == NULL)
+        return -1;
+    Cell span = donor->cells[field->cell], old = message->cells[field->cell];
+    int status = 0;
+    message->cells[field->cell].bits = 0;
+    drop_unused_source(message);
+    if (span.bits && message->source)
+        status = compact_source(message, donor->source);
+    else if (span.bits)
+        message->source = retain_source(donor->source);
+    message->cells[field->cell] = status == 0 ? span : old;
+    if (status == 0)
+        release_cell(old);
+    Py_DECREF(donor);
+    return status;
+}

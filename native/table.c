@@ -1,0 +1,319 @@
+/* Tables: a class's fields in the form that the codecs read, made on its first use. */
+#include "json.h"
+#include "wire.h"
+
+#define MOST_DENSE 2048
+
+/* No valid record has this tag: its wire type is 7. */
+Field no_field = {.tag = UINT32_MAX};
+
+static Table *new_table(PyObject *description);
+
+static Check check_for(const Field *field)
+{
+    if (field->shape == MAP)
+        return CHECK_MAP;
+    if (field->packed)
+        return CHECK_PACKED;
+    switch (field->wire_type) {
+    case VARINT:
+        return CHECK_VARINT;
+    case FIXED32:
+        return CHECK_FIXED32;
+    case FIXED64:
+        return CHECK_FIXED64;
+    case START_GROUP:
+        return CHECK_GROUP;
+    default:
+        if (field->kind == MESSAGE_KIND)
+            return CHECK_MESSAGE;
+        return field->kind == STRING_KIND && field->verified ? CHECK_UTF8 : CHECK_BYTES;
+    }
+}
+
+static void find_plain_range(Field *field)
+{
+    int low = field->implicit, high = field->kind == BOOL_KIND ? 1 : 0x7F;
+    if (field->closed && field->kind == ENUM_KIND) {
+        PyObject *members = field->small_members;
+        int count = (int)Py_MIN(PyTuple_GET_SIZE(members), 0x80);
+        while (low < count && PyTuple_GET_ITEM(members, low) == Py_None)
+            low++;
+        for (high = low; high + 1 < count && PyTuple_GET_ITEM(members, high + 1) != Py_None;)
+            high++;
+        if (low >= count) {
+            /* No byte below 0x80 is in this range, and the check looks at no others. */
+            low = high = 0x80;
+        }
+    }
+    field->plain_low = (uint8_t)low;
+    field->plain_span = (uint8_t)(high - low);
+}
+
+static void derive_field(Field *field)
+{
+    Byte tag[16] = {0};
+    field->tag = field->number << 3 | (field->packed ? LENGTH : field->wire_type);
+    field->tag_size = (uint8_t)(write_varint(tag, field->tag) - tag);
+    field->tag_bytes = load64(tag);
+    field->lazy = field->shape != SINGULAR || field->kind == MESSAGE_KIND;
+    field->packable = field->shape == REPEATED && field->kind < STRING_KIND;
+    /* A map's entries are checked as one run, so a second run is out of order. */
+    field->next_index = field->index + (field->shape != REPEATED || field->packed);
+    field->check = (uint8_t)check_for(field);
+    find_plain_range(field);
+}
+
+static PyObject *unless_none(PyObject *object) { return object == Py_None ? NULL : Py_NewRef(object); }
+
+/* Reads one row of `describe` in protosmith/_callbacks.py. */
+static int read_field_row(Table *table, Field *field, PyObject *row)
+{
+    PyObject *spec, *name, *attribute, *initial, *cls, *small_members, *members, *entry;
+    int oneof, implicit, packed, required, verified, closed;
+    if (!PyArg_ParseTuple(row, "OUUIbbbipppppOOO!O!O", &spec, &name, &attribute, &field->number,
+                          &field->kind, &field->shape, &field->wire_type, &oneof, &implicit,
+                          &packed, &required, &verified, &closed, &initial, &cls, &PyTuple_Type,
+                          &small_members, &PyDict_Type, &members, &entry))
+        return -1;
+    field->spec = Py_NewRef(spec);
+    field->name = Py_NewRef(name);
+    field->attribute = Py_NewRef(attribute);
+    PyUnicode_InternInPlace(&field->attribute);
+    field->cls = unless_none(cls);
+    field->small_members = Py_NewRef(small_members);
+    field->members = Py_NewRef(members);
+    field->implicit = implicit, field->packed = packed, field->required = required;
+    field->verified = verified, field->closed = closed;
+    field->oneof = oneof < 0 ? NULL : &table->fields[table->field_count + oneof];
+    derive_field(field);
+    if (!field->lazy && !field->oneof)
+        field->initial = Py_NewRef(initial);
+    if (field->shape == MAP)
+        return (field->child = new_table(entry)) ? 0 : -1;
+    if (field->kind == MESSAGE_KIND) {
+        if (!PyObject_TypeCheck(cls, &MetaType) || !((MessageClass *)cls)->table) {
+            PyErr_Format(PyExc_TypeError, "the type of field %R is not a message class", name);
+            return -1;
+        }
+        field->child = ((MessageClass *)cls)->table;
+    }
+    return 0;
+}
+
+static void assign_cells(Table *table)
+{
+    Field *end = table->fields + table->field_count;
+    uint32_t cell = 0;
+    for (Field *field = table->fields; field < end; field++) {
+        if (field->initial) {
+            table->initials[cell] = field->initial;
+            field->cell = cell++;
+        }
+    }
+    table->scalar_count = cell;
+    table->is_leaf = true;
+    for (Field *field = table->fields; field < end; field++) {
+        table->is_leaf &= !field->lazy;
+        if (field->lazy && !field->oneof)
+            field->cell = cell++;
+    }
+    for (Field *oneof = end; oneof < end + table->oneof_count; oneof++, cell += 2)
+        oneof->cell = cell;
+    for (Field *field = table->fields; field < end; field++) {
+        bool in_run = field->oneof && field > table->fields && field[-1].oneof == field->oneof;
+        field->run_start = in_run ? field[-1].run_start : field->index;
+        if (field->oneof)
+            field->cell = field->oneof->cell;
+    }
+    table->cell_count = cell;
+}
+
+/* Bits may be shared in very wide messages. That makes validation call more bytes odd or
+ * incomplete than are, and the rewriter, which is exact, has the last word. */
+static void assign_bits(Table *table)
+{
+    for (Field *field = table->fields; field < table->fields + table->field_count; field++) {
+        if (field->oneof) {
+            field->bits = UINT64_C(1) << (32 + (field->oneof->index - table->field_count) % 31);
+        } else if (field->required || table->is_entry) {
+            uint32_t position = table->required_count++;
+            field->bits = position < 32 ? UINT64_C(1) << position : 0;
+            table->required_bits |= position < 32 ? field->bits : UINT64_C(1) << 63;
+        }
+    }
+}
+
+static int index_numbers(Table *table)
+{
+    uint32_t count = 16; /* every one-byte tag */
+    for (uint32_t i = 0; i < table->field_count && table->fields[i].number < MOST_DENSE; i++)
+        count = Py_MAX(count, table->fields[i].number + 1);
+    if (!(table->dense = PyMem_Malloc(count * sizeof(Field *))))
+        return PyErr_NoMemory(), -1;
+    table->dense_count = count;
+    for (uint32_t number = 0; number < count; number++)
+        table->dense[number] = find_sparse_field(table, number);
+    return 0;
+}
+
+static int index_attributes(Table *table)
+{
+    uint32_t count = table->field_count + table->oneof_count, size = 4;
+    while (size < 3 * count)
+        size *= 2;
+    if (!(table->names = PyMem_Calloc(size, sizeof(NameSlot))))
+        return PyErr_NoMemory(), -1;
+    table->name_mask = size - 1;
+    for (Field *field = table->fields; field < table->fields + count; field++) {
+        size_t i = name_hash(field->attribute);
+        while (table->names[i & table->name_mask].attribute)
+            i++;
+        table->names[i & table->name_mask] = (NameSlot){field->attribute, field};
+    }
+    return 0;
+}
+
+static int fill_table(Table *table, PyObject *description)
+{
+    PyObject *spec, *rows, *indexes, *extensions;
+    int is_entry, message_set;
+    uint32_t oneof_count;
+    if (!PyArg_ParseTuple(description, "OO!IO!ppO", &spec, &PyTuple_Type, &rows, &oneof_count,
+                          &PyDict_Type, &indexes, &is_entry, &message_set, &extensions))
+        return -1;
+    uint32_t count = (uint32_t)PyTuple_GET_SIZE(rows);
+    table->fields = PyMem_Calloc(count + 1, sizeof(Field));
+    table->initials = PyMem_Calloc(count + 1, sizeof(PyObject *));
+    if (!table->fields || !table->initials)
+        return PyErr_NoMemory(), -1;
+    table->spec = Py_NewRef(spec);
+    table->indexes = Py_NewRef(indexes);
+    table->is_entry = is_entry, table->message_set = message_set;
+    table->field_count = count - oneof_count, table->oneof_count = oneof_count;
+    for (uint32_t i = 0; i < count; i++) {
+        table->fields[i].index = i;
+        if (read_field_row(table, &table->fields[i], PyTuple_GET_ITEM(rows, i)) < 0)
+            return -1;
+    }
+    assign_cells(table);
+    assign_bits(table);
+    if (extensions != Py_None && !(table->extensions = new_table(extensions)))
+        return -1;
+    return index_numbers(table) < 0 ? -1 : index_attributes(table);
+}
+
+static Table *new_table(PyObject *description)
+{
+    Table *table = PyMem_Calloc(1, sizeof(Table));
+    if (table == NULL)
+        return PyErr_NoMemory(), NULL;
+    if (fill_table(table, description) < 0)
+        return free_table(table), NULL;
+    table->ready = true;
+    return table;
+}
+
+int prepare_table(Table *table)
+{
+    PyObject *description = call_python("describe_class", "(O)", table->cls);
+    Table *built = description ? new_table(description) : NULL;
+    Py_XDECREF(description);
+    if (built == NULL)
+        return -1;
+    if (built->cell_count != table->cell_count) {
+        PyErr_SetString(PyExc_TypeError, "a message's fields changed after its class was made");
+        return free_table(built), -1;
+    }
+    /* Another thread may have come this far meanwhile. The first one's fields stay. */
+    if (table->fields == NULL) {
+        built->cls = table->cls;
+        built->ready = false;
+        *table = *built;
+        PyMem_Free(built);
+    } else {
+        free_table(built);
+    }
+    if (install_attributes(table) < 0)
+        return -1;
+    table->ready = true;
+    return 0;
+}
+
+Field *find_sparse_field(const Table *table, uint32_t number)
+{
+    uint32_t low = 0, high = table->field_count;
+    while (low < high) {
+        uint32_t middle = (low + high) / 2;
+        if (table->fields[middle].number < number)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    bool found = low < table->field_count && table->fields[low].number == number;
+    return found ? &table->fields[low] : &no_field;
+}
+
+Field *find_attribute_slowly(const Table *table, PyObject *name)
+{
+    PyObject *index = PyDict_GetItem(table->indexes, name);
+    return index ? &table->fields[PyLong_AsLong(index)] : NULL;
+}
+
+static Field *end_of_rows(const Table *table)
+{
+    return table->fields ? table->fields + table->field_count + table->oneof_count : NULL;
+}
+
+int traverse_table(Table *table, visitproc visit, void *arg)
+{
+    int status = 0;
+    Py_VISIT(table->spec);
+    for (Field *field = table->fields; field != end_of_rows(table) && !status; field++) {
+        Py_VISIT(field->spec);
+        Py_VISIT(field->initial);
+        Py_VISIT(field->cls);
+        Py_VISIT(field->small_members);
+        Py_VISIT(field->members);
+        if (field->shape == MAP && field->child)
+            status = traverse_table(field->child, visit, arg);
+    }
+    return status || !table->extensions ? status : traverse_table(table->extensions, visit, arg);
+}
+
+/* Drops what can lead back to the class. Only freeing may use the table afterwards. */
+void clear_table(Table *table)
+{
+    Py_CLEAR(table->spec);
+    for (Field *field = table->fields; field != end_of_rows(table); field++) {
+        Py_CLEAR(field->spec);
+        Py_CLEAR(field->initial);
+        Py_CLEAR(field->cls);
+        Py_CLEAR(field->small_members);
+        Py_CLEAR(field->members);
+        if (field->shape == MAP && field->child)
+            clear_table(field->child);
+    }
+    if (table->extensions)
+        clear_table(table->extensions);
+}
+
+void free_table(Table *table)
+{
+    clear_table(table);
+    free_json_table(table);
+    for (Field *field = table->fields; field != end_of_rows(table); field++) {
+        Py_XDECREF(field->name);
+        Py_XDECREF(field->attribute);
+        if (field->shape == MAP && field->child)
+            free_table(field->child);
+    }
+    if (table->extensions)
+        free_table(table->extensions);
+    Py_XDECREF(table->indexes);
+    PyMem_Free(table->fields);
+    PyMem_Free(table->initials);
+    PyMem_Free(table->dense);
+    PyMem_Free(table->names);
+    PyMem_Free(table);
+}

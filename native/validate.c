@@ -1,0 +1,442 @@
+/* The one walk over untrusted bytes. It makes no objects, and notes the Facts that let
+ * later steps trust, copy or skip those bytes.
+ *
+ * Functions here return the position after what they checked, or NULL. That position may
+ * lie past the end of the enclosing message, which the caller then refuses. */
+#include "scalars.h"
+
+/* Hashes of map keys that are remembered at once, in all and for one map. */
+#define KEY_SLOTS 512
+#define MOST_KEYS 128
+
+typedef struct {
+    const Byte *data;
+    Facts facts;
+    int least_depth;
+    /* After a fault: the way to it, innermost first, and the state it was met in. */
+    PyObject *trail;
+    int fault_depth;
+    uint32_t fault_group;
+    size_t key_count;
+    uint32_t keys[KEY_SLOTS];
+} Walk;
+
+static const Byte *check_message(Walk *walk, const Table *table, const Byte *p, const Byte *end, int depth);
+static const Byte *check_group(Walk *walk, const Table *table, const Byte *p, const Byte *end, int depth, uint32_t group);
+
+/* Notes that the encoder would not write the record at `p` as it stands. */
+INLINE void mark_odd(Walk *walk, const Byte *p)
+{
+    uint32_t offset = (uint32_t)(p - walk->data);
+    walk->facts.odd_start = Py_MIN(walk->facts.odd_start, offset);
+    walk->facts.odd_end = Py_MAX(walk->facts.odd_end, offset + 1);
+}
+
+/* ---- Values ---- */
+
+INLINE const Byte *read_varint(const Byte *p, int longest, uint64_t *value)
+{
+    uint64_t result = 0;
+    for (int i = 0; i < longest; i++) {
+        result |= (uint64_t)(p[i] & 0x7F) << (7 * i);
+        if (p[i] < 0x80)
+            return *value = result, p + i + 1;
+    }
+    return NULL;
+}
+
+INLINE const Byte *read_tag(const Byte *p, const Byte *end, uint32_t *tag)
+{
+    uint64_t value;
+    if (!(p = read_varint(p, 5, &value)) || p > end || value > UINT32_MAX || value < 8)
+        return NULL;
+    return *tag = (uint32_t)value, p;
+}
+
+/* Returns where the value starts. */
+INLINE const Byte *read_length(Walk *walk, const Byte *p, const Byte *end, const Byte **stop)
+{
+    uint64_t size = *p;
+    if (LIKELY(size < 0x80)) {
+        p++;
+    } else {
+        const Byte *start = p;
+        if (!(p = read_varint(p, 5, &size)))
+            return NULL;
+        if (UNLIKELY(p[-1] == 0))
+            mark_odd(walk, start);
+    }
+    if (UNLIKELY((ptrdiff_t)size > end - p))
+        return NULL;
+    *stop = p + size;
+    return p;
+}
+
+INLINE void note_stray(Walk *walk, const Byte *p)
+{
+    walk->facts.has_strays = walk->facts.may_lack_required = true;
+    mark_odd(walk, p);
+}
+
+/* Sets `odd` if the encoder would write other bytes for the value. */
+INLINE const Byte *check_number(Walk *walk, const Field *field, const Byte *p, bool *odd)
+{
+    uint64_t value;
+    const Byte *after = read_varint(p, 10, &value);
+    if (after == NULL)
+        return NULL;
+    *odd = (after - p > 1 && after[-1] == 0) || (after - p == 10 && after[-1] > 1) ||
+           value != canonical_number(field, value) || (field->implicit && value == 0);
+    if (field->closed && !is_declared(field, value))
+        note_stray(walk, p);
+    return after;
+}
+
+static const Byte *check_varint(Walk *walk, const Field *field, const Byte *p)
+{
+    bool odd = false;
+    const Byte *after = check_number(walk, field, p, &odd);
+    if (odd)
+        mark_odd(walk, p);
+    return after;
+}
+
+/* The high bit of each byte of the word at `p` that ends a padded varint, or is the
+ * fourth of a long one. The length before a packed run keeps earlier bytes out of it. */
+INLINE uint64_t suspect_bytes(const Byte *p)
+{
+    uint64_t word = load64(p), before = load64(p - 1);
+    uint64_t zeros = ~(((word & LOW_BITS) + LOW_BITS) | word);
+    return before & (zeros | (word & load64(p - 2) & load64(p - 3)));
+}
+
+INLINE bool are_short_varints(Slice run)
+{
+    uint64_t suspects = 0;
+    for (; slice_size(run) > 8; run.start += 8)
+        suspects |= suspect_bytes(run.start);
+    suspects |= suspect_bytes(run.end - 8) & load64(tail_masks + 24 + slice_size(run));
+    return !(suspects & HIGH_BITS);
+}
+
+static NOINLINE bool check_each_varint(Walk *walk, const Field *field, Slice run)
+{
+    for (const Byte *p = run.start; p < run.end;) {
+        bool odd = false;
+        if (!(p = check_number(walk, field, p, &odd)))
+            return false;
+        if (odd) {
+            walk->facts.has_odd_packing = true;
+            mark_odd(walk, run.start);
+        }
+    }
+    return true;
+}
+
+INLINE const Byte *check_packed(Walk *walk, const Field *field, const Byte *p, const Byte *end)
+{
+    Slice run;
+    if (!(run.start = read_length(walk, p, end, &run.end)))
+        return NULL;
+    if (UNLIKELY(run.start == run.end))
+        mark_odd(walk, p);
+    if (field->wire_type != VARINT)
+        return slice_size(run) & (fixed_size(field) - 1) ? NULL : run.end;
+    if (UNLIKELY(run.end[-1] >= 0x80))
+        return NULL;
+    bool plain = field->kind != BOOL_KIND && !field->closed && are_short_varints(run);
+    return plain || check_each_varint(walk, field, run) ? run.end : NULL;
+}
+
+/* ---- Records that no field takes ---- */
+
+INLINE bool descend(Walk *walk, int depth)
+{
+    if (UNLIKELY(depth <= walk->least_depth)) {
+        if (depth == 0)
+            return false;
+        walk->least_depth = depth - 1;
+    }
+    return true;
+}
+
+static const Byte *check_unknown(Walk *walk, uint32_t tag, const Byte *p, const Byte *end, int depth)
+{
+    uint64_t ignored;
+    switch (tag & 7) {
+    case VARINT:
+        p = read_varint(p, 10, &ignored);
+        return p && p <= end ? p : NULL;
+    case FIXED32:
+        return end - p >= 4 ? p + 4 : NULL;
+    case FIXED64:
+        return end - p >= 8 ? p + 8 : NULL;
+    case LENGTH:
+        return read_length(walk, p, end, &p) ? p : NULL;
+    case START_GROUP:
+        if (!descend(walk, depth))
+            return NULL;
+        for (uint32_t inner; p && p < end && (p = read_tag(p, end, &inner));) {
+            if (inner == tag + 1)
+                return p;
+            p = check_unknown(walk, inner, p, end, depth - 1);
+        }
+        return NULL;
+    default:
+        return NULL;
+    }
+}
+
+/* A MessageSet item is a group of an extension's number and its message, in any order. */
+static bool check_set_item(Walk *walk, const Table *extensions, const Byte *p, int depth)
+{
+    Slice item = take_group(&p), message = {NULL, NULL};
+    const Field *field = NULL;
+    for (p = item.start; p < item.end;) {
+        uint32_t tag = take_tag(&p);
+        Slice value = take_value(&p, tag & 7);
+        if (tag == (3 << 3 | LENGTH) && message.start == NULL)
+            message = value;
+        if (tag == (2 << 3 | VARINT) && field == NULL) {
+            uint64_t number = take_varint(&value.start);
+            field = number <= UINT32_MAX ? find_field(extensions, (uint32_t)number) : &no_field;
+        }
+    }
+    if (field == NULL || field->child == NULL || message.start == NULL)
+        return true;
+    return ensure_ready(field->child) == 0 &&
+           check_message(walk, field->child, message.start, message.end, depth - 1);
+}
+
+/* Extensions stay as bytes, so all that matters is whether they are valid. */
+static bool check_extension(Walk *walk, const Table *table, uint32_t tag, Slice record, const Byte *value, int depth)
+{
+    Facts facts = walk->facts;
+    bool valid = true;
+    if (table->message_set && tag == (1 << 3 | START_GROUP))
+        valid = check_set_item(walk, table->extensions, value, depth);
+    else if (accepts_tag(find_field(table->extensions, tag >> 3), tag))
+        valid = check_message(walk, table->extensions, record.start, record.end, depth) != NULL;
+    walk->facts = facts;
+    /* The reference decoder finds the way from this record on. */
+    Py_CLEAR(walk->trail);
+    return valid;
+}
+
+/* A record without its field's own tag: the other packing, an extension or an unknown one. */
+static NOINLINE const Byte *check_other(Walk *walk, const Table *table, const Byte *record, const Byte *end, int depth)
+{
+    uint32_t tag;
+    const Byte *p = read_tag(record, end, &tag);
+    if (p == NULL)
+        return NULL;
+    const Field *field = find_field(table, tag >> 3);
+    if (field != &no_field && accepts_tag(field, tag)) {
+        mark_odd(walk, record);
+        if (is_packed_tag(field, tag))
+            return check_packed(walk, field, p, end);
+        return field->wire_type == VARINT ? check_varint(walk, field, p) : check_unknown(walk, tag, p, end, depth);
+    }
+    if (table->is_entry)
+        mark_odd(walk, record);
+    const Byte *after = check_unknown(walk, tag, p, end, depth);
+    if (after && table->extensions && !check_extension(walk, table, tag, (Slice){record, after}, p, depth))
+        return NULL;
+    return after;
+}
+
+/* ---- Faults ---- */
+
+static Py_ssize_t count_earlier(const Byte *start, const Byte *record, const Byte *end)
+{
+    uint32_t wanted;
+    Py_ssize_t count = 0;
+    if (record == end || !read_tag(record, end, &wanted))
+        return 0;
+    while (start < record) {
+        uint32_t tag = take_tag(&start);
+        take_value(&start, tag & 7);
+        count += tag == wanted;
+    }
+    return count;
+}
+
+/* Adds a Visit, as in protosmith/_python/fault.py, to the trail. */
+static NOINLINE const Byte *fail(Walk *walk, const Table *table, Slice message, const Byte *record, int depth, uint32_t group)
+{
+    if (PyErr_Occurred())
+        return NULL;
+    if (walk->trail == NULL) {
+        walk->fault_depth = depth;
+        walk->fault_group = group;
+        if (!(walk->trail = PyList_New(0)))
+            return NULL;
+    }
+    PyObject *visit = Py_BuildValue("(Onnn)", table->spec, record - walk->data, message.end - walk->data,
+                                    count_earlier(message.start, record, message.end));
+    if (visit)
+        PyList_Append(walk->trail, visit);
+    Py_XDECREF(visit);
+    return NULL;
+}
+
+/* ---- Messages ---- */
+
+INLINE bool may_enter(Walk *walk, const Field *field, int depth)
+{
+    return descend(walk, depth) && ensure_ready(field->child) == 0;
+}
+
+/* Whether the key that leads a valid entry may have come before in this map. */
+INLINE bool may_repeat_key(Walk *walk, size_t first_key, uint64_t *filter, Slice entry)
+{
+    if (entry.start == entry.end || walk->key_count == KEY_SLOTS || walk->key_count - first_key == MOST_KEYS)
+        return true;
+    const Byte *p = entry.start;
+    uint32_t tag = take_tag(&p);
+    uint32_t hash = (uint32_t)hash_slice(take_value(&p, tag & 7));
+    uint64_t bit = UINT64_C(1) << (hash >> 26);
+    bool found = false;
+    if (*filter & bit)
+        for (size_t i = first_key; i < walk->key_count; i++)
+            found |= walk->keys[i] == hash;
+    *filter |= bit;
+    walk->keys[walk->key_count++] = hash;
+    return found;
+}
+
+/* Checks a run of entries. `record` follows the one in hand, for the sake of a fault. */
+static NOINLINE const Byte *check_map(Walk *walk, const Field *field, const Byte **record, const Byte *p, const Byte *end, int depth)
+{
+    size_t first_key = walk->key_count;
+    uint64_t filter = 0;
+    bool doubtful = false;
+    walk->facts.has_maps = true;
+    for (;;) {
+        Slice entry;
+        if (!(entry.start = read_length(walk, p, end, &entry.end)) || !descend(walk, depth) ||
+            !check_message(walk, field->child, entry.start, entry.end, depth - 1))
+            return NULL;
+        if (!doubtful && (doubtful = may_repeat_key(walk, first_key, &filter, entry)))
+            mark_odd(walk, *record);
+        p = entry.end + field->tag_size;
+        if (p > end || tail_word(p, field->tag_size, 0) >> (64 - 8 * field->tag_size) != field->tag_bytes) {
+            walk->key_count = first_key;
+            return entry.end;
+        }
+        *record = entry.end;
+    }
+}
+
+INLINE const Byte *check_value(Walk *walk, const Field *field, const Byte **record, const Byte *p, const Byte *end, int depth)
+{
+    Slice value;
+    if (field->check == CHECK_VARINT) {
+        bool plain = *p < 0x80 && (Byte)(*p - field->plain_low) <= field->plain_span;
+        return LIKELY(plain) ? p + 1 : check_varint(walk, field, p);
+    }
+    if (field->check <= CHECK_MESSAGE) {
+        if (UNLIKELY(!(value.start = read_length(walk, p, end, &value.end))))
+            return NULL;
+        if (field->check == CHECK_MESSAGE)
+            return may_enter(walk, field, depth) && check_message(walk, field->child, value.start, value.end, depth - 1)
+                       ? value.end : NULL;
+        if (UNLIKELY(value.start == value.end) && field->implicit)
+            mark_odd(walk, p);
+        return field->check == CHECK_BYTES || LIKELY(is_ascii(value)) || is_utf8(value) ? value.end : NULL;
+    }
+    if (field->check <= CHECK_FIXED64) {
+        if (UNLIKELY(end - p < (ptrdiff_t)fixed_size(field)))
+            return NULL;
+        if (take_number(&p, field->check == CHECK_FIXED32 ? FIXED32 : FIXED64) == 0 && field->implicit)
+            mark_odd(walk, *record);
+        return p;
+    }
+    if (field->check == CHECK_PACKED)
+        return check_packed(walk, field, p, end);
+    if (field->check == CHECK_MAP) {
+        const Byte *entry = *record;
+        p = check_map(walk, field, &entry, p, end, depth);
+        *record = entry;
+        return p;
+    }
+    return may_enter(walk, field, depth) ? check_group(walk, field->child, p, end, depth - 1, field->number) : NULL;
+}
+
+INLINE void check_complete(Walk *walk, const Table *table, uint64_t seen, const Byte *start)
+{
+    if (UNLIKELY(table->required_bits & ~seen)) {
+        walk->facts.may_lack_required = true;
+        /* The encoder writes an entry's key and value even when they are zero. */
+        if (table->is_entry)
+            mark_odd(walk, start - 1), mark_odd(walk, start);
+    }
+}
+
+INLINE const Byte *check_records(Walk *walk, const Table *table, const Byte *p, const Byte *end, int depth, uint32_t group)
+{
+    const Byte *start = p, *record = p;
+    uint32_t next_index = 0;
+    uint64_t seen = 0;
+    while (p < end) {
+        record = p;
+        uint32_t tag = *p++;
+        const Field *field;
+        if (LIKELY(tag < 0x80)) {
+            field = table->dense[tag >> 3];
+        } else {
+            if (!(p = read_tag(record, end, &tag)) || tag == no_field.tag)
+                return fail(walk, table, (Slice){start, end}, record, depth, group);
+            if (p[-1] == 0)
+                mark_odd(walk, record);
+            field = find_field(table, tag >> 3);
+        }
+        if (LIKELY(tag == field->tag)) {
+            if (UNLIKELY(field->index < next_index || (seen & field->bits)))
+                mark_odd(walk, record);
+            next_index = field->next_index;
+            seen |= field->bits;
+            p = check_value(walk, field, &record, p, end, depth);
+        } else if (group && tag == (group << 3 | END_GROUP)) {
+            check_complete(walk, table, seen, start);
+            return p;
+        } else {
+            next_index = UINT32_MAX;
+            p = check_other(walk, table, record, end, depth);
+        }
+        if (UNLIKELY(p == NULL))
+            return fail(walk, table, (Slice){start, end}, record, depth, group);
+    }
+    if (UNLIKELY(p > end || group))
+        return fail(walk, table, (Slice){start, end}, p > end ? record : end, depth, group);
+    check_complete(walk, table, seen, start);
+    return p;
+}
+
+static const Byte *check_message(Walk *walk, const Table *table, const Byte *p, const Byte *end, int depth)
+{
+    return check_records(walk, table, p, end, depth, 0);
+}
+
+static NOINLINE const Byte *check_group(Walk *walk, const Table *table, const Byte *p, const Byte *end, int depth, uint32_t group)
+{
+    return check_records(walk, table, p, end, depth, group);
+}
+
+Source *validate(Table *table, PyObject *bytes, int max_depth)
+{
+    Walk walk;
+    walk.data = (const Byte *)PyBytes_AS_STRING(bytes);
+    walk.facts = (Facts){.odd_start = UINT32_MAX};
+    walk.least_depth = max_depth;
+    walk.trail = NULL;
+    walk.key_count = 0;
+    if (check_message(&walk, table, walk.data, walk.data + PyBytes_GET_SIZE(bytes), max_depth)) {
+        walk.facts.depth = (uint16_t)(max_depth - walk.least_depth);
+        return new_source(bytes, walk.facts);
+    }
+    if (!PyErr_Occurred())
+        Py_XDECREF(call_python("explain", "(OOiI)", bytes, walk.trail, walk.fault_depth, walk.fault_group));
+    Py_XDECREF(walk.trail);
+    return NULL;
+}
