@@ -12,18 +12,11 @@ from .._table import Field, Table, table_of
 from . import field_masks, json_scalars, times
 from .dict_reader import DictReader
 from .json_forms import FORMS, is_dynamic, is_null_value
-from .json_scalars import READERS, is_string, read_integer, read_string
+from .json_scalars import READERS, RepeatedKey, is_string, read_integer, read_string
 from .names import derived, enum_members, fields_by_json_key
 from .reading import below, packed
 
 _M = TypeVar("_M", bound=Message)
-
-
-class RepeatedKey:
-    """Stands for a JSON object that gives one key twice."""
-
-    def __init__(self, key: str) -> None:
-        self.key = key
 
 
 class JsonReader(DictReader[_M]):

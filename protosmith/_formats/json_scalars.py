@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import binascii
 import math
+import operator
 import re
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -27,6 +28,13 @@ class Number(str):
     __slots__ = ()
 
 
+class RepeatedKey:
+    """Stands for a JSON object that gives one key twice."""
+
+    def __init__(self, key: str) -> None:
+        self.key = key
+
+
 def is_string(given: Any) -> bool:
     return isinstance(given, str) and type(given) is not Number
 
@@ -42,7 +50,7 @@ def _described(given: Any) -> str:
         return brief(str(given)).strip("'")
     if isinstance(given, (str, int, float)):
         return brief(given)
-    if isinstance(given, Mapping):
+    if isinstance(given, (Mapping, RepeatedKey)):
         return "an object"
     return "a list" if isinstance(given, list) else type(given).__qualname__
 
@@ -63,11 +71,10 @@ def read_integer(field: Field, given: Any) -> int:
 
 
 def _index(given: Any) -> int | None:
-    return int(given) if hasattr(given, "__index__") and _is_scalar(given) else None
-
-
-def _is_scalar(given: Any) -> bool:
-    return not hasattr(given, "__len__")
+    try:
+        return int(operator.index(given))
+    except TypeError:
+        return None
 
 
 def _out_of_range(field: Field, given: Any) -> DecodeError:

@@ -22,8 +22,8 @@ from .._message import Message
 from .._registry import Registry
 from .._table import Table, table_of
 from . import json_places
-from .json_reader import JsonReader, RepeatedKey
-from .json_scalars import Number
+from .json_reader import JsonReader
+from .json_scalars import Number, RepeatedKey
 from .json_writer import JsonWriter
 from .source import as_text, placed
 from .writing import from_root

@@ -25,7 +25,7 @@ class Meta(type):
 
 
 class Base:
-    __slots__ = ("_unknown",)
+    __slots__: tuple[str, ...] = ("_unknown",)
 
     # Hidden from type checkers, which would otherwise allow any attribute.
     if not TYPE_CHECKING:
