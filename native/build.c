@@ -118,8 +118,7 @@ static PyObject *default_part(const Field *part)
 {
     if (part->kind == MESSAGE_KIND)
         return ensure_ready(part->child) < 0 ? NULL : blank_message(part->child->cls);
-    static const Byte zeros[48];
-    const Byte *nothing = zeros + 32;
+    const Byte *nothing = NOTHING.start;
     return take_scalar(part, &nothing);
 }
 
@@ -268,7 +267,7 @@ PyObject *decode_message(PyTypeObject *cls, PyObject *bytes, int max_depth)
     Source *source = table ? validate(table, bytes, max_depth) : NULL;
     if (source == NULL)
         return NULL;
-    PyObject *message = build_message(cls, source, whole_source(source));
+    PyObject *message = build_message(cls, source, bytes_slice(source->bytes));
     release_source(source);
     return message;
 }
@@ -334,7 +333,7 @@ int merge_message(Message *message, PyObject *bytes, int max_depth)
     Source *source = validate(table_of(message), bytes, max_depth);
     if (source == NULL)
         return -1;
-    int status = merge_records(message, source, whole_source(source));
+    int status = merge_records(message, source, bytes_slice(source->bytes));
     release_source(source);
     return status;
 }

@@ -108,6 +108,7 @@ static PyObject *new_slot(PyTypeObject *cls, Field *field)
 {
     field->member.name = PyUnicode_AsUTF8(field->attribute);
     field->member.type = T_OBJECT_EX;
+    field->member.flags = READONLY; /* so that no write goes round message_setattro */
     field->member.offset = (Py_ssize_t)(MESSAGE_HEADER + field->cell * sizeof(Cell));
     return field->member.name ? PyDescr_NewMember(cls, &field->member) : NULL;
 }

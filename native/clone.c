@@ -15,7 +15,10 @@ INLINE PyObject *clone_value(const Field *field, PyObject *value, int depth)
 
 static PyObject *clone_list(const Field *field, PyObject *list, int depth)
 {
-    PyObject *copy = PyList_GetSlice(list, 0, PY_SSIZE_T_MAX);
+    /* Made first and then filled, since making it can change the original. */
+    PyObject *copy = PyList_New(0);
+    if (copy && PyList_SetSlice(copy, 0, 0, list) < 0)
+        Py_CLEAR(copy);
     for (Py_ssize_t i = 0; copy && i < PyList_GET_SIZE(copy); i++) {
         PyObject *old = PyList_GET_ITEM(copy, i), *item = clone_value(field, old, depth);
         if (item == NULL)
@@ -28,8 +31,12 @@ static PyObject *clone_list(const Field *field, PyObject *list, int depth)
 
 static PyObject *clone_dict(const Field *part, PyObject *dict, int depth)
 {
-    PyObject *copy = PyDict_Copy(dict), *key, *old;
-    for (Py_ssize_t position = 0; copy && PyDict_Next(copy, &position, &key, &old);) {
+    PyObject *copy = PyDict_New(), *key, *old;
+    if (copy && PyDict_Update(copy, dict) < 0)
+        Py_CLEAR(copy);
+    /* Counted, since a key whose hash changes would make the dict grow. */
+    Py_ssize_t left = copy ? PyDict_GET_SIZE(copy) : 0;
+    for (Py_ssize_t position = 0; copy && left-- > 0 && PyDict_Next(copy, &position, &key, &old);) {
         PyObject *value = clone_value(part, old, depth);
         if (value == NULL || (value != old && PyDict_SetItem(copy, key, value) < 0))
             Py_CLEAR(copy);

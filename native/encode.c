@@ -10,7 +10,7 @@ static int put_value(Output *out, const Field *field, PyObject *value, int depth
 /* The converter's plain form of `value`. Its refusal leaves the wording to Python. */
 static NOINLINE PyObject *convert(const Field *field, PyObject *value)
 {
-    PyObject *plain = call_python("convert", "(OO)", field->spec, value);
+    PyObject *plain = call_python("convert", "(ON)", field->spec, Py_NewRef(value));
     if (plain == NULL)
         clear_if_protosmith_error();
     return plain;
@@ -192,7 +192,7 @@ INLINE int put_field(Output *out, Message *message, const Field *field, int dept
     if (cell.object == field->initial)
         return UNLIKELY(field->required) && !out->partial ? -1 : 0;
     if (UNLIKELY(cell.bits == 0))
-        return -1; /* a slot that was deleted behind the checks */
+        return 0; /* a message still being built, which the collector's hooks can reach */
     if (cell.bits & 1)
         return put_unopened(out, field, message->source, cell, depth);
     if (field->shape == SINGULAR)

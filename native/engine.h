@@ -237,7 +237,8 @@ INLINE Cell cell_of(const Message *message, const Field *field)
     return message->cells[field->cell];
 }
 
-/* module.c: calls a function of protosmith/_callbacks.py. `format` builds a tuple. */
+/* module.c: calls a function of protosmith/_callbacks.py. `format` builds a tuple,
+ * which can start the collector: what is passed must be held. */
 PyObject *call_python(const char *name, const char *format, ...);
 void clear_if_protosmith_error(void);
 

@@ -95,16 +95,17 @@ INLINE int same_field(const Field *field, Message *left, Message *right, int dep
     return a.bits == b.bits && !is_unopened(a) ? 1 : same_lazy_field(field, left, right, depth);
 }
 
-static int same_unknown(PyObject *left, PyObject *right)
+static int same_unknown(Message *left, Message *right)
 {
-    if (left == NULL || right == NULL)
-        return left == right;
-    Py_ssize_t size = PyByteArray_GET_SIZE(left);
-    if (size != PyByteArray_GET_SIZE(right))
-        return 0;
-    if (memcmp(PyByteArray_AS_STRING(left), PyByteArray_AS_STRING(right), (size_t)size) == 0)
-        return 1;
-    return ask_python(call_python("same_unknown", "(y#y#)", PyByteArray_AS_STRING(left), size, PyByteArray_AS_STRING(right), size));
+    if (left->unknown == NULL || right->unknown == NULL)
+        return left->unknown == right->unknown;
+    PyObject *a = get_unknown((PyObject *)left, NULL), *b = a ? get_unknown((PyObject *)right, NULL) : NULL;
+    int result = b ? PyObject_RichCompareBool(a, b, Py_EQ) : -1;
+    if (result == 0)
+        result = ask_python(call_python("same_unknown", "(OO)", a, b));
+    Py_XDECREF(a);
+    Py_XDECREF(b);
+    return result;
 }
 
 static int same_message(Message *left, Message *right, int depth)
@@ -119,7 +120,7 @@ static int same_message(Message *left, Message *right, int depth)
         if (result <= 0)
             return result;
     }
-    return same_unknown(left->unknown, right->unknown);
+    return same_unknown(left, right);
 }
 
 PyObject *messages_equal(Message *left, Message *right)

@@ -20,7 +20,7 @@ static PyObject *error_class;
 
 void clear_if_protosmith_error(void)
 {
-    if (PyErr_ExceptionMatches(error_class))
+    if (PyErr_Occurred() && PyErr_ExceptionMatches(error_class))
         PyErr_Clear();
 }
 
@@ -187,6 +187,32 @@ FUNCTION(load_field)
     return field ? none_unless_failed(load_field(message, field, records)) : NULL;
 }
 
+static PyObject *none_if_declined(PyObject *result) { return result || PyErr_Occurred() ? result : Py_NewRef(Py_None); }
+
+FUNCTION(try_to_json)
+{
+    Message *message;
+    JsonOptions options = {0};
+    int defaults, names, numbers;
+    if (!PyArg_ParseTuple(args, "O&OO&ippp", as_message, &message, &options.registry, as_depth, &options.max_depth,
+                          &options.indent, &defaults, &names, &numbers))
+        return NULL;
+    options.root = (PyObject *)table_of(message)->cls;
+    options.print_defaults = defaults, options.schema_names = names, options.enums_as_numbers = numbers;
+    return none_if_declined(message_to_json(message, options));
+}
+
+FUNCTION(try_from_json)
+{
+    PyObject *text;
+    JsonOptions options = {0};
+    int ignore_unknown;
+    if (!PyArg_ParseTuple(args, "OOOO&p", &options.root, &text, &options.registry, as_depth, &options.max_depth, &ignore_unknown))
+        return NULL;
+    options.ignore_unknown = ignore_unknown;
+    return none_if_declined(message_from_json(options.root, text, options));
+}
+
 #define ONE_ARGUMENT(name) {#name, py_##name, METH_O, NULL}
 #define ARGUMENTS(name) {#name, py_##name, METH_VARARGS, NULL}
 
@@ -205,6 +231,8 @@ static PyMethodDef functions[] = {
     ARGUMENTS(encode),
     ARGUMENTS(field_records),
     ARGUMENTS(load_field),
+    ARGUMENTS(try_to_json),
+    ARGUMENTS(try_from_json),
     {0},
 };
 

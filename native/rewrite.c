@@ -240,10 +240,8 @@ static NOINLINE int put_unknown(Output *out, Range range)
 /* Stands in for a key or value that an entry leaves out. Later records override it. */
 static NOINLINE int stack_entry_defaults(Output *out, const Table *entry)
 {
-    static const Byte zeros[48];
-    Slice nothing = {zeros + 32, zeros + 32};
     for (uint32_t index = 0; index < 2; index++)
-        if (entry->fields[index].kind != MESSAGE_KIND && stack(out, nothing, index, ONE_VALUE) < 0)
+        if (entry->fields[index].kind != MESSAGE_KIND && stack(out, NOTHING, index, ONE_VALUE) < 0)
             return -1;
     return 0;
 }

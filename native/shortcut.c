@@ -44,6 +44,21 @@ static PyObject *answer_equal(PyObject *const *args)
     return plain ? messages_equal((Message *)args[0], (Message *)args[1]) : NULL;
 }
 
+static JsonOptions default_options(void *root)
+{
+    return (JsonOptions){.root = root, .registry = Py_None, .max_depth = DEFAULT_DEPTH, .indent = -1};
+}
+
+static PyObject *answer_to_json(PyObject *const *args)
+{
+    return is_message(args[0]) ? message_to_json((Message *)args[0], default_options(table_of(args[0])->cls)) : NULL;
+}
+
+static PyObject *answer_from_json(PyObject *const *args)
+{
+    return message_from_json(args[0], args[1], default_options(args[0]));
+}
+
 static const struct {
     const char *name;
     Answer answer;
@@ -54,6 +69,8 @@ static const struct {
     {"decode", answer_decode, 2},
     {"clone", answer_clone, 1},
     {"__eq__", answer_equal, 2},
+    {"to_json", answer_to_json, 1},
+    {"from_json", answer_from_json, 2},
 };
 
 static PyObject *shortcut_call(PyObject *self, PyObject *const *args, size_t flags, PyObject *names)

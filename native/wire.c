@@ -1,6 +1,8 @@
 /* The parts of reading the wire format that are too long to inline. */
 #include "wire.h"
 
+const Byte zero_bytes[64] = {0};
+
 #define EIGHT(x) x, x, x, x, x, x, x, x
 const Byte tail_masks[64] = {
     EIGHT(0),    EIGHT(0),    EIGHT(0),    EIGHT(0),

@@ -21,6 +21,12 @@ typedef struct {
 
 INLINE size_t slice_size(Slice slice) { return (size_t)(slice.end - slice.start); }
 
+INLINE Slice bytes_slice(PyObject *bytes)
+{
+    const Byte *start = (const Byte *)PyBytes_AS_STRING(bytes);
+    return (Slice){start, start + PyBytes_GET_SIZE(bytes)};
+}
+
 INLINE uint64_t load64(const void *p)
 {
     uint64_t word;
@@ -37,6 +43,10 @@ INLINE uint32_t load32(const void *p)
 
 /* 32 clear bytes, then 32 set ones: a window into it keeps the last bytes of a load. */
 extern const Byte tail_masks[64];
+
+/* No bytes, with zeros on both sides: it reads as the default of any scalar. */
+extern const Byte zero_bytes[64];
+#define NOTHING ((Slice){zero_bytes + 32, zero_bytes + 32})
 
 /* Word `back` (0 is the last) of the 32 bytes before `end`, zeroed but for the last `size`. */
 INLINE uint64_t tail_word(const Byte *end, size_t size, int back)
@@ -186,11 +196,6 @@ INLINE size_t varint_size(uint64_t value)
 INLINE Slice span_slice(const Source *source, Cell span)
 {
     return (Slice){source->data + span_start(span), source->data + span_end(span)};
-}
-
-INLINE Slice whole_source(const Source *source)
-{
-    return (Slice){source->data, source->data + PyBytes_GET_SIZE(source->bytes)};
 }
 
 /* Whether whole records are exactly what the encoder would write for them. */

@@ -119,3 +119,16 @@ def refuse_positional(table: Table, args: object) -> NoReturn:
 
 def refuse_depth() -> NoReturn:
     raise EncodeError(TOO_DEEP_TO_WALK)
+
+
+def shortest_float(value: float) -> float:
+    from . import _repr
+
+    return _repr.shortest_float(value)
+
+
+def transcode(function: str, *arguments: Any) -> Any:
+    """Call a function of `_formats.transcoding`, which loads on the first use of JSON."""
+    from ._formats import transcoding
+
+    return getattr(transcoding, function)(*arguments)

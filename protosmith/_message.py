@@ -210,16 +210,16 @@ class Message(engine.Base, metaclass=_MessageType):
         `print_defaults` adds the empty and zero fields that have no presence.
         `schema_names` writes `snake_case` keys as the schema does, not in camel case.
         """
-        from ._formats.json_text import to_json
+        from ._formats.transcoding import to_json
 
         return to_json(
             self,
             registry,
             depth_limit(max_depth),
-            indent=indent,
-            print_defaults=print_defaults,
-            schema_names=schema_names,
-            enums_as_numbers=enums_as_numbers,
+            indent,
+            print_defaults,
+            schema_names,
+            enums_as_numbers,
         )
 
     @classmethod
@@ -233,7 +233,7 @@ class Message(engine.Base, metaclass=_MessageType):
         max_depth: int = DEFAULT_DEPTH,
     ) -> Self:
         """Parse ProtoJSON. `ignore_unknown` skips unknown fields and enum names."""
-        from ._formats.json_text import from_json
+        from ._formats.transcoding import from_json
 
         depth = depth_limit(max_depth)
         return from_json(cls, text, registry, depth, ignore_unknown=ignore_unknown)

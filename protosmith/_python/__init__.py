@@ -16,6 +16,7 @@ from .storage import (
     set_unknown,
     shortcut,
 )
+from .transcoder import try_from_json, try_to_json
 from .walks import clone, equal
 
 __all__ = [
@@ -35,4 +36,6 @@ __all__ = [
     "set_fields",
     "set_unknown",
     "shortcut",
+    "try_from_json",
+    "try_to_json",
 ]

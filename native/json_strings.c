@@ -1,0 +1,198 @@
+/* JSON strings and base64, and skipping JSON that no field takes. */
+#include "json.h"
+
+static const char escaped[] = "\"\\\b\f\n\r\t/", escape_letters[] = "\"\\bfnrt/";
+
+static Byte *write_escape(Byte *out, Byte c)
+{
+    const char *known = c ? strchr(escaped, c) : NULL;
+    *out++ = '\\';
+    if (known)
+        return *out = (Byte)escape_letters[known - escaped], out + 1;
+    memcpy(out, "u00", 3);
+    out[3] = (Byte)('0' + c / 16);
+    out[4] = (Byte)"0123456789abcdef"[c % 16];
+    return out + 5;
+}
+
+/* With its quotes. */
+int write_string(Buffer *out, Slice text)
+{
+    if (append(out, "\"", 1) < 0)
+        return -1;
+    for (;;) {
+        const Byte *special = find_special(text.start, text.end);
+        if (append(out, text.start, (size_t)(special - text.start)) < 0 || make_room(out, 8) < 0)
+            return -1;
+        if (special == text.end)
+            return *out->cursor++ = '"', 0;
+        out->cursor = write_escape(out->cursor, *special);
+        text.start = special + 1;
+    }
+}
+
+/* The value of four hexadecimal digits, or -1. */
+static int32_t read_hex(const Byte *p)
+{
+    int32_t value = 0;
+    for (int i = 0; i < 4; i++) {
+        Byte letter = (Byte)((p[i] | 0x20) - 'a');
+        if (!is_digit(p[i]) && letter > 5)
+            return -1;
+        value = value * 16 + (is_digit(p[i]) ? p[i] - '0' : letter + 10);
+    }
+    return value;
+}
+
+static Byte *write_character(Byte *out, int32_t code)
+{
+    int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+    *out++ = (Byte)((more ? 0xFF80 >> more : 0) | code >> 6 * more);
+    while (more-- > 0)
+        *out++ = (Byte)(0x80 | (code >> 6 * more & 0x3F));
+    return out;
+}
+
+/* `p` is after the backslash. */
+static const Byte *read_escape(Buffer *out, const Byte *p)
+{
+    const char *known = *p ? strchr(escape_letters, *p) : NULL;
+    if (known)
+        return *out->cursor++ = (Byte)escaped[known - escape_letters], p + 1;
+    int32_t code = *p == 'u' ? read_hex(p + 1) : -1;
+    if (code < 0 || Py_UNICODE_IS_LOW_SURROGATE(code))
+        return NULL;
+    p += 5;
+    if (Py_UNICODE_IS_HIGH_SURROGATE(code)) {
+        int32_t low = skip_word(p, "\\u") ? read_hex(p + 2) : -1;
+        if (low < 0 || !Py_UNICODE_IS_LOW_SURROGATE(low))
+            return NULL;
+        code = (int32_t)Py_UNICODE_JOIN_SURROGATES(code, low);
+        p += 6;
+    }
+    out->cursor = write_character(out->cursor, code);
+    return p;
+}
+
+const Byte *read_string(Buffer *out, const Byte *p, const Byte *end)
+{
+    while (p) {
+        const Byte *special = find_special(p, end);
+        if (append(out, p, (size_t)(special - p)) < 0 || make_room(out, 4) < 0)
+            return NULL;
+        if (*special == '"')
+            return special + 1;
+        p = *special == '\\' ? read_escape(out, special + 1) : NULL;
+    }
+    return NULL;
+}
+
+static const char alphabet[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+
+INLINE Byte *write_quad(Byte *out, uint32_t bits)
+{
+    for (int i = 0; i < 4; i++)
+        out[i] = (Byte)alphabet[bits >> (18 - 6 * i) & 63];
+    return out + 4;
+}
+
+/* With its quotes. */
+int write_base64(Buffer *buffer, Slice data)
+{
+    if (make_room(buffer, slice_size(data) / 3 * 4 + 6) < 0)
+        return -1;
+    Byte *out = buffer->cursor;
+    const Byte *p = data.start;
+    *out++ = '"';
+    for (; data.end - p >= 3; p += 3)
+        out = write_quad(out, (uint32_t)p[0] << 16 | (uint32_t)p[1] << 8 | p[2]);
+    if (p < data.end) {
+        bool two = data.end - p == 2;
+        out = write_quad(out, (uint32_t)p[0] << 16 | (two ? (uint32_t)p[1] << 8 : 0));
+        memset(out - 2 + two, '=', 2 - two);
+    }
+    *out++ = '"';
+    buffer->cursor = out;
+    return 0;
+}
+
+/* Each character's six bits, in either alphabet; negative for any other byte. */
+static const int8_t *sextets(void)
+{
+    static int8_t values[256];
+    if (values[0] == 0) {
+        memset(values, -1, sizeof values);
+        for (int8_t i = 0; i < 64; i++)
+            values[(Byte)alphabet[i]] = i;
+        values['-'] = 62;
+        values['_'] = 63;
+    }
+    return values;
+}
+
+Byte *decode_base64(Byte *start, Byte *end)
+{
+    const int8_t *values = sextets();
+    const Byte *p = start;
+    Byte *out = start;
+    if ((end - start) % 4 == 0)
+        for (int i = 0; i < 2 && end > start && end[-1] == '='; i++)
+            end--;
+    int32_t all = 0, bits = 0;
+    for (; end - p >= 4; p += 4, out += 3) {
+        all |= bits = values[p[0]] * (1 << 18) | values[p[1]] * (1 << 12) | values[p[2]] * 64 | values[p[3]];
+        out[0] = (Byte)(bits >> 16), out[1] = (Byte)(bits >> 8), out[2] = (Byte)bits;
+    }
+    int rest = (int)(end - p);
+    bits = 0;
+    for (int i = 0; i < rest; i++)
+        all |= bits |= values[p[i]] * (1 << (18 - 6 * i));
+    for (int i = 1; i < rest; i++)
+        *out++ = (Byte)(bits >> (24 - 8 * i));
+    return all < 0 || rest == 1 ? NULL : out;
+}
+
+static const Byte *skip_string(Buffer *scratch, const Byte *p, const Byte *end)
+{
+    size_t size = filled(scratch);
+    p = *p == '"' ? read_string(scratch, p + 1, end) : NULL;
+    scratch->cursor = scratch->start + size;
+    return p;
+}
+
+static const Byte *skip_container(Buffer *scratch, const Byte *p, const Byte *end, int depth)
+{
+    Byte closer = *p == '{' ? '}' : ']';
+    if (*(p = skip_space(p + 1)) == closer)
+        return p + 1;
+    for (;; p = skip_space(p + 1)) {
+        if (closer == '}') {
+            if (!(p = skip_string(scratch, p, end)) || *(p = skip_space(p)) != ':')
+                return NULL;
+            p = skip_space(p + 1);
+        }
+        if (!(p = skip_value(scratch, p, end, depth - 1)))
+            return NULL;
+        if (*(p = skip_space(p)) != ',')
+            return *p == closer ? p + 1 : NULL;
+    }
+}
+
+const Byte *skip_value(Buffer *scratch, const Byte *p, const Byte *end, int depth)
+{
+    switch (*p) {
+    case '{':
+    case '[':
+        return depth > 0 ? skip_container(scratch, p, end, depth) : NULL;
+    case '"':
+        return skip_string(scratch, p, end);
+    case 't':
+        return skip_word(p, "true");
+    case 'f':
+        return skip_word(p, "false");
+    case 'n':
+        return skip_word(p, "null");
+    default:
+        return skip_number(p);
+    }
+}
