@@ -66,7 +66,8 @@ class Error(ValueError):
 
     def __str__(self) -> str:
         path = _short_path(self._steps)
-        return (f"{path}: " if path else "") + self._reason + self._place()
+        reason, asks, nearest = self._reason.partition("; did you mean ")
+        return (f"{path}: " if path else "") + reason + self._place() + asks + nearest
 
 
 def _short_path(steps: Sequence[Step]) -> str:

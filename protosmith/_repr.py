@@ -32,7 +32,8 @@ def shortest_float(value: float) -> float:
         bits = struct.pack("<f", value)
     except OverflowError:
         return value
-    for digits in range(1, 10):
+    # Where fewer than six digits do, a normal float's six are those and zeros.
+    for digits in range(6 if abs(value) > 1.2e-38 else 1, 10):
         candidate = float(f"{value:.{digits}g}")
         if abs(candidate) < 3.40282356e38 and struct.pack("<f", candidate) == bits:
             return candidate

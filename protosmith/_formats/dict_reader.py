@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, Generic, TypeVar
 
 from .._checks import wrong_type
@@ -175,4 +175,5 @@ def _is_sequence(value: Any) -> bool:
     single = (str, bytes, bytearray, Mapping)
     # A numpy array of no dimensions claims to be iterable, and is not.
     is_scalar = isinstance(value, single) or getattr(value, "ndim", 1) == 0
-    return isinstance(value, Iterable) and not is_scalar
+    # Not any iterable: a deep walk may start twice, and would find an iterator spent.
+    return isinstance(value, Collection) and not is_scalar

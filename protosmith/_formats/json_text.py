@@ -12,12 +12,13 @@ from __future__ import annotations
 
 import itertools
 import json
+import json.scanner
 import re
 from typing import Any, NoReturn, TypeVar
 
-from .._errors import DecodeError, EncodeError, within
+from .._errors import DecodeError, within
 from .._framing import Buffer
-from .._limits import DEPTH_CEILING, TOO_DEEP_TO_READ, TOO_DEEP_TO_WRITE, with_stack
+from .._limits import DEPTH_CEILING, TOO_DEEP_TO_READ, with_stack
 from .._message import Message
 from .._registry import Registry
 from .._table import Table, table_of
@@ -26,7 +27,6 @@ from .json_reader import JsonReader
 from .json_scalars import Number, RepeatedKey
 from .json_writer import JsonWriter
 from .source import as_text, placed
-from .writing import from_root
 
 _M = TypeVar("_M", bound=Message)
 
@@ -63,11 +63,10 @@ def to_json(
         separators=(",", ":" if indent is None else ": "),
     )
     try:
-        return from_root(message, lambda: encoder.encode(data))
+        return encoder.encode(data)
     except RecursionError:
-        # Some builds of Python give C code less room than the deepest message needs.
-        name = table_of(type(message)).name
-        raise within(EncodeError(TOO_DEEP_TO_WRITE), name) from None
+        # Python 3.12 gives C code less room than the deepest message needs.
+        return with_stack(lambda: "".join(encoder.iterencode(data)))
 
 
 def from_json(
@@ -113,19 +112,33 @@ def _object(pairs: list[tuple[str, Any]]) -> Any:
     return RepeatedKey(key)
 
 
-_DECODER = json.JSONDecoder(
-    object_pairs_hook=_object,
-    parse_float=Number,
-    parse_int=Number,
-    parse_constant=_refuse_constant,
-)
+def _decoder() -> Any:
+    return json.JSONDecoder(
+        object_pairs_hook=_object,
+        parse_float=Number,
+        parse_int=Number,
+        parse_constant=_refuse_constant,
+    )
+
+
+_DECODER = _decoder()
+
+
+def _parse(text: str) -> Any:
+    try:
+        return _DECODER.decode(text)
+    except RecursionError:
+        # As in `to_json`: the scanner written in Python has room at any depth allowed.
+        decoder = _decoder()
+        decoder.scan_once = json.scanner.py_make_scanner(decoder)  # type: ignore[attr-defined]
+        return with_stack(decoder.decode, text)
 
 
 def _load(table: Table, text: str) -> Any:
     # The parser recurses in C, so it must never see nesting that no message allows.
     end = _end_of_shallow(text)
     try:
-        return with_stack(_DECODER.decode, text[:end])
+        return _parse(text[:end])
     except json.JSONDecodeError as error:
         index = error.pos
         cause = error.msg.removesuffix(" at").removesuffix(" starting")
@@ -135,8 +148,6 @@ def _load(table: Table, text: str) -> Any:
     except _BareConstant as error:
         index = len(_CONSTANT.findall(text)[0])
         reason = f"is not valid JSON: {error} needs quotes"
-    except RecursionError:
-        index, reason = 0, TOO_DEEP_TO_READ
     failure = placed(DecodeError(reason), text, index)
     raise within(failure, *json_places.steps_at(table, text, index))
 

@@ -146,7 +146,7 @@ _NEEDS_ESCAPE = re.compile("[\x00-\x1f\x7f\\\\'\"\udc80-\udcff]")
 
 
 def write_bytes(value: bytes) -> str:
-    return f'"{value.decode("latin-1").translate(_BYTE_ESCAPES)}"'
+    return '"' + "".join([_BYTE_ESCAPES[byte] for byte in value]) + '"'
 
 
 def _escape(character: re.Match[str]) -> str:

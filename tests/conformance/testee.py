@@ -5,8 +5,9 @@ The one argument is a descriptor set with the suite's schemas.
 
 import sys
 
-import protosmith
 from protosmith.generator import load
+
+import protosmith
 
 
 def parse(cls, request, registry):

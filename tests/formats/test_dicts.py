@@ -59,6 +59,7 @@ def test_lenient_inputs(Three):
             {"map_int32_leaf": {"k": {}}},
             "All.map_int32_leaf['k']: expected int, got str",
         ),
+        ({"many_bool": iter([])}, "All.many_bool: expected a list, got list_iterator"),
         ({"one_uint32": -1}, "All.one_uint32: -1 is out of range for uint32"),
     ],
 )

@@ -1,6 +1,7 @@
 import json
 import math
 
+import numpy
 import pytest
 
 from protosmith import DecodeError, EncodeError
@@ -214,3 +215,15 @@ def test_values_without_a_json_form(Box, fields):
     with pytest.raises(EncodeError) as caught:
         Box(**fields).to_json()
     assert caught.value.path.startswith(f"Box.{next(iter(fields))}")
+
+
+def test_floats_print_their_fewest_digits(Three):
+    values = (
+        numpy.random.default_rng(0).integers(2**32, size=3000, dtype="u4").view("f4")
+    )
+    values = [
+        *values[numpy.isfinite(values)],
+        *numpy.float32([1e-45, 1e10, 0.3, 1e-38]),
+    ]
+    printed = Three(many_float=values).to_dict(json=True)["manyFloat"]
+    assert printed == [float(str(value)) for value in values]
