@@ -29,18 +29,13 @@ def _calls_per_turn(job: Callable[[], object]) -> int:
 
 def race(jobs: Mapping[str, Callable[[], object]], turns: int = 9) -> dict[str, float]:
     """Each job's best CPU seconds a call. They take turns, with the collector on."""
-    # What the benchmark itself holds would otherwise slow every full collection.
     gc.collect()
-    gc.freeze()
-    try:
-        calls = {name: _calls_per_turn(job) for name, job in jobs.items()}
-        best = dict.fromkeys(jobs, float("inf"))
-        for _ in range(turns):
-            for name, job in jobs.items():
-                best[name] = min(best[name], _cpu_time(job, calls[name]))
-        return best
-    finally:
-        gc.unfreeze()
+    calls = {name: _calls_per_turn(job) for name, job in jobs.items()}
+    best = dict.fromkeys(jobs, float("inf"))
+    for _ in range(turns):
+        for name, job in jobs.items():
+            best[name] = min(best[name], _cpu_time(job, calls[name]))
+    return best
 
 
 def ratio(seconds: Mapping[str, float]) -> float:

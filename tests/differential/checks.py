@@ -1,0 +1,163 @@
+"""What must hold for any input. The property tests and the fuzzers both call these."""
+
+import copy
+import struct
+
+from google.protobuf.message import DecodeError as GoogleDecodeError
+
+from .engines import google, native_class, on_both
+
+JSON_OPTIONS = (
+    {"indent": 1, "schema_names": True},
+    {"print_defaults": True, "enums_as_numbers": True},
+)
+
+
+def outcome(action, *arguments, **options):
+    """The result, or all that a caller can see of one of our errors."""
+    try:
+        return action(*arguments, **options)
+    except ValueError as error:
+        if not hasattr(error, "path"):
+            raise
+        return (type(error).__name__, str(error), error.path)
+
+
+def contents(value):
+    """Everything in a message, read through its attributes, as plain values."""
+    if hasattr(value, "_declaration"):
+        names = (*value._declaration.fields, *value._declaration.oneofs)
+        members = value._declaration.oneofs
+        return [
+            (
+                (getattr(value, n) or "-")[0]
+                if n in members
+                else contents(getattr(value, n))
+            )
+            for n in names
+        ]
+    if isinstance(value, list):
+        return [contents(item) for item in value]
+    if isinstance(value, dict):
+        return [(key, contents(item)) for key, item in value.items()]
+    if isinstance(value, float):
+        return struct.pack("<d", value)
+    return type(value).__name__, value
+
+
+def _written(message):
+    return {
+        "encode": message.encode(partial=True),
+        "whole": outcome(message.encode),
+        "sorted": message.encode(partial=True, deterministic=True),
+        "shallow": outcome(message.encode, partial=True, max_depth=2),
+        "json": outcome(message.to_json),
+    }
+
+
+def _observe_message(message):
+    cls = type(message)
+    untouched = message.clone()
+    seen = _written(message)
+    again = cls.decode(seen["encode"])
+    assert again.encode(partial=True) == seen["encode"]
+    assert message.encoded_len() == len(seen["encode"])
+    assert again == untouched
+    for options in JSON_OPTIONS:
+        seen[str(options)] = outcome(message.to_json, **options)
+    # One level open, then all of them: reading never changes what is written.
+    assert copy.copy(message).encode(partial=True) == seen["encode"]
+    assert message.clone().encode(partial=True) == seen["encode"]
+    seen["contents"] = contents(message)
+    assert _written(message).items() <= seen.items()
+    assert contents(again) == seen["contents"]
+    assert message == again == message.clone()
+    return seen
+
+
+def _observe_binary(cls, data):
+    message = outcome(cls.decode, data)
+    target = cls()
+    if isinstance(message, tuple):
+        assert outcome(target.merge, data) == message
+        assert target == cls()
+        return {"error": message}
+    seen = _observe_message(message)
+    # Merging is decoding the two inputs joined.
+    target = cls.decode(data)
+    target.merge(data)
+    assert target.encode(partial=True) == cls.decode(data + data).encode(partial=True)
+    seen["shallow decode"] = outcome(lambda: cls.decode(data, max_depth=2) == message)
+    return seen
+
+
+def _googles_verdict(type_name, data, error):
+    try:
+        theirs = google(type_name).FromString(data)
+    except GoogleDecodeError:
+        theirs = None
+    assert (theirs is None) == bool(error), error or "upb refuses it"
+    return theirs
+
+
+def check_binary(type_name, data):
+    """The engines agree, and take what upb takes. Returns what they saw, and upb's message."""
+    seen = on_both(_observe_binary, type_name, data)
+    return seen, _googles_verdict(type_name, data, seen.get("error"))
+
+
+def check_native(form, type_name, data):
+    """A quicker check, without the Python engine: each way through gives the same bytes."""
+    cls = native_class(type_name)
+    message = outcome(
+        getattr(cls, "decode" if form == "binary" else f"from_{form}"), data
+    )
+    refused = isinstance(message, tuple)
+    if form == "binary":
+        _googles_verdict(type_name, data, refused and message)
+    if refused:
+        return
+    written = message.encode(partial=True)
+    _googles_verdict(type_name, written, None)
+    ordered = message.encode(partial=True, deterministic=True)
+    text = outcome(message.to_json)
+    opened = cls()
+    opened.merge(data if form == "binary" else written)
+    assert (
+        opened.encode(partial=True) == written == message.clone().encode(partial=True)
+    )
+    assert opened == message
+    assert message.encode(partial=True, deterministic=True) == ordered
+    assert outcome(message.to_json) == text
+
+
+def _observe_parse(cls, method, text, options):
+    message = outcome(getattr(cls, method), text, **options)
+    if isinstance(message, tuple):
+        return {"error": message}
+    seen = _observe_message(message)
+    seen["text"] = outcome(message.to_text)
+    return seen
+
+
+def _check_parse(method, type_name, text):
+    on_both(
+        _observe_parse,
+        type_name,
+        method,
+        text,
+        {"ignore_unknown": True, "max_depth": 3},
+    )
+    seen = on_both(_observe_parse, type_name, method, text, {})
+    if "error" not in seen:
+        # Whatever we parse, upb takes the bytes that we make of it.
+        google(type_name).FromString(seen["encode"])
+    return seen
+
+
+def check_json(type_name, text):
+    return _check_parse("from_json", type_name, text)
+
+
+def check_text(type_name, text):
+    return _check_parse("from_text", type_name, text)

@@ -1,0 +1,59 @@
+"""Runs Python on a copy of the package whose native engine has ASan and UBSan.
+
+python -m tests.sanitized ARGUMENTS...
+"""
+
+import os
+import subprocess
+import sys
+import sysconfig
+
+from .support import ROOT
+
+_CHECKS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
+
+
+def build(name, compiler, *flags):
+    """Returns a folder for PYTHONPATH that shadows the installed package."""
+    folder = ROOT / "build" / name
+    package = folder / "protosmith"
+    package.mkdir(parents=True, exist_ok=True)
+    for old in package.iterdir():
+        if old.is_symlink():
+            old.unlink()
+    parts = [ROOT / "generator", ROOT / "templates", *(ROOT / "protosmith").iterdir()]
+    for part in parts:
+        if part.suffix != ".so" and part.name != "__pycache__":
+            (package / part.name).symlink_to(part)
+    command = [compiler, "-shared", "-fPIC", "-g", "-O1", "-fno-omit-frame-pointer"]
+    command += [*_CHECKS, *flags, f"-I{sysconfig.get_path('include')}"]
+    command += [*sorted((ROOT / "native").glob("*.c")), "-o", package / "_native.so"]
+    subprocess.run(command, check=True)
+    return folder
+
+
+def environment(folder, runtime):
+    return os.environ | {
+        "LD_PRELOAD": str(runtime),
+        # Python keeps memory until exit by design; tests/safety looks for leaks.
+        "ASAN_OPTIONS": "detect_leaks=0:allocator_may_return_null=1",
+        "PYTHONMALLOC": "malloc",
+        "PYTHONPATH": f"{folder}{os.pathsep}{ROOT}",
+        "PYTHONSAFEPATH": "1",
+        "PROTOSMITH_ENGINE": "native",
+        "PROTOSMITH_SANITIZED": "1",
+    }
+
+
+def main():
+    # C++ extensions such as protoc's throw, which ASan intercepts only if this is loaded.
+    runtimes = [
+        subprocess.check_output(["gcc", f"-print-file-name={name}"], text=True).strip()
+        for name in ("libasan.so", "libstdc++.so.6")
+    ]
+    env = environment(build("sanitized", "gcc"), " ".join(runtimes))
+    return subprocess.run([sys.executable, *sys.argv[1:]], env=env).returncode
+
+
+if __name__ == "__main__":
+    sys.exit(main())
