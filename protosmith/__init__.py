@@ -1,6 +1,7 @@
 """The runtime of protosmith's generated protobuf classes."""
 
 from ._declare import field, oneof
+from ._difference import Difference, diff
 from ._engine import ENGINE
 from ._enum import Enum
 from ._errors import DecodeError, EncodeError, Error
@@ -8,20 +9,26 @@ from ._extension import Extension, extension
 from ._file import file
 from ._message import Message
 from ._registry import Registry
+from ._view import View, freeze, getter
 
 __version__ = "0.1.0"
 
 __all__ = [
     "ENGINE",
     "DecodeError",
+    "Difference",
     "EncodeError",
     "Enum",
     "Error",
     "Extension",
     "Message",
     "Registry",
+    "View",
+    "diff",
     "extension",
     "field",
     "file",
+    "freeze",
+    "getter",
     "oneof",
 ]

@@ -13,6 +13,7 @@ from ._errors import DecodeError, EncodeError, within
 from ._limits import DEFAULT_DEPTH, depth_limit
 from ._message import Message
 from ._table import Field
+from ._view import View, unwrapped
 
 if TYPE_CHECKING:
     from ._file import File
@@ -42,17 +43,17 @@ class Extension(Generic[_M, _V]):
         cls: type[Message] = self._extendee()
         return cls
 
-    def get(self, message: _M, *, max_depth: int = DEFAULT_DEPTH) -> _V:
+    def get(self, message: _M | View[_M], *, max_depth: int = DEFAULT_DEPTH) -> _V:
         """Return a copy of the value, or the default when it is not set."""
-        value = self._parse(self._split(message)[0], depth_limit(max_depth))
+        value = self._parse(self._split(unwrapped(message))[0], depth_limit(max_depth))
         if value is None:
             field = self._field
             value = field.cls() if field.kind == "message" else field.default
         return value  # type: ignore[no-any-return]
 
-    def has(self, message: _M) -> bool:
+    def has(self, message: _M | View[_M]) -> bool:
         """Whether the value is set. A repeated one is set when it is not empty."""
-        own = self._split(message)[0]
+        own = self._split(unwrapped(message))[0]
         if own and (self._field.closed or self._field.packable):
             return self._parse(own, 0) not in (None, [])
         return bool(own)

@@ -1,0 +1,265 @@
+"""The base of generated views, and frozen snapshots."""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Callable
+from types import GenericAlias
+from typing import (
+    TYPE_CHECKING,
+    Any,
+    ClassVar,
+    Concatenate,
+    Generic,
+    NoReturn,
+    ParamSpec,
+    Self,
+    TypeVar,
+    overload,
+)
+
+from ._checks import wrong_type
+from ._engine import engine
+from ._framing import Buffer, Writer
+from ._limits import DEFAULT_DEPTH, DEPTH_CEILING
+from ._message import Message
+
+_M = TypeVar("_M", bound=Message, covariant=True)
+_V = TypeVar("_V", bound="View[Any]")
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
+
+
+def forwarded(
+    method: Callable[Concatenate[Any, _P], _R],
+) -> Callable[Concatenate[Any, _P], _R]:
+    """A view's method that calls its message's, and has the same signature."""
+    name = method.__name__
+
+    def call(view: Any, /, *args: _P.args, **options: _P.kwargs) -> Any:
+        return getattr(view._message, name)(*args, **options)
+
+    vars(call)["__wrapped__"] = method
+    call.__name__, call.__qualname__ = name, f"View.{name}"
+    call.__doc__ = method.__doc__
+    return call
+
+
+class _Parser(Generic[_P]):
+    """A class method that parses as the message's does, and returns a view."""
+
+    def __init__(self, method: Callable[_P, Message]) -> None:
+        self._name = method.__name__
+
+    def __get__(self, view: object, cls: type[_V]) -> Callable[_P, _V]:
+        def parse(*args: _P.args, **options: _P.kwargs) -> _V:
+            return cls(getattr(cls._message_class, self._name)(*args, **options))
+
+        return parse
+
+
+class _ViewType(type):
+    def __new__(mcs, title: str, bases: tuple[type, ...], namespace: Any, /) -> Any:
+        namespace.setdefault("__slots__", ())
+        cls: Any = super().__new__(mcs, title, bases, namespace)
+        for base in namespace.get("__orig_bases__", ()):
+            if type(base) is GenericAlias and hasattr(base.__args__[0], "_declaration"):
+                cls._message_class = base.__args__[0]
+                _views_beside(cls._message_class).setdefault(cls._message_class, cls)
+        return cls
+
+
+class View(Generic[_M], metaclass=_ViewType):
+    """A live, deeply read-only view of a message, or of another view's message."""
+
+    __module__ = "protosmith"
+    __slots__ = ("__weakref__", "_frozen", "_hash", "_message")
+
+    if TYPE_CHECKING:
+        _message_class: ClassVar[type[Message]]
+        _message: Any
+        # Whether only views can reach the message, so that it never changes.
+        _frozen: bool
+        _hash: int
+
+    def __new__(cls, source: _M | View[_M], /) -> Self:
+        if not hasattr(cls, "_message_class"):
+            raise TypeError(f"{cls.__qualname__} is not a generated view class")
+        message = unwrapped(source)
+        if not isinstance(message, cls._message_class):
+            error = wrong_type(cls._message_class.__qualname__, message)
+            raise TypeError(f"{cls.__qualname__}: {error._reason}")
+        return wrap(cls, isinstance(source, View) and source._frozen, message)
+
+    encode = forwarded(Message.encode)
+    encode_into = forwarded(Message.encode_into)
+    encoded_len = forwarded(Message.encoded_len)
+    to_json = forwarded(Message.to_json)
+    to_text = forwarded(Message.to_text)
+    to_dict = forwarded(Message.to_dict)
+    decode = _Parser(Message.decode)
+    decode_length_delimited = _Parser(Message.decode_length_delimited)
+    from_json = _Parser(Message.from_json)
+    from_text = _Parser(Message.from_text)
+    from_dict = _Parser(Message.from_dict)
+
+    @overload
+    def encode_length_delimited(
+        self,
+        buffer: None = None,
+        *,
+        partial: bool = False,
+        deterministic: bool = False,
+        max_depth: int = DEFAULT_DEPTH,
+    ) -> bytes: ...
+
+    @overload
+    def encode_length_delimited(
+        self,
+        buffer: Buffer | Writer,
+        *,
+        partial: bool = False,
+        deterministic: bool = False,
+        max_depth: int = DEFAULT_DEPTH,
+    ) -> int: ...
+
+    def encode_length_delimited(self, buffer: Any = None, **options: Any) -> Any:
+        """Like `encode`, or `encode_into` given a buffer, after a varint length."""
+        return self._message.encode_length_delimited(buffer, **options)
+
+    def clone(self) -> _M:
+        """Return a deep copy, as a message that can be changed."""
+        copy: _M = self._message.clone()
+        return copy
+
+    def __bytes__(self) -> bytes:
+        return bytes(self._message)
+
+    def __eq__(self, other: object) -> bool:
+        return self._message.__eq__(unwrapped(other))  # type: ignore[no-any-return]
+
+    def __hash__(self) -> int:
+        if not self._frozen:
+            raise TypeError(
+                f"a live {type(self).__qualname__} is unhashable, since its message "
+                "can change; protosmith.freeze(view) gives a snapshot that is not"
+            )
+        if not hasattr(self, "_hash"):
+            from ._hashing import message_hash
+
+            object.__setattr__(self, "_hash", message_hash(self._message))
+        return self._hash
+
+    def __repr__(self) -> str:
+        call = f"{type(self).__qualname__}({self._message!r})"
+        return f"freeze({call})" if self._frozen else call
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if self._frozen:
+            return freeze, (wrap(type(self), False, self._message),)
+        return type(self), (self._message,)
+
+    # Hidden from type checkers, which would otherwise allow any attribute.
+    if not TYPE_CHECKING:
+        # Generic's own keeps its arguments in a cache, and so their classes alive.
+        __class_getitem__ = classmethod(GenericAlias)
+
+        def __setattr__(self, name: str, value: object) -> NoReturn:
+            refuse_write(self, f"set {name!r}")
+
+        def __delattr__(self, name: str) -> NoReturn:
+            refuse_write(self, f"delete {name!r}")
+
+
+_new = object.__new__
+_set_message = vars(View)["_message"].__set__
+_set_frozen = vars(View)["_frozen"].__set__
+
+
+def wrap(cls: type[_V], frozen: bool, message: Message) -> _V:
+    view = _new(cls)
+    _set_message(view, message)
+    _set_frozen(view, frozen)
+    return view
+
+
+def unwrapped(value: object) -> Any:
+    """A view's message, and any other value as it is."""
+    return value._message if isinstance(value, View) else value
+
+
+def message_of(source: object) -> Message:
+    message = unwrapped(source)
+    if not isinstance(message, Message):
+        raise TypeError(wrong_type("a message or a view", source)._reason)
+    return message
+
+
+def refuse_write(
+    view: View[Any], action: str, kind: type[Exception] = AttributeError
+) -> NoReturn:
+    raise kind(
+        f"cannot {action}: {type(view).__qualname__} is read-only; "
+        "its clone() is a message that can be changed"
+    )
+
+
+def _views_beside(cls: type[Message]) -> dict[type[Message], type[View[Any]]]:
+    file = cls._declaration.file
+    return {} if file is None else file.derived.setdefault(View, {})
+
+
+def view_class_of(cls: type[Message]) -> type[View[Any]]:
+    """The generated view of a generated class, imported if need be."""
+    views = _views_beside(cls)
+    if cls not in views:
+        module = cls.__module__.removesuffix("_pb") + "_view"
+        try:
+            importlib.import_module(module)
+        except ModuleNotFoundError:
+            raise LookupError(
+                f"{cls._declaration.full_name} has no view; "
+                "generate or load its schema with the option `views`"
+            ) from None
+    return views[cls]
+
+
+def freeze(view: _V, /) -> _V:
+    """Return an immutable, hashable snapshot of a view, of the same view type."""
+    if not isinstance(view, View):
+        hint = "; wrap it in its view class first" if isinstance(view, Message) else ""
+        raise TypeError(wrong_type("a view", view)._reason + hint)
+    if view._frozen:
+        return view
+    # The wire checks what was put in containers, and gives every value its plain form.
+    data = engine.encode(view._message, True, False, DEPTH_CEILING)
+    copy = engine.decode(type(view._message), data, DEPTH_CEILING)
+    return wrap(type(view), True, copy)
+
+
+# Pickles name this function, so they must use its public name.
+freeze.__module__ = "protosmith"
+
+
+class _Getter:
+    """Stands for a field until its first read, so that import builds no tables."""
+
+    __slots__ = ("attribute", "owner")
+
+    def __set_name__(self, owner: type[View[Any]], attribute: str) -> None:
+        self.owner = owner
+        self.attribute = attribute
+
+    def __get__(self, view: object, cls: type | None = None) -> Any:
+        if view is None:
+            return self
+        from ._view_fields import reader
+
+        read = reader(self.owner._message_class, self.attribute)
+        setattr(self.owner, self.attribute, property(read))
+        return read(view)
+
+
+def getter() -> Any:
+    """Declare a view's field or oneof. Generated code calls this."""
+    return _Getter()

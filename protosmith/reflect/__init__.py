@@ -1,0 +1,58 @@
+"""Schemas at run time, and access to any message or view without knowing its type."""
+
+from .._unknown import UnknownField
+from ._access import (
+    all_fields,
+    clear_field,
+    field_bytes,
+    get_field,
+    has_field,
+    set_field,
+    which_oneof,
+)
+from ._descriptors import (
+    EnumDescriptor,
+    EnumValueDescriptor,
+    ExtensionDescriptor,
+    FieldDescriptor,
+    FileDescriptor,
+    MessageDescriptor,
+    MethodDescriptor,
+    OneofDescriptor,
+    ServiceDescriptor,
+)
+from ._sources import default_instance, descriptor, file_descriptor_set, view_class
+from ._whole import (
+    discard_unknown_fields,
+    initialization_errors,
+    is_initialized,
+    unknown_fields,
+)
+
+__all__ = [
+    "EnumDescriptor",
+    "EnumValueDescriptor",
+    "ExtensionDescriptor",
+    "FieldDescriptor",
+    "FileDescriptor",
+    "MessageDescriptor",
+    "MethodDescriptor",
+    "OneofDescriptor",
+    "ServiceDescriptor",
+    "UnknownField",
+    "all_fields",
+    "clear_field",
+    "default_instance",
+    "descriptor",
+    "discard_unknown_fields",
+    "field_bytes",
+    "file_descriptor_set",
+    "get_field",
+    "has_field",
+    "initialization_errors",
+    "is_initialized",
+    "set_field",
+    "unknown_fields",
+    "view_class",
+    "which_oneof",
+]

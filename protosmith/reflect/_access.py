@@ -1,0 +1,177 @@
+"""Reading and writing one field, named at run time."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from .._engine import engine
+from .._extension import Extension
+from .._formats.lookup import Lookup
+from .._formats.writing import from_root, split_unknown
+from .._limits import DEFAULT_DEPTH
+from .._message import Message
+from .._registry import Registry
+from .._table import table_of
+from .._view import View, message_of, refuse_write
+from ._descriptors import (
+    ExtensionDescriptor,
+    FieldDescriptor,
+    OneofDescriptor,
+    extension_descriptor,
+    message_descriptor,
+)
+
+Readable = Message | View[Message]
+_FieldKey = str | int | FieldDescriptor | Extension[Any, Any]
+
+
+def all_fields(
+    message: Readable, /, *, registry: Registry | None = None
+) -> dict[FieldDescriptor, Any]:
+    """The set fields and known extensions with their values, in number order."""
+    plain = message_of(message)
+    owner = message_descriptor(type(plain))
+    found = {
+        owner.field(field.number): getattr(message, field.attribute)
+        for field, _ in engine.set_fields(plain)
+    }
+    if extensions := extensions_and_unknown(plain, registry)[0]:
+        found.update((extension_descriptor(e), value) for e, value in extensions)
+        found = dict(sorted(found.items(), key=lambda item: item[0].number))
+    return found
+
+
+def get_field(message: Readable, field: _FieldKey, /) -> Any:
+    """A field's value. An unset one gives its default, or a new empty message."""
+    found = _field(message, field)
+    if isinstance(found, ExtensionDescriptor):
+        return found.extension.get(message)
+    value = getattr(message, found._field.attribute)
+    if value is not None:
+        return value
+    return found._field.cls() if found.type == "message" else found.default
+
+
+def has_field(message: Readable, field: _FieldKey | OneofDescriptor, /) -> bool:
+    """Whether a field or oneof is set. Without presence, whether it would be written."""
+    found = _field_or_oneof(message, field)
+    if isinstance(found, OneofDescriptor):
+        return which_oneof(message, found) is not None
+    if isinstance(found, ExtensionDescriptor):
+        return found.extension.has(message)
+    value = getattr(message_of(message), found._field.attribute)
+    if found.has_presence:
+        return value is not None
+    return bool(value) or (value == 0 and math.copysign(1, value) < 0)
+
+
+def set_field(message: Message, field: _FieldKey, value: Any, /) -> None:
+    """Assign a field, with the checks of its attribute."""
+    found = _field(writable(message, "set a field"), field)
+    if isinstance(found, ExtensionDescriptor):
+        found.extension.set(message, value)
+    else:
+        setattr(message, found._field.attribute, value)
+
+
+def clear_field(message: Message, field: _FieldKey | OneofDescriptor, /) -> None:
+    """Unset a field or oneof, leaving its old list, dict or child as it is."""
+    found = _field_or_oneof(writable(message, "clear a field"), field)
+    if isinstance(found, OneofDescriptor):
+        setattr(message, found._oneof.attribute, None)
+    elif isinstance(found, ExtensionDescriptor):
+        found.extension.clear(message)
+    elif found._field.singular:
+        setattr(message, found._field.attribute, found._field.initial)
+    else:
+        setattr(message, found._field.attribute, {} if found.is_map else [])
+
+
+def which_oneof(
+    message: Readable, oneof: str | OneofDescriptor, /
+) -> FieldDescriptor | None:
+    """The member of a oneof that is set, if any."""
+    plain = message_of(message)
+    owner = message_descriptor(type(plain))
+    found = oneof if isinstance(oneof, OneofDescriptor) else owner.oneof(oneof)
+    _check_owner(plain, found)
+    choice = getattr(plain, found._oneof.attribute)
+    return None if choice is None else owner.field(choice[0])
+
+
+def field_bytes(
+    message: Readable, field: _FieldKey, /, index: int | str | None = None
+) -> bytes:
+    """The bytes of a string or bytes field. `index` picks from a list or a map."""
+    found = _field(message, field)
+    if found.type not in ("string", "bytes"):
+        raise TypeError(f"{found.full_name} holds {found.type}, not string or bytes")
+    if found._field.singular != (index is None):
+        need = "needs an" if index is None else "is singular, so it takes no"
+        raise TypeError(f"{found.full_name} {need} index")
+    value = get_field(message, found)
+    value = found._field.convert(value if index is None else value[index])
+    return (
+        value.encode(errors="surrogateescape") if type(value) is str else bytes(value)
+    )
+
+
+def writable(message: Message, action: str) -> Message:
+    if isinstance(message, View):
+        refuse_write(message, action, TypeError)
+    return message_of(message)
+
+
+def extensions_and_unknown(
+    message: Message, registry: Registry | None
+) -> tuple[list[tuple[Extension[Any, Any], Any]], bytes]:
+    """The known extensions that are set with their values, and the other records."""
+    table, lookup = table_of(type(message)), Lookup(type(message), registry)
+    data = engine.get_unknown(message)
+    if not data:
+        return [], data
+    return from_root(message, lambda: split_unknown(table, data, lookup, DEFAULT_DEPTH))
+
+
+def _field(message: Readable, key: _FieldKey) -> FieldDescriptor:
+    plain = message_of(message)
+    key = _extension_called(plain, key) or key
+    if isinstance(key, Extension):
+        key = extension_descriptor(key)
+    if not isinstance(key, FieldDescriptor):
+        return message_descriptor(type(plain)).field(key)
+    _check_owner(plain, key)
+    return key
+
+
+def _extension_called(message: Message, key: object) -> Extension[Any, Any] | None:
+    """The extension that a number or a `[full.name]` stands for."""
+    table = table_of(type(message))
+    if table.extension_ranges:
+        lookup = Lookup(type(message), None)
+        if type(key) is int and key not in table.by_number:
+            return lookup.extension_at(table, key)
+        if isinstance(key, str) and key.startswith("[") and key.endswith("]"):
+            return lookup.registry.extension(key[1:-1])
+    return None
+
+
+def _field_or_oneof(
+    message: Readable, key: _FieldKey | OneofDescriptor
+) -> FieldDescriptor | OneofDescriptor:
+    plain = message_of(message)
+    if isinstance(key, str):
+        key = message_descriptor(type(plain))._oneofs_by_name.get(key, key)
+    if not isinstance(key, OneofDescriptor):
+        return _field(plain, key)
+    _check_owner(plain, key)
+    return key
+
+
+def _check_owner(message: Message, member: FieldDescriptor | OneofDescriptor) -> None:
+    owner = member.containing_type
+    if not isinstance(message, owner.cls):
+        name = table_of(type(message)).full_name
+        other = "another version of it" if name == owner.full_name else name
+        raise TypeError(f"{member.full_name} belongs to {owner.full_name}, not {other}")
