@@ -1,0 +1,5 @@
+"""protosmith's code generator. `load` runs it in memory."""
+
+from ._load import load
+
+__all__ = ["load"]

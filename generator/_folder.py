@@ -1,0 +1,166 @@
+"""The output folder: what is in it, what must change, and changing it safely."""
+
+from __future__ import annotations
+
+import difflib
+import os
+import shutil
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+from protosmith import Error
+
+from ._header import source_of
+from ._modules import KINDS, packages_of
+from ._naming import module_path
+from ._protoc import shown
+
+_INIT = "__init__.py"
+_BYTECODE = "__pycache__"
+_ENDINGS = (_INIT, *(f"_{suffix}.py" for suffix in KINDS))
+
+
+class Change(NamedTuple):
+    """`old` is None for a new file, and `new` for one to remove."""
+
+    path: str
+    old: str | None
+    new: str | None
+
+
+class Folder:
+    """A snapshot of the files that carry our header, by relative path."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.texts: dict[str, str] = {}
+        # The schema of each module. `__init__.py` files have none.
+        self.schemas: dict[str, str] = {}
+        for path in self._candidates():
+            text = self._read(path)
+            schema = source_of(text)
+            # A module that is out of place belongs to an output folder inside this one.
+            if schema and path in (module_path(schema, suffix) for suffix in KINDS):
+                self.schemas[path] = schema
+            if path in self.schemas or schema == "":
+                self.texts[path] = text
+
+    def changes(
+        self, modules: Mapping[str, str], is_left_over: Callable[[str], bool]
+    ) -> list[Change]:
+        """What it takes to hold `modules`. `is_left_over` judges other schemas' output."""
+        removed = {
+            path
+            for path, schema in self.schemas.items()
+            if path not in modules and is_left_over(schema)
+        }
+        wanted = packages_of(modules) | dict(modules)
+        removed |= self._emptied_packages(removed, wanted)
+        changes = [Change(path, self.texts[path], None) for path in removed]
+        for path, text in wanted.items():
+            old = self.texts.get(path)
+            if old is None and (self.root / path).is_file():
+                # Reached through a link, or written by hand.
+                old = self._read(path)
+                if source_of(old) is None and path.endswith(_INIT):
+                    continue
+            if old != text:
+                self._check_writable(path, old)
+                changes.append(Change(path, old, text))
+        return sorted(changes, key=lambda change: change.path)
+
+    def apply(self, changes: list[Change]) -> None:
+        # Removal goes first: where case does not count, a renamed file is in both lists.
+        removed = [self.root / change.path for change in changes if change.new is None]
+        for path in removed:
+            path.unlink()
+        for folder in sorted({path.parent for path in removed}, reverse=True):
+            self._prune(folder)
+        for change in changes:
+            if change.new is not None:
+                write_atomically(self.root / change.path, change.new)
+
+    def diff(self, change: Change) -> str:
+        name = Path(shown(self.root / change.path)).as_posix()
+        lines = difflib.unified_diff(
+            (change.old or "").splitlines(),
+            (change.new or "").splitlines(),
+            "/dev/null" if change.old is None else name,
+            "/dev/null" if change.new is None else name,
+            lineterm="",
+        )
+        return "\n".join(lines) or f"{name}: the last line end differs"
+
+    def _candidates(self) -> Iterator[str]:
+        for folder, children, files in os.walk(self.root):
+            children[:] = [c for c in children if c.isidentifier() and c != _BYTECODE]
+            inside = Path(folder).relative_to(self.root)
+            for name in files:
+                if name.endswith(_ENDINGS) and os.path.isfile(f"{folder}/{name}"):
+                    yield (inside / name).as_posix()
+
+    def _read(self, path: str) -> str:
+        """Reading as text hides the line ends and the mark that Windows tools add."""
+        return (self.root / path).read_text("utf-8-sig", errors="replace")
+
+    def _emptied_packages(
+        self, removed: set[str], wanted: Mapping[str, str]
+    ) -> set[str]:
+        """Our `__init__.py` files that will have nothing left beside them."""
+        gone = {self.root / path for path in removed}
+        emptied = set()
+        unwanted = self.texts.keys() - self.schemas.keys() - wanted.keys()
+        for path in sorted(unwanted, key=lambda path: -path.count("/")):
+            folder = (self.root / path).parent
+            others = (e for e in folder.iterdir() if e.name not in (_INIT, _BYTECODE))
+            if gone.issuperset(others):
+                gone.add(folder)
+                emptied.add(path)
+        return emptied
+
+    def _check_writable(self, path: str, old: str | None) -> None:
+        target = self.root / path
+        if target.is_dir() or (old is not None and source_of(old) is None):
+            raise _in_the_way(target, "was not generated by protosmith")
+        package = target.with_suffix("") / _INIT
+        if package.exists() and source_of(self._read(str(package))) is None:
+            raise _in_the_way(package, f"would hide {target.name}")
+        for folder in (self.root / parent for parent in PurePosixPath(path).parents):
+            if folder.is_dir():
+                break
+            if os.path.lexists(folder):
+                raise _in_the_way(folder, "is not a folder")
+            module = folder.with_name(folder.name + ".py")
+            if module.is_file() and source_of(self._read(str(module))) is None:
+                raise _in_the_way(
+                    module, f"would be hidden by the folder {folder.name}"
+                )
+
+    def _prune(self, folder: Path) -> None:
+        """Remove folders that hold nothing but the bytecode of removed modules."""
+        while folder != self.root and folder.is_dir():
+            if any(entry.name != _BYTECODE for entry in folder.iterdir()):
+                return
+            for bytecode in folder.glob(f"{_BYTECODE}/*.pyc"):
+                bytecode.unlink()
+            if any(folder.glob(f"{_BYTECODE}/*")):
+                return
+            shutil.rmtree(folder)
+            folder = folder.parent
+
+
+def _in_the_way(path: Path, reason: str) -> Error:
+    return Error(
+        f"{shown(path)} is in the way: it {reason}. Move it, or choose another --out"
+    )
+
+
+def write_atomically(path: Path, text: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    temporary = path.with_name(f".protosmith-{os.getpid()}.tmp")
+    try:
+        temporary.write_bytes(text.encode())
+        os.replace(temporary, path)
+    finally:
+        temporary.unlink(missing_ok=True)

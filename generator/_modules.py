@@ -1,0 +1,73 @@
+"""Which modules a schema gives, and their text."""
+
+import importlib
+from collections.abc import Iterable
+from pathlib import PurePosixPath
+
+from protosmith import Error
+
+from ._header import PACKAGE_HEADER
+from ._naming import module_path
+from ._options import Options
+from ._resolve import resolve
+from ._schema import Schema
+
+# Each kind of module by its suffix: the option that asks for it, and the module whose
+# `render(file, options)` returns its text, or None when the file needs none.
+KINDS = {
+    "pb": (None, "._messages"),
+    "view": ("views", "._views"),
+    "grpc": ("grpc", "._grpc"),
+}
+
+
+def files_to_generate(schema: Schema, options: Options) -> list[str]:
+    """The files that are neither well known nor extern, each after its imports."""
+    names = [n for n in schema.in_import_order() if options.package_of(n) is None]
+    _refuse_collisions(sorted(names), options)
+    return names
+
+
+def modules_of(schema: Schema, name: str, options: Options) -> dict[str, str]:
+    """One file's modules, by their paths in the output folder."""
+    file = resolve(schema, name, options.comments)
+    modules = {}
+    for suffix in _suffixes(options):
+        renderer = importlib.import_module(KINDS[suffix][1], __package__)
+        if (text := renderer.render(file, options)) is not None:
+            modules[module_path(name, suffix)] = text
+    return modules
+
+
+def packages_of(paths: Iterable[str]) -> dict[str, str]:
+    """The `__init__.py` of every folder above some modules."""
+    folders = {folder for path in paths for folder in PurePosixPath(path).parents}
+    return {str(f / "__init__.py"): PACKAGE_HEADER + "\n" for f in sorted(folders)}
+
+
+def all_modules(schema: Schema, options: Options) -> dict[str, str]:
+    """Every file of the output folder, in an order in which they can be run."""
+    modules = {}
+    for name in files_to_generate(schema, options):
+        modules.update(modules_of(schema, name, options))
+    return packages_of(modules) | modules
+
+
+def _suffixes(options: Options) -> list[str]:
+    return [s for s, (flag, _) in KINDS.items() if not flag or getattr(options, flag)]
+
+
+def _refuse_collisions(names: list[str], options: Options) -> None:
+    modules: dict[str, str] = {}
+    for name in names:
+        for suffix in _suffixes(options):
+            path = module_path(name, suffix)
+            if (first := modules.setdefault(path, name)) != name:
+                raise Error(f"{first} and {name} would both become {path}; rename one")
+    for path, name in modules.items():
+        while path := path.rpartition("/")[0]:
+            if other := modules.get(path + ".py"):
+                raise Error(
+                    f"the module of {other} and the folder of {name} "
+                    f"would both be named {path}; rename one"
+                )

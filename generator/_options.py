@@ -1,0 +1,53 @@
+"""The choices that change what is generated."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from protosmith import Error
+
+from ._naming import is_package_name
+
+WELL_KNOWN_PACKAGE = "protosmith.wkt"
+WELL_KNOWN_FILES = tuple(f"google/protobuf/{name}.proto" for name in """
+    any api compiler/plugin descriptor duration empty field_mask source_context struct
+    timestamp type wrappers
+    """.split())
+
+
+@dataclass(frozen=True)
+class Options:
+    comments: bool = True
+    grpc: bool = False
+    views: bool = False
+    # Pairs of a path prefix and the output package that already holds its modules.
+    extern: tuple[tuple[str, str], ...] = ()
+    # Off for code that nobody will read.
+    formatted: bool = True
+    # On only while writing protosmith.wkt itself.
+    well_known: bool = False
+
+    def package_of(self, file: str) -> str | None:
+        """The package that holds a file's modules, or None if they are generated."""
+        if file in WELL_KNOWN_FILES:
+            return None if self.well_known else WELL_KNOWN_PACKAGE
+        matches = [
+            (prefix, package)
+            for prefix, package in self.extern
+            if f"{file}/".startswith(f"{prefix}/")
+        ]
+        return max(matches)[1] if matches else None
+
+
+def parse_extern(entries: Iterable[str]) -> tuple[tuple[str, str], ...]:
+    """Read `PATH_PREFIX=PACKAGE` entries. The last one for a prefix wins."""
+    packages = {}
+    for entry in entries:
+        path, _, package = entry.rpartition("=")
+        prefix = path.removeprefix("./").rstrip("/")
+        if not prefix or not is_package_name(package):
+            raise Error(
+                f"extern {entry!r} must be PATH_PREFIX=PACKAGE, "
+                "such as google/api=myapp.common"
+            )
+        packages[prefix] = package
+    return tuple(sorted(packages.items()))

@@ -1,0 +1,100 @@
+"""Runs protoc: grpcio-tools' own, or the user's."""
+
+import importlib.util
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from protosmith import Error
+
+from ._options import WELL_KNOWN_FILES
+
+_NOT_FOUND = re.compile(r"(?m)^.*: File not found\.\n")
+
+
+def run_protoc(
+    roots: Sequence[Path], names: Sequence[str], protoc: str | None, comments: bool
+) -> tuple[bytes, list[str]]:
+    """The descriptor set of some files and their imports, and protoc's warnings."""
+    # An empty working folder keeps protoc from taking a name for a path on disk.
+    with tempfile.TemporaryDirectory(prefix="protosmith-") as folder:
+        scratch = Path(folder)
+        usable = [_usable(root, scratch / str(i)) for i, root in enumerate(roots)]
+        arguments = [*_search_path(usable), "--include_imports", "-oset.pb"]
+        arguments += ["--include_source_info"] if comments else []
+        arguments += [_as_argument(name, usable) for name in names]
+        (scratch / "arguments").write_bytes(b"\n".join(map(os.fsencode, arguments)))
+        done = subprocess.run(
+            [*_command(protoc), "@arguments"],
+            cwd=scratch,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+        )
+        said = done.stderr
+        for root, given in zip(roots, usable):
+            said = said.replace(f"{given}{os.sep}", f"{root}{os.sep}")
+        said = said.replace(f"{Path.cwd()}{os.sep}", "")
+        if done.returncode or not (scratch / "set.pb").exists():
+            raise Error(_failure(said, roots, done.returncode))
+        return (scratch / "set.pb").read_bytes(), said.splitlines()
+
+
+def shown(path: Path) -> str:
+    """A path as the user would type it."""
+    here = Path.cwd()
+    return str(path.relative_to(here) if path.is_relative_to(here) else path)
+
+
+def _command(protoc: str | None) -> list[str]:
+    if protoc is None:
+        return [sys.executable, "-P", "-m", "grpc_tools.protoc"]
+    found = shutil.which(protoc)
+    if found is None:
+        raise Error(f"cannot run protoc: {protoc} is missing or not executable")
+    return [os.path.abspath(found)]
+
+
+def _search_path(roots: Sequence[Path]) -> list[str]:
+    spec = importlib.util.find_spec("grpc_tools")
+    if spec is None or spec.origin is None:
+        raise Error("reading .proto files needs grpcio-tools; pip install it")
+    bundled = Path(spec.origin).with_name("_proto")
+    # The well-known files go first, so that an old vendored copy cannot win.
+    first = [f"--proto_path={name}={bundled / name}" for name in WELL_KNOWN_FILES]
+    return first + [f"--proto_path=={root}" for root in (*roots, bundled)]
+
+
+def _usable(root: Path, link: Path) -> Path:
+    """protoc splits a root at a path separator, and its arguments at a line break."""
+    if os.pathsep not in str(root) and "\n" not in str(root):
+        return root
+    link.symlink_to(root, target_is_directory=True)
+    return link
+
+
+def _as_argument(name: str, roots: Sequence[Path]) -> str:
+    if not name.isprintable():
+        raise Error(f"protoc cannot read a file named {name!r}; rename it")
+    if name.startswith("-"):
+        return str(next(root / name for root in roots if (root / name).exists()))
+    return name
+
+
+def _failure(said: str, roots: Sequence[Path], status: int) -> str:
+    lines = [line for line in said.splitlines() if ": warning: " not in line]
+    if _NOT_FOUND.search(said):
+        lines.append(
+            f"Imports were searched for in: {', '.join(map(shown, roots))}. Add the "
+            'folder that holds them with -I DIR, or include = ["DIR"] under '
+            "[tool.protosmith]."
+        )
+    if not lines:
+        return f"protoc exited with status {status} and wrote no descriptors"
+    return "\n".join(["protoc rejected the schemas", *lines])

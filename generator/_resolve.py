@@ -1,0 +1,264 @@
+"""Turns one file's descriptor into the model."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from google.protobuf import descriptor_pb2 as pb
+from google.protobuf.descriptor_pb2 import FeatureSet
+
+from protosmith import Error
+from protosmith._table import json_name
+
+from . import _fields, _model, _naming
+from ._docs import Location, comments_of, paragraphs
+from ._features import Features, file_features
+from ._model import Symbol
+from ._schema import Schema, located, qualified
+
+_File, _Message = pb.FileDescriptorProto, pb.DescriptorProto
+_FILE_STATEMENTS = (
+    _File.SYNTAX_FIELD_NUMBER,
+    _File.EDITION_FIELD_NUMBER,
+    _File.PACKAGE_FIELD_NUMBER,
+)
+
+
+class _Place(NamedTuple):
+    """Where a declaration stands: its parent, its parent's features, its location."""
+
+    scope: Symbol
+    features: Features
+    location: Location
+
+    def at(self, *steps: int) -> _Place:
+        return _Place(self.scope, self.features, self.location + steps)
+
+
+def resolve(schema: Schema, name: str, comments: bool) -> _model.File:
+    with located(name):
+        return _Resolver(schema, schema.files[name], comments).file()
+
+
+class _Resolver:
+    def __init__(self, schema: Schema, file: _File, comments: bool) -> None:
+        self._schema = schema
+        self._file = file
+        self._comments = comments_of(file) if comments else {}
+
+    def file(self) -> _model.File:
+        file, schema = self._file, self._schema
+        place = _Place(Symbol(file.package, file.name, ()), file_features(file), ())
+        comments = [self._comments.get((number,), "") for number in _FILE_STATEMENTS]
+        return _model.File(
+            name=file.name,
+            package=file.package,
+            dependencies=tuple(file.dependency),
+            reexports=tuple(
+                symbol
+                for imported in schema.public_imports(file.name)
+                for symbol in schema.top_level(imported)
+            ),
+            messages=self._messages(
+                file.message_type, place.at(_File.MESSAGE_TYPE_FIELD_NUMBER)
+            ),
+            enums=self._enums(file.enum_type, place.at(_File.ENUM_TYPE_FIELD_NUMBER)),
+            extensions=self._extensions(
+                file.extension, place.at(_File.EXTENSION_FIELD_NUMBER)
+            ),
+            services=tuple(
+                self._service(service, place.at(_File.SERVICE_FIELD_NUMBER, index))
+                for index, service in enumerate(file.service)
+            ),
+            descriptor=schema.descriptor(file.name),
+            doc=paragraphs(*comments, self._doc(place, file.options.deprecated)),
+        )
+
+    def _doc(self, place: _Place, deprecated: bool, declaration: str = "") -> str:
+        return paragraphs(
+            self._comments.get(place.location, ""),
+            "Deprecated." if deprecated else "",
+            declaration and f"`{declaration}`",
+        )
+
+    def _symbol(self, place: _Place, name: str) -> Symbol:
+        return self._schema.symbol("." + qualified(place.scope, name))
+
+    def _messages(
+        self, messages: Iterable[_Message], place: _Place
+    ) -> tuple[_model.Message, ...]:
+        return tuple(
+            self._message(message, place.at(index))
+            for index, message in enumerate(messages)
+            if not message.options.map_entry
+        )
+
+    def _message(self, message: _Message, place: _Place) -> _model.Message:
+        symbol = self._symbol(place, message.name)
+        features = place.features.overridden(message.options.features)
+        inside = _Place(symbol, features, place.location)
+        fields = tuple(
+            self._member(message, field, inside.at(_Message.FIELD_FIELD_NUMBER, index))
+            for index, field in enumerate(message.field)
+        )
+        if len({f.number for f in fields}) < len(fields):
+            raise Error(f"two fields of {symbol.full_name} have one number")
+        return _model.Message(
+            symbol=symbol,
+            fields=fields,
+            oneofs=self._oneofs(message, fields, inside),
+            messages=self._messages(
+                message.nested_type, inside.at(_Message.NESTED_TYPE_FIELD_NUMBER)
+            ),
+            enums=self._enums(
+                message.enum_type, inside.at(_Message.ENUM_TYPE_FIELD_NUMBER)
+            ),
+            extensions=self._extensions(
+                message.extension, inside.at(_Message.EXTENSION_FIELD_NUMBER)
+            ),
+            extension_ranges=tuple(
+                range(span.start, span.end) for span in message.extension_range
+            ),
+            reserved_numbers=tuple(
+                range(span.start, span.end) for span in message.reserved_range
+            ),
+            reserved_names=tuple(message.reserved_name),
+            message_set=message.options.message_set_wire_format,
+            doc=self._doc(place, message.options.deprecated),
+        )
+
+    def _oneofs(
+        self, message: _Message, fields: Iterable[_model.Field], inside: _Place
+    ) -> tuple[_model.Oneof, ...]:
+        oneofs = []
+        for index, oneof in enumerate(message.oneof_decl):
+            # The oneof that protoc makes up for a proto3 `optional` has no members here.
+            if members := tuple(f for f in fields if f.oneof == oneof.name):
+                name = _naming.python_name(oneof.name)
+                place = inside.at(_Message.ONEOF_DECL_FIELD_NUMBER, index)
+                doc = self._doc(place, False, f"oneof {oneof.name}")
+                oneofs.append(_model.Oneof(oneof.name, name, members, doc))
+        return tuple(oneofs)
+
+    def _member(
+        self, message: _Message, field: pb.FieldDescriptorProto, place: _Place
+    ) -> _model.Field:
+        if not field.HasField("oneof_index") or field.proto3_optional:
+            return self._field(field, place, None)
+        if not 0 <= field.oneof_index < len(message.oneof_decl):
+            raise Error(f"{field.name!r} is in a oneof that is not declared")
+        oneof = message.oneof_decl[field.oneof_index]
+        features = place.features.overridden(oneof.options.features)
+        return self._field(field, place._replace(features=features), oneof.name)
+
+    def _field(
+        self, field: pb.FieldDescriptorProto, place: _Place, oneof: str | None
+    ) -> _model.Field:
+        schema, name, options = self._schema, field.name, field.options
+        python_name = _naming.python_name(name)
+        features = _fields.features_of(field, place.features)
+        key, value = _fields.key_and_value(field, schema)
+        kind = _fields.kind_of(value)
+        singular = field.label != field.LABEL_REPEATED
+        repeated = not singular and key is None
+        presence = features.field_presence if singular else FeatureSet.IMPLICIT
+        declaration = _fields.declaration(field, key, value, self._file, place.scope)
+        return _model.Field(
+            name=name,
+            python_name=python_name,
+            json_name=_fields.text(field.json_name) or json_name(name),
+            number=field.number,
+            kind=kind,
+            type=schema.symbol(value.type_name) if kind in _fields.NAMED else None,
+            key=key,
+            repeated=repeated,
+            expanded=repeated
+            and kind not in ("string", "bytes", "message")
+            and features.repeated_field_encoding == FeatureSet.EXPANDED,
+            optional=presence == FeatureSet.EXPLICIT
+            and not oneof
+            and kind != "message",
+            required=presence == FeatureSet.LEGACY_REQUIRED,
+            oneof=oneof,
+            delimited=kind == "message"
+            and key is None
+            and features.message_encoding == FeatureSet.DELIMITED,
+            verified="string" not in (key, kind)
+            or features.utf8_validation == FeatureSet.VERIFY,
+            redacted=options.debug_redact,
+            default=_fields.default_of(field, kind, schema),
+            doc=self._doc(place, options.deprecated, declaration),
+        )
+
+    def _extensions(
+        self, fields: Iterable[pb.FieldDescriptorProto], place: _Place
+    ) -> tuple[_model.Extension, ...]:
+        return tuple(
+            _model.Extension(
+                symbol=self._symbol(place, field.name),
+                extendee=self._schema.symbol(field.extendee),
+                field=self._field(field, place.at(index), None),
+            )
+            for index, field in enumerate(fields)
+        )
+
+    def _enums(
+        self, enums: Iterable[pb.EnumDescriptorProto], place: _Place
+    ) -> tuple[_model.Enum, ...]:
+        return tuple(self._enum(e, place.at(index)) for index, e in enumerate(enums))
+
+    def _enum(self, enum: pb.EnumDescriptorProto, place: _Place) -> _model.Enum:
+        prefix = _naming.enum_prefix(enum.name)
+        declared = {value.name for value in enum.value}
+        if not declared:
+            raise Error(f"the enum {enum.name} has no values")
+        values = tuple(
+            _model.EnumValue(
+                name=value.name,
+                python_name=_naming.member_name(value.name, prefix, declared),
+                number=value.number,
+                doc=self._doc(
+                    place.at(enum.VALUE_FIELD_NUMBER, index), value.options.deprecated
+                ),
+            )
+            for index, value in enumerate(enum.value)
+        )
+        features = place.features.overridden(enum.options.features)
+        dropped = any(prefix + value.python_name == value.name for value in values)
+        return _model.Enum(
+            symbol=self._symbol(place, enum.name),
+            closed=features.enum_type == FeatureSet.CLOSED,
+            prefix=prefix if dropped else "",
+            values=values,
+            reserved_numbers=tuple(
+                range(span.start, span.end + 1) for span in enum.reserved_range
+            ),
+            doc=self._doc(place, enum.options.deprecated),
+        )
+
+    def _service(
+        self, service: pb.ServiceDescriptorProto, place: _Place
+    ) -> _model.Service:
+        methods = tuple(
+            _model.Method(
+                name=method.name,
+                input=self._schema.symbol(method.input_type),
+                output=self._schema.symbol(method.output_type),
+                client_streaming=method.client_streaming,
+                server_streaming=method.server_streaming,
+                doc=self._doc(
+                    place.at(service.METHOD_FIELD_NUMBER, index),
+                    method.options.deprecated,
+                ),
+            )
+            for index, method in enumerate(service.method)
+        )
+        for name in (service.name, *(method.name for method in methods)):
+            _naming.check_name(name)
+        return _model.Service(
+            name=service.name,
+            full_name=qualified(place.scope, service.name),
+            methods=methods,
+            doc=self._doc(place, service.options.deprecated),
+        )

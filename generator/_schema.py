@@ -1,0 +1,119 @@
+"""A closed set of file descriptors, and the index that links them."""
+
+from __future__ import annotations
+
+import contextlib
+import graphlib
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+from google.protobuf.descriptor_pb2 import (
+    DescriptorProto,
+    EnumDescriptorProto,
+    FieldDescriptorProto,
+    FileDescriptorProto,
+)
+
+from protosmith import Error
+
+from ._canonical import Canonicaliser
+from ._model import Symbol
+from ._naming import python_name
+
+_Declaration = DescriptorProto | EnumDescriptorProto | FieldDescriptorProto
+
+
+class Schema:
+    def __init__(self, files: Iterable[FileDescriptorProto]) -> None:
+        self.files = {file.name: file for file in files}
+        # By full name with a leading dot, as descriptors refer to them.
+        self._declarations: dict[str, tuple[Symbol, _Declaration]] = {}
+        self._top_level: dict[str, list[Symbol]] = {}
+        for name, file in self.files.items():
+            with located(name):
+                self._top_level[name] = self._index_file(file)
+
+    def in_import_order(self) -> list[str]:
+        """The files' names, each after those that it imports."""
+        graph = {name: file.dependency for name, file in self.files.items()}
+        try:
+            return list(graphlib.TopologicalSorter(graph).static_order())
+        except graphlib.CycleError as error:
+            cycle = " -> ".join(reversed(error.args[1]))
+            raise Error(f"files import each other: {cycle}") from None
+
+    def symbol(self, type_name: str) -> Symbol:
+        return self._find(type_name)[0]
+
+    def declaration(self, type_name: str) -> _Declaration:
+        return self._find(type_name)[1]
+
+    def declares(self, type_name: str) -> bool:
+        return type_name in self._declarations
+
+    def public_imports(self, name: str) -> list[str]:
+        """The files that one imports publicly, then theirs."""
+        found = [name]
+        for importer in found:
+            file = self.files[importer]
+            for index, imported in enumerate(file.dependency):
+                if index in file.public_dependency and imported not in found:
+                    found.append(imported)
+        return found[1:]
+
+    def top_level(self, name: str) -> list[Symbol]:
+        return self._top_level[name]
+
+    def descriptor(self, name: str) -> bytes:
+        return self._canonicaliser.descriptor(self.files[name])
+
+    @cached_property
+    def _canonicaliser(self) -> Canonicaliser:
+        return Canonicaliser(self.files.values())
+
+    def _find(self, type_name: str) -> tuple[Symbol, _Declaration]:
+        if type_name not in self._declarations:
+            raise Error(f"the type {type_name!r} is not declared in any file")
+        return self._declarations[type_name]
+
+    def _index_file(self, file: FileDescriptorProto) -> list[Symbol]:
+        declarations: list[_Declaration] = [
+            *file.enum_type,
+            *file.message_type,
+            *file.extension,
+        ]
+        package = Symbol(file.package, file.name, ())
+        return [self._index(package, declaration) for declaration in declarations]
+
+    def _index(self, parent: Symbol, declaration: _Declaration) -> Symbol:
+        path = (*parent.path, python_name(declaration.name))
+        symbol = Symbol(qualified(parent, declaration.name), parent.file, path)
+        self._add(symbol, declaration)
+        if isinstance(declaration, DescriptorProto):
+            children: list[_Declaration] = [
+                *declaration.enum_type,
+                *declaration.nested_type,
+                *declaration.extension,
+            ]
+            for child in children:
+                self._index(symbol, child)
+        return symbol
+
+    def _add(self, symbol: Symbol, declaration: _Declaration) -> None:
+        entry = symbol, declaration
+        first = self._declarations.setdefault("." + symbol.full_name, entry)
+        if first is not entry:
+            raise Error(f"{symbol.full_name} is already declared in {first[0].file}")
+
+
+def qualified(scope: Symbol, name: str) -> str:
+    return f"{scope.full_name}.{name}" if scope.full_name else name
+
+
+@contextlib.contextmanager
+def located(file: str) -> Iterator[None]:
+    """Name the file in any error about it."""
+    try:
+        yield
+    except Error as error:
+        raise Error(f"{file}: {error}") from None

@@ -1,0 +1,106 @@
+"""What `generate` was asked to do: flags over `[tool.protosmith]` over defaults."""
+
+from __future__ import annotations
+
+import os
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from protosmith import Error
+from protosmith._errors import suggestion
+
+from ._options import Options, parse_extern
+from ._protoc import shown
+from ._roots import absolute
+
+_SWITCHES = ("check", "watch", "grpc", "views", "no-comments", "fail-on-breaking")
+_KEYS: dict[str, type] = {
+    **dict.fromkeys(("sources", "include", "extern"), list),
+    **dict.fromkeys(("out", "protoc"), str),
+    **dict.fromkeys(_SWITCHES, bool),
+}
+_EXPECTED = {list: "a list of strings", str: "a string", bool: "true or false"}
+# Likely guesses that are not spelt like the key they mean.
+_MEANT = {"I": "include", "proto_path": "include", "src": "sources", "output": "out"}
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Paths are absolute."""
+
+    sources: list[Path]
+    # The sources of a run without arguments.
+    project: list[Path]
+    include: list[Path]
+    out: Path
+    protoc: str | None
+    options: Options
+    check: bool
+    watch: bool
+    fail_on_breaking: bool
+    file: Path | None
+
+
+def read_settings(flags: Mapping[str, Any]) -> Settings:
+    """`flags` has the command line's values under the settings' keys."""
+    file, table = _find_table()
+    base = file.parent if file else Path.cwd()
+    on = {key for key in _SWITCHES if flags[key] or table.get(key)}
+    project = [absolute(base / path) for path in table.get("sources", ["proto"])]
+    include = [*flags["include"], *(base / path for path in table.get("include", []))]
+    protoc = table.get("protoc")
+    if protoc and os.path.dirname(protoc):
+        protoc = str(base / protoc)
+    if "" in (*flags["sources"], flags["out"]):
+        raise Error("a source or --out is an empty string")
+    return Settings(
+        sources=[absolute(path) for path in flags["sources"]] or project,
+        project=project,
+        include=[absolute(path) for path in include],
+        out=absolute(flags["out"] or base / table.get("out", "generated")),
+        protoc=flags["protoc"] or protoc,
+        options=Options(
+            comments="no-comments" not in on,
+            grpc="grpc" in on,
+            views="views" in on,
+            extern=parse_extern([*table.get("extern", []), *flags["extern"]]),
+        ),
+        check="check" in on,
+        watch="watch" in on and not flags["check"],
+        fail_on_breaking="fail-on-breaking" in on,
+        file=file,
+    )
+
+
+def _find_table() -> tuple[Path | None, dict[str, Any]]:
+    """The table of the nearest pyproject.toml, and that file if it has one."""
+    here = Path.cwd()
+    for file in (folder / "pyproject.toml" for folder in (here, *here.parents)):
+        if file.is_file():
+            try:
+                table = _checked(tomllib.loads(file.read_text("utf-8-sig")))
+            except ValueError as error:
+                raise Error(f"{shown(file)}: {error}") from None
+            return (None, {}) if table is None else (file, table)
+    return None, {}
+
+
+def _checked(document: dict[str, Any]) -> dict[str, Any] | None:
+    tools = document.get("tool")
+    table = tools.get("protosmith") if isinstance(tools, dict) else None
+    if table is None:
+        return None
+    if not isinstance(table, dict):
+        raise Error("tool.protosmith must be a table")
+    for key, value in table.items():
+        if key not in _KEYS:
+            hint = suggestion(_MEANT.get(key.replace("-", "_"), key), _KEYS)
+            hint = hint or f"; the keys are {', '.join(_KEYS)}"
+            raise Error(f"[tool.protosmith] has no key {key!r}{hint}")
+        items = value if isinstance(value, list) else []
+        if type(value) is not _KEYS[key] or not all(type(i) is str for i in items):
+            raise Error(f"[tool.protosmith] {key} must be {_EXPECTED[_KEYS[key]]}")
+    return table

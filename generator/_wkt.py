@@ -1,0 +1,57 @@
+"""Writes `protosmith/wkt/`: `python -m protosmith.generator._wkt [--check]`."""
+
+import sys
+from pathlib import Path
+
+import click
+
+import protosmith
+
+from ._folder import Folder
+from ._header import PACKAGE_HEADER
+from ._modules import all_modules
+from ._naming import module_parts
+from ._options import WELL_KNOWN_FILES, Options
+from ._protoc import run_protoc
+from ._schema import Schema
+from ._sources import parse_set
+from ._templates import render_template
+
+_OPTIONS = Options(comments=False, views=True, well_known=True)
+
+
+def well_known_modules() -> dict[str, str]:
+    data, _ = run_protoc([], WELL_KNOWN_FILES, None, comments=False)
+    schema = Schema(parse_set(data, "protoc's output"))
+    names = {
+        "."
+        + ".".join(module_parts(file)): sorted(
+            (symbol.python_name for symbol in schema.top_level(file)), key=str.lower
+        )
+        for file in WELL_KNOWN_FILES
+    }
+    package = render_template(
+        "wkt_init.py.jinja",
+        _OPTIONS,
+        header=PACKAGE_HEADER,
+        modules=names.items(),
+        exported=sorted(name for group in names.values() for name in group),
+    )
+    return all_modules(schema, _OPTIONS) | {"__init__.py": package}
+
+
+@click.command()
+@click.option("--check", is_flag=True, help="Show a diff and exit 1 if stale.")
+def main(check: bool) -> None:
+    """Generate the well-known types inside the protosmith package."""
+    folder = Folder(Path(protosmith.__file__).with_name("wkt"))
+    changes = folder.changes(well_known_modules(), lambda schema: True)
+    if not check:
+        folder.apply(changes)
+    elif changes:
+        click.echo("\n".join(map(folder.diff, changes)))
+        sys.exit(1)
+
+
+if __name__ == "__main__":
+    main()
