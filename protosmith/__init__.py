@@ -1,4 +1,7 @@
-"""The runtime of protosmith's generated protobuf classes."""
+"""The runtime of protosmith's generated protobuf classes.
+
+PYTEST_DONT_REWRITE: pytest would otherwise recompile a package that ships a plugin.
+"""
 
 from ._declare import field, oneof
 from ._difference import Difference, diff

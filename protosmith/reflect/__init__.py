@@ -21,7 +21,13 @@ from ._descriptors import (
     OneofDescriptor,
     ServiceDescriptor,
 )
-from ._sources import default_instance, descriptor, file_descriptor_set, view_class
+from ._sources import (
+    default_instance,
+    descriptor,
+    file_descriptor_set,
+    files,
+    view_class,
+)
 from ._whole import (
     discard_unknown_fields,
     initialization_errors,
@@ -47,6 +53,7 @@ __all__ = [
     "discard_unknown_fields",
     "field_bytes",
     "file_descriptor_set",
+    "files",
     "get_field",
     "has_field",
     "initialization_errors",

@@ -12,6 +12,7 @@ from .._errors import Error, brief
 from .._extension import Extension
 from .._file import File
 from .._message import Message
+from .._registry import Registry
 from .._view import View, view_class_of, wrap
 from ._base import Descriptor, with_imports
 from ._descriptors import (
@@ -61,6 +62,13 @@ def descriptor(source: Any, /) -> Any:
     )
 
 
+def files(registry: Registry, /) -> list[FileDescriptor]:
+    """Every file of a registry, the well-known types' included, imports first."""
+    if not isinstance(registry, Registry):
+        raise TypeError(f"expected a protosmith.Registry, got {brief(registry, 120)}")
+    return [file_descriptor(file) for file in with_imports(registry._files)]
+
+
 def file_descriptor_set(
     *sources: _MessageSource
     | type[Enum]
@@ -70,12 +78,12 @@ def file_descriptor_set(
 ) -> wkt.FileDescriptorSet:
     """The files that declare `sources` and all that they import, imports first."""
     described = [s if isinstance(s, Descriptor) else descriptor(s) for s in sources]
-    files: dict[str, File] = {}
+    by_name: dict[str, File] = {}
     for file in with_imports([each._file for each in described]):
-        if files.setdefault(file.name, file).descriptor != file.descriptor:
+        if by_name.setdefault(file.name, file).descriptor != file.descriptor:
             raise Error(f"one set cannot hold two versions of {file.name}")
     return wkt.FileDescriptorSet(
-        file=[file_descriptor(file).proto for file in files.values()]
+        file=[file_descriptor(file).proto for file in by_name.values()]
     )
 
 
