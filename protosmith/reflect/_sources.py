@@ -82,9 +82,11 @@ def file_descriptor_set(
     for file in with_imports([each._file for each in described]):
         if by_name.setdefault(file.name, file).descriptor != file.descriptor:
             raise Error(f"one set cannot hold two versions of {file.name}")
-    return wkt.FileDescriptorSet(
-        file=[file_descriptor(file).proto for file in by_name.values()]
-    )
+    protos = [file_descriptor(file).proto for file in by_name.values()]
+    for proto in protos:
+        # Generated code does not follow `import option`, and protoc wants what is named.
+        proto.option_dependency = [n for n in proto.option_dependency if n in by_name]
+    return wkt.FileDescriptorSet(file=protos)
 
 
 @overload
