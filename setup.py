@@ -18,6 +18,7 @@ setup(
         *packages("protosmith", "protosmith"),
         *packages("generator", "protosmith.generator"),
         "protosmith.templates",
+        "pytest_protosmith",
     ],
     ext_modules=[
         # Optional: without a compiler, the install goes on with the Python engine.

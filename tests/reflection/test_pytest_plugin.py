@@ -1,5 +1,4 @@
 import os
-import shutil
 import subprocess
 import sys
 import tomllib
@@ -47,13 +46,11 @@ def test_only_the_plugin_is_loaded():
 
 
 def run_pytest(folder, source):
-    """Load the plugin under the name that an installation gives it."""
-    home = PROJECT["tool"]["setuptools"]["package-dir"][PLUGIN]
-    shutil.copytree(ROOT / home, folder / PLUGIN)
     (folder / "test_it.py").write_text(source)
     command = [sys.executable, "-m", "pytest", "-p", PLUGIN, "-Werror", "-rN"]
     # pytest does not shorten its reports under CI.
     env = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "CI": "1"}
+    env["PYTHONPATH"] = str(ROOT)
     done = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True)
     return done.stdout + done.stderr
 

@@ -12,6 +12,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+__all__ = ["pytest_assertrepr_compare"]
+
 _MOST_SHOWN = 50
 
 
