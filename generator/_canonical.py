@@ -72,9 +72,11 @@ class Canonicaliser:
         dropped, children = self._shape(type_name)
         kept = []
         for record in sorted(_wire.records(data), key=lambda record: record.number):
+            if record.number in dropped:
+                continue
             if record.number in children:
                 kept.append(self._child(children[record.number], data, record, depth))
-            elif record.number not in dropped:
+            else:
                 kept.append(data[record.start : record.end])
         done = self._done[type_name, data] = b"".join(kept)
         return done
@@ -90,6 +92,18 @@ class Canonicaliser:
         length = _wire.varint(len(content)) if record.wire_type == _wire.LENGTH else b""
         tag = data[record.start : record.value_start]
         return tag + length + content + data[end : record.end]
+
+
+def protoc_descriptors(descriptor_set: bytes) -> Iterator[bytes]:
+    """The same for each file in a set from the bundled protoc, at far less cost."""
+    for file in _wire.records(descriptor_set):
+        yield b"".join(
+            descriptor_set[record.start : record.end]
+            for record in _wire.records(
+                descriptor_set, *_wire.content(descriptor_set, file)
+            )
+            if record.number != FileDescriptorProto.SOURCE_CODE_INFO_FIELD_NUMBER
+        )
 
 
 def _is_options(type_name: str) -> bool:

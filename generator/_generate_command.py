@@ -45,6 +45,7 @@ def command(**given: Any) -> None:
     """
     from ._generate import generate
     from ._settings import read_settings
+    from ._watch import watch
 
     flags = {name.replace("_", "-"): value for name, value in given.items()}
     settings = read_settings(flags)
@@ -54,4 +55,7 @@ def command(**given: Any) -> None:
             "Python one. Install a C compiler, then protosmith again.",
             err=True,
         )
-    sys.exit(generate(settings))
+    if settings.watch:
+        watch(settings)
+    else:
+        sys.exit(generate(settings))

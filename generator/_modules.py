@@ -1,8 +1,8 @@
 """Which modules a schema gives, and their text."""
 
 import importlib
+import posixpath
 from collections.abc import Iterable
-from pathlib import PurePosixPath
 
 from protosmith import Error
 
@@ -41,8 +41,12 @@ def modules_of(schema: Schema, name: str, options: Options) -> dict[str, str]:
 
 def packages_of(paths: Iterable[str]) -> dict[str, str]:
     """The `__init__.py` of every folder above some modules."""
-    folders = {folder for path in paths for folder in PurePosixPath(path).parents}
-    return {str(f / "__init__.py"): PACKAGE_HEADER + "\n" for f in sorted(folders)}
+    folders = set()
+    for path in paths:
+        while path:
+            path = posixpath.dirname(path)
+            folders.add(posixpath.join(path, "__init__.py"))
+    return dict.fromkeys(sorted(folders), PACKAGE_HEADER + "\n")
 
 
 def all_modules(schema: Schema, options: Options) -> dict[str, str]:
@@ -65,7 +69,7 @@ def _refuse_collisions(names: list[str], options: Options) -> None:
             if (first := modules.setdefault(path, name)) != name:
                 raise Error(f"{first} and {name} would both become {path}; rename one")
     for path, name in modules.items():
-        while path := path.rpartition("/")[0]:
+        while path := posixpath.dirname(path):
             if other := modules.get(path + ".py"):
                 raise Error(
                     f"the module of {other} and the folder of {name} "

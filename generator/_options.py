@@ -1,12 +1,13 @@
 """The choices that change what is generated."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass
 
 from protosmith import Error
 
 from ._naming import is_package_name
 
+SWITCHES = ("grpc", "views", "no-comments")
 WELL_KNOWN_PACKAGE = "protosmith.wkt"
 WELL_KNOWN_FILES = tuple(f"google/protobuf/{name}.proto" for name in """
     any api compiler/plugin descriptor duration empty field_mask source_context struct
@@ -38,7 +39,17 @@ class Options:
         return max(matches)[1] if matches else None
 
 
-def parse_extern(entries: Iterable[str]) -> tuple[tuple[str, str], ...]:
+def parse_options(on: Container[str], extern: Iterable[str]) -> Options:
+    """`on` has those of the SWITCHES that were given."""
+    return Options(
+        comments="no-comments" not in on,
+        grpc="grpc" in on,
+        views="views" in on,
+        extern=_parse_extern(extern),
+    )
+
+
+def _parse_extern(entries: Iterable[str]) -> tuple[tuple[str, str], ...]:
     """Read `PATH_PREFIX=PACKAGE` entries. The last one for a prefix wins."""
     packages = {}
     for entry in entries:

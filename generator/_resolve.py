@@ -17,7 +17,8 @@ from ._features import Features, file_features
 from ._model import Symbol
 from ._schema import Schema, located, qualified
 
-_File, _Message = pb.FileDescriptorProto, pb.DescriptorProto
+_File = pb.FileDescriptorProto
+_Message = pb.DescriptorProto
 _FILE_STATEMENTS = (
     _File.SYNTAX_FIELD_NUMBER,
     _File.EDITION_FIELD_NUMBER,

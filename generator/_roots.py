@@ -19,7 +19,7 @@ def absolute(path: str | os.PathLike[str]) -> Path:
 
 def schemas_under(root: Path) -> Iterator[Path]:
     """Every `.proto` file, through links too, except hidden files and folders."""
-    for folder, children, files in os.walk(root, _raise, followlinks=True):
+    for folder, children, files in os.walk(root, onerror=_raise, followlinks=True):
         here = Path(folder)
         children[:] = sorted(
             name for name in children if name[0] != "." and not _loops(here / name)
@@ -37,7 +37,7 @@ def _loops(folder: Path) -> bool:
 
 
 def nearest_root(file: Path, roots: Iterable[Path]) -> Path | None:
-    above = [root for root in roots if file.is_relative_to(root)]
+    above = [root for root in roots if file.parts[: len(root.parts)] == root.parts]
     return max(above, key=lambda root: len(root.parts), default=None)
 
 

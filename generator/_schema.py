@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import graphlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 
 from google.protobuf.descriptor_pb2 import (
@@ -20,14 +20,21 @@ from ._canonical import Canonicaliser
 from ._model import Symbol
 from ._naming import python_name
 
-_Declaration = DescriptorProto | EnumDescriptorProto | FieldDescriptorProto
+Declaration = DescriptorProto | EnumDescriptorProto | FieldDescriptorProto
 
 
 class Schema:
-    def __init__(self, files: Iterable[FileDescriptorProto]) -> None:
+    """`descriptors` has the canonical bytes of any files for which they are at hand."""
+
+    def __init__(
+        self,
+        files: Iterable[FileDescriptorProto],
+        descriptors: Mapping[str, bytes] | None = None,
+    ) -> None:
         self.files = {file.name: file for file in files}
+        self._descriptors = dict(descriptors or {})
         # By full name with a leading dot, as descriptors refer to them.
-        self._declarations: dict[str, tuple[Symbol, _Declaration]] = {}
+        self._declarations: dict[str, tuple[Symbol, Declaration]] = {}
         self._top_level: dict[str, list[Symbol]] = {}
         for name, file in self.files.items():
             with located(name):
@@ -45,7 +52,7 @@ class Schema:
     def symbol(self, type_name: str) -> Symbol:
         return self._find(type_name)[0]
 
-    def declaration(self, type_name: str) -> _Declaration:
+    def declaration(self, type_name: str) -> Declaration:
         return self._find(type_name)[1]
 
     def declares(self, type_name: str) -> bool:
@@ -65,19 +72,21 @@ class Schema:
         return self._top_level[name]
 
     def descriptor(self, name: str) -> bytes:
-        return self._canonicaliser.descriptor(self.files[name])
+        if name not in self._descriptors:
+            self._descriptors[name] = self._canonicaliser.descriptor(self.files[name])
+        return self._descriptors[name]
 
     @cached_property
     def _canonicaliser(self) -> Canonicaliser:
         return Canonicaliser(self.files.values())
 
-    def _find(self, type_name: str) -> tuple[Symbol, _Declaration]:
+    def _find(self, type_name: str) -> tuple[Symbol, Declaration]:
         if type_name not in self._declarations:
             raise Error(f"the type {type_name!r} is not declared in any file")
         return self._declarations[type_name]
 
     def _index_file(self, file: FileDescriptorProto) -> list[Symbol]:
-        declarations: list[_Declaration] = [
+        declarations: list[Declaration] = [
             *file.enum_type,
             *file.message_type,
             *file.extension,
@@ -85,12 +94,12 @@ class Schema:
         package = Symbol(file.package, file.name, ())
         return [self._index(package, declaration) for declaration in declarations]
 
-    def _index(self, parent: Symbol, declaration: _Declaration) -> Symbol:
+    def _index(self, parent: Symbol, declaration: Declaration) -> Symbol:
         path = (*parent.path, python_name(declaration.name))
         symbol = Symbol(qualified(parent, declaration.name), parent.file, path)
         self._add(symbol, declaration)
         if isinstance(declaration, DescriptorProto):
-            children: list[_Declaration] = [
+            children: list[Declaration] = [
                 *declaration.enum_type,
                 *declaration.nested_type,
                 *declaration.extension,
@@ -99,7 +108,7 @@ class Schema:
                 self._index(symbol, child)
         return symbol
 
-    def _add(self, symbol: Symbol, declaration: _Declaration) -> None:
+    def _add(self, symbol: Symbol, declaration: Declaration) -> None:
         entry = symbol, declaration
         first = self._declarations.setdefault("." + symbol.full_name, entry)
         if first is not entry:

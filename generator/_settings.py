@@ -12,11 +12,11 @@ from typing import Any
 from protosmith import Error
 from protosmith._errors import suggestion
 
-from ._options import Options, parse_extern
+from ._options import SWITCHES, Options, parse_options
 from ._protoc import shown
 from ._roots import absolute
 
-_SWITCHES = ("check", "watch", "grpc", "views", "no-comments", "fail-on-breaking")
+_SWITCHES = (*SWITCHES, "check", "watch", "fail-on-breaking")
 _KEYS: dict[str, type] = {
     **dict.fromkeys(("sources", "include", "extern"), list),
     **dict.fromkeys(("out", "protoc"), str),
@@ -41,6 +41,7 @@ class Settings:
     check: bool
     watch: bool
     fail_on_breaking: bool
+    # The pyproject.toml that has a [tool.protosmith], if any does.
     file: Path | None
 
 
@@ -62,12 +63,7 @@ def read_settings(flags: Mapping[str, Any]) -> Settings:
         include=[absolute(path) for path in include],
         out=absolute(flags["out"] or base / table.get("out", "generated")),
         protoc=flags["protoc"] or protoc,
-        options=Options(
-            comments="no-comments" not in on,
-            grpc="grpc" in on,
-            views="views" in on,
-            extern=parse_extern([*table.get("extern", []), *flags["extern"]]),
-        ),
+        options=parse_options(on, [*table.get("extern", []), *flags["extern"]]),
         check="check" in on,
         watch="watch" in on and not flags["check"],
         fail_on_breaking="fail-on-breaking" in on,
@@ -97,7 +93,7 @@ def _checked(document: dict[str, Any]) -> dict[str, Any] | None:
         raise Error("tool.protosmith must be a table")
     for key, value in table.items():
         if key not in _KEYS:
-            hint = suggestion(_MEANT.get(key.replace("-", "_"), key), _KEYS)
+            hint = suggestion(_MEANT.get(key.replace("-", "_")) or key, _KEYS)
             hint = hint or f"; the keys are {', '.join(_KEYS)}"
             raise Error(f"[tool.protosmith] has no key {key!r}{hint}")
         items = value if isinstance(value, list) else []

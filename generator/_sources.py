@@ -12,7 +12,7 @@ from google.protobuf.message import DecodeError
 from protosmith import Error
 from protosmith._errors import suggestion
 
-from ._canonical import Canonicaliser
+from ._canonical import Canonicaliser, protoc_descriptors
 from ._options import WELL_KNOWN_FILES
 from ._protoc import run_protoc, shown
 from ._roots import inferred_root, nearest_root, schemas_under
@@ -42,13 +42,20 @@ class Sources:
         for file in self.single_files:
             self._add_roots_of(file, project, known)
         self.warnings: list[str] = []
+        # The files given to protoc, as opposed to those that they import.
+        self.inputs: set[Path] = set()
 
     def read(self, protoc: str | None = None, comments: bool = True) -> Schema:
         files = [file for path in self.sets for file in _read_set(path)]
+        descriptors = {}
         if names := self._names():
             data, self.warnings = run_protoc(self.roots, names, protoc, comments)
-            files += parse_set(data, "protoc's output")
-        return Schema(_without_repeats(files))
+            compiled = parse_set(data, "protoc's output")
+            files += compiled
+            if protoc is None:
+                pairs = zip(compiled, protoc_descriptors(data))
+                descriptors = {file.name: descriptor for file, descriptor in pairs}
+        return Schema(_without_repeats(files), descriptors)
 
     def _add_roots_of(
         self, file: Path, project: Sequence[Path], known: Collection[str]
@@ -61,17 +68,17 @@ class Sources:
             self.roots.insert(0, inferred_root(file, self.roots, known))
 
     def _names(self) -> list[str]:
-        paths = list(self.single_files)
+        self.inputs = set(self.single_files)
         for folder in self.folders:
             found = list(schemas_under(folder))
             if not found:
                 raise Error(f"there are no .proto files under {shown(folder)}")
-            paths += found
-        return sorted({self._name(path) for path in paths})
+            self.inputs.update(found)
+        return sorted(set(map(self._name, self.inputs)))
 
     def _name(self, path: Path) -> str:
         root = nearest_root(path, self.roots) or path.parent
-        name = path.relative_to(root).as_posix()
+        name = "/".join(path.parts[len(root.parts) :])
         if name not in WELL_KNOWN_FILES:
             for other in (r / name for r in self.roots[: self.roots.index(root)]):
                 if other.exists() and not filecmp.cmp(other, path, shallow=False):

@@ -24,8 +24,7 @@ def well_known_modules() -> dict[str, str]:
     data, _ = run_protoc([], WELL_KNOWN_FILES, None, comments=False)
     schema = Schema(parse_set(data, "protoc's output"))
     names = {
-        "."
-        + ".".join(module_parts(file)): sorted(
+        ".".join(("", *module_parts(file))): sorted(
             (symbol.python_name for symbol in schema.top_level(file)), key=str.lower
         )
         for file in WELL_KNOWN_FILES

@@ -11,9 +11,9 @@ from .feature_view import FeatureListsView, FeaturesView
 
 
 class ExampleView(_pb.View[Example]):
-    features: Final[FeaturesView] = _pb.getter()
+    features: Final[FeaturesView] = _pb.GETTER
 
 
 class SequenceExampleView(_pb.View[SequenceExample]):
-    context: Final[FeaturesView] = _pb.getter()
-    feature_lists: Final[FeatureListsView] = _pb.getter()
+    context: Final[FeaturesView] = _pb.GETTER
+    feature_lists: Final[FeatureListsView] = _pb.GETTER

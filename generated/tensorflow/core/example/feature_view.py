@@ -19,15 +19,15 @@ from .feature_pb import (
 
 
 class BytesListView(_pb.View[BytesList]):
-    value: Final[Sequence[bytes]] = _pb.getter()
+    value: Final[Sequence[bytes]] = _pb.GETTER
 
 
 class FloatListView(_pb.View[FloatList]):
-    value: Final[Sequence[float]] = _pb.getter()
+    value: Final[Sequence[float]] = _pb.GETTER
 
 
 class Int64ListView(_pb.View[Int64List]):
-    value: Final[Sequence[int]] = _pb.getter()
+    value: Final[Sequence[int]] = _pb.GETTER
 
 
 class FeatureView(_pb.View[Feature]):
@@ -36,19 +36,19 @@ class FeatureView(_pb.View[Feature]):
         | tuple[Literal["float_list"], FloatListView]
         | tuple[Literal["int64_list"], Int64ListView]
         | None
-    ] = _pb.getter()
-    bytes_list: Final[BytesListView] = _pb.getter()
-    float_list: Final[FloatListView] = _pb.getter()
-    int64_list: Final[Int64ListView] = _pb.getter()
+    ] = _pb.GETTER
+    bytes_list: Final[BytesListView] = _pb.GETTER
+    float_list: Final[FloatListView] = _pb.GETTER
+    int64_list: Final[Int64ListView] = _pb.GETTER
 
 
 class FeaturesView(_pb.View[Features]):
-    feature: Final[Mapping[str, FeatureView]] = _pb.getter()
+    feature: Final[Mapping[str, FeatureView]] = _pb.GETTER
 
 
 class FeatureListView(_pb.View[FeatureList]):
-    feature: Final[Sequence[FeatureView]] = _pb.getter()
+    feature: Final[Sequence[FeatureView]] = _pb.GETTER
 
 
 class FeatureListsView(_pb.View[FeatureLists]):
-    feature_list: Final[Mapping[str, FeatureListView]] = _pb.getter()
+    feature_list: Final[Mapping[str, FeatureListView]] = _pb.GETTER

@@ -15,14 +15,14 @@ from .types_pb import DataType
 
 class AttrValueView(_pb.View[AttrValue]):
     class ListValue(_pb.View[AttrValue.ListValue]):
-        s: Final[Sequence[bytes]] = _pb.getter()
-        i: Final[Sequence[int]] = _pb.getter()
-        f: Final[Sequence[float]] = _pb.getter()
-        b: Final[Sequence[bool]] = _pb.getter()
-        type: Final[Sequence[DataType]] = _pb.getter()
-        shape: Final[Sequence[TensorShapeProtoView]] = _pb.getter()
-        tensor: Final[Sequence[TensorProtoView]] = _pb.getter()
-        func: Final[Sequence[NameAttrListView]] = _pb.getter()
+        s: Final[Sequence[bytes]] = _pb.GETTER
+        i: Final[Sequence[int]] = _pb.GETTER
+        f: Final[Sequence[float]] = _pb.GETTER
+        b: Final[Sequence[bool]] = _pb.GETTER
+        type: Final[Sequence[DataType]] = _pb.GETTER
+        shape: Final[Sequence[TensorShapeProtoView]] = _pb.GETTER
+        tensor: Final[Sequence[TensorProtoView]] = _pb.GETTER
+        func: Final[Sequence[NameAttrListView]] = _pb.GETTER
 
     value: Final[
         tuple[Literal["s"], bytes]
@@ -36,19 +36,19 @@ class AttrValueView(_pb.View[AttrValue]):
         | tuple[Literal["func"], NameAttrListView]
         | tuple[Literal["placeholder"], str]
         | None
-    ] = _pb.getter()
-    s: Final[bytes] = _pb.getter()
-    i: Final[int] = _pb.getter()
-    f: Final[float] = _pb.getter()
-    b: Final[bool] = _pb.getter()
-    type: Final[DataType] = _pb.getter()
-    shape: Final[TensorShapeProtoView] = _pb.getter()
-    tensor: Final[TensorProtoView] = _pb.getter()
-    list: Final[AttrValueView.ListValue] = _pb.getter()
-    func: Final[NameAttrListView] = _pb.getter()
-    placeholder: Final[str] = _pb.getter()
+    ] = _pb.GETTER
+    s: Final[bytes] = _pb.GETTER
+    i: Final[int] = _pb.GETTER
+    f: Final[float] = _pb.GETTER
+    b: Final[bool] = _pb.GETTER
+    type: Final[DataType] = _pb.GETTER
+    shape: Final[TensorShapeProtoView] = _pb.GETTER
+    tensor: Final[TensorProtoView] = _pb.GETTER
+    list: Final[AttrValueView.ListValue] = _pb.GETTER
+    func: Final[NameAttrListView] = _pb.GETTER
+    placeholder: Final[str] = _pb.GETTER
 
 
 class NameAttrListView(_pb.View[NameAttrList]):
-    name: Final[str] = _pb.getter()
-    attr: Final[Mapping[str, AttrValueView]] = _pb.getter()
+    name: Final[str] = _pb.GETTER
+    attr: Final[Mapping[str, AttrValueView]] = _pb.GETTER

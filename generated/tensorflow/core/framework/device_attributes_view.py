@@ -16,25 +16,25 @@ from .device_attributes_pb import (
 
 
 class InterconnectLinkView(_pb.View[InterconnectLink]):
-    device_id: Final[int] = _pb.getter()
-    type: Final[str] = _pb.getter()
-    strength: Final[int] = _pb.getter()
+    device_id: Final[int] = _pb.GETTER
+    type: Final[str] = _pb.GETTER
+    strength: Final[int] = _pb.GETTER
 
 
 class LocalLinksView(_pb.View[LocalLinks]):
-    link: Final[Sequence[InterconnectLinkView]] = _pb.getter()
+    link: Final[Sequence[InterconnectLinkView]] = _pb.GETTER
 
 
 class DeviceLocalityView(_pb.View[DeviceLocality]):
-    bus_id: Final[int] = _pb.getter()
-    numa_node: Final[int] = _pb.getter()
-    links: Final[LocalLinksView] = _pb.getter()
+    bus_id: Final[int] = _pb.GETTER
+    numa_node: Final[int] = _pb.GETTER
+    links: Final[LocalLinksView] = _pb.GETTER
 
 
 class DeviceAttributesView(_pb.View[DeviceAttributes]):
-    name: Final[str] = _pb.getter()
-    device_type: Final[str] = _pb.getter()
-    memory_limit: Final[int] = _pb.getter()
-    locality: Final[DeviceLocalityView] = _pb.getter()
-    incarnation: Final[int] = _pb.getter()
-    physical_device_desc: Final[str] = _pb.getter()
+    name: Final[str] = _pb.GETTER
+    device_type: Final[str] = _pb.GETTER
+    memory_limit: Final[int] = _pb.GETTER
+    locality: Final[DeviceLocalityView] = _pb.GETTER
+    incarnation: Final[int] = _pb.GETTER
+    physical_device_desc: Final[str] = _pb.GETTER

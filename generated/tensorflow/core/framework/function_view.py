@@ -14,23 +14,23 @@ from .op_def_view import OpDefView
 
 
 class FunctionDefLibraryView(_pb.View[FunctionDefLibrary]):
-    function: Final[Sequence[FunctionDefView]] = _pb.getter()
-    gradient: Final[Sequence[GradientDefView]] = _pb.getter()
+    function: Final[Sequence[FunctionDefView]] = _pb.GETTER
+    gradient: Final[Sequence[GradientDefView]] = _pb.GETTER
 
 
 class FunctionDefView(_pb.View[FunctionDef]):
     class ArgAttrs(_pb.View[FunctionDef.ArgAttrs]):
-        attr: Final[Mapping[str, AttrValueView]] = _pb.getter()
+        attr: Final[Mapping[str, AttrValueView]] = _pb.GETTER
 
-    signature: Final[OpDefView] = _pb.getter()
-    attr: Final[Mapping[str, AttrValueView]] = _pb.getter()
-    arg_attr: Final[Mapping[int, FunctionDefView.ArgAttrs]] = _pb.getter()
-    resource_arg_unique_id: Final[Mapping[int, int]] = _pb.getter()
-    node_def: Final[Sequence[NodeDefView]] = _pb.getter()
-    ret: Final[Mapping[str, str]] = _pb.getter()
-    control_ret: Final[Mapping[str, str]] = _pb.getter()
+    signature: Final[OpDefView] = _pb.GETTER
+    attr: Final[Mapping[str, AttrValueView]] = _pb.GETTER
+    arg_attr: Final[Mapping[int, FunctionDefView.ArgAttrs]] = _pb.GETTER
+    resource_arg_unique_id: Final[Mapping[int, int]] = _pb.GETTER
+    node_def: Final[Sequence[NodeDefView]] = _pb.GETTER
+    ret: Final[Mapping[str, str]] = _pb.GETTER
+    control_ret: Final[Mapping[str, str]] = _pb.GETTER
 
 
 class GradientDefView(_pb.View[GradientDef]):
-    function_name: Final[str] = _pb.getter()
-    gradient_func: Final[str] = _pb.getter()
+    function_name: Final[str] = _pb.GETTER
+    gradient_func: Final[str] = _pb.GETTER

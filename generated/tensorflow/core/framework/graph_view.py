@@ -14,7 +14,7 @@ from .versions_view import VersionDefView
 
 
 class GraphDefView(_pb.View[GraphDef]):
-    node: Final[Sequence[NodeDefView]] = _pb.getter()
-    versions: Final[VersionDefView] = _pb.getter()
-    version: Final[int] = _pb.getter()
-    library: Final[FunctionDefLibraryView] = _pb.getter()
+    node: Final[Sequence[NodeDefView]] = _pb.GETTER
+    versions: Final[VersionDefView] = _pb.GETTER
+    version: Final[int] = _pb.GETTER
+    library: Final[FunctionDefLibraryView] = _pb.GETTER

@@ -13,16 +13,16 @@ from .kernel_def_pb import KernelDef, KernelList
 
 class KernelDefView(_pb.View[KernelDef]):
     class AttrConstraint(_pb.View[KernelDef.AttrConstraint]):
-        name: Final[str] = _pb.getter()
-        allowed_values: Final[AttrValueView] = _pb.getter()
+        name: Final[str] = _pb.GETTER
+        allowed_values: Final[AttrValueView] = _pb.GETTER
 
-    op: Final[str] = _pb.getter()
-    device_type: Final[str] = _pb.getter()
-    constraint: Final[Sequence[KernelDefView.AttrConstraint]] = _pb.getter()
-    host_memory_arg: Final[Sequence[str]] = _pb.getter()
-    label: Final[str] = _pb.getter()
-    priority: Final[int] = _pb.getter()
+    op: Final[str] = _pb.GETTER
+    device_type: Final[str] = _pb.GETTER
+    constraint: Final[Sequence[KernelDefView.AttrConstraint]] = _pb.GETTER
+    host_memory_arg: Final[Sequence[str]] = _pb.GETTER
+    label: Final[str] = _pb.GETTER
+    priority: Final[int] = _pb.GETTER
 
 
 class KernelListView(_pb.View[KernelList]):
-    kernel: Final[Sequence[KernelDefView]] = _pb.getter()
+    kernel: Final[Sequence[KernelDefView]] = _pb.GETTER

@@ -13,12 +13,12 @@ from .node_def_pb import NodeDef
 
 class NodeDefView(_pb.View[NodeDef]):
     class ExperimentalDebugInfo(_pb.View[NodeDef.ExperimentalDebugInfo]):
-        original_node_names: Final[Sequence[str]] = _pb.getter()
-        original_func_names: Final[Sequence[str]] = _pb.getter()
+        original_node_names: Final[Sequence[str]] = _pb.GETTER
+        original_func_names: Final[Sequence[str]] = _pb.GETTER
 
-    name: Final[str] = _pb.getter()
-    op: Final[str] = _pb.getter()
-    input: Final[Sequence[str]] = _pb.getter()
-    device: Final[str] = _pb.getter()
-    attr: Final[Mapping[str, AttrValueView]] = _pb.getter()
-    experimental_debug_info: Final[NodeDefView.ExperimentalDebugInfo] = _pb.getter()
+    name: Final[str] = _pb.GETTER
+    op: Final[str] = _pb.GETTER
+    input: Final[Sequence[str]] = _pb.GETTER
+    device: Final[str] = _pb.GETTER
+    attr: Final[Mapping[str, AttrValueView]] = _pb.GETTER
+    experimental_debug_info: Final[NodeDefView.ExperimentalDebugInfo] = _pb.GETTER

@@ -14,41 +14,41 @@ from .types_pb import DataType
 
 class OpDefView(_pb.View[OpDef]):
     class ArgDef(_pb.View[OpDef.ArgDef]):
-        name: Final[str] = _pb.getter()
-        description: Final[str] = _pb.getter()
-        type: Final[DataType] = _pb.getter()
-        type_attr: Final[str] = _pb.getter()
-        number_attr: Final[str] = _pb.getter()
-        type_list_attr: Final[str] = _pb.getter()
-        is_ref: Final[bool] = _pb.getter()
+        name: Final[str] = _pb.GETTER
+        description: Final[str] = _pb.GETTER
+        type: Final[DataType] = _pb.GETTER
+        type_attr: Final[str] = _pb.GETTER
+        number_attr: Final[str] = _pb.GETTER
+        type_list_attr: Final[str] = _pb.GETTER
+        is_ref: Final[bool] = _pb.GETTER
 
     class AttrDef(_pb.View[OpDef.AttrDef]):
-        name: Final[str] = _pb.getter()
-        type: Final[str] = _pb.getter()
-        default_value: Final[AttrValueView] = _pb.getter()
-        description: Final[str] = _pb.getter()
-        has_minimum: Final[bool] = _pb.getter()
-        minimum: Final[int] = _pb.getter()
-        allowed_values: Final[AttrValueView] = _pb.getter()
+        name: Final[str] = _pb.GETTER
+        type: Final[str] = _pb.GETTER
+        default_value: Final[AttrValueView] = _pb.GETTER
+        description: Final[str] = _pb.GETTER
+        has_minimum: Final[bool] = _pb.GETTER
+        minimum: Final[int] = _pb.GETTER
+        allowed_values: Final[AttrValueView] = _pb.GETTER
 
-    name: Final[str] = _pb.getter()
-    input_arg: Final[Sequence[OpDefView.ArgDef]] = _pb.getter()
-    output_arg: Final[Sequence[OpDefView.ArgDef]] = _pb.getter()
-    control_output: Final[Sequence[str]] = _pb.getter()
-    attr: Final[Sequence[OpDefView.AttrDef]] = _pb.getter()
-    deprecation: Final[OpDeprecationView] = _pb.getter()
-    summary: Final[str] = _pb.getter()
-    description: Final[str] = _pb.getter()
-    is_commutative: Final[bool] = _pb.getter()
-    is_aggregate: Final[bool] = _pb.getter()
-    is_stateful: Final[bool] = _pb.getter()
-    allows_uninitialized_input: Final[bool] = _pb.getter()
+    name: Final[str] = _pb.GETTER
+    input_arg: Final[Sequence[OpDefView.ArgDef]] = _pb.GETTER
+    output_arg: Final[Sequence[OpDefView.ArgDef]] = _pb.GETTER
+    control_output: Final[Sequence[str]] = _pb.GETTER
+    attr: Final[Sequence[OpDefView.AttrDef]] = _pb.GETTER
+    deprecation: Final[OpDeprecationView] = _pb.GETTER
+    summary: Final[str] = _pb.GETTER
+    description: Final[str] = _pb.GETTER
+    is_commutative: Final[bool] = _pb.GETTER
+    is_aggregate: Final[bool] = _pb.GETTER
+    is_stateful: Final[bool] = _pb.GETTER
+    allows_uninitialized_input: Final[bool] = _pb.GETTER
 
 
 class OpDeprecationView(_pb.View[OpDeprecation]):
-    version: Final[int] = _pb.getter()
-    explanation: Final[str] = _pb.getter()
+    version: Final[int] = _pb.GETTER
+    explanation: Final[str] = _pb.GETTER
 
 
 class OpListView(_pb.View[OpList]):
-    op: Final[Sequence[OpDefView]] = _pb.getter()
+    op: Final[Sequence[OpDefView]] = _pb.GETTER

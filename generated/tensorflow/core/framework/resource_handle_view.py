@@ -14,15 +14,15 @@ from .types_pb import DataType
 
 class ResourceHandleProtoView(_pb.View[ResourceHandleProto]):
     class DtypeAndShape(_pb.View[ResourceHandleProto.DtypeAndShape]):
-        dtype: Final[DataType] = _pb.getter()
-        shape: Final[TensorShapeProtoView] = _pb.getter()
+        dtype: Final[DataType] = _pb.GETTER
+        shape: Final[TensorShapeProtoView] = _pb.GETTER
 
-    device: Final[str] = _pb.getter()
-    container: Final[str] = _pb.getter()
-    name: Final[str] = _pb.getter()
-    hash_code: Final[int] = _pb.getter()
-    maybe_type_name: Final[str] = _pb.getter()
+    device: Final[str] = _pb.GETTER
+    container: Final[str] = _pb.GETTER
+    name: Final[str] = _pb.GETTER
+    hash_code: Final[int] = _pb.GETTER
+    maybe_type_name: Final[str] = _pb.GETTER
     dtypes_and_shapes: Final[Sequence[ResourceHandleProtoView.DtypeAndShape]] = (
-        _pb.getter()
+        _pb.GETTER
     )
-    allowed_devices: Final[Sequence[str]] = _pb.getter()
+    allowed_devices: Final[Sequence[str]] = _pb.GETTER

@@ -18,48 +18,48 @@ from .tensor_view import TensorProtoView
 
 
 class SummaryDescriptionView(_pb.View[SummaryDescription]):
-    type_hint: Final[str] = _pb.getter()
+    type_hint: Final[str] = _pb.GETTER
 
 
 class HistogramProtoView(_pb.View[HistogramProto]):
-    min: Final[float] = _pb.getter()
-    max: Final[float] = _pb.getter()
-    num: Final[float] = _pb.getter()
-    sum: Final[float] = _pb.getter()
-    sum_squares: Final[float] = _pb.getter()
-    bucket_limit: Final[Sequence[float]] = _pb.getter()
-    bucket: Final[Sequence[float]] = _pb.getter()
+    min: Final[float] = _pb.GETTER
+    max: Final[float] = _pb.GETTER
+    num: Final[float] = _pb.GETTER
+    sum: Final[float] = _pb.GETTER
+    sum_squares: Final[float] = _pb.GETTER
+    bucket_limit: Final[Sequence[float]] = _pb.GETTER
+    bucket: Final[Sequence[float]] = _pb.GETTER
 
 
 class SummaryMetadataView(_pb.View[SummaryMetadata]):
     class PluginData(_pb.View[SummaryMetadata.PluginData]):
-        plugin_name: Final[str] = _pb.getter()
-        content: Final[bytes] = _pb.getter()
+        plugin_name: Final[str] = _pb.GETTER
+        content: Final[bytes] = _pb.GETTER
 
-    plugin_data: Final[SummaryMetadataView.PluginData] = _pb.getter()
-    display_name: Final[str] = _pb.getter()
-    summary_description: Final[str] = _pb.getter()
-    data_class: Final[DataClass] = _pb.getter()
+    plugin_data: Final[SummaryMetadataView.PluginData] = _pb.GETTER
+    display_name: Final[str] = _pb.GETTER
+    summary_description: Final[str] = _pb.GETTER
+    data_class: Final[DataClass] = _pb.GETTER
 
 
 class SummaryView(_pb.View[Summary]):
     class Image(_pb.View[Summary.Image]):
-        height: Final[int] = _pb.getter()
-        width: Final[int] = _pb.getter()
-        colorspace: Final[int] = _pb.getter()
-        encoded_image_string: Final[bytes] = _pb.getter()
+        height: Final[int] = _pb.GETTER
+        width: Final[int] = _pb.GETTER
+        colorspace: Final[int] = _pb.GETTER
+        encoded_image_string: Final[bytes] = _pb.GETTER
 
     class Audio(_pb.View[Summary.Audio]):
-        sample_rate: Final[float] = _pb.getter()
-        num_channels: Final[int] = _pb.getter()
-        length_frames: Final[int] = _pb.getter()
-        encoded_audio_string: Final[bytes] = _pb.getter()
-        content_type: Final[str] = _pb.getter()
+        sample_rate: Final[float] = _pb.GETTER
+        num_channels: Final[int] = _pb.GETTER
+        length_frames: Final[int] = _pb.GETTER
+        encoded_audio_string: Final[bytes] = _pb.GETTER
+        content_type: Final[str] = _pb.GETTER
 
     class Value(_pb.View[Summary.Value]):
-        node_name: Final[str] = _pb.getter()
-        tag: Final[str] = _pb.getter()
-        metadata: Final[SummaryMetadataView] = _pb.getter()
+        node_name: Final[str] = _pb.GETTER
+        tag: Final[str] = _pb.GETTER
+        metadata: Final[SummaryMetadataView] = _pb.GETTER
         value: Final[
             tuple[Literal["simple_value"], float]
             | tuple[Literal["obsolete_old_style_histogram"], bytes]
@@ -68,12 +68,12 @@ class SummaryView(_pb.View[Summary]):
             | tuple[Literal["audio"], SummaryView.Audio]
             | tuple[Literal["tensor"], TensorProtoView]
             | None
-        ] = _pb.getter()
-        simple_value: Final[float] = _pb.getter()
-        obsolete_old_style_histogram: Final[bytes] = _pb.getter()
-        image: Final[SummaryView.Image] = _pb.getter()
-        histo: Final[HistogramProtoView] = _pb.getter()
-        audio: Final[SummaryView.Audio] = _pb.getter()
-        tensor: Final[TensorProtoView] = _pb.getter()
+        ] = _pb.GETTER
+        simple_value: Final[float] = _pb.GETTER
+        obsolete_old_style_histogram: Final[bytes] = _pb.GETTER
+        image: Final[SummaryView.Image] = _pb.GETTER
+        histo: Final[HistogramProtoView] = _pb.GETTER
+        audio: Final[SummaryView.Audio] = _pb.GETTER
+        tensor: Final[TensorProtoView] = _pb.GETTER
 
-    value: Final[Sequence[SummaryView.Value]] = _pb.getter()
+    value: Final[Sequence[SummaryView.Value]] = _pb.GETTER

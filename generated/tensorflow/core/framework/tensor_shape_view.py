@@ -12,8 +12,8 @@ from .tensor_shape_pb import TensorShapeProto
 
 class TensorShapeProtoView(_pb.View[TensorShapeProto]):
     class Dim(_pb.View[TensorShapeProto.Dim]):
-        size: Final[int] = _pb.getter()
-        name: Final[str] = _pb.getter()
+        size: Final[int] = _pb.GETTER
+        name: Final[str] = _pb.GETTER
 
-    dim: Final[Sequence[TensorShapeProtoView.Dim]] = _pb.getter()
-    unknown_rank: Final[bool] = _pb.getter()
+    dim: Final[Sequence[TensorShapeProtoView.Dim]] = _pb.GETTER
+    unknown_rank: Final[bool] = _pb.GETTER

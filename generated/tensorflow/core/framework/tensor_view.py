@@ -14,26 +14,26 @@ from .types_pb import DataType
 
 
 class TensorProtoView(_pb.View[TensorProto]):
-    dtype: Final[DataType] = _pb.getter()
-    tensor_shape: Final[TensorShapeProtoView] = _pb.getter()
-    version_number: Final[int] = _pb.getter()
-    tensor_content: Final[bytes] = _pb.getter()
-    half_val: Final[Sequence[int]] = _pb.getter()
-    float_val: Final[Sequence[float]] = _pb.getter()
-    double_val: Final[Sequence[float]] = _pb.getter()
-    int_val: Final[Sequence[int]] = _pb.getter()
-    string_val: Final[Sequence[bytes]] = _pb.getter()
-    scomplex_val: Final[Sequence[float]] = _pb.getter()
-    int64_val: Final[Sequence[int]] = _pb.getter()
-    bool_val: Final[Sequence[bool]] = _pb.getter()
-    dcomplex_val: Final[Sequence[float]] = _pb.getter()
-    resource_handle_val: Final[Sequence[ResourceHandleProtoView]] = _pb.getter()
-    variant_val: Final[Sequence[VariantTensorDataProtoView]] = _pb.getter()
-    uint32_val: Final[Sequence[int]] = _pb.getter()
-    uint64_val: Final[Sequence[int]] = _pb.getter()
+    dtype: Final[DataType] = _pb.GETTER
+    tensor_shape: Final[TensorShapeProtoView] = _pb.GETTER
+    version_number: Final[int] = _pb.GETTER
+    tensor_content: Final[bytes] = _pb.GETTER
+    half_val: Final[Sequence[int]] = _pb.GETTER
+    float_val: Final[Sequence[float]] = _pb.GETTER
+    double_val: Final[Sequence[float]] = _pb.GETTER
+    int_val: Final[Sequence[int]] = _pb.GETTER
+    string_val: Final[Sequence[bytes]] = _pb.GETTER
+    scomplex_val: Final[Sequence[float]] = _pb.GETTER
+    int64_val: Final[Sequence[int]] = _pb.GETTER
+    bool_val: Final[Sequence[bool]] = _pb.GETTER
+    dcomplex_val: Final[Sequence[float]] = _pb.GETTER
+    resource_handle_val: Final[Sequence[ResourceHandleProtoView]] = _pb.GETTER
+    variant_val: Final[Sequence[VariantTensorDataProtoView]] = _pb.GETTER
+    uint32_val: Final[Sequence[int]] = _pb.GETTER
+    uint64_val: Final[Sequence[int]] = _pb.GETTER
 
 
 class VariantTensorDataProtoView(_pb.View[VariantTensorDataProto]):
-    type_name: Final[str] = _pb.getter()
-    metadata: Final[bytes] = _pb.getter()
-    tensors: Final[Sequence[TensorProtoView]] = _pb.getter()
+    type_name: Final[str] = _pb.GETTER
+    metadata: Final[bytes] = _pb.GETTER
+    tensors: Final[Sequence[TensorProtoView]] = _pb.GETTER

@@ -11,6 +11,6 @@ from .versions_pb import VersionDef
 
 
 class VersionDefView(_pb.View[VersionDef]):
-    producer: Final[int] = _pb.getter()
-    min_consumer: Final[int] = _pb.getter()
-    bad_consumers: Final[Sequence[int]] = _pb.getter()
+    producer: Final[int] = _pb.GETTER
+    min_consumer: Final[int] = _pb.GETTER
+    bad_consumers: Final[Sequence[int]] = _pb.GETTER

@@ -23,8 +23,8 @@ from .event_pb import (
 
 
 class EventView(_pb.View[Event]):
-    wall_time: Final[float] = _pb.getter()
-    step: Final[int] = _pb.getter()
+    wall_time: Final[float] = _pb.GETTER
+    step: Final[int] = _pb.GETTER
     what: Final[
         tuple[Literal["file_version"], str]
         | tuple[Literal["graph_def"], bytes]
@@ -34,47 +34,47 @@ class EventView(_pb.View[Event]):
         | tuple[Literal["tagged_run_metadata"], TaggedRunMetadataView]
         | tuple[Literal["meta_graph_def"], bytes]
         | None
-    ] = _pb.getter()
-    file_version: Final[str] = _pb.getter()
-    graph_def: Final[bytes] = _pb.getter()
-    summary: Final[SummaryView] = _pb.getter()
-    log_message: Final[LogMessageView] = _pb.getter()
-    session_log: Final[SessionLogView] = _pb.getter()
-    tagged_run_metadata: Final[TaggedRunMetadataView] = _pb.getter()
-    meta_graph_def: Final[bytes] = _pb.getter()
+    ] = _pb.GETTER
+    file_version: Final[str] = _pb.GETTER
+    graph_def: Final[bytes] = _pb.GETTER
+    summary: Final[SummaryView] = _pb.GETTER
+    log_message: Final[LogMessageView] = _pb.GETTER
+    session_log: Final[SessionLogView] = _pb.GETTER
+    tagged_run_metadata: Final[TaggedRunMetadataView] = _pb.GETTER
+    meta_graph_def: Final[bytes] = _pb.GETTER
 
 
 class LogMessageView(_pb.View[LogMessage]):
-    level: Final[LogMessage.Level] = _pb.getter()
-    message: Final[str] = _pb.getter()
+    level: Final[LogMessage.Level] = _pb.GETTER
+    message: Final[str] = _pb.GETTER
 
 
 class SessionLogView(_pb.View[SessionLog]):
-    status: Final[SessionLog.SessionStatus] = _pb.getter()
-    checkpoint_path: Final[str] = _pb.getter()
-    msg: Final[str] = _pb.getter()
+    status: Final[SessionLog.SessionStatus] = _pb.GETTER
+    checkpoint_path: Final[str] = _pb.GETTER
+    msg: Final[str] = _pb.GETTER
 
 
 class TaggedRunMetadataView(_pb.View[TaggedRunMetadata]):
-    tag: Final[str] = _pb.getter()
-    run_metadata: Final[bytes] = _pb.getter()
+    tag: Final[str] = _pb.GETTER
+    run_metadata: Final[bytes] = _pb.GETTER
 
 
 class WatchdogConfigView(_pb.View[WatchdogConfig]):
-    timeout_ms: Final[int] = _pb.getter()
+    timeout_ms: Final[int] = _pb.GETTER
 
 
 class RequestedExitCodeView(_pb.View[RequestedExitCode]):
-    exit_code: Final[int] = _pb.getter()
+    exit_code: Final[int] = _pb.GETTER
 
 
 class WorkerHeartbeatRequestView(_pb.View[WorkerHeartbeatRequest]):
-    shutdown_mode: Final[WorkerShutdownMode] = _pb.getter()
-    watchdog_config: Final[WatchdogConfigView] = _pb.getter()
-    exit_code: Final[RequestedExitCodeView] = _pb.getter()
+    shutdown_mode: Final[WorkerShutdownMode] = _pb.GETTER
+    watchdog_config: Final[WatchdogConfigView] = _pb.GETTER
+    exit_code: Final[RequestedExitCodeView] = _pb.GETTER
 
 
 class WorkerHeartbeatResponseView(_pb.View[WorkerHeartbeatResponse]):
-    health_status: Final[WorkerHealth] = _pb.getter()
-    worker_log: Final[Sequence[EventView]] = _pb.getter()
-    hostname: Final[str] = _pb.getter()
+    health_status: Final[WorkerHealth] = _pb.GETTER
+    worker_log: Final[Sequence[EventView]] = _pb.GETTER
+    hostname: Final[str] = _pb.GETTER

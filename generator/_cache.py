@@ -1,0 +1,112 @@
+"""Remembers which inputs gave which modules, so that a large tree is not rendered twice.
+
+The record lives in the user's cache folder, never in the output. A module is reused
+only while its text on disk is the text that was recorded, so losing or keeping the
+record changes nothing but time.
+"""
+
+import contextlib
+import hashlib
+import importlib.util
+import json
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+
+from google.protobuf.descriptor_pb2 import DescriptorProto, EnumDescriptorProto
+
+import protosmith
+
+from ._folder import Folder, write_atomically
+from ._modules import KINDS, modules_of
+from ._naming import module_path
+from ._options import Options
+from ._schema import Schema
+
+# A smaller tree renders in less time than protoc takes to start.
+_FEWEST_FILES = 20
+
+
+class Cache:
+    def __init__(self, folder: Folder, schema: Schema, options: Options) -> None:
+        self._folder = folder
+        self._schema = schema
+        self._options = options
+        self._setup = _digest([repr(options).encode(), *_tool_stamps()])
+        self._outlines: dict[str, bytes] = {}
+        home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+        name = _digest([os.fsencode(folder.root)]).hex()
+        self._path = Path(home, "protosmith", name + ".json")
+        self._earlier: set[str] = set()
+        self._current: set[str] = set()
+        with contextlib.suppress(OSError, ValueError, TypeError):
+            self._earlier = set(json.loads(self._path.read_bytes()))
+
+    def modules_of(self, name: str) -> dict[str, str]:
+        inputs, texts = self._inputs(name), self._folder.texts
+        paths = (module_path(name, suffix) for suffix in KINDS)
+        modules = {path: texts[path] for path in paths if path in texts}
+        if (entry := _entry(inputs, modules)) not in self._earlier:
+            modules = modules_of(self._schema, name, self._options)
+            entry = _entry(inputs, modules)
+        self._current.add(entry)
+        return modules
+
+    def save(self) -> None:
+        if len(self._current) >= _FEWEST_FILES and self._current != self._earlier:
+            with contextlib.suppress(OSError):
+                write_atomically(self._path, json.dumps(sorted(self._current)))
+
+    def _inputs(self, name: str) -> bytes:
+        """A digest of all that decides a file's modules."""
+        schema, file = self._schema, self._schema.files[name]
+        visible = [n for d in file.dependency for n in (d, *schema.public_imports(d))]
+        comments = file.source_code_info.SerializeToString()
+        own = [self._setup, schema.descriptor(name), comments]
+        return _digest([*own, *map(self._outline, visible)])
+
+    def _outline(self, name: str) -> bytes:
+        """What an importer sees of a file, so that a new field disturbs no other file."""
+        if name not in self._outlines:
+            file = self._schema.files[name]
+            parts = [name, file.package, repr(self._schema.public_imports(name))]
+            parts += [extension.name for extension in file.extension]
+            parts += _types("", file.message_type, file.enum_type)
+            self._outlines[name] = _digest([repr(parts).encode()])
+        return self._outlines[name]
+
+
+def _types(
+    scope: str,
+    messages: Iterable[DescriptorProto],
+    enums: Iterable[EnumDescriptorProto],
+) -> Iterator[str]:
+    for enum in enums:
+        yield f"{scope}.{enum.name}{[(v.name, v.number) for v in enum.value]}"
+    for message in messages:
+        yield (name := f"{scope}.{message.name}")
+        yield from _types(name, message.nested_type, message.enum_type)
+
+
+def _tool_stamps() -> Iterator[bytes]:
+    """Changes with any upgrade or edit of the generator, its templates or black."""
+    yield protosmith.__version__.encode()
+    for package in (__package__, "protosmith.templates", "black"):
+        spec = importlib.util.find_spec(package)
+        for folder in spec and spec.submodule_search_locations or ():
+            for file in sorted(os.scandir(folder), key=lambda file: file.name):
+                if file.is_file():
+                    status = file.stat()
+                    yield f"{file.name} {status.st_size} {status.st_mtime_ns}".encode()
+
+
+def _entry(inputs: bytes, modules: Mapping[str, str]) -> str:
+    return _digest([inputs, *(text.encode() for text in modules.values())]).hex()
+
+
+def _digest(parts: Iterable[bytes]) -> bytes:
+    digest = hashlib.sha256()
+    for part in parts:
+        digest.update(len(part).to_bytes(8, "little"))
+        digest.update(part)
+    return digest.digest()

@@ -1,0 +1,58 @@
+"""`generate --watch`."""
+
+import contextlib
+from pathlib import Path
+
+import click
+
+from protosmith import Error
+
+from ._cli import describe
+from ._folder import Folder
+from ._generate import find_sources, generate
+from ._protoc import shown
+from ._settings import Settings
+
+_TICK_MILLISECONDS = 200
+
+
+def watch(settings: Settings) -> None:
+    """Generate now and after each change, until Ctrl-C."""
+    try:
+        import watchfiles
+    except ImportError:
+        raise Error(
+            "--watch needs watchfiles; pip install 'protosmith[watch]'"
+        ) from None
+    sources = find_sources(settings, Folder(settings.out))
+    # Editors save by replacing a file, so it is its folder that must be watched.
+    folders = list(dict.fromkeys([*sources.roots, *(s.parent for s in sources.sets)]))
+
+    def matters(_: object, name: str) -> bool:
+        path = Path(name)
+        if path.suffix == ".proto" or path in sources.sets:
+            return True
+        # A folder that is moved in or out gives one event, for the folder alone.
+        in_output = path.is_relative_to(settings.out) or path in settings.out.parents
+        return not path.is_file() and not in_output and not path.name.startswith(".")
+
+    # The first tick comes once the watcher is running, so no save is ever missed.
+    ticks = watchfiles.watch(
+        *folders,
+        watch_filter=matters,
+        yield_on_timeout=True,
+        rust_timeout=_TICK_MILLISECONDS,
+    )
+    with contextlib.suppress(KeyboardInterrupt):
+        for count, events in enumerate(ticks):
+            if events or not count:
+                _generate_or_report(settings)
+            if not count:
+                click.echo(f"Watching {', '.join(map(shown, folders))}. Ctrl-C stops.")
+
+
+def _generate_or_report(settings: Settings) -> None:
+    try:
+        generate(settings)
+    except (Error, OSError) as error:
+        click.echo(f"Error: {describe(error)}", err=True)
