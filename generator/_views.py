@@ -19,7 +19,7 @@ from ._options import Options
 from ._scope import Scope
 from ._templates import render_template
 
-_GETTER = "_pb.getter()"
+_GETTER = "_pb.GETTER"
 
 
 class _ViewClass(NamedTuple):
@@ -131,7 +131,7 @@ class _Writer:
     def _attribute(
         self, name: str, union: list[str], shadowed: Container[str], depth: int
     ) -> str:
-        """`name: Final[A | B] = _pb.getter()`, in the first of black's shapes to fit."""
+        """`name: Final[A | B] = _pb.GETTER`, in the first of black's shapes to fit."""
         opening = f"{name}: {self._scope.name('typing', 'Final', shadowed)}["
         inside, closing = " | ".join(union), f"] = {_GETTER}"
         members = [union[0], *(f"| {member}" for member in union[1:])]

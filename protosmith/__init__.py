@@ -12,12 +12,13 @@ from ._extension import Extension, extension
 from ._file import file
 from ._message import Message
 from ._registry import Registry
-from ._view import View, freeze, getter
+from ._view import GETTER, View, freeze
 
 __version__ = "0.1.0"
 
 __all__ = [
     "ENGINE",
+    "GETTER",
     "DecodeError",
     "Difference",
     "EncodeError",
@@ -32,6 +33,5 @@ __all__ = [
     "field",
     "file",
     "freeze",
-    "getter",
     "oneof",
 ]

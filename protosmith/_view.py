@@ -29,6 +29,10 @@ _V = TypeVar("_V", bound="View[Any]")
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
 
+# Marks a view's field or oneof in generated code. It is not a call, since pyright counts
+# calls towards the size at which it gives up on a module.
+GETTER: Any = object()
+
 
 def forwarded(
     method: Callable[Concatenate[Any, _P], _R],
@@ -58,9 +62,29 @@ class _Parser(Generic[_P]):
         return parse
 
 
+class _Getter:
+    """Stands for a field until its first read, so that import builds no tables."""
+
+    __slots__ = ("attribute", "owner")
+
+    def __set_name__(self, owner: type[View[Any]], attribute: str) -> None:
+        self.owner = owner
+        self.attribute = attribute
+
+    def __get__(self, view: object, cls: type | None = None) -> Any:
+        if view is None:
+            return self
+        from ._view_fields import reader
+
+        read = reader(self.owner._message_class, self.attribute)
+        setattr(self.owner, self.attribute, property(read))
+        return read(view)
+
+
 class _ViewType(type):
     def __new__(mcs, title: str, bases: tuple[type, ...], namespace: Any, /) -> Any:
         namespace.setdefault("__slots__", ())
+        namespace |= {name: _Getter() for name, v in namespace.items() if v is GETTER}
         cls: Any = super().__new__(mcs, title, bases, namespace)
         for base in namespace.get("__orig_bases__", ()):
             if type(base) is GenericAlias and hasattr(base.__args__[0], "_declaration"):
@@ -239,27 +263,3 @@ def freeze(view: _V, /) -> _V:
 
 # Pickles name this function, so they must use its public name.
 freeze.__module__ = "protosmith"
-
-
-class _Getter:
-    """Stands for a field until its first read, so that import builds no tables."""
-
-    __slots__ = ("attribute", "owner")
-
-    def __set_name__(self, owner: type[View[Any]], attribute: str) -> None:
-        self.owner = owner
-        self.attribute = attribute
-
-    def __get__(self, view: object, cls: type | None = None) -> Any:
-        if view is None:
-            return self
-        from ._view_fields import reader
-
-        read = reader(self.owner._message_class, self.attribute)
-        setattr(self.owner, self.attribute, property(read))
-        return read(view)
-
-
-def getter() -> Any:
-    """Declare a view's field or oneof. Generated code calls this."""
-    return _Getter()

@@ -11,5 +11,5 @@ from .any_pb import Any
 
 
 class AnyView(_methods.AnyMethods, _pb.View[Any]):
-    type_url: Final[str] = _pb.getter()
-    value: Final[bytes] = _pb.getter()
+    type_url: Final[str] = _pb.GETTER
+    value: Final[bytes] = _pb.GETTER

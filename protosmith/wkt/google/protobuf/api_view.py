@@ -14,27 +14,27 @@ from .type_view import OptionView
 
 
 class ApiView(_pb.View[Api]):
-    name: Final[str] = _pb.getter()
-    methods: Final[Sequence[MethodView]] = _pb.getter()
-    options: Final[Sequence[OptionView]] = _pb.getter()
-    version: Final[str] = _pb.getter()
-    source_context: Final[SourceContextView] = _pb.getter()
-    mixins: Final[Sequence[MixinView]] = _pb.getter()
-    syntax: Final[Syntax] = _pb.getter()
-    edition: Final[str] = _pb.getter()
+    name: Final[str] = _pb.GETTER
+    methods: Final[Sequence[MethodView]] = _pb.GETTER
+    options: Final[Sequence[OptionView]] = _pb.GETTER
+    version: Final[str] = _pb.GETTER
+    source_context: Final[SourceContextView] = _pb.GETTER
+    mixins: Final[Sequence[MixinView]] = _pb.GETTER
+    syntax: Final[Syntax] = _pb.GETTER
+    edition: Final[str] = _pb.GETTER
 
 
 class MethodView(_pb.View[Method]):
-    name: Final[str] = _pb.getter()
-    request_type_url: Final[str] = _pb.getter()
-    request_streaming: Final[bool] = _pb.getter()
-    response_type_url: Final[str] = _pb.getter()
-    response_streaming: Final[bool] = _pb.getter()
-    options: Final[Sequence[OptionView]] = _pb.getter()
-    syntax: Final[Syntax] = _pb.getter()
-    edition: Final[str] = _pb.getter()
+    name: Final[str] = _pb.GETTER
+    request_type_url: Final[str] = _pb.GETTER
+    request_streaming: Final[bool] = _pb.GETTER
+    response_type_url: Final[str] = _pb.GETTER
+    response_streaming: Final[bool] = _pb.GETTER
+    options: Final[Sequence[OptionView]] = _pb.GETTER
+    syntax: Final[Syntax] = _pb.GETTER
+    edition: Final[str] = _pb.GETTER
 
 
 class MixinView(_pb.View[Mixin]):
-    name: Final[str] = _pb.getter()
-    root: Final[str] = _pb.getter()
+    name: Final[str] = _pb.GETTER
+    root: Final[str] = _pb.GETTER

@@ -37,276 +37,276 @@ from .descriptor_pb import (
 
 
 class FileDescriptorSetView(_pb.View[FileDescriptorSet]):
-    file: Final[Sequence[FileDescriptorProtoView]] = _pb.getter()
+    file: Final[Sequence[FileDescriptorProtoView]] = _pb.GETTER
 
 
 class FileDescriptorProtoView(_pb.View[FileDescriptorProto]):
-    name: Final[str] = _pb.getter()
-    package: Final[str] = _pb.getter()
-    dependency: Final[Sequence[str]] = _pb.getter()
-    public_dependency: Final[Sequence[int]] = _pb.getter()
-    weak_dependency: Final[Sequence[int]] = _pb.getter()
-    option_dependency: Final[Sequence[str]] = _pb.getter()
-    message_type: Final[Sequence[DescriptorProtoView]] = _pb.getter()
-    enum_type: Final[Sequence[EnumDescriptorProtoView]] = _pb.getter()
-    service: Final[Sequence[ServiceDescriptorProtoView]] = _pb.getter()
-    extension: Final[Sequence[FieldDescriptorProtoView]] = _pb.getter()
-    options: Final[FileOptionsView] = _pb.getter()
-    source_code_info: Final[SourceCodeInfoView] = _pb.getter()
-    syntax: Final[str] = _pb.getter()
-    edition: Final[Edition] = _pb.getter()
+    name: Final[str] = _pb.GETTER
+    package: Final[str] = _pb.GETTER
+    dependency: Final[Sequence[str]] = _pb.GETTER
+    public_dependency: Final[Sequence[int]] = _pb.GETTER
+    weak_dependency: Final[Sequence[int]] = _pb.GETTER
+    option_dependency: Final[Sequence[str]] = _pb.GETTER
+    message_type: Final[Sequence[DescriptorProtoView]] = _pb.GETTER
+    enum_type: Final[Sequence[EnumDescriptorProtoView]] = _pb.GETTER
+    service: Final[Sequence[ServiceDescriptorProtoView]] = _pb.GETTER
+    extension: Final[Sequence[FieldDescriptorProtoView]] = _pb.GETTER
+    options: Final[FileOptionsView] = _pb.GETTER
+    source_code_info: Final[SourceCodeInfoView] = _pb.GETTER
+    syntax: Final[str] = _pb.GETTER
+    edition: Final[Edition] = _pb.GETTER
 
 
 class DescriptorProtoView(_pb.View[DescriptorProto]):
     class ExtensionRange(_pb.View[DescriptorProto.ExtensionRange]):
-        start: Final[int] = _pb.getter()
-        end: Final[int] = _pb.getter()
-        options: Final[ExtensionRangeOptionsView] = _pb.getter()
+        start: Final[int] = _pb.GETTER
+        end: Final[int] = _pb.GETTER
+        options: Final[ExtensionRangeOptionsView] = _pb.GETTER
 
     class ReservedRange(_pb.View[DescriptorProto.ReservedRange]):
-        start: Final[int] = _pb.getter()
-        end: Final[int] = _pb.getter()
+        start: Final[int] = _pb.GETTER
+        end: Final[int] = _pb.GETTER
 
-    name: Final[str] = _pb.getter()
-    field: Final[Sequence[FieldDescriptorProtoView]] = _pb.getter()
-    extension: Final[Sequence[FieldDescriptorProtoView]] = _pb.getter()
-    nested_type: Final[Sequence[DescriptorProtoView]] = _pb.getter()
-    enum_type: Final[Sequence[EnumDescriptorProtoView]] = _pb.getter()
-    extension_range: Final[Sequence[DescriptorProtoView.ExtensionRange]] = _pb.getter()
-    oneof_decl: Final[Sequence[OneofDescriptorProtoView]] = _pb.getter()
-    options: Final[MessageOptionsView] = _pb.getter()
-    reserved_range: Final[Sequence[DescriptorProtoView.ReservedRange]] = _pb.getter()
-    reserved_name: Final[Sequence[str]] = _pb.getter()
-    visibility: Final[SymbolVisibility] = _pb.getter()
+    name: Final[str] = _pb.GETTER
+    field: Final[Sequence[FieldDescriptorProtoView]] = _pb.GETTER
+    extension: Final[Sequence[FieldDescriptorProtoView]] = _pb.GETTER
+    nested_type: Final[Sequence[DescriptorProtoView]] = _pb.GETTER
+    enum_type: Final[Sequence[EnumDescriptorProtoView]] = _pb.GETTER
+    extension_range: Final[Sequence[DescriptorProtoView.ExtensionRange]] = _pb.GETTER
+    oneof_decl: Final[Sequence[OneofDescriptorProtoView]] = _pb.GETTER
+    options: Final[MessageOptionsView] = _pb.GETTER
+    reserved_range: Final[Sequence[DescriptorProtoView.ReservedRange]] = _pb.GETTER
+    reserved_name: Final[Sequence[str]] = _pb.GETTER
+    visibility: Final[SymbolVisibility] = _pb.GETTER
 
 
 class ExtensionRangeOptionsView(_pb.View[ExtensionRangeOptions]):
     class Declaration(_pb.View[ExtensionRangeOptions.Declaration]):
-        number: Final[int] = _pb.getter()
-        full_name: Final[str] = _pb.getter()
-        type: Final[str] = _pb.getter()
-        reserved: Final[bool] = _pb.getter()
-        repeated: Final[bool] = _pb.getter()
+        number: Final[int] = _pb.GETTER
+        full_name: Final[str] = _pb.GETTER
+        type: Final[str] = _pb.GETTER
+        reserved: Final[bool] = _pb.GETTER
+        repeated: Final[bool] = _pb.GETTER
 
-    uninterpreted_option: Final[Sequence[UninterpretedOptionView]] = _pb.getter()
-    declaration: Final[Sequence[ExtensionRangeOptionsView.Declaration]] = _pb.getter()
-    features: Final[FeatureSetView] = _pb.getter()
-    verification: Final[ExtensionRangeOptions.VerificationState] = _pb.getter()
+    uninterpreted_option: Final[Sequence[UninterpretedOptionView]] = _pb.GETTER
+    declaration: Final[Sequence[ExtensionRangeOptionsView.Declaration]] = _pb.GETTER
+    features: Final[FeatureSetView] = _pb.GETTER
+    verification: Final[ExtensionRangeOptions.VerificationState] = _pb.GETTER
 
 
 class FieldDescriptorProtoView(_pb.View[FieldDescriptorProto]):
-    name: Final[str] = _pb.getter()
-    number: Final[int] = _pb.getter()
-    label: Final[FieldDescriptorProto.Label] = _pb.getter()
-    type: Final[FieldDescriptorProto.Type] = _pb.getter()
-    type_name: Final[str] = _pb.getter()
-    extendee: Final[str] = _pb.getter()
-    default_value: Final[str] = _pb.getter()
-    oneof_index: Final[int] = _pb.getter()
-    json_name: Final[str] = _pb.getter()
-    options: Final[FieldOptionsView] = _pb.getter()
-    proto3_optional: Final[bool] = _pb.getter()
+    name: Final[str] = _pb.GETTER
+    number: Final[int] = _pb.GETTER
+    label: Final[FieldDescriptorProto.Label] = _pb.GETTER
+    type: Final[FieldDescriptorProto.Type] = _pb.GETTER
+    type_name: Final[str] = _pb.GETTER
+    extendee: Final[str] = _pb.GETTER
+    default_value: Final[str] = _pb.GETTER
+    oneof_index: Final[int] = _pb.GETTER
+    json_name: Final[str] = _pb.GETTER
+    options: Final[FieldOptionsView] = _pb.GETTER
+    proto3_optional: Final[bool] = _pb.GETTER
 
 
 class OneofDescriptorProtoView(_pb.View[OneofDescriptorProto]):
-    name: Final[str] = _pb.getter()
-    options: Final[OneofOptionsView] = _pb.getter()
+    name: Final[str] = _pb.GETTER
+    options: Final[OneofOptionsView] = _pb.GETTER
 
 
 class EnumDescriptorProtoView(_pb.View[EnumDescriptorProto]):
     class EnumReservedRange(_pb.View[EnumDescriptorProto.EnumReservedRange]):
-        start: Final[int] = _pb.getter()
-        end: Final[int] = _pb.getter()
+        start: Final[int] = _pb.GETTER
+        end: Final[int] = _pb.GETTER
 
-    name: Final[str] = _pb.getter()
-    value: Final[Sequence[EnumValueDescriptorProtoView]] = _pb.getter()
-    options: Final[EnumOptionsView] = _pb.getter()
+    name: Final[str] = _pb.GETTER
+    value: Final[Sequence[EnumValueDescriptorProtoView]] = _pb.GETTER
+    options: Final[EnumOptionsView] = _pb.GETTER
     reserved_range: Final[Sequence[EnumDescriptorProtoView.EnumReservedRange]] = (
-        _pb.getter()
+        _pb.GETTER
     )
-    reserved_name: Final[Sequence[str]] = _pb.getter()
-    visibility: Final[SymbolVisibility] = _pb.getter()
+    reserved_name: Final[Sequence[str]] = _pb.GETTER
+    visibility: Final[SymbolVisibility] = _pb.GETTER
 
 
 class EnumValueDescriptorProtoView(_pb.View[EnumValueDescriptorProto]):
-    name: Final[str] = _pb.getter()
-    number: Final[int] = _pb.getter()
-    options: Final[EnumValueOptionsView] = _pb.getter()
+    name: Final[str] = _pb.GETTER
+    number: Final[int] = _pb.GETTER
+    options: Final[EnumValueOptionsView] = _pb.GETTER
 
 
 class ServiceDescriptorProtoView(_pb.View[ServiceDescriptorProto]):
-    name: Final[str] = _pb.getter()
-    method: Final[Sequence[MethodDescriptorProtoView]] = _pb.getter()
-    options: Final[ServiceOptionsView] = _pb.getter()
+    name: Final[str] = _pb.GETTER
+    method: Final[Sequence[MethodDescriptorProtoView]] = _pb.GETTER
+    options: Final[ServiceOptionsView] = _pb.GETTER
 
 
 class MethodDescriptorProtoView(_pb.View[MethodDescriptorProto]):
-    name: Final[str] = _pb.getter()
-    input_type: Final[str] = _pb.getter()
-    output_type: Final[str] = _pb.getter()
-    options: Final[MethodOptionsView] = _pb.getter()
-    client_streaming: Final[bool] = _pb.getter()
-    server_streaming: Final[bool] = _pb.getter()
+    name: Final[str] = _pb.GETTER
+    input_type: Final[str] = _pb.GETTER
+    output_type: Final[str] = _pb.GETTER
+    options: Final[MethodOptionsView] = _pb.GETTER
+    client_streaming: Final[bool] = _pb.GETTER
+    server_streaming: Final[bool] = _pb.GETTER
 
 
 class FileOptionsView(_pb.View[FileOptions]):
-    java_package: Final[str] = _pb.getter()
-    java_outer_classname: Final[str] = _pb.getter()
-    java_multiple_files: Final[bool] = _pb.getter()
-    java_generate_equals_and_hash: Final[bool] = _pb.getter()
-    java_string_check_utf8: Final[bool] = _pb.getter()
-    optimize_for: Final[FileOptions.OptimizeMode] = _pb.getter()
-    go_package: Final[str] = _pb.getter()
-    cc_generic_services: Final[bool] = _pb.getter()
-    java_generic_services: Final[bool] = _pb.getter()
-    py_generic_services: Final[bool] = _pb.getter()
-    deprecated: Final[bool] = _pb.getter()
-    cc_enable_arenas: Final[bool] = _pb.getter()
-    objc_class_prefix: Final[str] = _pb.getter()
-    csharp_namespace: Final[str] = _pb.getter()
-    swift_prefix: Final[str] = _pb.getter()
-    php_class_prefix: Final[str] = _pb.getter()
-    php_namespace: Final[str] = _pb.getter()
-    php_metadata_namespace: Final[str] = _pb.getter()
-    ruby_package: Final[str] = _pb.getter()
-    features: Final[FeatureSetView] = _pb.getter()
-    uninterpreted_option: Final[Sequence[UninterpretedOptionView]] = _pb.getter()
+    java_package: Final[str] = _pb.GETTER
+    java_outer_classname: Final[str] = _pb.GETTER
+    java_multiple_files: Final[bool] = _pb.GETTER
+    java_generate_equals_and_hash: Final[bool] = _pb.GETTER
+    java_string_check_utf8: Final[bool] = _pb.GETTER
+    optimize_for: Final[FileOptions.OptimizeMode] = _pb.GETTER
+    go_package: Final[str] = _pb.GETTER
+    cc_generic_services: Final[bool] = _pb.GETTER
+    java_generic_services: Final[bool] = _pb.GETTER
+    py_generic_services: Final[bool] = _pb.GETTER
+    deprecated: Final[bool] = _pb.GETTER
+    cc_enable_arenas: Final[bool] = _pb.GETTER
+    objc_class_prefix: Final[str] = _pb.GETTER
+    csharp_namespace: Final[str] = _pb.GETTER
+    swift_prefix: Final[str] = _pb.GETTER
+    php_class_prefix: Final[str] = _pb.GETTER
+    php_namespace: Final[str] = _pb.GETTER
+    php_metadata_namespace: Final[str] = _pb.GETTER
+    ruby_package: Final[str] = _pb.GETTER
+    features: Final[FeatureSetView] = _pb.GETTER
+    uninterpreted_option: Final[Sequence[UninterpretedOptionView]] = _pb.GETTER
 
 
 class MessageOptionsView(_pb.View[MessageOptions]):
-    message_set_wire_format: Final[bool] = _pb.getter()
-    no_standard_descriptor_accessor: Final[bool] = _pb.getter()
-    deprecated: Final[bool] = _pb.getter()
-    map_entry: Final[bool] = _pb.getter()
-    deprecated_legacy_json_field_conflicts: Final[bool] = _pb.getter()
-    features: Final[FeatureSetView] = _pb.getter()
-    uninterpreted_option: Final[Sequence[UninterpretedOptionView]] = _pb.getter()
+    message_set_wire_format: Final[bool] = _pb.GETTER
+    no_standard_descriptor_accessor: Final[bool] = _pb.GETTER
+    deprecated: Final[bool] = _pb.GETTER
+    map_entry: Final[bool] = _pb.GETTER
+    deprecated_legacy_json_field_conflicts: Final[bool] = _pb.GETTER
+    features: Final[FeatureSetView] = _pb.GETTER
+    uninterpreted_option: Final[Sequence[UninterpretedOptionView]] = _pb.GETTER
 
 
 class FieldOptionsView(_pb.View[FieldOptions]):
     class EditionDefault(_pb.View[FieldOptions.EditionDefault]):
-        edition: Final[Edition] = _pb.getter()
-        value: Final[str] = _pb.getter()
+        edition: Final[Edition] = _pb.GETTER
+        value: Final[str] = _pb.GETTER
 
     class FeatureSupport(_pb.View[FieldOptions.FeatureSupport]):
-        edition_introduced: Final[Edition] = _pb.getter()
-        edition_deprecated: Final[Edition] = _pb.getter()
-        deprecation_warning: Final[str] = _pb.getter()
-        edition_removed: Final[Edition] = _pb.getter()
-        removal_error: Final[str] = _pb.getter()
+        edition_introduced: Final[Edition] = _pb.GETTER
+        edition_deprecated: Final[Edition] = _pb.GETTER
+        deprecation_warning: Final[str] = _pb.GETTER
+        edition_removed: Final[Edition] = _pb.GETTER
+        removal_error: Final[str] = _pb.GETTER
 
-    ctype: Final[FieldOptions.CType] = _pb.getter()
-    packed: Final[bool] = _pb.getter()
-    jstype: Final[FieldOptions.JSType] = _pb.getter()
-    lazy: Final[bool] = _pb.getter()
-    unverified_lazy: Final[bool] = _pb.getter()
-    deprecated: Final[bool] = _pb.getter()
-    weak: Final[bool] = _pb.getter()
-    debug_redact: Final[bool] = _pb.getter()
-    retention: Final[FieldOptions.OptionRetention] = _pb.getter()
-    targets: Final[Sequence[FieldOptions.OptionTargetType]] = _pb.getter()
-    edition_defaults: Final[Sequence[FieldOptionsView.EditionDefault]] = _pb.getter()
-    features: Final[FeatureSetView] = _pb.getter()
-    feature_support: Final[FieldOptionsView.FeatureSupport] = _pb.getter()
-    uninterpreted_option: Final[Sequence[UninterpretedOptionView]] = _pb.getter()
+    ctype: Final[FieldOptions.CType] = _pb.GETTER
+    packed: Final[bool] = _pb.GETTER
+    jstype: Final[FieldOptions.JSType] = _pb.GETTER
+    lazy: Final[bool] = _pb.GETTER
+    unverified_lazy: Final[bool] = _pb.GETTER
+    deprecated: Final[bool] = _pb.GETTER
+    weak: Final[bool] = _pb.GETTER
+    debug_redact: Final[bool] = _pb.GETTER
+    retention: Final[FieldOptions.OptionRetention] = _pb.GETTER
+    targets: Final[Sequence[FieldOptions.OptionTargetType]] = _pb.GETTER
+    edition_defaults: Final[Sequence[FieldOptionsView.EditionDefault]] = _pb.GETTER
+    features: Final[FeatureSetView] = _pb.GETTER
+    feature_support: Final[FieldOptionsView.FeatureSupport] = _pb.GETTER
+    uninterpreted_option: Final[Sequence[UninterpretedOptionView]] = _pb.GETTER
 
 
 class OneofOptionsView(_pb.View[OneofOptions]):
-    features: Final[FeatureSetView] = _pb.getter()
-    uninterpreted_option: Final[Sequence[UninterpretedOptionView]] = _pb.getter()
+    features: Final[FeatureSetView] = _pb.GETTER
+    uninterpreted_option: Final[Sequence[UninterpretedOptionView]] = _pb.GETTER
 
 
 class EnumOptionsView(_pb.View[EnumOptions]):
-    allow_alias: Final[bool] = _pb.getter()
-    deprecated: Final[bool] = _pb.getter()
-    deprecated_legacy_json_field_conflicts: Final[bool] = _pb.getter()
-    features: Final[FeatureSetView] = _pb.getter()
-    uninterpreted_option: Final[Sequence[UninterpretedOptionView]] = _pb.getter()
+    allow_alias: Final[bool] = _pb.GETTER
+    deprecated: Final[bool] = _pb.GETTER
+    deprecated_legacy_json_field_conflicts: Final[bool] = _pb.GETTER
+    features: Final[FeatureSetView] = _pb.GETTER
+    uninterpreted_option: Final[Sequence[UninterpretedOptionView]] = _pb.GETTER
 
 
 class EnumValueOptionsView(_pb.View[EnumValueOptions]):
-    deprecated: Final[bool] = _pb.getter()
-    features: Final[FeatureSetView] = _pb.getter()
-    debug_redact: Final[bool] = _pb.getter()
-    feature_support: Final[FieldOptionsView.FeatureSupport] = _pb.getter()
-    uninterpreted_option: Final[Sequence[UninterpretedOptionView]] = _pb.getter()
+    deprecated: Final[bool] = _pb.GETTER
+    features: Final[FeatureSetView] = _pb.GETTER
+    debug_redact: Final[bool] = _pb.GETTER
+    feature_support: Final[FieldOptionsView.FeatureSupport] = _pb.GETTER
+    uninterpreted_option: Final[Sequence[UninterpretedOptionView]] = _pb.GETTER
 
 
 class ServiceOptionsView(_pb.View[ServiceOptions]):
-    features: Final[FeatureSetView] = _pb.getter()
-    deprecated: Final[bool] = _pb.getter()
-    uninterpreted_option: Final[Sequence[UninterpretedOptionView]] = _pb.getter()
+    features: Final[FeatureSetView] = _pb.GETTER
+    deprecated: Final[bool] = _pb.GETTER
+    uninterpreted_option: Final[Sequence[UninterpretedOptionView]] = _pb.GETTER
 
 
 class MethodOptionsView(_pb.View[MethodOptions]):
-    deprecated: Final[bool] = _pb.getter()
-    idempotency_level: Final[MethodOptions.IdempotencyLevel] = _pb.getter()
-    features: Final[FeatureSetView] = _pb.getter()
-    uninterpreted_option: Final[Sequence[UninterpretedOptionView]] = _pb.getter()
+    deprecated: Final[bool] = _pb.GETTER
+    idempotency_level: Final[MethodOptions.IdempotencyLevel] = _pb.GETTER
+    features: Final[FeatureSetView] = _pb.GETTER
+    uninterpreted_option: Final[Sequence[UninterpretedOptionView]] = _pb.GETTER
 
 
 class UninterpretedOptionView(_pb.View[UninterpretedOption]):
     class NamePart(_pb.View[UninterpretedOption.NamePart]):
-        name_part: Final[str] = _pb.getter()
-        is_extension: Final[bool] = _pb.getter()
+        name_part: Final[str] = _pb.GETTER
+        is_extension: Final[bool] = _pb.GETTER
 
-    name: Final[Sequence[UninterpretedOptionView.NamePart]] = _pb.getter()
-    identifier_value: Final[str] = _pb.getter()
-    positive_int_value: Final[int] = _pb.getter()
-    negative_int_value: Final[int] = _pb.getter()
-    double_value: Final[float] = _pb.getter()
-    string_value: Final[bytes] = _pb.getter()
-    aggregate_value: Final[str] = _pb.getter()
+    name: Final[Sequence[UninterpretedOptionView.NamePart]] = _pb.GETTER
+    identifier_value: Final[str] = _pb.GETTER
+    positive_int_value: Final[int] = _pb.GETTER
+    negative_int_value: Final[int] = _pb.GETTER
+    double_value: Final[float] = _pb.GETTER
+    string_value: Final[bytes] = _pb.GETTER
+    aggregate_value: Final[str] = _pb.GETTER
 
 
 class FeatureSetView(_pb.View[FeatureSet]):
     class VisibilityFeature(_pb.View[FeatureSet.VisibilityFeature]):
         pass
 
-    field_presence: Final[FeatureSet.FieldPresence] = _pb.getter()
-    enum_type: Final[FeatureSet.EnumType] = _pb.getter()
-    repeated_field_encoding: Final[FeatureSet.RepeatedFieldEncoding] = _pb.getter()
-    utf8_validation: Final[FeatureSet.Utf8Validation] = _pb.getter()
-    message_encoding: Final[FeatureSet.MessageEncoding] = _pb.getter()
-    json_format: Final[FeatureSet.JsonFormat] = _pb.getter()
-    enforce_naming_style: Final[FeatureSet.EnforceNamingStyle] = _pb.getter()
+    field_presence: Final[FeatureSet.FieldPresence] = _pb.GETTER
+    enum_type: Final[FeatureSet.EnumType] = _pb.GETTER
+    repeated_field_encoding: Final[FeatureSet.RepeatedFieldEncoding] = _pb.GETTER
+    utf8_validation: Final[FeatureSet.Utf8Validation] = _pb.GETTER
+    message_encoding: Final[FeatureSet.MessageEncoding] = _pb.GETTER
+    json_format: Final[FeatureSet.JsonFormat] = _pb.GETTER
+    enforce_naming_style: Final[FeatureSet.EnforceNamingStyle] = _pb.GETTER
     default_symbol_visibility: Final[
         FeatureSet.VisibilityFeature.DefaultSymbolVisibility
-    ] = _pb.getter()
+    ] = _pb.GETTER
 
 
 class FeatureSetDefaultsView(_pb.View[FeatureSetDefaults]):
     class FeatureSetEditionDefault(
         _pb.View[FeatureSetDefaults.FeatureSetEditionDefault]
     ):
-        edition: Final[Edition] = _pb.getter()
-        overridable_features: Final[FeatureSetView] = _pb.getter()
-        fixed_features: Final[FeatureSetView] = _pb.getter()
+        edition: Final[Edition] = _pb.GETTER
+        overridable_features: Final[FeatureSetView] = _pb.GETTER
+        fixed_features: Final[FeatureSetView] = _pb.GETTER
 
     defaults: Final[Sequence[FeatureSetDefaultsView.FeatureSetEditionDefault]] = (
-        _pb.getter()
+        _pb.GETTER
     )
-    minimum_edition: Final[Edition] = _pb.getter()
-    maximum_edition: Final[Edition] = _pb.getter()
+    minimum_edition: Final[Edition] = _pb.GETTER
+    maximum_edition: Final[Edition] = _pb.GETTER
 
 
 class SourceCodeInfoView(_pb.View[SourceCodeInfo]):
     class Location(_pb.View[SourceCodeInfo.Location]):
-        path: Final[Sequence[int]] = _pb.getter()
-        span: Final[Sequence[int]] = _pb.getter()
-        leading_comments: Final[str] = _pb.getter()
-        trailing_comments: Final[str] = _pb.getter()
-        leading_detached_comments: Final[Sequence[str]] = _pb.getter()
+        path: Final[Sequence[int]] = _pb.GETTER
+        span: Final[Sequence[int]] = _pb.GETTER
+        leading_comments: Final[str] = _pb.GETTER
+        trailing_comments: Final[str] = _pb.GETTER
+        leading_detached_comments: Final[Sequence[str]] = _pb.GETTER
 
-    location: Final[Sequence[SourceCodeInfoView.Location]] = _pb.getter()
+    location: Final[Sequence[SourceCodeInfoView.Location]] = _pb.GETTER
 
 
 class GeneratedCodeInfoView(_pb.View[GeneratedCodeInfo]):
     class Annotation(_pb.View[GeneratedCodeInfo.Annotation]):
-        path: Final[Sequence[int]] = _pb.getter()
-        source_file: Final[str] = _pb.getter()
-        begin: Final[int] = _pb.getter()
-        end: Final[int] = _pb.getter()
-        semantic: Final[GeneratedCodeInfo.Annotation.Semantic] = _pb.getter()
+        path: Final[Sequence[int]] = _pb.GETTER
+        source_file: Final[str] = _pb.GETTER
+        begin: Final[int] = _pb.GETTER
+        end: Final[int] = _pb.GETTER
+        semantic: Final[GeneratedCodeInfo.Annotation.Semantic] = _pb.GETTER
 
-    annotation: Final[Sequence[GeneratedCodeInfoView.Annotation]] = _pb.getter()
+    annotation: Final[Sequence[GeneratedCodeInfoView.Annotation]] = _pb.GETTER

@@ -11,5 +11,5 @@ from .duration_pb import Duration
 
 
 class DurationView(_methods.DurationMethods, _pb.View[Duration]):
-    seconds: Final[int] = _pb.getter()
-    nanos: Final[int] = _pb.getter()
+    seconds: Final[int] = _pb.GETTER
+    nanos: Final[int] = _pb.GETTER

@@ -12,4 +12,4 @@ from .field_mask_pb import FieldMask
 
 
 class FieldMaskView(_methods.FieldMaskMethods, _pb.View[FieldMask]):
-    paths: Final[Sequence[str]] = _pb.getter()
+    paths: Final[Sequence[str]] = _pb.GETTER

@@ -10,4 +10,4 @@ from .source_context_pb import SourceContext
 
 
 class SourceContextView(_pb.View[SourceContext]):
-    file_name: Final[str] = _pb.getter()
+    file_name: Final[str] = _pb.GETTER

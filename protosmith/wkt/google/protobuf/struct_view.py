@@ -12,7 +12,7 @@ from .struct_pb import ListValue, NullValue, Struct, Value
 
 
 class StructView(_methods.StructMethods, _pb.View[Struct]):
-    fields: Final[Mapping[str, ValueView]] = _pb.getter()
+    fields: Final[Mapping[str, ValueView]] = _pb.GETTER
 
 
 class ValueView(_methods.ValueMethods, _pb.View[Value]):
@@ -24,14 +24,14 @@ class ValueView(_methods.ValueMethods, _pb.View[Value]):
         | tuple[Literal["struct_value"], StructView]
         | tuple[Literal["list_value"], ListValueView]
         | None
-    ] = _pb.getter()
-    null_value: Final[NullValue] = _pb.getter()
-    number_value: Final[float] = _pb.getter()
-    string_value: Final[str] = _pb.getter()
-    bool_value: Final[bool] = _pb.getter()
-    struct_value: Final[StructView] = _pb.getter()
-    list_value: Final[ListValueView] = _pb.getter()
+    ] = _pb.GETTER
+    null_value: Final[NullValue] = _pb.GETTER
+    number_value: Final[float] = _pb.GETTER
+    string_value: Final[str] = _pb.GETTER
+    bool_value: Final[bool] = _pb.GETTER
+    struct_value: Final[StructView] = _pb.GETTER
+    list_value: Final[ListValueView] = _pb.GETTER
 
 
 class ListValueView(_methods.ListValueMethods, _pb.View[ListValue]):
-    values: Final[Sequence[ValueView]] = _pb.getter()
+    values: Final[Sequence[ValueView]] = _pb.GETTER

@@ -11,5 +11,5 @@ from .timestamp_pb import Timestamp
 
 
 class TimestampView(_methods.TimestampMethods, _pb.View[Timestamp]):
-    seconds: Final[int] = _pb.getter()
-    nanos: Final[int] = _pb.getter()
+    seconds: Final[int] = _pb.GETTER
+    nanos: Final[int] = _pb.GETTER

@@ -13,43 +13,43 @@ from .type_pb import Enum, EnumValue, Field, Option, Syntax, Type
 
 
 class TypeView(_pb.View[Type]):
-    name: Final[str] = _pb.getter()
-    fields: Final[Sequence[FieldView]] = _pb.getter()
-    oneofs: Final[Sequence[str]] = _pb.getter()
-    options: Final[Sequence[OptionView]] = _pb.getter()
-    source_context: Final[SourceContextView] = _pb.getter()
-    syntax: Final[Syntax] = _pb.getter()
-    edition: Final[str] = _pb.getter()
+    name: Final[str] = _pb.GETTER
+    fields: Final[Sequence[FieldView]] = _pb.GETTER
+    oneofs: Final[Sequence[str]] = _pb.GETTER
+    options: Final[Sequence[OptionView]] = _pb.GETTER
+    source_context: Final[SourceContextView] = _pb.GETTER
+    syntax: Final[Syntax] = _pb.GETTER
+    edition: Final[str] = _pb.GETTER
 
 
 class FieldView(_pb.View[Field]):
-    kind: Final[Field.Kind] = _pb.getter()
-    cardinality: Final[Field.Cardinality] = _pb.getter()
-    number: Final[int] = _pb.getter()
-    name: Final[str] = _pb.getter()
-    type_url: Final[str] = _pb.getter()
-    oneof_index: Final[int] = _pb.getter()
-    packed: Final[bool] = _pb.getter()
-    options: Final[Sequence[OptionView]] = _pb.getter()
-    json_name: Final[str] = _pb.getter()
-    default_value: Final[str] = _pb.getter()
+    kind: Final[Field.Kind] = _pb.GETTER
+    cardinality: Final[Field.Cardinality] = _pb.GETTER
+    number: Final[int] = _pb.GETTER
+    name: Final[str] = _pb.GETTER
+    type_url: Final[str] = _pb.GETTER
+    oneof_index: Final[int] = _pb.GETTER
+    packed: Final[bool] = _pb.GETTER
+    options: Final[Sequence[OptionView]] = _pb.GETTER
+    json_name: Final[str] = _pb.GETTER
+    default_value: Final[str] = _pb.GETTER
 
 
 class EnumView(_pb.View[Enum]):
-    name: Final[str] = _pb.getter()
-    enumvalue: Final[Sequence[EnumValueView]] = _pb.getter()
-    options: Final[Sequence[OptionView]] = _pb.getter()
-    source_context: Final[SourceContextView] = _pb.getter()
-    syntax: Final[Syntax] = _pb.getter()
-    edition: Final[str] = _pb.getter()
+    name: Final[str] = _pb.GETTER
+    enumvalue: Final[Sequence[EnumValueView]] = _pb.GETTER
+    options: Final[Sequence[OptionView]] = _pb.GETTER
+    source_context: Final[SourceContextView] = _pb.GETTER
+    syntax: Final[Syntax] = _pb.GETTER
+    edition: Final[str] = _pb.GETTER
 
 
 class EnumValueView(_pb.View[EnumValue]):
-    name: Final[str] = _pb.getter()
-    number: Final[int] = _pb.getter()
-    options: Final[Sequence[OptionView]] = _pb.getter()
+    name: Final[str] = _pb.GETTER
+    number: Final[int] = _pb.GETTER
+    options: Final[Sequence[OptionView]] = _pb.GETTER
 
 
 class OptionView(_pb.View[Option]):
-    name: Final[str] = _pb.getter()
-    value: Final[AnyView] = _pb.getter()
+    name: Final[str] = _pb.GETTER
+    value: Final[AnyView] = _pb.GETTER

@@ -20,36 +20,36 @@ from .wrappers_pb import (
 
 
 class DoubleValueView(_pb.View[DoubleValue]):
-    value: Final[float] = _pb.getter()
+    value: Final[float] = _pb.GETTER
 
 
 class FloatValueView(_pb.View[FloatValue]):
-    value: Final[float] = _pb.getter()
+    value: Final[float] = _pb.GETTER
 
 
 class Int64ValueView(_pb.View[Int64Value]):
-    value: Final[int] = _pb.getter()
+    value: Final[int] = _pb.GETTER
 
 
 class UInt64ValueView(_pb.View[UInt64Value]):
-    value: Final[int] = _pb.getter()
+    value: Final[int] = _pb.GETTER
 
 
 class Int32ValueView(_pb.View[Int32Value]):
-    value: Final[int] = _pb.getter()
+    value: Final[int] = _pb.GETTER
 
 
 class UInt32ValueView(_pb.View[UInt32Value]):
-    value: Final[int] = _pb.getter()
+    value: Final[int] = _pb.GETTER
 
 
 class BoolValueView(_pb.View[BoolValue]):
-    value: Final[bool] = _pb.getter()
+    value: Final[bool] = _pb.GETTER
 
 
 class StringValueView(_pb.View[StringValue]):
-    value: Final[str] = _pb.getter()
+    value: Final[str] = _pb.GETTER
 
 
 class BytesValueView(_pb.View[BytesValue]):
-    value: Final[bytes] = _pb.getter()
+    value: Final[bytes] = _pb.GETTER

@@ -12,29 +12,29 @@ from .plugin_pb import CodeGeneratorRequest, CodeGeneratorResponse, Version
 
 
 class VersionView(_pb.View[Version]):
-    major: Final[int] = _pb.getter()
-    minor: Final[int] = _pb.getter()
-    patch: Final[int] = _pb.getter()
-    suffix: Final[str] = _pb.getter()
+    major: Final[int] = _pb.GETTER
+    minor: Final[int] = _pb.GETTER
+    patch: Final[int] = _pb.GETTER
+    suffix: Final[str] = _pb.GETTER
 
 
 class CodeGeneratorRequestView(_pb.View[CodeGeneratorRequest]):
-    file_to_generate: Final[Sequence[str]] = _pb.getter()
-    parameter: Final[str] = _pb.getter()
-    proto_file: Final[Sequence[FileDescriptorProtoView]] = _pb.getter()
-    source_file_descriptors: Final[Sequence[FileDescriptorProtoView]] = _pb.getter()
-    compiler_version: Final[VersionView] = _pb.getter()
+    file_to_generate: Final[Sequence[str]] = _pb.GETTER
+    parameter: Final[str] = _pb.GETTER
+    proto_file: Final[Sequence[FileDescriptorProtoView]] = _pb.GETTER
+    source_file_descriptors: Final[Sequence[FileDescriptorProtoView]] = _pb.GETTER
+    compiler_version: Final[VersionView] = _pb.GETTER
 
 
 class CodeGeneratorResponseView(_pb.View[CodeGeneratorResponse]):
     class File(_pb.View[CodeGeneratorResponse.File]):
-        name: Final[str] = _pb.getter()
-        insertion_point: Final[str] = _pb.getter()
-        content: Final[str] = _pb.getter()
-        generated_code_info: Final[GeneratedCodeInfoView] = _pb.getter()
+        name: Final[str] = _pb.GETTER
+        insertion_point: Final[str] = _pb.GETTER
+        content: Final[str] = _pb.GETTER
+        generated_code_info: Final[GeneratedCodeInfoView] = _pb.GETTER
 
-    error: Final[str] = _pb.getter()
-    supported_features: Final[int] = _pb.getter()
-    minimum_edition: Final[int] = _pb.getter()
-    maximum_edition: Final[int] = _pb.getter()
-    file: Final[Sequence[CodeGeneratorResponseView.File]] = _pb.getter()
+    error: Final[str] = _pb.GETTER
+    supported_features: Final[int] = _pb.GETTER
+    minimum_edition: Final[int] = _pb.GETTER
+    maximum_edition: Final[int] = _pb.GETTER
+    file: Final[Sequence[CodeGeneratorResponseView.File]] = _pb.GETTER
