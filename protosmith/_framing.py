@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import errno
+import io
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 from . import _wire
@@ -15,8 +17,8 @@ if TYPE_CHECKING:
 else:
     Buffer = bytes | bytearray | memoryview
 
-_CHUNK = 1 << 20
-_LONGEST_VARINT = 10
+CHUNK = 1 << 20
+LONGEST_VARINT = 10
 
 
 class Reader(Protocol):
@@ -50,6 +52,12 @@ def write_all(file: Any, data: bytes) -> None:
     while type(written) is int and written < len(rest):
         rest = rest[written:]
         written = file.write(rest)
+    if written is None and isinstance(file, io.RawIOBase):
+        raise _would_block()
+
+
+def _would_block() -> BlockingIOError:
+    return BlockingIOError(errno.EAGAIN, "the file is not ready; use a blocking one")
 
 
 def write_into(target: Buffer | Writer, data: bytes) -> int:
@@ -71,17 +79,22 @@ def write_into(target: Buffer | Writer, data: bytes) -> int:
 def read_up_to(file: Reader, size: int) -> bytes:
     """Read `size` bytes, or all that are left. Memory grows only as they arrive."""
     chunks = []
-    while size > 0 and (chunk := file.read(min(size, _CHUNK))):
+    while size > 0:
+        chunk = file.read(min(size, CHUNK))
+        if chunk is None:
+            raise _would_block()
         if isinstance(chunk, str):
             raise TypeError("expected a binary file, got a text one")
+        if not chunk:
+            break
         chunks.append(chunk)
         size -= len(chunk)
     return b"".join(chunks)
 
 
-def _read_prefix(file: Reader) -> bytes:
+def read_prefix(file: Reader) -> bytes:
     prefix = b""
-    while len(prefix) < _LONGEST_VARINT and (byte := read_up_to(file, 1)):
+    while len(prefix) < LONGEST_VARINT and (byte := read_up_to(file, 1)):
         prefix += byte
         if byte[0] < 0x80:
             break
@@ -93,7 +106,7 @@ def read_frame(source: Any) -> tuple[bytes, int]:
     is_file = hasattr(source, "read")
     view = _view(b"" if is_file else source)
     view = view.cast("B") if view.c_contiguous and view.nbytes else _view(bytes(view))
-    prefix = _read_prefix(source) if is_file else bytes(view[:_LONGEST_VARINT])
+    prefix = read_prefix(source) if is_file else bytes(view[:LONGEST_VARINT])
     if not prefix:
         raise EOFError("no more messages")
     size, start = _wire.read_varint(prefix, 0, len(prefix))

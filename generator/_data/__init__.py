@@ -1,0 +1,1 @@
+"""The commands that work on data files: `convert` and `inspect`."""

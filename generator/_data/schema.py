@@ -1,0 +1,63 @@
+"""From `--schema` and `--type` to a class."""
+
+import difflib
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
+
+from protosmith import Error, Message, Registry
+from protosmith._errors import brief
+
+from .._load import load
+from .._settings import read_settings
+
+_MOST_LISTED = 8
+
+
+class Typed(NamedTuple):
+    cls: type[Message]
+    registry: Registry
+
+
+def load_type(name: str, sources: Sequence[str], include: Sequence[str]) -> Typed:
+    flags: dict[str, Any] = defaultdict(tuple, sources=sources, include=include)
+    settings = read_settings(flags)
+    if not sources and settings.file is None and not settings.sources[0].exists():
+        raise Error("there is no proto/ or [tool.protosmith] here; pass --schema")
+    registry = load(settings.sources, include=settings.include)
+    return Typed(registry.message(full_name(name, registry._messages)), registry)
+
+
+def full_name(given: str, known: Collection[str]) -> str:
+    """A message's full name, from that name or an ending that no other one has."""
+    name = given.removeprefix(".")
+    if name in known:
+        return name
+    matches = sorted(full for full in known if full.endswith(f".{name}"))
+    # Every schema has the well-known types, which should not make its own ambiguous.
+    matches = [m for m in matches if not m.startswith("google.protobuf.")] or matches
+    if len(matches) == 1:
+        return matches[0]
+    if matches:
+        raise Error(f"--type {brief(given)} could be any of:{_listed(matches)}")
+    near = _near(name, known)
+    hint = f"; the nearest are:{_listed(near[:_MOST_LISTED])}" if near else ""
+    raise Error(f"the schema has no message named {brief(given, 200)}{hint}")
+
+
+def _near(name: str, known: Collection[str]) -> list[str]:
+    by_ending = defaultdict(list)
+    for full in sorted(known):
+        by_ending[_ending(full)].append(full)
+    wanted = _ending(name)[:200]
+    endings = difflib.get_close_matches(wanted, by_ending, n=5, cutoff=0.65)
+    endings += [e for e in by_ending if wanted and wanted in e and e not in endings]
+    return [full for ending in endings for full in by_ending[ending]]
+
+
+def _ending(name: str) -> str:
+    return name.rpartition(".")[2].lower()
+
+
+def _listed(names: Sequence[str]) -> str:
+    return "".join(f"\n  {name}" for name in names)

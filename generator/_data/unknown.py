@@ -1,0 +1,46 @@
+"""Finding the unknown fields that JSON and text would drop."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from protosmith import DecodeError, Message, _wire
+from protosmith._engine import engine
+from protosmith._formats.lookup import ANY, Lookup
+from protosmith._formats.writing import split_unknown
+from protosmith._limits import DEFAULT_DEPTH
+from protosmith._table import Field, table_of
+
+
+def an_unknown_field(root: Message, lookup: Lookup) -> str | None:
+    """One of them, in words. `root` has just been printed, so its depth is bounded."""
+    pending = [(root, 0)]
+    while pending:
+        message, depth = pending.pop()
+        table = table_of(type(message))
+        fields = engine.set_fields(message)
+        if unknown := engine.get_unknown(message):
+            extensions, rest = split_unknown(table, unknown, lookup, DEFAULT_DEPTH)
+            if rest:
+                return f"field {next(_wire.records(rest)).number} of {table.full_name}"
+            fields += [(extension._field, value) for extension, value in extensions]
+        for field, value in fields:
+            if field.kind == "message":
+                pending += [(child, depth + 1) for child in _children(field, value)]
+        if table.full_name == ANY and depth < DEFAULT_DEPTH:
+            pending += [(child, depth + 1) for child in _unpacked(message, lookup)]
+    return None
+
+
+def _children(field: Field, value: Any) -> Iterable[Message]:
+    if field.singular:
+        return [value]
+    return list(value if field.repeated else value.values())
+
+
+def _unpacked(message: Any, lookup: Lookup) -> list[Message]:
+    """Content that cannot be read is printed as bytes, so it loses nothing."""
+    cls = lookup.packed_class(message.type_url)
+    try:
+        return [cls.decode(message.value)] if cls else []
+    except DecodeError:
+        return []

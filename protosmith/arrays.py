@@ -1,0 +1,117 @@
+"""Repeated numeric fields as numpy arrays."""
+
+from __future__ import annotations
+
+from typing import Any
+
+try:
+    import numpy as np
+except ModuleNotFoundError as _error:
+    raise ModuleNotFoundError(
+        "protosmith.arrays needs numpy; pip install 'protosmith[numpy]'", name="numpy"
+    ) from _error
+from numpy.typing import ArrayLike, NDArray
+
+from ._array_wire import DTYPES, Array, from_records, to_records
+from ._checks import wrong_type
+from ._engine import engine
+from ._enum import members_by_number
+from ._errors import brief, suggestion
+from ._message import Message
+from ._table import Field, table_of
+from ._view import View, message_of
+
+__all__ = ["get", "set"]
+
+
+def get(message: Message | View[Any], field: str) -> NDArray[Any]:
+    """A repeated field of numbers, bools or enums, as a new array of its own dtype."""
+    owner = message_of(message)
+    found = _numeric_field(owner, field)
+    return from_records(found, engine.field_records(owner, found))
+
+
+def set(message: Message, field: str, array: ArrayLike) -> None:
+    """Replace a repeated field by a copy of a one-dimensional array.
+
+    Any dtype will do if the field can hold each value exactly. If not, this raises
+    ValueError and changes nothing.
+    """
+    found = _numeric_field(message, field)
+    dtype = DTYPES[found.kind]
+    if isinstance(array, (list, tuple)) and dtype.kind != "f":
+        # numpy would round a mix of small and very large integers to floats.
+        setattr(message, found.attribute, list(array))
+        return
+    values = _cast(found, _as_vector(found, array), dtype)
+    if found.closed:
+        declared = np.isin(values, list(members_by_number(found.cls)))
+        enum = found.cls._full_name
+        _require(found, values, declared, f"is not in the closed enum {enum}")
+    engine.load_field(message, found, to_records(found, values))
+
+
+def _numeric_field(message: Message, name: str) -> Field:
+    if not isinstance(message, Message):
+        raise TypeError(wrong_type("a message", message)._reason)
+    if not isinstance(name, str):
+        raise TypeError(wrong_type("a field's name", name)._reason)
+    table = table_of(type(message))
+    found = table.by_name.get(name) or table.by_attribute.get(name)
+    if found is None:
+        hint = suggestion(name, table.by_name)
+        raise ValueError(f"{table.name} has no field {brief(name)}{hint}")
+    if not isinstance(found, Field) or not found.packable:
+        kinds = "numbers, bools or enums"
+        raise TypeError(f"{table.name}.{name} is not a repeated field of {kinds}")
+    return found
+
+
+def _as_vector(field: Field, array: ArrayLike) -> Array:
+    where = f"{field.owner}.{field.name}"
+    values = np.asarray(array)
+    # Casting tells numbers from the rest, extension types such as bfloat16 included.
+    if not np.can_cast(values.dtype, np.longdouble):
+        raise TypeError(f"{where}: expected real numbers, got dtype {values.dtype}")
+    if values.ndim != 1:
+        raise ValueError(
+            f"{where}: expected one dimension, got shape {values.shape}; "
+            "pass array.ravel() and keep the shape elsewhere"
+        )
+    if type(array) is not np.ndarray and np.ma.is_masked(array):
+        raise ValueError(f"{where}: cannot store masked values; pass array.filled(...)")
+    return values if values.dtype.kind in "biuf" else values.astype(np.float64)
+
+
+def _cast(field: Field, values: Array, dtype: np.dtype[Any]) -> Array:
+    if values.dtype == dtype:
+        return values
+    with np.errstate(all="ignore"):
+        cast = values.astype(dtype)
+        exact = _is_exact(values, cast)
+    advice = f"; to allow the loss, pass array.astype({dtype.name!r})"
+    _require(field, values, exact, f"does not fit {dtype.name} exactly{advice}")
+    return cast
+
+
+def _is_exact(values: Array, cast: Array) -> Array:
+    exact: Array = cast.astype(values.dtype) == values
+    kinds = {values.dtype.kind, cast.dtype.kind}
+    if kinds == {"f"}:
+        exact |= np.isnan(values)
+    elif kinds == {"i", "u"}:
+        exact &= (values < 0) == (cast < 0)
+    elif "f" in kinds and "b" not in kinds:
+        # A float out of an integer's range converts to whatever the processor likes.
+        floats, integers = (values, cast) if cast.dtype.kind != "f" else (cast, values)
+        limits = np.iinfo(integers.dtype)
+        low, past = np.array([[float(limits.min)], [float(limits.max + 1)]])
+        exact &= (floats >= low) & (floats < past)
+    return exact
+
+
+def _require(field: Field, values: Array, sound: Array, complaint: str) -> None:
+    if not sound.all():
+        index = int(sound.argmin())
+        where = f"{field.owner}.{field.name}[{index}]"
+        raise ValueError(f"{where}: {values[index]} {complaint}")

@@ -1,0 +1,107 @@
+"""Streams of messages, each after its length as a varint."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import AsyncIterator, Iterable, Iterator
+from typing import Protocol, TypeVar
+
+from . import _records
+from ._errors import DecodeError
+from ._files import Source, Target
+from ._framing import CHUNK, LONGEST_VARINT
+from ._limits import DEFAULT_DEPTH
+from ._message import Message
+from ._records import DEFAULT_MAX_SIZE, Decoder, Delimited, Encodable, size_limit
+
+__all__ = ["read", "read_async", "write"]
+
+_M = TypeVar("_M", bound=Message)
+
+
+class _AsyncReader(Protocol):
+    async def read(self, size: int, /) -> bytes: ...
+
+
+def read(
+    source: Source,
+    cls: type[_M],
+    *,
+    max_size: int = DEFAULT_MAX_SIZE,
+    max_depth: int = DEFAULT_DEPTH,
+) -> Iterator[_M]:
+    """Iterate over the messages of a path, a binary file, a socket or bytes.
+
+    Damaged input gives every whole record, then a DecodeError with the record's
+    number and offset. So does a record of more than `max_size` bytes.
+    """
+    decoder = Decoder(cls, max_depth)
+    return _records.read(source, None, Delimited(), decoder, size_limit(max_size))
+
+
+def read_async(
+    source: _AsyncReader,
+    cls: type[_M],
+    *,
+    max_size: int = DEFAULT_MAX_SIZE,
+    max_depth: int = DEFAULT_DEPTH,
+) -> AsyncIterator[_M]:
+    """Like `read`, for `async for` over an `asyncio.StreamReader`."""
+    return _messages(source, Decoder(cls, max_depth), size_limit(max_size))
+
+
+def write(
+    target: Target,
+    messages: Iterable[Encodable],
+    *,
+    partial: bool = False,
+    deterministic: bool = False,
+    max_depth: int = DEFAULT_DEPTH,
+) -> int:
+    """Write messages to a path, a binary file or a socket, and return their number.
+
+    A path is replaced only once all are written. The options are those of `encode`.
+    """
+    return _records.write(
+        target,
+        None,
+        Delimited(),
+        messages,
+        partial=partial,
+        deterministic=deterministic,
+        max_depth=max_depth,
+    )
+
+
+async def _messages(
+    source: _AsyncReader, decoder: Decoder[_M], max_size: int
+) -> AsyncIterator[_M]:
+    start = 0
+    for number in itertools.count():
+        prefix = await _prefix(source)
+        if not prefix:
+            return
+        try:
+            data = await _content(source, Delimited.length(prefix, max_size))
+        except DecodeError as error:
+            raise _records.framing_error(error, number, start) from None
+        yield decoder.decode((number, start + len(prefix), data))
+        start += len(prefix) + len(data)
+
+
+async def _prefix(source: _AsyncReader) -> bytes:
+    prefix = byte = await source.read(1)
+    while byte >= b"\x80" and len(prefix) < LONGEST_VARINT:
+        byte = await source.read(1)
+        prefix += byte
+    return prefix
+
+
+async def _content(source: _AsyncReader, size: int) -> bytes:
+    data = bytearray()
+    while len(data) < size:
+        chunk = await source.read(min(size - len(data), CHUNK))
+        if not chunk:
+            raise _records.cut_short(size, len(data))
+        data += chunk
+    return bytes(data)
