@@ -78,6 +78,8 @@ def _is_stream(path: Path) -> bool:
 
 @contextlib.contextmanager
 def _replacing(path: str) -> Iterator[BinaryIO]:
+    if not os.path.basename(path):
+        raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), path)
     final = os.path.realpath(path)
     exists = os.path.exists(final)
     if exists and not os.access(final, os.W_OK):

@@ -12,6 +12,7 @@ from protosmith._table import table_of
 
 from . import reports
 from .common import FRAMINGS, format_of, input_options, opened, standard_output, title
+from .formats import READABLE
 from .parts import Part, parts
 from .reports import Item
 from .schema import Typed, load_type
@@ -52,10 +53,16 @@ def command(
     """
     if type_name is None and (sources or include):
         raise click.UsageError("a schema needs --type, to say which message FILE holds")
+    format = given or format_of(file)
+    if format in READABLE:
+        raise Error(
+            f"{title(file)} is named as {format}, but inspect reads wire bytes; "
+            "pass --from binary if that is what it holds"
+        )
     with opened(file, compression) as source:
         typed = None if type_name is None else load_type(type_name, sources, include)
         reading = _Reading(typed)
-        items = reading.items(source, given or format_of(file))
+        items = reading.items(source, format)
         with standard_output() as out:
             for line in (reports.sizes if sizes else reports.tree)(items, full):
                 write_all(out, f"{line}\n".encode())

@@ -214,6 +214,12 @@ def test_sizes(quick):
     assert inspect(b"", "--sizes").exit_code == 0
 
 
+def test_a_text_file_is_not_taken_for_damaged_bytes(tmp_path):
+    (path := tmp_path / "a.pbtxt").write_bytes(b"\x08\x02")
+    assert "is named as text" in run("inspect", path).stderr
+    assert rows(run("inspect", path, "--from=binary")) == ["1: 2"]
+
+
 def test_a_schema_needs_a_type():
     assert "needs --type" in inspect(b"", "--schema", CORE).stderr
 

@@ -196,5 +196,7 @@ def test_wrong_arguments_are_named(tmp_path):
         stream.write(None, [])
     with pytest.raises(TypeError, match="expected a message, got str, in record 0"):
         stream.write(io.BytesIO(), ["x"])
+    with pytest.raises(IsADirectoryError):
+        stream.write(f"{tmp_path}/folder/", [])
     with pytest.raises(FileNotFoundError, match="nowhere/data"):
         stream.write(tmp_path / "nowhere" / "data", [])
