@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 
 OURS = "protosmith"
 
-_TURN_SECONDS = 0.02
+_TURN_SECONDS = 0.01
 
 
 def _cpu_time(job: Callable[[], object], calls: int) -> float:
@@ -29,11 +29,12 @@ def _calls_per_turn(job: Callable[[], object]) -> int:
 
 def race(jobs: Mapping[str, Callable[[], object]], turns: int = 9) -> dict[str, float]:
     """Each job's best CPU seconds a call. They take turns, with the collector on."""
-    gc.collect()
     calls = {name: _calls_per_turn(job) for name, job in jobs.items()}
     best = dict.fromkeys(jobs, float("inf"))
     for _ in range(turns):
         for name, job in jobs.items():
+            # So that no contender pays for collecting what the one before it made.
+            gc.collect()
             best[name] = min(best[name], _cpu_time(job, calls[name]))
     return best
 

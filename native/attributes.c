@@ -19,6 +19,8 @@ static PyObject *open_field(Message *message, const Field *field, Cell cell)
         Py_DECREF(value);
         return read_field(message, field);
     }
+    if (field->shape == REPEATED)
+        fold_list(value);
     message->cells[field->cell].object = Py_NewRef(value);
     track_message(message);
     if (source)
@@ -102,13 +104,21 @@ static bool is_plain_dict(const Field *field, PyObject *dict)
     return true;
 }
 
+/* With one reference, a list is most likely a literal that the caller is about to drop. */
+INLINE PyObject *adopt_list(PyObject *list)
+{
+    (Py_REFCNT(list) == 1 ? fold_list : unfold_list)(list);
+    return Py_NewRef(list);
+}
+
 /* What to store for a value other than None. */
 INLINE PyObject *checked(const Field *field, PyObject *value)
 {
     uint64_t raw;
     if (field->shape == REPEATED) {
         if (PyList_CheckExact(value) && is_plain_list(field, value))
-            return Py_NewRef(value);
+            return adopt_list(value);
+        unfold_list(value);
     } else if (field->shape == MAP) {
         if (PyDict_CheckExact(value) && is_plain_dict(field, value))
             return Py_NewRef(value);

@@ -5,7 +5,10 @@
 #include "output.h"
 #include "scalars.h"
 
-static int put_value(Output *out, const Field *field, PyObject *value, int depth);
+/* Longer strings are encoded apart, so that the room reserved stays near the room used. */
+#define LONGEST_DIRECT 1000
+
+static int put_fields(Output *out, Message *message, const Table *table, int depth);
 
 /* The converter's plain form of `value`. Its refusal leaves the wording to Python. */
 static NOINLINE PyObject *convert(const Field *field, PyObject *value)
@@ -44,7 +47,15 @@ INLINE int put_text(Output *out, const Field *field, const void *data, Py_ssize_
 /* Anything but ASCII for a string field, and anything but bytes for a bytes field. */
 static NOINLINE int put_other_text(Output *out, const Field *field, PyObject *value)
 {
-    PyObject *plain = is_plain(field, value) ? Py_NewRef(value) : convert(field, value);
+    if (field->kind == STRING_KIND && PyUnicode_CheckExact(value) && PyUnicode_IS_COMPACT(value) &&
+        PyUnicode_GET_LENGTH(value) <= LONGEST_DIRECT) {
+        if (reserve(out, 4 * (size_t)PyUnicode_GET_LENGTH(value)) < 0)
+            return -1;
+        Byte *end = out->cursor, *start = push_utf8(end, value);
+        if (start)
+            return out->cursor = start, put_head(out, field, (size_t)(end - start));
+    }
+    PyObject *plain = convert(field, value);
     if (plain && field->kind == STRING_KIND)
         Py_SETREF(plain, PyUnicode_AsEncodedString(plain, "utf-8", "surrogateescape"));
     if (plain == NULL)
@@ -57,10 +68,10 @@ static NOINLINE int put_other_text(Output *out, const Field *field, PyObject *va
 INLINE int put_child(Output *out, const Field *field, PyObject *child, int depth)
 {
     size_t mark;
-    if (UNLIKELY(depth == 0 || !is_instance(child, field->cls)) || put_child_end(out, field, &mark) < 0)
+    if (UNLIKELY(depth == 0) || put_child_end(out, field, &mark) < 0)
         return -1;
     Py_INCREF(child);
-    int status = put_message(out, (Message *)child, depth - 1);
+    int status = put_fields(out, (Message *)child, field->child, depth - 1);
     Py_DECREF(child);
     return status < 0 ? -1 : put_child_start(out, field, mark);
 }
@@ -73,7 +84,7 @@ INLINE int put_record(Output *out, const Field *field, PyObject *value, int dept
         return put_other_text(out, field, value);
     }
     if (field->kind == MESSAGE_KIND)
-        return put_child(out, field, value, depth);
+        return LIKELY(is_instance(value, field->cls)) ? put_child(out, field, value, depth) : -1;
     if (field->kind == BYTES_KIND) {
         if (LIKELY(PyBytes_CheckExact(value)))
             return put_text(out, field, PyBytes_AS_STRING(value), PyBytes_GET_SIZE(value));
@@ -85,7 +96,7 @@ INLINE int put_record(Output *out, const Field *field, PyObject *value, int dept
     return raw == 0 && field->implicit ? 0 : put_number(out, field, raw);
 }
 
-static int put_value(Output *out, const Field *field, PyObject *value, int depth)
+static NOINLINE int put_value(Output *out, const Field *field, PyObject *value, int depth)
 {
     return put_record(out, field, value, depth);
 }
@@ -123,17 +134,20 @@ static NOINLINE int put_packed(Output *out, const Field *field, PyObject *list)
 
 static NOINLINE int put_list(Output *out, const Field *field, PyObject *list, int depth)
 {
-    for (Py_ssize_t i = PyList_GET_SIZE(list); i > 0; i = Py_MIN(i, PyList_GET_SIZE(list)))
+    for (Py_ssize_t i = PyList_GET_SIZE(list); i > 0; i = Py_MIN(i, PyList_GET_SIZE(list))) {
+        if (i > 8)
+            PREFETCH(PyList_GET_ITEM(list, i - 8));
         if (put_record(out, field, PyList_GET_ITEM(list, --i), depth) < 0)
             return -1;
+    }
     return 0;
 }
 
-static int put_entry(Output *out, const Field *field, PyObject *key, PyObject *value, int depth)
+INLINE int put_entry(Output *out, const Field *field, PyObject *key, PyObject *value, int depth)
 {
     size_t mark = written(out);
     const Field *parts = field->child->fields;
-    if (put_record(out, &parts[1], value, depth) < 0 || put_value(out, &parts[0], key, depth) < 0)
+    if (put_record(out, &parts[1], value, depth) < 0 || put_record(out, &parts[0], key, depth) < 0)
         return -1;
     return put_head(out, field, written(out) - mark);
 }
@@ -163,7 +177,7 @@ static NOINLINE int put_dict(Output *out, const Field *field, PyObject *dict, in
     return status;
 }
 
-static int put_unopened(Output *out, const Field *field, Source *source, Cell cell, int depth)
+static NOINLINE int put_unopened(Output *out, const Field *field, Source *source, Cell cell, int depth)
 {
     Slice span = span_slice(source, cell);
     if (LIKELY(may_copy(out, source, span, depth)))
@@ -186,41 +200,61 @@ INLINE int put_container(Output *out, const Field *field, PyObject *container, i
     return status;
 }
 
-INLINE int put_field(Output *out, Message *message, const Field *field, int depth)
+/* For a cell that is not unset. What it holds was checked when it was stored. */
+INLINE int put_cell(Output *out, Message *message, const Step *step, Cell cell, int depth)
 {
-    Cell cell = message->cells[field->cell];
-    if (cell.object == field->initial)
-        return UNLIKELY(field->required) && !out->partial ? -1 : 0;
-    if (UNLIKELY(cell.bits == 0))
-        return 0; /* a message still being built, which the collector's hooks can reach */
+    Byte *cursor = out->cursor;
+    int64_t number;
+    if (step->put == PUT_STRING) {
+        size_t size = (size_t)PyUnicode_GET_LENGTH(cell.object);
+        const Byte *data = (const Byte *)((PyASCIIObject *)cell.object + 1);
+        if (UNLIKELY(!PyUnicode_IS_COMPACT_ASCII(cell.object) || !has_room(out, size + HEAD_ROOM)))
+            return put_value(out, step->field, cell.object, 0);
+        if (LIKELY(size > 0) || !step->implicit)
+            out->cursor = push_tag_word(push_delimited(cursor, (Slice){data, data + size}), step->tag_word, step->tag_size);
+        return 0;
+    }
+    if (step->put == PUT_VARINT && LIKELY(read_compact_int(cell.object, &number) && has_room(out, HEAD_ROOM))) {
+        if (LIKELY(number != 0) || !step->implicit)
+            out->cursor = push_tag_word(push_varint(cursor, (uint64_t)number), step->tag_word, step->tag_size);
+        return 0;
+    }
     if (cell.bits & 1)
-        return put_unopened(out, field, message->source, cell, depth);
-    if (field->shape == SINGULAR)
-        return put_record(out, field, cell.object, depth);
-    return put_container(out, field, cell.object, depth);
+        return put_unopened(out, step->field, message->source, cell, depth);
+    if (step->put == PUT_CHILD)
+        return put_child(out, step->field, cell.object, depth);
+    if (step->put == PUT_CONTAINER)
+        return put_container(out, step->field, cell.object, depth);
+    return put_value(out, step->field, cell.object, 0);
 }
 
-int put_message(Output *out, Message *message, int depth)
+static int put_fields(Output *out, Message *message, const Table *table, int depth)
 {
-    const Table *table = table_of(message);
     PyObject *unknown = message->unknown;
     if (UNLIKELY(unknown) && put_bytes(out, PyByteArray_AS_STRING(unknown), (size_t)PyByteArray_GET_SIZE(unknown)) < 0)
         return -1;
-    for (const Field *first = table->fields, *next = first + table->field_count; next > first;) {
-        const Field *field = --next;
-        if (field->oneof) {
-            /* One step covers a whole run of members, however many there are. */
-            const Field *chosen = chosen_member(message, field);
-            next = first + field->run_start;
-            if (chosen == NULL || chosen < next || chosen > field)
+    uint32_t missing = table->required_count;
+    for (const Step *next = table->steps, *end = next + table->step_count; next < end; next++) {
+        const Step *step = next;
+        Cell cell = message->cells[step->cell];
+        if (cell.object == step->unset)
+            continue;
+        if (step->put == PUT_ONEOF) {
+            const Field *member = &table->fields[cell.bits >> 1];
+            if (member->index < step->field->run_start || member > step->field)
                 continue;
-            field = chosen;
+            cell = message->cells[step->cell - 1];
+            step = &member->step;
         }
-        if (put_field(out, message, field, depth) < 0)
+        missing -= step->required;
+        /* Only the collector's hooks can reach a message that still has empty cells. */
+        if (LIKELY(cell.bits) && put_cell(out, message, step, cell, depth) < 0)
             return -1;
     }
-    return 0;
+    return LIKELY(missing == 0) || out->partial ? 0 : -1;
 }
+
+int put_message(Output *out, Message *message, int depth) { return put_fields(out, message, table_of(message), depth); }
 
 /* Closes the output. Returns NULL without an exception if writing had stopped without one. */
 static PyObject *finish(Output *out, int status)
@@ -246,7 +280,8 @@ PyObject *encode_field(Message *message, const Field *field)
 {
     Output out;
     open_output(&out, table_of(message), true, false);
-    PyObject *bytes = finish(&out, put_field(&out, message, field, DEFAULT_DEPTH));
+    Cell cell = message->cells[field->cell];
+    PyObject *bytes = finish(&out, cell.bits ? put_cell(&out, message, &field->step, cell, DEFAULT_DEPTH) : 0);
     if (bytes || PyErr_Occurred())
         return bytes;
     return call_python("field_records", "(OO)", message, field->spec);

@@ -24,12 +24,14 @@
 #define UNLIKELY(x) __builtin_expect(!!(x), 0)
 #define INLINE static inline __attribute__((always_inline))
 #define NOINLINE __attribute__((noinline))
+#define PREFETCH(p) __builtin_prefetch(p)
 #pragma GCC visibility push(hidden)
 #else
 #define LIKELY(x) (x)
 #define UNLIKELY(x) (x)
 #define INLINE static inline
 #define NOINLINE
+#define PREFETCH(p) (void)(p)
 #endif
 
 /* The same as in protosmith/_limits.py. */
@@ -81,6 +83,19 @@ typedef enum {
 typedef struct Table Table;
 typedef struct Field Field;
 
+typedef enum { PUT_STRING, PUT_VARINT, PUT_CHILD, PUT_CONTAINER, PUT_SCALAR, PUT_ONEOF } Put;
+
+/* The encoder's view of a field, or of a run of one oneof's members. It is small, and holds
+ * all that the commonest kinds need, because encoding is bound by cache misses. */
+typedef struct {
+    PyObject *unset;    /* what the cell holds when there is nothing to write; borrowed */
+    const Field *field; /* the last of a run */
+    uint64_t tag_word;
+    uint32_t cell;
+    uint8_t put, tag_size;
+    bool implicit, required;
+} Step;
+
 /* Owns its references. */
 struct Field {
     uint32_t tag; /* the one that the encoder writes */
@@ -96,15 +111,16 @@ struct Field {
     bool lazy;     /* messages, lists and maps are built on their first read */
     bool implicit; /* a zero is not written */
     bool packed, packable, required, verified, closed;
-    uint64_t tag_bytes;
+    uint64_t tag_word; /* the tag's bytes, at the end of the word */
     Table *child;      /* a message's table, which may not be ready; or a map's, owned */
     Field *oneof;      /* the oneof that this is a member of */
     PyObject *initial; /* what an unset cell holds: NULL if lazy or in a oneof */
     PyObject *cls;     /* the message or enum class */
     PyObject *small_members; /* a tuple of enum members by number, with None in gaps */
     PyObject *members;       /* a dict of enum members by number */
+    Step step;
     uint32_t number;
-    uint32_t run_start; /* the first of the adjacent members of its oneof */
+    uint32_t run_start; /* in the last of a oneof's adjacent members, the first's index */
     uint32_t scratch;   /* for a walk's own use, between calls that can run Python code */
     PyObject *spec;     /* the Python Field or Oneof */
     PyObject *name, *attribute;
@@ -122,11 +138,12 @@ struct Table {
     bool is_leaf; /* holds scalars alone, so its exact class needs no collector */
     /* Cells hold plain scalars, then lazy fields, then two for each oneof. */
     uint32_t scalar_count, cell_count;
-    uint32_t field_count, oneof_count, required_count, dense_count;
+    uint32_t field_count, oneof_count, required_count, dense_count, step_count;
     uint64_t required_bits;
     Field *fields; /* by number, then the oneofs */
     Field **dense; /* by number, with &no_field in the gaps */
     PyObject **initials; /* of the plain scalars, borrowed from the fields */
+    Step *steps;         /* from the last field to the first */
     NameSlot *names;
     uint32_t name_mask;
     Table *extensions; /* those that decoding validates, owned */
@@ -214,10 +231,19 @@ INLINE Cell make_span(size_t start, size_t end)
     return (Cell){.bits = SPAN_BITS | (uint64_t)start << 32 | (uint64_t)end << 1};
 }
 
+/* collector.c */
+void fold_list(PyObject *list);
+void unfold_list(PyObject *object); /* does nothing for any other object */
+int message_traverse(PyObject *self, visitproc visit, void *arg);
+int message_clear(PyObject *self);
+
 INLINE void release_cell(Cell cell)
 {
-    if (holds_object(cell))
-        Py_DECREF(cell.object);
+    if (!holds_object(cell))
+        return;
+    if (Py_REFCNT(cell.object) > 1 && PyList_CheckExact(cell.object))
+        unfold_list(cell.object);
+    Py_DECREF(cell.object);
 }
 
 INLINE uint64_t choice_of(const Field *member) { return (uint64_t)member->index << 1 | 1; }
@@ -286,8 +312,6 @@ Message *allocate_message(PyTypeObject *cls); /* with every cell empty */
 void fill_initials(Message *message);
 PyObject *blank_message(PyTypeObject *cls);
 void message_dealloc(PyObject *self);
-int message_traverse(PyObject *self, visitproc visit, void *arg);
-int message_clear(PyObject *self);
 void store_cell(Message *message, const Field *field, PyObject *value); /* steals; NULL unsets */
 void drop_unused_source(Message *message);
 int add_unknown(Message *message, const Byte *start, const Byte *end);

@@ -149,6 +149,7 @@ const Byte *read_timestamp(const Byte *p, Time *time);
 const Byte *read_duration(const Byte *p, Time *time);
 
 /* json_strings.c */
+void prepare_base64(void);
 int write_string(Buffer *out, Slice text);
 int write_base64(Buffer *out, Slice data);
 /* Appends the characters of the string that follows the opening quote at `p - 1`. */

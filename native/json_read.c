@@ -22,7 +22,8 @@ static const Byte *read_message(Reader *reader, Table *table, const Byte *p, int
 
 INLINE void append_tag(Reader *reader, const Field *field)
 {
-    memcpy(reader->out.cursor, &field->tag_bytes, 8);
+    uint64_t word = field->tag_word >> (64 - 8 * field->tag_size);
+    memcpy(reader->out.cursor, &word, 8);
     reader->out.cursor += field->tag_size;
 }
 

@@ -89,11 +89,32 @@ const Byte *read_string(Buffer *out, const Byte *p, const Byte *end)
 
 static const char alphabet[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 
+/* The two characters for each twelve bits. */
+static uint16_t character_pairs[4096];
+/* For each place in a group of four: a character's bits where they go in the three bytes,
+ * in either alphabet; or NOT_BASE64. */
+static uint32_t character_bits[4][256];
+#define NOT_BASE64 (1u << 24)
+
+void prepare_base64(void)
+{
+    if (character_pairs[0])
+        return;
+    for (uint32_t i = 0; i < 4096; i++)
+        character_pairs[i] = (uint16_t)(alphabet[i / 64] | alphabet[i % 64] << 8);
+    for (int c = 0; c < 256; c++) {
+        const char *found = c ? strchr(alphabet, c == '-' ? '+' : c == '_' ? '/' : c) : NULL;
+        for (int place = 0; place < 4; place++) {
+            uint32_t bits = found ? (uint32_t)(found - alphabet) << (18 - 6 * place) : 0;
+            character_bits[place][c] = found ? bits >> 16 | (bits & 0xFF00) | (bits & 0xFF) << 16 : NOT_BASE64;
+        }
+    }
+}
+
 INLINE Byte *write_quad(Byte *out, uint32_t bits)
 {
-    for (int i = 0; i < 4; i++)
-        out[i] = (Byte)alphabet[bits >> (18 - 6 * i) & 63];
-    return out + 4;
+    uint32_t quad = character_pairs[bits >> 12] | (uint32_t)character_pairs[bits & 0xFFF] << 16;
+    return (Byte *)memcpy(out, &quad, 4) + 4;
 }
 
 /* With its quotes. */
@@ -116,40 +137,25 @@ int write_base64(Buffer *buffer, Slice data)
     return 0;
 }
 
-/* Each character's six bits, in either alphabet; negative for any other byte. */
-static const int8_t *sextets(void)
-{
-    static int8_t values[256];
-    if (values[0] == 0) {
-        memset(values, -1, sizeof values);
-        for (int8_t i = 0; i < 64; i++)
-            values[(Byte)alphabet[i]] = i;
-        values['-'] = 62;
-        values['_'] = 63;
-    }
-    return values;
-}
-
 Byte *decode_base64(Byte *start, Byte *end)
 {
-    const int8_t *values = sextets();
     const Byte *p = start;
     Byte *out = start;
     if ((end - start) % 4 == 0)
         for (int i = 0; i < 2 && end > start && end[-1] == '='; i++)
             end--;
-    int32_t all = 0, bits = 0;
+    uint32_t all = 0, bytes;
     for (; end - p >= 4; p += 4, out += 3) {
-        all |= bits = values[p[0]] * (1 << 18) | values[p[1]] * (1 << 12) | values[p[2]] * 64 | values[p[3]];
-        out[0] = (Byte)(bits >> 16), out[1] = (Byte)(bits >> 8), out[2] = (Byte)bits;
+        all |= bytes = character_bits[0][p[0]] | character_bits[1][p[1]] | character_bits[2][p[2]] | character_bits[3][p[3]];
+        memcpy(out, &bytes, 4);
     }
     int rest = (int)(end - p);
-    bits = 0;
+    bytes = 0;
     for (int i = 0; i < rest; i++)
-        all |= bits |= values[p[i]] * (1 << (18 - 6 * i));
+        bytes |= character_bits[i][p[i]];
     for (int i = 1; i < rest; i++)
-        *out++ = (Byte)(bits >> (24 - 8 * i));
-    return all < 0 || rest == 1 ? NULL : out;
+        *out++ = (Byte)(bytes >> 8 * (i - 1));
+    return (all | bytes) & NOT_BASE64 || rest == 1 ? NULL : out;
 }
 
 static const Byte *skip_string(Buffer *scratch, const Byte *p, const Byte *end)

@@ -63,6 +63,7 @@ static void free_json(JsonTable *json, uint32_t field_count)
 int prepare_json(Table *table)
 {
     prepare_digits();
+    prepare_base64();
     if (ensure_ready(table) < 0)
         return -1;
     JsonTable *json = PyMem_Calloc(1, sizeof(JsonTable) + table->field_count * sizeof(JsonField));

@@ -369,7 +369,7 @@ PyObject *message_to_json(Message *message, JsonOptions options)
         write_message(&writer, table_of(message), (Slice){wire.cursor, wire.end}, options.max_depth) == 0) {
         Py_ssize_t size = (Py_ssize_t)filled(&writer.out);
         if (!writer.is_ascii)
-            text = PyUnicode_DecodeUTF8((const char *)writer.out.start, size, NULL);
+            text = make_valid_string((Slice){writer.out.start, writer.out.cursor});
         else if ((text = PyUnicode_New(size, 127)))
             memcpy(PyUnicode_DATA(text), writer.out.start, (size_t)size);
     }

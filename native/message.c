@@ -30,33 +30,15 @@ PyObject *blank_message(PyTypeObject *cls)
     return (PyObject *)message;
 }
 
-int message_traverse(PyObject *self, visitproc visit, void *arg)
-{
-    Message *message = (Message *)self;
-    for (uint32_t i = 0, count = table_of(self)->cell_count; i < count; i++)
-        if (holds_object(message->cells[i]))
-            Py_VISIT(message->cells[i].object);
-    Py_VISIT(Py_TYPE(self));
-    return 0;
-}
-
-int message_clear(PyObject *self)
-{
-    Message *message = (Message *)self;
-    /* Backwards, so that a oneof loses its choice before its value. */
-    for (uint32_t i = table_of(self)->cell_count; i-- > 0;) {
-        Cell old = message->cells[i];
-        message->cells[i].object = NULL;
-        release_cell(old);
-    }
-    return 0;
-}
-
 INLINE void free_message(Message *message)
 {
     PyTypeObject *cls = Py_TYPE(message);
-    for (uint32_t i = 0, count = table_of(message)->cell_count; i < count; i++)
-        release_cell(message->cells[i]);
+    const Table *table = table_of(message);
+    Cell *cell = message->cells, *scalars_end = cell + table->scalar_count, *end = cell + table->cell_count;
+    for (; cell < scalars_end; cell++)
+        Py_XDECREF(cell->object);
+    for (; cell < end; cell++)
+        release_cell(*cell);
     release_source(message->source);
     Py_XDECREF(message->unknown);
     cls->tp_free(message);
@@ -148,8 +130,11 @@ int assign_message(Message *target, Message *source)
     Message *spare = allocate_message(table->cls);
     if (spare == NULL || share_cells(spare, source) < 0)
         return Py_XDECREF(spare), -1;
-    for (uint32_t i = 0; i < table->cell_count; i++)
+    for (uint32_t i = 0; i < table->cell_count; i++) {
         SWAP(Cell, target->cells[i], spare->cells[i]);
+        if (holds_object(target->cells[i]))
+            unfold_list(target->cells[i].object);
+    }
     SWAP(Source *, target->source, spare->source);
     SWAP(PyObject *, target->unknown, spare->unknown);
     if (!table->is_leaf) {

@@ -8,8 +8,8 @@
 
 #include "wire.h"
 
-/* For a tag and a varint, each of which is stored with a wider write. */
-#define HEAD_ROOM 32
+/* For a tag and a varint or short string, which are stored with wider writes. */
+#define HEAD_ROOM 48
 
 /* What a walk sets aside while it goes deeper. */
 typedef union {
@@ -50,9 +50,11 @@ int settle_entries(Output *out, const Field *field, size_t size, size_t count);
 
 INLINE size_t written(const Output *out) { return (size_t)(out->end - out->cursor); }
 
+INLINE bool has_room(const Output *out, size_t size) { return (size_t)(out->cursor - out->start) >= size; }
+
 INLINE int reserve(Output *out, size_t size)
 {
-    return LIKELY((size_t)(out->cursor - out->start) >= size) ? 0 : grow_output(out, size);
+    return LIKELY(has_room(out, size)) ? 0 : grow_output(out, size);
 }
 
 INLINE int reserve_items(Output *out, size_t count)
@@ -65,6 +67,11 @@ INLINE Byte *push_varint(Byte *cursor, uint64_t value)
     if (LIKELY(value < 0x80)) {
         *--cursor = (Byte)value;
         return cursor;
+    }
+    if (LIKELY(value < 0x4000)) {
+        cursor[-1] = (Byte)(value >> 7);
+        cursor[-2] = (Byte)(value | 0x80);
+        return cursor - 2;
     }
     cursor -= varint_size(value);
     write_varint(cursor, value);
@@ -80,11 +87,23 @@ INLINE Byte *push_number(Byte *cursor, int wire_type, uint64_t raw)
     return memcpy(cursor - 8, &raw, 8);
 }
 
-INLINE Byte *push_tag(Byte *cursor, const Field *field)
+INLINE Byte *push_tag_word(Byte *cursor, uint64_t word, size_t size)
 {
-    uint64_t word = field->tag_bytes << (64 - 8 * field->tag_size);
     memcpy(cursor - 8, &word, 8);
-    return cursor - field->tag_size;
+    return cursor - size;
+}
+
+INLINE Byte *push_tag(Byte *cursor, const Field *field) { return push_tag_word(cursor, field->tag_word, field->tag_size); }
+
+/* A string or bytes value with its length. 32 bytes before its end must be readable. */
+INLINE Byte *push_delimited(Byte *cursor, Slice value)
+{
+    size_t size = slice_size(value);
+    if (LIKELY(size <= 32))
+        memcpy(cursor - 32, value.end - 32, 32);
+    else
+        memcpy(cursor - size, value.start, size);
+    return push_varint(cursor - size, size);
 }
 
 /* Writes the tag and length in front of a value of `size` bytes. */
@@ -104,18 +123,11 @@ INLINE int put_bytes(Output *out, const void *data, size_t size)
     return 0;
 }
 
-/* A whole string or bytes record. 32 bytes before the value's end must be readable. */
 INLINE int put_delimited(Output *out, const Field *field, Slice value)
 {
-    size_t size = slice_size(value);
-    if (reserve(out, size + 32 + HEAD_ROOM) < 0)
+    if (reserve(out, slice_size(value) + HEAD_ROOM) < 0)
         return -1;
-    Byte *cursor = out->cursor;
-    if (LIKELY(size <= 32))
-        memcpy(cursor - 32, value.end - 32, 32);
-    else
-        memcpy(cursor - size, value.start, size);
-    out->cursor = push_tag(push_varint(cursor - size, size), field);
+    out->cursor = push_tag(push_delimited(out->cursor, value), field);
     return 0;
 }
 

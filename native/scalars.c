@@ -9,61 +9,6 @@ PyObject *make_small_int(uint64_t value)
     return Py_XNewRef(small_ints[value]);
 }
 
-/* Names, keys and labels repeat, so recent short ASCII strings are shared: that saves
- * their memory and their hashing. A slot holds the last string that hashed to it. */
-#define CACHE_SLOTS 2048
-#define LONGEST_CACHED 32
-
-static struct {
-    uint64_t hash;
-    PyObject *string;
-} cache[CACHE_SLOTS];
-
-INLINE Byte *ascii_data(PyObject *string) { return (Byte *)((PyASCIIObject *)string + 1); }
-
-static PyObject *make_ascii(Slice text)
-{
-    PyObject *string = PyUnicode_New(text.end - text.start, 127);
-    if (string)
-        memcpy(ascii_data(string), text.start, slice_size(text));
-    return string;
-}
-
-static NOINLINE PyObject *make_uncached(Slice text)
-{
-    if (is_ascii(text))
-        return make_ascii(text);
-    /* Verified strings are already known to be valid, so the handler never runs for them. */
-    return PyUnicode_DecodeUTF8((const char *)text.start, text.end - text.start, "surrogateescape");
-}
-
-PyObject *make_string(Slice text)
-{
-    size_t size = slice_size(text);
-    if (size > LONGEST_CACHED)
-        return make_uncached(text);
-    uint64_t a = tail_word(text.end, size, 0), b = tail_word(text.end, size, 1),
-             c = tail_word(text.end, size, 2), d = tail_word(text.end, size, 3);
-    if ((a | b | c | d) & HIGH_BITS)
-        return make_uncached(text);
-    uint64_t hash = mix_hash(mix_hash(size, a) + b * 31, c + d * 127);
-    size_t slot = hash % CACHE_SLOTS;
-    PyObject *known = cache[slot].string;
-    if (cache[slot].hash == hash && known && (size_t)PyUnicode_GET_LENGTH(known) == size) {
-        /* A string's header, like that of bytes, is long enough for early loads. */
-        const Byte *end = ascii_data(known) + size;
-        if (!((tail_word(end, size, 0) ^ a) | (tail_word(end, size, 1) ^ b) |
-              (tail_word(end, size, 2) ^ c) | (tail_word(end, size, 3) ^ d)))
-            return Py_NewRef(known);
-    }
-    PyObject *string = make_ascii(text);
-    if (string) {
-        cache[slot].hash = hash;
-        Py_XSETREF(cache[slot].string, Py_NewRef(string));
-    }
-    return string;
-}
-
 PyObject *find_member(const Field *field, int32_t number)
 {
     PyObject *key = PyLong_FromLong(number);
@@ -101,19 +46,6 @@ bool is_stray(const Field *field, Slice value)
     if (field->shape == MAP)
         return !is_declared(&field->child->fields[1], entry_number(field->child, value));
     return !is_declared(field, take_varint(&value.start));
-}
-
-bool has_surrogates(PyObject *text)
-{
-    if (!PyUnicode_IS_COMPACT(text))
-        return true; /* An odd layout is left to the Python converter. */
-    int kind = PyUnicode_KIND(text);
-    const void *data = PyUnicode_DATA(text);
-    if (kind != PyUnicode_1BYTE_KIND)
-        for (Py_ssize_t i = 0; i < PyUnicode_GET_LENGTH(text); i++)
-            if (Py_UNICODE_IS_SURROGATE(PyUnicode_READ(kind, data, i)))
-                return true;
-    return false;
 }
 
 bool large_int_bits(const Field *field, PyObject *value, uint64_t *raw)

@@ -14,13 +14,18 @@
 extern PyObject *small_ints[SMALL_INT_COUNT];
 
 PyObject *make_small_int(uint64_t value);
-PyObject *make_string(Slice text);
 PyObject *find_member(const Field *field, int32_t number); /* borrowed; NULL if undeclared */
 PyObject *make_member(const Field *field, int32_t number);
 /* Whether one value, or a map's entry, has a number that its closed enum lacks. */
 bool is_stray(const Field *field, Slice value);
-bool has_surrogates(PyObject *text);
 bool large_int_bits(const Field *field, PyObject *value, uint64_t *raw);
+
+/* text.c */
+PyObject *make_string(Slice text, bool verified);
+PyObject *make_valid_string(Slice text);
+bool has_surrogates(PyObject *text);
+/* Writes a compact string backwards, at most 4 bytes a character; NULL for a surrogate. */
+Byte *push_utf8(Byte *cursor, PyObject *text);
 
 INLINE double bits_to_double(uint64_t bits)
 {
@@ -111,7 +116,7 @@ INLINE PyObject *make_number(const Field *field, uint64_t raw)
 INLINE PyObject *make_text(const Field *field, Slice text)
 {
     if (field->kind == STRING_KIND)
-        return make_string(text);
+        return make_string(text, field->verified);
     return PyBytes_FromStringAndSize((const char *)text.start, text.end - text.start);
 }
 

@@ -1,6 +1,6 @@
 /* Tables: a class's fields in the form that the codecs read, made on its first use. */
 #include "json.h"
-#include "wire.h"
+#include "scalars.h"
 
 #define MOST_DENSE 2048
 
@@ -55,7 +55,7 @@ static void derive_field(Field *field)
     Byte tag[16] = {0};
     field->tag = field->number << 3 | (field->packed ? LENGTH : field->wire_type);
     field->tag_size = (uint8_t)(write_varint(tag, field->tag) - tag);
-    field->tag_bytes = load64(tag);
+    field->tag_word = load64(tag) << (64 - 8 * field->tag_size);
     field->lazy = field->shape != SINGULAR || field->kind == MESSAGE_KIND;
     field->packable = field->shape == REPEATED && field->kind < STRING_KIND;
     /* A map's entries are checked as one run, so a second run is out of order. */
@@ -120,13 +120,34 @@ static void assign_cells(Table *table)
     }
     for (Field *oneof = end; oneof < end + table->oneof_count; oneof++, cell += 2)
         oneof->cell = cell;
-    for (Field *field = table->fields; field < end; field++) {
-        bool in_run = field->oneof && field > table->fields && field[-1].oneof == field->oneof;
-        field->run_start = in_run ? field[-1].run_start : field->index;
+    for (Field *field = table->fields; field < end; field++)
         if (field->oneof)
             field->cell = field->oneof->cell;
-    }
     table->cell_count = cell;
+}
+
+static Put put_for(const Field *field)
+{
+    if (field->lazy)
+        return field->shape == SINGULAR ? PUT_CHILD : PUT_CONTAINER;
+    if (field->kind == STRING_KIND)
+        return PUT_STRING;
+    return field->wire_type == VARINT && !is_zigzag_kind(field->kind) ? PUT_VARINT : PUT_SCALAR;
+}
+
+static void plan_steps(Table *table)
+{
+    for (uint32_t i = table->field_count; i-- > 0;) {
+        Field *field = &table->fields[i];
+        field->step = (Step){field->initial, field, field->tag_word, field->cell, (uint8_t)put_for(field),
+                             field->tag_size, field->implicit, field->required};
+        Step *last = table->step_count ? &table->steps[table->step_count - 1] : NULL;
+        if (!field->oneof)
+            table->steps[table->step_count++] = field->step;
+        else if (!last || last->field->oneof != field->oneof)
+            table->steps[table->step_count++] = (Step){.field = field, .cell = field->cell + 1, .put = PUT_ONEOF};
+        table->fields[table->steps[table->step_count - 1].field->index].run_start = i;
+    }
 }
 
 /* Bits may be shared in very wide messages. That makes validation call more bytes odd or
@@ -185,7 +206,8 @@ static int fill_table(Table *table, PyObject *description)
     uint32_t count = (uint32_t)PyTuple_GET_SIZE(rows);
     table->fields = PyMem_Calloc(count + 1, sizeof(Field));
     table->initials = PyMem_Calloc(count + 1, sizeof(PyObject *));
-    if (!table->fields || !table->initials)
+    table->steps = PyMem_Calloc(count + 1, sizeof(Step));
+    if (!table->fields || !table->initials || !table->steps)
         return PyErr_NoMemory(), -1;
     table->spec = Py_NewRef(spec);
     table->indexes = Py_NewRef(indexes);
@@ -197,6 +219,7 @@ static int fill_table(Table *table, PyObject *description)
             return -1;
     }
     assign_cells(table);
+    plan_steps(table);
     assign_bits(table);
     if (extensions != Py_None && !(table->extensions = new_table(extensions)))
         return -1;
@@ -313,6 +336,7 @@ void free_table(Table *table)
     Py_XDECREF(table->indexes);
     PyMem_Free(table->fields);
     PyMem_Free(table->initials);
+    PyMem_Free(table->steps);
     PyMem_Free(table->dense);
     PyMem_Free(table->names);
     PyMem_Free(table);

@@ -320,7 +320,7 @@ static NOINLINE const Byte *check_map(Walk *walk, const Field *field, const Byte
         if (!doubtful && (doubtful = may_repeat_key(walk, first_key, &filter, entry)))
             mark_odd(walk, *record);
         p = entry.end + field->tag_size;
-        if (p > end || tail_word(p, field->tag_size, 0) >> (64 - 8 * field->tag_size) != field->tag_bytes) {
+        if (p > end || tail_word(p, field->tag_size, 0) != field->tag_word) {
             walk->key_count = first_key;
             return entry.end;
         }
