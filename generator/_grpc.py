@@ -1,0 +1,125 @@
+"""The `_grpc` module of a file: clients and servicers for its services, in format 1."""
+
+from __future__ import annotations
+
+from collections.abc import Container, Iterator
+from typing import NamedTuple
+
+from ._escape import literal
+from ._layout import WIDTH, Brackets, Layout
+from ._model import File, Method, Service
+from ._naming import KEYWORDS, python_name
+from ._options import Options
+from ._scope import Scope
+from ._templates import render_template
+
+_RESERVED = KEYWORDS | {"add_to_server"}
+_ROLES = ("Client", "AsyncClient", "Servicer", "AsyncServicer")
+
+
+class _Member(NamedTuple):
+    """An rpc: a client's whole statement, or the header of a servicer's method."""
+
+    code: str
+    doc: str
+
+
+class _Class(NamedTuple):
+    name: str
+    arguments: list[str]
+    doc: str
+    is_servicer: bool
+    members: list[_Member]
+
+
+def render(file: File, options: Options) -> str | None:
+    if not file.services:
+        return None
+    stems = _stems(file)
+    declared = [stem + role for stem in stems for role in _ROLES]
+    scope = Scope(file.name, "grpc", options, declared)
+    scope.module("protosmith.grpc", "_rpc")
+    writer = _Writer(scope, Layout(options.formatted))
+    classes = [
+        written
+        for service, stem in zip(file.services, stems)
+        for written in writer.classes(service, stem)
+    ]
+    return render_template(
+        "grpc.py.jinja", options, file=file, classes=classes, imports=scope.imports()
+    )
+
+
+def _stems(file: File) -> list[str]:
+    """What each service's class names start with.
+
+    `Foo` and `FooAsync` would share `FooAsyncClient`, so the second gains underscores.
+    """
+    names = [python_name(service.name, ()) for service in file.services]
+    stems = []
+    for stem in names:
+        if stem.endswith("Async") and stem.removesuffix("Async") in names:
+            while stem in names:
+                stem += "_"
+        stems.append(stem)
+    return stems
+
+
+class _Writer:
+    """`mode` is "Async" or "", as in the names of the runtime's classes."""
+
+    def __init__(self, scope: Scope, layout: Layout) -> None:
+        self._scope = scope
+        self._layout = layout
+
+    def classes(self, service: Service, stem: str) -> Iterator[_Class]:
+        methods = {python_name(m.name, _RESERVED): m for m in service.methods}
+        for role, write in (("Client", self._stub), ("Servicer", self._header)):
+            for mode in ("", "Async"):
+                link = f"client={stem}{mode}Client"
+                if role == "Client":
+                    link = f"name={literal(service.full_name)}"
+                yield _Class(
+                    name=stem + mode + role,
+                    arguments=[f"_rpc.{mode}{role}", link],
+                    doc=service.doc,
+                    is_servicer=role == "Servicer",
+                    members=[
+                        _Member(self._lines(write(name, m, mode, methods)), m.doc)
+                        for name, m in methods.items()
+                    ],
+                )
+
+    def _stub(
+        self, name: str, method: Method, mode: str, shadowed: Container[str]
+    ) -> Brackets:
+        streams = method.client_streaming, method.server_streaming
+        shape = "".join("Stream" if stream else "Unary" for stream in streams)
+        types = [self._scope.symbol(s, shadowed) for s in (method.input, method.output)]
+        return Brackets(f"{name} = _rpc.{mode}{shape}(", [literal(method.name), *types])
+
+    def _header(
+        self, name: str, method: Method, mode: str, shadowed: Container[str]
+    ) -> Brackets:
+        def stream_of(item: str) -> str:
+            iterator = self._scope.name("collections.abc", f"{mode}Iterator", shadowed)
+            return f"{iterator}[{item}]"
+
+        taken = self._scope.symbol(method.input, shadowed)
+        given = self._scope.symbol(method.output, shadowed)
+        request = f"request: {taken}"
+        if method.client_streaming:
+            request = f"request_iterator: {stream_of(taken)}"
+        # To checkers, an async generator is a plain function that returns an iterator.
+        keyword = "async def" if mode and not method.server_streaming else "def"
+        return Brackets(
+            f"{keyword} {name}(",
+            ["self", request, f"context: _rpc.{mode}Context"],
+            f") -> {stream_of(given) if method.server_streaming else given}:",
+        )
+
+    def _lines(self, code: Brackets) -> str:
+        text = self._layout.brackets(code, 1)
+        if all(len(line) <= WIDTH for line in text.split("\n")):
+            return text
+        return self._layout.statement(str(code), 1)

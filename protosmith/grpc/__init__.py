@@ -1,0 +1,33 @@
+"""What generated `_grpc` modules run on. docs/grpc.md shows how to use those."""
+
+from ._aio_client import (
+    AsyncClient,
+    AsyncStreamStream,
+    AsyncStreamUnary,
+    AsyncUnaryStream,
+    AsyncUnaryUnary,
+)
+from ._client import Client, StreamStream, StreamUnary, UnaryStream, UnaryUnary
+from ._reflection import enable_reflection
+from ._rpc import check_format
+from ._server import AsyncContext, AsyncServicer, Context, Servicer, unimplemented
+
+__all__ = [
+    "AsyncClient",
+    "AsyncContext",
+    "AsyncServicer",
+    "AsyncStreamStream",
+    "AsyncStreamUnary",
+    "AsyncUnaryStream",
+    "AsyncUnaryUnary",
+    "Client",
+    "Context",
+    "Servicer",
+    "StreamStream",
+    "StreamUnary",
+    "UnaryStream",
+    "UnaryUnary",
+    "check_format",
+    "enable_reflection",
+    "unimplemented",
+]

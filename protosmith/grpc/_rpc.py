@@ -1,0 +1,135 @@
+"""One rpc as a client class declares it, and its messages' way on and off the wire."""
+
+from __future__ import annotations
+
+import copy
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, ClassVar, Generic, Self, TypedDict, TypeVar
+
+import grpc
+
+from .._checks import wrong_type
+from .._errors import DecodeError, EncodeError
+from .._file import FORMAT
+from .._message import Message
+
+Request = TypeVar("Request", bound=Message)
+Response = TypeVar("Response", bound=Message)
+_M = TypeVar("_M", bound=Message)
+
+# grpcio's own logger is silent until a program sets up logging. This one is not.
+_log = logging.getLogger("protosmith.grpc")
+
+
+def check_format(module: str, format: int, /) -> None:
+    """Refuse a module that is too new. Generated code calls this first."""
+    if format > FORMAT:
+        reason = f"{module} is in format {format}, which needs a newer protosmith"
+        raise ImportError(f"{reason}; upgrade, or generate the code again", name=module)
+
+
+class CallOptions(TypedDict, total=False):
+    timeout: float | None
+    metadata: Sequence[tuple[str, str | bytes]] | grpc.aio.Metadata | None
+    credentials: grpc.CallCredentials | None
+    wait_for_ready: bool | None
+    compression: grpc.Compression | None
+
+
+class Codec(Generic[_M]):
+    """An rpc's requests or responses. grpcio hides a failure's cause, so this logs it."""
+
+    def __init__(self, cls: type[_M], subject: str) -> None:
+        self._cls = cls
+        self._subject = subject
+
+    def checked(self, message: _M) -> _M:
+        """Raise what `encode` would, while the caller can still catch it."""
+        self._bytes(message)
+        return message
+
+    def encode(self, message: _M) -> bytes:
+        try:
+            return self._bytes(message)
+        except EncodeError as error:
+            _log.error("cannot encode %s: %s", self._subject, error)
+            raise
+
+    def decode(self, data: bytes) -> _M:
+        try:
+            return self._cls.decode(data)
+        except DecodeError as error:
+            _log.error("cannot decode %s: %s", self._subject, error)
+            raise
+
+    def _bytes(self, message: _M) -> bytes:
+        if not isinstance(message, self._cls):
+            raise wrong_type(self._cls.__qualname__, message)
+        return message.encode()
+
+
+class Stub:
+    """The base of clients. `_rpcs` holds the class's rpcs by attribute."""
+
+    _service: ClassVar[str]
+    _rpcs: ClassVar[dict[str, Rpc[Any, Any]]]
+    _channel: Any
+
+    def __init_subclass__(cls, name: str | None = None, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if name is not None:
+            cls._service = name
+            cls._rpcs = {a: v for a, v in vars(cls).items() if isinstance(v, Rpc)}
+            for rpc in cls._rpcs.values():
+                rpc._join(name)
+
+
+class Rpc(Generic[Request, Response]):
+    """Read from a client, it gives a copy that is bound to the client's channel."""
+
+    # The name of the channel's method for this call shape, such as `unary_stream`.
+    _shape: ClassVar[str]
+    _call: Any
+
+    def __init__(
+        self, name: str, request: type[Request], response: type[Response], /
+    ) -> None:
+        self._name = name
+        self._types = request, response
+
+    def __set_name__(self, owner: type, attribute: str) -> None:
+        self._attribute = attribute
+
+    def __get__(self, client: Stub | None, owner: type | None = None) -> Self:
+        if client is None:
+            return self
+        bound = copy.copy(self)
+        bound._call = getattr(client._channel, self._shape)(
+            self._path,
+            request_serializer=self._requests.encode,
+            response_deserializer=self._responses.decode,
+            _registered_method=True,
+        )
+        # Later reads find it there, unless a subclass's method has the name.
+        if getattr(type(client), self._attribute) is self:
+            vars(client)[self._attribute] = bound
+        return bound
+
+    def __repr__(self) -> str:
+        return f"<rpc {self._path}>"
+
+    def _join(self, service: str) -> None:
+        self._path = f"/{service}/{self._name}"
+        self._requests = Codec(self._types[0], f"a request to {self._path}")
+        self._responses = Codec(self._types[1], f"a response of {self._path}")
+
+
+def stream_of(requests: Iterable[_M]) -> Iterator[_M]:
+    """grpcio wants an iterator, and would only find out on another thread."""
+    try:
+        return iter(requests)
+    except TypeError:
+        raise TypeError(
+            wrong_type("an iterable of requests", requests)._reason
+        ) from None
