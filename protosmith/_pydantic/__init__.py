@@ -1,0 +1,1 @@
+"""Messages in pydantic and FastAPI. `Message`'s hooks import these on first use."""

@@ -1,0 +1,79 @@
+"""How pydantic validates and serializes a message: as ProtoJSON."""
+
+from __future__ import annotations
+
+import math
+import reprlib
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from pydantic_core import (
+    InitErrorDetails,
+    PydanticCustomError,
+    PydanticSerializationUnexpectedValue,
+    ValidationError,
+    core_schema,
+)
+
+from .._checks import wrong_type
+from .._errors import DecodeError
+from .._formats.json_reader import JsonReader
+from .._limits import DEFAULT_DEPTH
+from .._message import Message
+from .json_schema import definition_key
+
+
+def schema_of(cls: type[Message]) -> core_schema.CoreSchema:
+    def serialize(value: Any, finish: Callable[[Any], Any]) -> Any:
+        if not isinstance(value, cls):
+            # A union takes this as the sign to try its next member.
+            reason = wrong_type(cls.__qualname__, value)._reason
+            raise PydanticSerializationUnexpectedValue(reason)
+        # `finish` applies `include` and `exclude`.
+        return finish(value.to_dict(json=True))
+
+    def validate(value: Any) -> Message:
+        return value if isinstance(value, cls) else _parse(cls, value)
+
+    serialization = core_schema.wrap_serializer_function_ser_schema(
+        serialize, schema=core_schema.any_schema()
+    )
+    return core_schema.no_info_plain_validator_function(
+        validate, ref=definition_key(cls), serialization=serialization
+    )
+
+
+def _parse(cls: type[Message], data: Any) -> Message:
+    is_foreign = isinstance(data, Message) or hasattr(data, "SerializeToString")
+    if is_foreign or not hasattr(cls, "_declaration"):
+        raise _invalid(cls, wrong_type(cls.__qualname__, data)._reason, data, ())
+    reader = JsonReader(cls, None, ignore_unknown=False)
+    try:
+        return reader.read(data, DEFAULT_DEPTH)
+    except DecodeError as error:
+        raise _invalid(cls, error._reason, data, reader.route) from None
+
+
+def _invalid(
+    cls: type[Message], reason: str, data: Any, route: Sequence[Any]
+) -> ValidationError:
+    """pydantic puts the location of the message itself in front of `route`."""
+    for key in route:
+        # Any iterable may stand for a list, and not all can be indexed.
+        if isinstance(data, (dict, list, tuple)):
+            data = data[key]
+    details = InitErrorDetails(
+        type=PydanticCustomError("protobuf", "{reason}", {"reason": reason}),
+        loc=tuple(map(_printable, route)),
+        input=_printable(data),
+    )
+    return ValidationError.from_exception_data(cls.__qualname__, [details])
+
+
+def _printable(value: Any) -> Any:
+    """FastAPI prints errors as JSON, and fails on NaN, surrogates and deep nesting."""
+    if isinstance(value, str):
+        return value.encode(errors="backslashreplace").decode()
+    if isinstance(value, float) and math.isfinite(value):
+        return value
+    return value if value is None or isinstance(value, int) else reprlib.repr(value)
