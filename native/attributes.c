@@ -1,5 +1,6 @@
 /* Reading, assigning and constructing. Values that are not plainly valid go to the checks
  * in protosmith/_checks.py, which convert them or word the error. */
+#include "collector.h"
 #include "scalars.h"
 
 /* ---- Reading ---- */
@@ -8,7 +9,7 @@ static PyObject *open_field(Message *message, const Field *field, Cell cell)
 {
     Source *source = cell.bits ? retain_source(message->source) : NULL;
     PyObject *value = source                    ? build_field(field, source, cell)
-                      : field->shape == REPEATED ? PyList_New(0)
+                      : field->shape == REPEATED ? new_folded_list(0)
                                                  : PyDict_New();
     /* Building may have let another thread open or assign the field. Its object wins. */
     bool unchanged = cell_of(message, field).bits == cell.bits && (!source || message->source == source);
@@ -19,8 +20,8 @@ static PyObject *open_field(Message *message, const Field *field, Cell cell)
         Py_DECREF(value);
         return read_field(message, field);
     }
-    if (field->shape == REPEATED)
-        fold_list(value);
+    if (field->shape == SINGULAR)
+        fold_new_child((Message *)value);
     message->cells[field->cell].object = Py_NewRef(value);
     track_message(message);
     if (source)
@@ -104,25 +105,20 @@ static bool is_plain_dict(const Field *field, PyObject *dict)
     return true;
 }
 
-/* With one reference, a list is most likely a literal that the caller is about to drop. */
-INLINE PyObject *adopt_list(PyObject *list)
-{
-    (Py_REFCNT(list) == 1 ? fold_list : unfold_list)(list);
-    return Py_NewRef(list);
-}
-
 /* What to store for a value other than None. */
 INLINE PyObject *checked(const Field *field, PyObject *value)
 {
     uint64_t raw;
     if (field->shape == REPEATED) {
         if (PyList_CheckExact(value) && is_plain_list(field, value))
-            return adopt_list(value);
-        unfold_list(value);
+            return adopt_list(value), Py_NewRef(value);
+        unfold(value);
     } else if (field->shape == MAP) {
         if (PyDict_CheckExact(value) && is_plain_dict(field, value))
             return Py_NewRef(value);
     } else if (field->kind >= STRING_KIND) {
+        if (field->kind == MESSAGE_KIND && Py_REFCNT(value) > 1)
+            unfold(value);
         if (is_plain(field, value))
             return Py_NewRef(value);
     } else if (number_bits(field, value, &raw)) {
@@ -248,6 +244,8 @@ INLINE int fill_from_keywords(Message *message, PyObject *const *values, PyObjec
         if (field->oneof)
             cell[1].bits = choice_of(field);
         has_children |= field->lazy;
+        if (field->step.put == PUT_CHILD)
+            adopt_child(message, (Message *)value);
     }
     if (has_children)
         track_message(message);

@@ -1,4 +1,5 @@
 /* Objects from validated bytes: a message with its scalars, and later each other field. */
+#include "collector.h"
 #include "scalars.h"
 
 static PyObject *build_message(PyTypeObject *cls, Source *source, Slice records);
@@ -63,47 +64,62 @@ INLINE Py_ssize_t count_items(const Field *field, Slice span)
     return count;
 }
 
-/* Returns the slot after the last one that it filled, or NULL. */
-INLINE PyObject **unpack_numbers(const Field *field, const Source *source, Slice run, PyObject **item)
+/* Steals `item`, which may be NULL. The list has room for it. */
+INLINE int add_item(PyObject *list, PyObject *item)
 {
-    /* Small values of these kinds are their own bits, which spares the choice of kind. */
-    bool direct = field->kind >= INT32_KIND && field->kind <= UINT64_KIND;
-    int wire_type = field->wire_type;
-    while (run.start < run.end) {
-        uint64_t raw = take_number(&run.start, wire_type);
-        if (direct && raw < SMALL_INT_COUNT)
-            *item = make_unsigned(raw);
-        else if (may_be_stray(field, source) && !is_declared(field, raw))
-            continue;
-        else
-            *item = make_number(field, raw);
-        if (*item++ == NULL)
-            return NULL;
-    }
-    return item;
+    if (UNLIKELY(item == NULL))
+        return -1;
+    ((PyListObject *)list)->ob_item[PyList_GET_SIZE(list)] = item;
+    Py_SET_SIZE(list, PyList_GET_SIZE(list) + 1);
+    return 0;
 }
 
+/* Adds leading numbers that are their own bits and have a ready object. Returns their end. */
+INLINE const Byte *add_small_ints(PyObject *list, Slice run)
+{
+    PyObject **first = ((PyListObject *)list)->ob_item, **item = first + PyList_GET_SIZE(list);
+    while (run.start < run.end) {
+        /* Without a branch on the length, which is as good as random. */
+        size_t longer = run.start[0] >> 7, value = (run.start[0] & 0x7F) | (size_t)run.start[1] * longer << 7;
+        if (value >= SMALL_INT_COUNT || small_ints[value] == NULL)
+            break;
+        *item++ = Py_NewRef(small_ints[value]);
+        run.start += 1 + longer;
+    }
+    Py_SET_SIZE(list, item - first);
+    return run.start;
+}
+
+INLINE int add_numbers(PyObject *list, const Field *field, const Source *source, Slice run)
+{
+    bool direct = field->kind >= INT32_KIND && field->kind <= UINT64_KIND;
+    while (run.start < run.end) {
+        if (direct && (run.start = add_small_ints(list, run)) == run.end)
+            break;
+        uint64_t raw = take_number(&run.start, field->wire_type);
+        if (!(may_be_stray(field, source) && !is_declared(field, raw)) && add_item(list, make_number(field, raw)) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+/* The list is folded. */
 static PyObject *build_list(const Field *field, Source *source, Slice span)
 {
-    PyObject *list = PyList_New(count_items(field, span));
-    if (list == NULL || PyList_GET_SIZE(list) == 0)
+    PyObject *list = new_folded_list(count_items(field, span));
+    if (list == NULL || ((PyListObject *)list)->allocated == 0)
         return list;
-    PyObject **first = ((PyListObject *)list)->ob_item, **item = first;
-    while (item && span.start < span.end) {
+    while (span.start < span.end) {
         uint32_t tag = take_tag(&span.start);
         Slice value = take_value(&span.start, tag & 7);
         if (UNLIKELY(!accepts_tag(field, tag)))
             continue;
-        if (field->packable)
-            item = unpack_numbers(field, source, value, item);
-        else if (field->kind == MESSAGE_KIND)
-            item = (*item = build_message(field->child->cls, source, value)) ? item + 1 : NULL;
-        else
-            item = (*item = make_text(field, value)) ? item + 1 : NULL;
+        int status = field->packable             ? add_numbers(list, field, source, value)
+                     : field->kind == MESSAGE_KIND ? add_item(list, build_message(field->child->cls, source, value))
+                                                   : add_item(list, make_text(field, value));
+        if (status < 0)
+            return Py_DECREF(list), NULL;
     }
-    if (item == NULL)
-        return Py_DECREF(list), NULL;
-    Py_SET_SIZE(list, item - first); /* less than counted if there were strays */
     return list;
 }
 
@@ -130,7 +146,29 @@ INLINE PyObject *build_part(const Field *part, Source *source, Cell span, const 
     return part->kind == MESSAGE_KIND ? build_field(part, source, span) : take_scalar(part, &last);
 }
 
-static int add_entry(PyObject *dict, const Table *entry, Source *source, Slice records)
+/* Steals the key and value, either of which may be NULL. */
+INLINE int add_pair(PyObject *dict, PyObject *key, PyObject *value)
+{
+    int status = value ? PyDict_SetItem(dict, key, value) : -1;
+    Py_XDECREF(key);
+    Py_XDECREF(value);
+    return status;
+}
+
+/* A canonical entry is its key and then its value, each after a one-byte tag. */
+INLINE int add_tidy_entry(PyObject *dict, const Field *parts, Source *source, const Byte *p)
+{
+    p++;
+    PyObject *key = take_scalar(&parts[0], &p);
+    if (key == NULL)
+        return -1;
+    p++;
+    if (parts[1].kind == MESSAGE_KIND)
+        return add_pair(dict, key, build_message(parts[1].child->cls, source, take_delimited(&p)));
+    return add_pair(dict, key, take_scalar(&parts[1], &p));
+}
+
+static NOINLINE int add_entry(PyObject *dict, const Table *entry, Source *source, Slice records)
 {
     Cell spans[2] = {{NULL}, {NULL}};
     const Byte *last[2] = {NULL, NULL};
@@ -146,11 +184,7 @@ static int add_entry(PyObject *dict, const Table *entry, Source *source, Slice r
         }
     }
     PyObject *key = build_part(&entry->fields[0], source, spans[0], last[0]);
-    PyObject *value = key ? build_part(&entry->fields[1], source, spans[1], last[1]) : NULL;
-    int status = value ? PyDict_SetItem(dict, key, value) : -1;
-    Py_XDECREF(key);
-    Py_XDECREF(value);
-    return status;
+    return add_pair(dict, key, key ? build_part(&entry->fields[1], source, spans[1], last[1]) : NULL);
 }
 
 static int add_entries(PyObject *dict, const Field *field, Source *source, Slice span)
@@ -160,7 +194,9 @@ static int add_entries(PyObject *dict, const Field *field, Source *source, Slice
         Slice entry = take_value(&span.start, tag & 7);
         if (tag != field->tag || (may_be_stray(field, source) && is_stray(field, entry)))
             continue;
-        if (add_entry(dict, field->child, source, entry) < 0)
+        int status = is_canonical(source, entry) ? add_tidy_entry(dict, field->child->fields, source, entry.start)
+                                                 : add_entry(dict, field->child, source, entry);
+        if (status < 0)
             return -1;
     }
     return 0;

@@ -1,5 +1,5 @@
 /* Message classes: their metaclass, their instances' layout and their attributes. */
-#include "engine.h"
+#include "collector.h"
 
 static Table *owned_table(PyObject *cls)
 {

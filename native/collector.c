@@ -1,23 +1,24 @@
-/* Messages and the garbage collector, whose walks are most of the cost of reading a large
- * message. Two kinds of object are kept out of its lists, without hiding any cycle:
- *
- * - a message, until it holds a container or child (see track_message);
- * - a field's list, while its message alone refers to it. The message then
- *   reports the list's items as its own. Such a list is "folded". */
-#include "engine.h"
+/* The collector's walk over a message, and unfolding: see collector.h. */
+#include "collector.h"
 
-INLINE bool is_folded(PyObject *object) { return PyList_CheckExact(object) && !PyObject_GC_IsTracked(object); }
-
-void fold_list(PyObject *list) { PyObject_GC_UnTrack(list); }
-
-void unfold_list(PyObject *object)
+INLINE bool is_folded(PyObject *object)
 {
-    if (is_folded(object))
-        PyObject_GC_Track(object);
+    if (PyList_CheckExact(object))
+        return !PyObject_GC_IsTracked(object);
+    return Py_TYPE(object)->tp_traverse == message_traverse && standing_of((Message *)object) == FOLDED;
 }
 
-/* Owned lists that a walk found to be shared. Nothing may be tracked during one, so they wait
- * here for the interpreter's next pause. Until then their items count as reachable. */
+void unfold(PyObject *object)
+{
+    if (!is_folded(object))
+        return;
+    if (!PyList_CheckExact(object))
+        set_standing((Message *)object, TRACKED);
+    PyObject_GC_Track(object);
+}
+
+/* Folded objects, owned, that a walk found to be shared. Nothing may be tracked during one, so they wait
+ * here for the interpreter's next pause. Until then what they hold counts as reachable. */
 #define MOST_WAITING 256
 static PyObject *waiting[MOST_WAITING];
 static int waiting_count;
@@ -25,40 +26,45 @@ static int waiting_count;
 static int unfold_waiting(void *Py_UNUSED(argument))
 {
     while (waiting_count > 0) {
-        PyObject *list = waiting[--waiting_count];
-        unfold_list(list);
-        Py_DECREF(list);
+        PyObject *object = waiting[--waiting_count];
+        unfold(object);
+        Py_DECREF(object);
     }
     return 0;
 }
 
-/* A list that finds no room is met again by the next walk. */
-static void unfold_later(PyObject *list)
+/* One that finds no room is met again by the next walk. */
+static void unfold_later(PyObject *object)
 {
     if (waiting_count < MOST_WAITING && (waiting_count > 0 || Py_AddPendingCall(unfold_waiting, NULL) == 0))
-        waiting[waiting_count++] = Py_NewRef(list);
+        waiting[waiting_count++] = Py_NewRef(object);
+}
+
+INLINE int traverse_items(PyObject *list, visitproc visit, void *arg)
+{
+    for (Py_ssize_t i = 0; i < PyList_GET_SIZE(list); i++)
+        if (PyType_IS_GC(Py_TYPE(PyList_GET_ITEM(list, i))))
+            Py_VISIT(PyList_GET_ITEM(list, i));
+    return 0;
 }
 
 int message_traverse(PyObject *self, visitproc visit, void *arg)
 {
-    const Table *table = table_of(self);
-    for (uint32_t i = 0; i < table->cell_count; i++) {
+    int status = 0;
+    for (uint32_t i = 0, count = table_of(self)->cell_count; i < count && status == 0; i++) {
         Cell cell = ((Message *)self)->cells[i];
         if (!holds_object(cell) || !PyType_IS_GC(Py_TYPE(cell.object)))
             continue;
         if (!is_folded(cell.object))
-            Py_VISIT(cell.object);
+            status = visit(cell.object, arg);
         else if (Py_REFCNT(cell.object) > 1)
             unfold_later(cell.object);
+        else if (PyList_CheckExact(cell.object))
+            status = traverse_items(cell.object, visit, arg);
         else
-            for (Py_ssize_t j = 0; j < PyList_GET_SIZE(cell.object); j++) {
-                PyObject *item = PyList_GET_ITEM(cell.object, j);
-                if (item && PyType_IS_GC(Py_TYPE(item)))
-                    Py_VISIT(item);
-            }
+            status = message_traverse(cell.object, visit, arg);
     }
-    Py_VISIT(Py_TYPE(self));
-    return 0;
+    return status ? status : visit((PyObject *)Py_TYPE(self), arg);
 }
 
 int message_clear(PyObject *self)

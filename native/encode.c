@@ -132,11 +132,20 @@ static NOINLINE int put_packed(Output *out, const Field *field, PyObject *list)
     return put_head(out, field, written(out) - mark);
 }
 
+/* Objects lie scattered, so the next ones are asked for early, and then what they hold. */
+INLINE void prefetch_items(const Field *field, PyObject **item)
+{
+    PREFETCH(item[-8]);
+    if ((PyObject *)Py_TYPE(item[-3]) == field->cls && field->kind == MESSAGE_KIND)
+        for (uint32_t i = 0; i < field->child->cell_count; i++)
+            PREFETCH(((Message *)item[-3])->cells[i].object);
+}
+
 static NOINLINE int put_list(Output *out, const Field *field, PyObject *list, int depth)
 {
     for (Py_ssize_t i = PyList_GET_SIZE(list); i > 0; i = Py_MIN(i, PyList_GET_SIZE(list))) {
         if (i > 8)
-            PREFETCH(PyList_GET_ITEM(list, i - 8));
+            prefetch_items(field, &PyList_GET_ITEM(list, i - 1));
         if (put_record(out, field, PyList_GET_ITEM(list, --i), depth) < 0)
             return -1;
     }
@@ -230,7 +239,7 @@ INLINE int put_cell(Output *out, Message *message, const Step *step, Cell cell, 
 
 static int put_fields(Output *out, Message *message, const Table *table, int depth)
 {
-    PyObject *unknown = message->unknown;
+    PyObject *unknown = unknown_of(message);
     if (UNLIKELY(unknown) && put_bytes(out, PyByteArray_AS_STRING(unknown), (size_t)PyByteArray_GET_SIZE(unknown)) < 0)
         return -1;
     uint32_t missing = table->required_count;

@@ -15,8 +15,8 @@
 #include <string.h>
 #include <structmember.h>
 
-#if PY_BIG_ENDIAN || SIZEOF_VOID_P != 8
-#error "the native engine needs a 64-bit little-endian machine"
+#if PY_BIG_ENDIAN || SIZEOF_VOID_P != 8 || defined(Py_GIL_DISABLED) || defined(PYPY_VERSION)
+#error "the native engine needs CPython with the GIL, on a 64-bit little-endian machine"
 #endif
 
 #if defined(__GNUC__)
@@ -188,8 +188,10 @@ typedef union {
 
 typedef struct {
     PyObject_HEAD
-    Source *source;    /* held while any field is unopened */
-    PyObject *unknown; /* a bytearray that is never shared, or NULL */
+    Source *source; /* held while any field is unopened */
+    /* The unknown fields: an owned bytearray that is never shared, or NULL. Objects lie at
+     * multiples of 16, so the low bits are free for collector.h. */
+    uintptr_t extra;
     Cell cells[1];
 } Message;
 
@@ -217,6 +219,16 @@ INLINE bool is_message(PyObject *object)
     return Py_TYPE(object)->tp_vectorcall == construct || PyObject_TypeCheck(object, &BaseType);
 }
 
+INLINE PyObject *unknown_of(const Message *message) { return (PyObject *)(message->extra & ~(uintptr_t)15); }
+
+/* Steals `unknown`, and returns the one that it replaces. */
+INLINE PyObject *swap_unknown(Message *message, PyObject *unknown)
+{
+    PyObject *old = unknown_of(message);
+    message->extra = (message->extra & 15) | (uintptr_t)unknown;
+    return old;
+}
+
 INLINE bool holds_object(Cell cell) { return cell.bits != 0 && !(cell.bits & 1); }
 
 /* Choices leave the top bit clear, so that a scan of cells can tell spans from them. */
@@ -229,21 +241,6 @@ INLINE size_t span_end(Cell cell) { return (cell.bits >> 1) & MAX_SIZE; }
 INLINE Cell make_span(size_t start, size_t end)
 {
     return (Cell){.bits = SPAN_BITS | (uint64_t)start << 32 | (uint64_t)end << 1};
-}
-
-/* collector.c */
-void fold_list(PyObject *list);
-void unfold_list(PyObject *object); /* does nothing for any other object */
-int message_traverse(PyObject *self, visitproc visit, void *arg);
-int message_clear(PyObject *self);
-
-INLINE void release_cell(Cell cell)
-{
-    if (!holds_object(cell))
-        return;
-    if (Py_REFCNT(cell.object) > 1 && PyList_CheckExact(cell.object))
-        unfold_list(cell.object);
-    Py_DECREF(cell.object);
 }
 
 INLINE uint64_t choice_of(const Field *member) { return (uint64_t)member->index << 1 | 1; }
@@ -319,13 +316,6 @@ PyObject *get_unknown(PyObject *message, void *closure);
 int share_cells(Message *target, Message *source); /* `target` is newly allocated */
 int assign_message(Message *target, Message *source);
 
-/* A message joins the collector only once it holds something that can lead back to it. */
-INLINE void track_message(Message *message)
-{
-    if (!PyObject_GC_IsTracked((PyObject *)message))
-        PyObject_GC_Track(message);
-}
-
 /* attributes.c */
 PyObject *read_field(Message *message, const Field *field);
 PyObject *list_set_fields(Message *message);
@@ -358,7 +348,7 @@ Source *validate(Table *table, PyObject *bytes, int max_depth);
 
 /* build.c */
 PyObject *decode_message(PyTypeObject *cls, PyObject *bytes, int max_depth);
-PyObject *build_field(const Field *field, Source *source, Cell span);
+PyObject *build_field(const Field *field, Source *source, Cell span); /* a list comes folded */
 int merge_message(Message *message, PyObject *bytes, int max_depth);
 
 /* encode.c */

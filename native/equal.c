@@ -97,8 +97,8 @@ INLINE int same_field(const Field *field, Message *left, Message *right, int dep
 
 static int same_unknown(Message *left, Message *right)
 {
-    if (left->unknown == NULL || right->unknown == NULL)
-        return left->unknown == right->unknown;
+    if (unknown_of(left) == NULL || unknown_of(right) == NULL)
+        return unknown_of(left) == unknown_of(right);
     PyObject *a = get_unknown((PyObject *)left, NULL), *b = a ? get_unknown((PyObject *)right, NULL) : NULL;
     int result = b ? PyObject_RichCompareBool(a, b, Py_EQ) : -1;
     if (result == 0)

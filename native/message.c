@@ -1,13 +1,17 @@
 /* A message's memory: making it, filling its cells and freeing it. */
-#include "engine.h"
+#include "collector.h"
 
 /* The class's table must be ready. */
 Message *allocate_message(PyTypeObject *cls)
 {
     const Table *table = ((MessageClass *)cls)->table;
     /* A subclass may add slots or a dict, so it is collected from the start. */
-    if (UNLIKELY(cls != table->cls))
-        return (Message *)cls->tp_alloc(cls, 0);
+    if (UNLIKELY(cls != table->cls)) {
+        Message *message = (Message *)cls->tp_alloc(cls, 0);
+        if (message)
+            set_standing(message, TRACKED);
+        return message;
+    }
     Message *message = table->is_leaf ? PyObject_New(Message, cls) : PyObject_GC_New(Message, cls);
     if (message)
         memset(&message->source, 0, MESSAGE_HEADER - sizeof(PyObject) + table->cell_count * sizeof(Cell));
@@ -40,7 +44,7 @@ INLINE void free_message(Message *message)
     for (; cell < end; cell++)
         release_cell(*cell);
     release_source(message->source);
-    Py_XDECREF(message->unknown);
+    Py_XDECREF(unknown_of(message));
     cls->tp_free(message);
     Py_DECREF(cls);
 }
@@ -51,12 +55,13 @@ void message_dealloc(PyObject *self)
     if (UNLIKELY(cls->tp_finalize) && cls->tp_dealloc == message_dealloc &&
         PyObject_CallFinalizerFromDealloc(self) < 0)
         return;
-    /* Only a tracked message holds children, and so can head a long chain. */
-    if (!PyType_IS_GC(cls) || !PyObject_GC_IsTracked(self)) {
+    if (standing_of((Message *)self) == TRACKED || cls->tp_dealloc != message_dealloc)
+        PyObject_GC_UnTrack(self);
+    /* One that holds no children cannot head a long chain. */
+    if (standing_of((Message *)self) == UNSEEN) {
         free_message((Message *)self);
         return;
     }
-    PyObject_GC_UnTrack(self);
     Py_TRASHCAN_BEGIN(self, message_dealloc)
     free_message((Message *)self);
     Py_TRASHCAN_END
@@ -88,23 +93,24 @@ void store_cell(Message *message, const Field *field, PyObject *value)
 
 int add_unknown(Message *message, const Byte *start, const Byte *end)
 {
-    if (message->unknown == NULL) {
-        message->unknown = PyByteArray_FromStringAndSize((const char *)start, end - start);
-        return message->unknown ? 0 : -1;
+    PyObject *unknown = unknown_of(message);
+    if (unknown == NULL) {
+        swap_unknown(message, PyByteArray_FromStringAndSize((const char *)start, end - start));
+        return unknown_of(message) ? 0 : -1;
     }
-    Py_ssize_t size = PyByteArray_GET_SIZE(message->unknown);
-    if (PyByteArray_Resize(message->unknown, size + (end - start)) < 0)
+    Py_ssize_t size = PyByteArray_GET_SIZE(unknown);
+    if (PyByteArray_Resize(unknown, size + (end - start)) < 0)
         return -1;
-    memcpy(PyByteArray_AS_STRING(message->unknown) + size, start, (size_t)(end - start));
+    memcpy(PyByteArray_AS_STRING(unknown) + size, start, (size_t)(end - start));
     return 0;
 }
 
 int share_cells(Message *target, Message *source)
 {
     const Table *table = table_of(source);
-    if (source->unknown) {
-        const Byte *data = (const Byte *)PyByteArray_AS_STRING(source->unknown);
-        if (add_unknown(target, data, data + PyByteArray_GET_SIZE(source->unknown)) < 0)
+    if (unknown_of(source)) {
+        const Byte *data = (const Byte *)PyByteArray_AS_STRING(unknown_of(source));
+        if (add_unknown(target, data, data + PyByteArray_GET_SIZE(unknown_of(source))) < 0)
             return -1;
     }
     for (uint32_t i = 0; i < table->cell_count; i++) {
@@ -133,11 +139,13 @@ int assign_message(Message *target, Message *source)
     for (uint32_t i = 0; i < table->cell_count; i++) {
         SWAP(Cell, target->cells[i], spare->cells[i]);
         if (holds_object(target->cells[i]))
-            unfold_list(target->cells[i].object);
+            unfold(target->cells[i].object);
     }
     SWAP(Source *, target->source, spare->source);
-    SWAP(PyObject *, target->unknown, spare->unknown);
+    swap_unknown(spare, swap_unknown(target, unknown_of(spare)));
     if (!table->is_leaf) {
+        /* Its new bytes could make a folded chain longer than any one source is deep. */
+        unfold((PyObject *)target);
         track_message(target);
         track_message(spare);
     }
@@ -147,7 +155,7 @@ int assign_message(Message *target, Message *source)
 
 PyObject *get_unknown(PyObject *self, void *Py_UNUSED(closure))
 {
-    PyObject *unknown = ((Message *)self)->unknown;
+    PyObject *unknown = unknown_of((Message *)self);
     return unknown ? PyBytes_FromObject(unknown) : PyBytes_FromStringAndSize("", 0);
 }
 

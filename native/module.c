@@ -135,7 +135,7 @@ FUNCTION(set_unknown)
         return NULL;
     if (PyBytes_GET_SIZE(data) > 0 && !(unknown = PyByteArray_FromObject(data)))
         return NULL;
-    Py_XSETREF(message->unknown, unknown);
+    Py_XDECREF(swap_unknown(message, unknown));
     Py_RETURN_NONE;
 }
 

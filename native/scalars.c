@@ -27,25 +27,18 @@ PyObject *make_member(const Field *field, int32_t number)
     return member ? Py_NewRef(member) : PyObject_CallFunction(field->cls, "i", (int)number);
 }
 
-static uint64_t entry_number(const Table *entry, Slice records)
-{
-    /* protoc sees to it that the enum of a map's values starts at zero. */
-    uint64_t number = 0;
-    for (const Byte *p = records.start; p < records.end;) {
-        uint32_t tag = take_tag(&p);
-        if (tag == entry->fields[1].tag)
-            number = take_varint(&p);
-        else
-            take_value(&p, tag & 7);
-    }
-    return number;
-}
-
 bool is_stray(const Field *field, Slice value)
 {
-    if (field->shape == MAP)
-        return !is_declared(&field->child->fields[1], entry_number(field->child, value));
-    return !is_declared(field, take_varint(&value.start));
+    if (field->shape != MAP)
+        return !is_declared(field, take_varint(&value.start));
+    const Field *part = &field->child->fields[1];
+    while (value.start < value.end) {
+        uint32_t tag = take_tag(&value.start);
+        Slice inner = take_value(&value.start, tag & 7);
+        if (tag == part->tag && is_stray(part, inner))
+            return true;
+    }
+    return false;
 }
 
 bool large_int_bits(const Field *field, PyObject *value, uint64_t *raw)

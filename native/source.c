@@ -1,4 +1,5 @@
 /* Validated bytes, shared by the messages that have unopened fields in them. */
+#include "collector.h"
 #include "output.h"
 
 Source *new_source(PyObject *bytes, Facts facts)

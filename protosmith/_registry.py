@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import sys
 from collections.abc import Iterable, Iterator, Mapping
 from types import ModuleType
 from typing import Any, TypeVar
@@ -139,6 +140,8 @@ def _advice(package: str) -> str:
     option = "pass registry=protosmith.Registry.from_package"
     if package == f"{__package__}.wkt":
         return f"; import the package that declares it, and {option}(package)"
+    if package and package not in sys.modules:
+        return "; load its schema too, or pass a registry= that has it"
     if not package:
         return f"; import the module that declares it, or {option}(package)"
     return (

@@ -170,7 +170,4 @@ def _entry_table(owner: str, spec: FieldSpec) -> Table:
     verified = spec.options.get("verified", True)
     key = field(1, spec.options["key"], optional=True, verified=verified)
     value = field(2, spec.type, optional=True, verified=verified)
-    fields = [Field(owner, "key", key), Field(owner, "value", value)]
-    # The map checks a closed enum itself, since the whole entry goes with the number.
-    fields[1].closed = False
-    return Table("entry", fields)
+    return Table("entry", [Field(owner, "key", key), Field(owner, "value", value)])

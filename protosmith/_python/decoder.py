@@ -6,7 +6,6 @@ from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 from .. import _wire
-from .._enum import members_by_number
 from .._errors import DecodeError
 from .._limits import DEFAULT_DEPTH, TOO_DEEP_TO_READ, with_stack
 from .._table import Field, Table, table_of
@@ -223,12 +222,22 @@ def _read_entry(
     _read(field.entry, None if target is None else entry, data, pos, end, depth)
     if target is None:
         return end
-    if field.closed and entry.value not in members_by_number(field.cls):
+    if field.closed and _has_stray(value_field, data, pos, end):
         _keep(target, data[record:end])
     else:
         value = blank(field.cls) if entry.value is None else entry.value
         getattr(target, field.attribute)[entry.key] = value
     return end
+
+
+def _has_stray(field: Field, data: bytes, pos: int, end: int) -> bool:
+    """Whether an entry gives its closed enum a number that is not declared."""
+    read = scalars.reader(field)
+    return any(
+        read(data, record.value_start, record.end)[0] is None
+        for record in _wire.records(data, pos, end)
+        if record[:2] == (field.number, VARINT)
+    )
 
 
 def _check_extension(

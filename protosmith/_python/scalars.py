@@ -60,10 +60,7 @@ def _enum_lookup(field: Field) -> Callable[[int], Any]:
 
     def lookup(raw: int) -> Any:
         member = members.get(number := _int32(raw))
-        if member is not None or field.closed:
-            return member
-        # A map entry's closed enum gives the bare number, for the map to set aside.
-        return number if cls._closed else cls(number)
+        return cls(number) if member is None and not field.closed else member
 
     return lookup
 
