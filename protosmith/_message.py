@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copyreg
+import sys
 from typing import TYPE_CHECKING, Any, ClassVar, Self, dataclass_transform, overload
 
 from . import _framing, _wire
@@ -33,6 +34,12 @@ class _MessageType(engine.Meta):
         if declaration is not None:
             declaration.cls = cls
         return cls
+
+    @property
+    def __dataclass_fields__(cls) -> dict[str, Any]:
+        from ._pydantic.for_fastapi import dataclass_fields
+
+        return dataclass_fields(cls, sys._getframe(1))
 
 
 def _check_subclass(
@@ -174,7 +181,10 @@ class Message(engine.Base, metaclass=_MessageType):
     ) -> None:
         """Merge one field. `data` is exactly what follows its tag on the wire."""
         depth = depth_limit(max_depth)
-        tag, record = _one_record(type(self), number, wire_type, data)
+        try:
+            tag, record = _one_record(number, wire_type, data)
+        except DecodeError as error:
+            raise within(error, table_of(type(self)).name) from None
         try:
             engine.merge(self, record, depth)
         except DecodeError as error:
@@ -357,6 +367,18 @@ class Message(engine.Base, metaclass=_MessageType):
     def __setstate__(self, data: bytes) -> None:
         engine.assign(self, engine.decode(type(self), data, DEPTH_CEILING))
 
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: Any, handler: Any, /) -> Any:
+        from ._pydantic.core import schema_of
+
+        return schema_of(cls)
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, schema: Any, handler: Any, /) -> Any:
+        from ._pydantic.json_schema import schema_of
+
+        return schema_of(cls, handler)
+
 
 def _check_same_type(message: Message, other: object) -> None:
     expected = message._declaration.cls
@@ -383,9 +405,7 @@ def _shifted(error: DecodeError, distance: int) -> DecodeError:
     return error
 
 
-def _one_record(
-    cls: type[Message], number: int, wire_type: int, data: Buffer
-) -> tuple[bytes, bytes]:
+def _one_record(number: int, wire_type: int, data: Buffer) -> tuple[bytes, bytes]:
     """A field's tag and its whole record, refusing bytes after the value."""
     if not 1 <= number <= _wire.MAX_NUMBER:
         raise DecodeError(f"{number} is not a valid field number", offset=0)
@@ -399,9 +419,6 @@ def _one_record(
         # Merging finds the same fault, and names the field.
         spare = 0
     if spare:
-        error = DecodeError(
-            f"{spare} bytes follow the value", offset=len(value) - spare
-        )
-        raise within(error, table_of(cls).name)
+        raise DecodeError(f"{spare} bytes follow the value", offset=len(value) - spare)
     tag = _wire.varint(key)
     return tag, _framing.as_bytes(tag + value)
