@@ -1,5 +1,6 @@
 """What pyproject.toml cannot say: the packages and C files, found on disk."""
 
+import sys
 from pathlib import Path
 
 from setuptools import Extension, find_packages, setup
@@ -26,6 +27,8 @@ setup(
             "protosmith._native",
             sources=native_files("*.c"),
             depends=native_files("*.h"),
+            # Calls into Python are most of the work, and this saves each one a jump.
+            extra_compile_args=["-fno-plt"] if sys.platform == "linux" else [],
             optional=True,
         )
     ],

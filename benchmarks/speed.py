@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from pathlib import Path
+
 import click
 
 import protosmith
 
+from .chart import chart
 from .contenders import contenders
 from .jobs import JOBS
-from .payloads import payloads
+from .payloads import has_corpus, payloads
 from .timing import duration, geometric_mean, race, ratio, table
 
 
@@ -16,7 +19,8 @@ from .timing import duration, geometric_mean, race, ratio, table
 @click.option("--job", "jobs", multiple=True, type=click.Choice(list(JOBS)))
 @click.option("--payload", "wanted", default="", help="Only names that contain this.")
 @click.option("--every", is_flag=True, help="All the corpus's binary payloads.")
-def main(jobs: tuple[str, ...], wanted: str, every: bool) -> None:
+@click.option("--chart", "svg", type=Path, help="Draw the results into this file.")
+def main(jobs: tuple[str, ...], wanted: str, every: bool, svg: Path | None) -> None:
     """Print each time, and the faster peer's over ours."""
     fields = [contenders(p) for p in payloads(every) if wanted in p.name]
     print(f"On the {protosmith.ENGINE} engine.\n")
@@ -36,6 +40,9 @@ def main(jobs: tuple[str, ...], wanted: str, every: bool) -> None:
             ["Job", "Geometric mean", "Worst payload"], map(_summary, results.items())
         )
     )
+    # A published chart must be of the published payloads.
+    if svg and has_corpus():
+        svg.write_text(chart(results), "utf-8")
 
 
 def _summary(result: tuple[str, dict[str, float]]) -> list[str]:

@@ -8,11 +8,12 @@
 static PyObject *open_field(Message *message, const Field *field, Cell cell)
 {
     Source *source = cell.bits ? retain_source(message->source) : NULL;
-    PyObject *value = source                    ? build_field(field, source, cell)
+    PyObject *value = source                     ? build_field(field, source, cell)
                       : field->shape == REPEATED ? new_folded_list(0)
                                                  : PyDict_New();
     /* Building may have let another thread open or assign the field. Its object wins. */
-    bool unchanged = cell_of(message, field).bits == cell.bits && (!source || message->source == source);
+    bool unchanged =
+        cell_of(message, field).bits == cell.bits && (!source || message->source == source);
     release_source(source);
     if (value == NULL)
         return NULL;
@@ -72,7 +73,8 @@ PyObject *list_set_fields(Message *message)
 {
     const Table *table = table_of(message);
     PyObject *found = PyList_New(0);
-    for (Field *field = table->fields; found && field < table->fields + table->field_count; field++) {
+    for (Field *field = table->fields; found && field < table->fields + table->field_count;
+         field++) {
         Cell cell = cell_of(message, field);
         if (cell.bits == 0 || cell.object == field->initial)
             continue;
@@ -207,7 +209,8 @@ PyObject *message_new(PyTypeObject *cls, PyObject *Py_UNUSED(args), PyObject *Py
 }
 
 /* Raises the error for an unknown keyword, or for a second member of a oneof. */
-static NOINLINE int refuse_call(const Table *table, PyObject *const *values, PyObject *names, Py_ssize_t i)
+static NOINLINE int refuse_call(const Table *table, PyObject *const *values, PyObject *names,
+                                Py_ssize_t i)
 {
     if (find_attribute(table, PyTuple_GET_ITEM(names, i)) == NULL)
         return refuse("refuse_keyword", table, PyTuple_GET_ITEM(names, i));

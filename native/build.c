@@ -80,7 +80,8 @@ INLINE const Byte *add_small_ints(PyObject *list, Slice run)
     PyObject **first = ((PyListObject *)list)->ob_item, **item = first + PyList_GET_SIZE(list);
     while (run.start < run.end) {
         /* Without a branch on the length, which is as good as random. */
-        size_t longer = run.start[0] >> 7, value = (run.start[0] & 0x7F) | (size_t)run.start[1] * longer << 7;
+        size_t longer = run.start[0] >> 7,
+               value = (run.start[0] & 0x7F) | (size_t)run.start[1] * longer << 7;
         if (value >= SMALL_INT_COUNT || small_ints[value] == NULL)
             break;
         *item++ = Py_NewRef(small_ints[value]);
@@ -97,7 +98,8 @@ INLINE int add_numbers(PyObject *list, const Field *field, const Source *source,
         if (direct && (run.start = add_small_ints(list, run)) == run.end)
             break;
         uint64_t raw = take_number(&run.start, field->wire_type);
-        if (!(may_be_stray(field, source) && !is_declared(field, raw)) && add_item(list, make_number(field, raw)) < 0)
+        if (!(may_be_stray(field, source) && !is_declared(field, raw)) &&
+            add_item(list, make_number(field, raw)) < 0)
             return -1;
     }
     return 0;
@@ -114,9 +116,10 @@ static PyObject *build_list(const Field *field, Source *source, Slice span)
         Slice value = take_value(&span.start, tag & 7);
         if (UNLIKELY(!accepts_tag(field, tag)))
             continue;
-        int status = field->packable             ? add_numbers(list, field, source, value)
-                     : field->kind == MESSAGE_KIND ? add_item(list, build_message(field->child->cls, source, value))
-                                                   : add_item(list, make_text(field, value));
+        int status = field->packable ? add_numbers(list, field, source, value)
+                     : field->kind == MESSAGE_KIND
+                         ? add_item(list, build_message(field->child->cls, source, value))
+                         : add_item(list, make_text(field, value));
         if (status < 0)
             return Py_DECREF(list), NULL;
     }
@@ -127,7 +130,8 @@ static PyObject *build_list(const Field *field, Source *source, Slice span)
 
 INLINE Cell widen_span(Cell span, const Source *source, const Byte *record, const Byte *end)
 {
-    return make_span(span.bits ? span_start(span) : (size_t)(record - source->data), (size_t)(end - source->data));
+    return make_span(span.bits ? span_start(span) : (size_t)(record - source->data),
+                     (size_t)(end - source->data));
 }
 
 static PyObject *default_part(const Field *part)
@@ -184,7 +188,8 @@ static NOINLINE int add_entry(PyObject *dict, const Table *entry, Source *source
         }
     }
     PyObject *key = build_part(&entry->fields[0], source, spans[0], last[0]);
-    return add_pair(dict, key, key ? build_part(&entry->fields[1], source, spans[1], last[1]) : NULL);
+    return add_pair(dict, key,
+                    key ? build_part(&entry->fields[1], source, spans[1], last[1]) : NULL);
 }
 
 static int add_entries(PyObject *dict, const Field *field, Source *source, Slice span)
@@ -194,8 +199,9 @@ static int add_entries(PyObject *dict, const Field *field, Source *source, Slice
         Slice entry = take_value(&span.start, tag & 7);
         if (tag != field->tag || (may_be_stray(field, source) && is_stray(field, entry)))
             continue;
-        int status = is_canonical(source, entry) ? add_tidy_entry(dict, field->child->fields, source, entry.start)
-                                                 : add_entry(dict, field->child, source, entry);
+        int status = is_canonical(source, entry)
+                         ? add_tidy_entry(dict, field->child->fields, source, entry.start)
+                         : add_entry(dict, field->child, source, entry);
         if (status < 0)
             return -1;
     }
@@ -209,7 +215,8 @@ static NOINLINE PyObject *build_joined(const Field *field, Source *source, Cell 
     Source *joined = join_records(field, source, span);
     if (joined == NULL)
         return NULL;
-    PyObject *child = build_field(field, joined, make_span(0, (size_t)PyBytes_GET_SIZE(joined->bytes)));
+    PyObject *child =
+        build_field(field, joined, make_span(0, (size_t)PyBytes_GET_SIZE(joined->bytes)));
     release_source(joined);
     return child;
 }
@@ -234,7 +241,8 @@ PyObject *build_field(const Field *field, Source *source, Cell span)
 }
 
 /* Returns 1 if the record went to the unknown fields, in which case `cursor` is past it. */
-INLINE int set_aside(Message *message, const Field *field, const Source *source, uint32_t tag, const Byte *record, const Byte **cursor)
+INLINE int set_aside(Message *message, const Field *field, const Source *source, uint32_t tag,
+                     const Byte *record, const Byte **cursor)
 {
     int status = 0;
     if (UNLIKELY(!accepts_tag(field, tag))) {

@@ -124,7 +124,8 @@ int install_attributes(Table *table)
     for (uint32_t i = 0; i < table->field_count + table->oneof_count; i++) {
         Field *field = &table->fields[i];
         PyObject *descriptor = field->initial ? new_slot(cls, field) : new_accessor(cls, field);
-        int status = descriptor ? PyObject_SetAttr((PyObject *)cls, field->attribute, descriptor) : -1;
+        int status =
+            descriptor ? PyObject_SetAttr((PyObject *)cls, field->attribute, descriptor) : -1;
         Py_XDECREF(descriptor);
         if (status < 0)
             return -1;

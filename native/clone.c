@@ -7,7 +7,8 @@ static PyObject *clone_within(Message *message, int depth);
 INLINE PyObject *clone_value(const Field *field, PyObject *value, int depth)
 {
     if (field->kind == MESSAGE_KIND)
-        return is_instance(value, field->cls) ? clone_within((Message *)value, depth - 1) : Py_NewRef(value);
+        return is_instance(value, field->cls) ? clone_within((Message *)value, depth - 1)
+                                              : Py_NewRef(value);
     if (LIKELY(is_plain(field, value) && has_own_type(field, value)))
         return Py_NewRef(value);
     return call_python("plain_or_same", "(OO)", field->spec, value);
@@ -74,8 +75,10 @@ static PyObject *clone_within(Message *message, int depth)
     Message *copy = allocate_message(Py_TYPE(message));
     int status = copy ? share_cells(copy, message) : -1;
     if (!table->is_leaf) {
-        for (const Field *field = table->fields; status == 0 && field < table->fields + table->field_count; field++)
-            if (field->lazy && holds_object(copy->cells[field->cell]) | (copy->source && copy->source->facts.depth > depth))
+        for (const Field *field = table->fields;
+             status == 0 && field < table->fields + table->field_count; field++)
+            if (field->lazy && holds_object(copy->cells[field->cell]) |
+                                   (copy->source && copy->source->facts.depth > depth))
                 status = deepen_field(copy, field, depth);
         if (status == 0 && copy->source)
             status = compact_source(copy, NULL);

@@ -5,7 +5,8 @@ INLINE bool is_folded(PyObject *object)
 {
     if (PyList_CheckExact(object))
         return !PyObject_GC_IsTracked(object);
-    return Py_TYPE(object)->tp_traverse == message_traverse && standing_of((Message *)object) == FOLDED;
+    return Py_TYPE(object)->tp_traverse == message_traverse &&
+           standing_of((Message *)object) == FOLDED;
 }
 
 void unfold(PyObject *object)
@@ -17,8 +18,8 @@ void unfold(PyObject *object)
     PyObject_GC_Track(object);
 }
 
-/* Folded objects, owned, that a walk found to be shared. Nothing may be tracked during one, so they wait
- * here for the interpreter's next pause. Until then what they hold counts as reachable. */
+/* Folded objects, owned, that a walk found to be shared. Nothing may be tracked during one, so they
+ * wait here for the interpreter's next pause. Until then what they hold counts as reachable. */
 #define MOST_WAITING 256
 static PyObject *waiting[MOST_WAITING];
 static int waiting_count;
@@ -36,7 +37,8 @@ static int unfold_waiting(void *Py_UNUSED(argument))
 /* One that finds no room is met again by the next walk. */
 static void unfold_later(PyObject *object)
 {
-    if (waiting_count < MOST_WAITING && (waiting_count > 0 || Py_AddPendingCall(unfold_waiting, NULL) == 0))
+    if (waiting_count < MOST_WAITING &&
+        (waiting_count > 0 || Py_AddPendingCall(unfold_waiting, NULL) == 0))
         waiting[waiting_count++] = Py_NewRef(object);
 }
 

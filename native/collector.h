@@ -18,7 +18,10 @@ typedef enum { UNSEEN, TRACKED, FOLDED } Standing;
 INLINE Standing standing_of(const Message *message) { return (Standing)(message->extra & 3); }
 INLINE int height_of(const Message *message) { return (int)(message->extra >> 2 & 3); }
 
-INLINE void set_standing(Message *message, Standing standing) { message->extra = (message->extra & ~(uintptr_t)3) | standing; }
+INLINE void set_standing(Message *message, Standing standing)
+{
+    message->extra = (message->extra & ~(uintptr_t)3) | standing;
+}
 
 INLINE void track_message(Message *message)
 {

@@ -186,7 +186,8 @@ static NOINLINE int put_dict(Output *out, const Field *field, PyObject *dict, in
     return status;
 }
 
-static NOINLINE int put_unopened(Output *out, const Field *field, Source *source, Cell cell, int depth)
+static NOINLINE int put_unopened(Output *out, const Field *field, Source *source, Cell cell,
+                                 int depth)
 {
     Slice span = span_slice(source, cell);
     if (LIKELY(may_copy(out, source, span, depth)))
@@ -220,12 +221,15 @@ INLINE int put_cell(Output *out, Message *message, const Step *step, Cell cell, 
         if (UNLIKELY(!PyUnicode_IS_COMPACT_ASCII(cell.object) || !has_room(out, size + HEAD_ROOM)))
             return put_value(out, step->field, cell.object, 0);
         if (LIKELY(size > 0) || !step->implicit)
-            out->cursor = push_tag_word(push_delimited(cursor, (Slice){data, data + size}), step->tag_word, step->tag_size);
+            out->cursor = push_tag_word(push_delimited(cursor, (Slice){data, data + size}),
+                                        step->tag_word, step->tag_size);
         return 0;
     }
-    if (step->put == PUT_VARINT && LIKELY(read_compact_int(cell.object, &number) && has_room(out, HEAD_ROOM))) {
+    if (step->put == PUT_VARINT &&
+        LIKELY(read_compact_int(cell.object, &number) && has_room(out, HEAD_ROOM))) {
         if (LIKELY(number != 0) || !step->implicit)
-            out->cursor = push_tag_word(push_varint(cursor, (uint64_t)number), step->tag_word, step->tag_size);
+            out->cursor = push_tag_word(push_varint(cursor, (uint64_t)number), step->tag_word,
+                                        step->tag_size);
         return 0;
     }
     if (cell.bits & 1)
@@ -240,7 +244,8 @@ INLINE int put_cell(Output *out, Message *message, const Step *step, Cell cell, 
 static int put_fields(Output *out, Message *message, const Table *table, int depth)
 {
     PyObject *unknown = unknown_of(message);
-    if (UNLIKELY(unknown) && put_bytes(out, PyByteArray_AS_STRING(unknown), (size_t)PyByteArray_GET_SIZE(unknown)) < 0)
+    if (UNLIKELY(unknown) &&
+        put_bytes(out, PyByteArray_AS_STRING(unknown), (size_t)PyByteArray_GET_SIZE(unknown)) < 0)
         return -1;
     uint32_t missing = table->required_count;
     for (const Step *next = table->steps, *end = next + table->step_count; next < end; next++) {
@@ -263,14 +268,19 @@ static int put_fields(Output *out, Message *message, const Table *table, int dep
     return LIKELY(missing == 0) || out->partial ? 0 : -1;
 }
 
-int put_message(Output *out, Message *message, int depth) { return put_fields(out, message, table_of(message), depth); }
+int put_message(Output *out, Message *message, int depth)
+{
+    return put_fields(out, message, table_of(message), depth);
+}
 
 /* Closes the output. Returns NULL without an exception if writing had stopped without one. */
 static PyObject *finish(Output *out, int status)
 {
     if (status == 0 && written(out) > MAX_SIZE)
         status = refuse_size(out->root);
-    PyObject *bytes = status < 0 ? NULL : PyBytes_FromStringAndSize((const char *)out->cursor, (Py_ssize_t)written(out));
+    PyObject *bytes =
+        status < 0 ? NULL
+                   : PyBytes_FromStringAndSize((const char *)out->cursor, (Py_ssize_t)written(out));
     close_output(out);
     return bytes;
 }
@@ -282,7 +292,8 @@ PyObject *encode_message(Message *message, EncodeOptions options)
     PyObject *bytes = finish(&out, put_message(&out, message, options.max_depth));
     if (bytes || PyErr_Occurred())
         return bytes;
-    return call_python("encode", "(Oiii)", message, options.partial, options.deterministic, options.max_depth);
+    return call_python("encode", "(Oiii)", message, options.partial, options.deterministic,
+                       options.max_depth);
 }
 
 PyObject *encode_field(Message *message, const Field *field)
@@ -290,7 +301,8 @@ PyObject *encode_field(Message *message, const Field *field)
     Output out;
     open_output(&out, table_of(message), true, false);
     Cell cell = message->cells[field->cell];
-    PyObject *bytes = finish(&out, cell.bits ? put_cell(&out, message, &field->step, cell, DEFAULT_DEPTH) : 0);
+    PyObject *bytes =
+        finish(&out, cell.bits ? put_cell(&out, message, &field->step, cell, DEFAULT_DEPTH) : 0);
     if (bytes || PyErr_Occurred())
         return bytes;
     return call_python("field_records", "(OO)", message, field->spec);
@@ -300,7 +312,8 @@ Source *join_records(const Field *field, Source *source, Cell span)
 {
     Output out;
     open_output(&out, field->child, true, false);
-    PyObject *bytes = finish(&out, put_rewritten(&out, field, source, span_slice(source, span), DEPTH_CEILING));
+    PyObject *bytes =
+        finish(&out, put_rewritten(&out, field, source, span_slice(source, span), DEPTH_CEILING));
     if (bytes == NULL)
         return NULL;
     Facts facts = source->facts;

@@ -111,11 +111,11 @@ struct Field {
     bool lazy;     /* messages, lists and maps are built on their first read */
     bool implicit; /* a zero is not written */
     bool packed, packable, required, verified, closed;
-    uint64_t tag_word; /* the tag's bytes, at the end of the word */
-    Table *child;      /* a message's table, which may not be ready; or a map's, owned */
-    Field *oneof;      /* the oneof that this is a member of */
-    PyObject *initial; /* what an unset cell holds: NULL if lazy or in a oneof */
-    PyObject *cls;     /* the message or enum class */
+    uint64_t tag_word;       /* the tag's bytes, at the end of the word */
+    Table *child;            /* a message's table, which may not be ready; or a map's, owned */
+    Field *oneof;            /* the oneof that this is a member of */
+    PyObject *initial;       /* what an unset cell holds: NULL if lazy or in a oneof */
+    PyObject *cls;           /* the message or enum class */
     PyObject *small_members; /* a tuple of enum members by number, with None in gaps */
     PyObject *members;       /* a dict of enum members by number */
     Step step;
@@ -140,16 +140,16 @@ struct Table {
     uint32_t scalar_count, cell_count;
     uint32_t field_count, oneof_count, required_count, dense_count, step_count;
     uint64_t required_bits;
-    Field *fields; /* by number, then the oneofs */
-    Field **dense; /* by number, with &no_field in the gaps */
+    Field *fields;       /* by number, then the oneofs */
+    Field **dense;       /* by number, with &no_field in the gaps */
     PyObject **initials; /* of the plain scalars, borrowed from the fields */
     Step *steps;         /* from the last field to the first */
     NameSlot *names;
     uint32_t name_mask;
-    Table *extensions; /* those that decoding validates, owned */
-    PyTypeObject *cls; /* the generated class, which owns this table */
-    PyObject *spec;    /* the Python Table */
-    PyObject *indexes; /* attribute name to position in `fields` */
+    Table *extensions;      /* those that decoding validates, owned */
+    PyTypeObject *cls;      /* the generated class, which owns this table */
+    PyObject *spec;         /* the Python Table */
+    PyObject *indexes;      /* attribute name to position in `fields` */
     struct JsonTable *json; /* made on first use, owned */
 };
 
@@ -219,7 +219,10 @@ INLINE bool is_message(PyObject *object)
     return Py_TYPE(object)->tp_vectorcall == construct || PyObject_TypeCheck(object, &BaseType);
 }
 
-INLINE PyObject *unknown_of(const Message *message) { return (PyObject *)(message->extra & ~(uintptr_t)15); }
+INLINE PyObject *unknown_of(const Message *message)
+{
+    return (PyObject *)(message->extra & ~(uintptr_t)15);
+}
 
 /* Steals `unknown`, and returns the one that it replaces. */
 INLINE PyObject *swap_unknown(Message *message, PyObject *unknown)

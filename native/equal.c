@@ -30,7 +30,8 @@ INLINE int same_value(const Field *field, PyObject *left, PyObject *right, int d
     Py_INCREF(left);
     Py_INCREF(right);
     int result;
-    if (field->kind == MESSAGE_KIND && is_instance(left, field->cls) && is_instance(right, field->cls))
+    if (field->kind == MESSAGE_KIND && is_instance(left, field->cls) &&
+        is_instance(right, field->cls))
         result = same_message((Message *)left, (Message *)right, depth - 1);
     else if (field->kind <= FLOAT_KIND)
         result = same_floats(field, left, right);
@@ -44,7 +45,8 @@ INLINE int same_value(const Field *field, PyObject *left, PyObject *right, int d
 static int same_list(const Field *field, PyObject *left, PyObject *right, int depth)
 {
     int result = PyList_GET_SIZE(left) == PyList_GET_SIZE(right);
-    for (Py_ssize_t i = 0; result > 0 && i < PyList_GET_SIZE(left) && i < PyList_GET_SIZE(right); i++)
+    for (Py_ssize_t i = 0; result > 0 && i < PyList_GET_SIZE(left) && i < PyList_GET_SIZE(right);
+         i++)
         result = same_value(field, PyList_GET_ITEM(left, i), PyList_GET_ITEM(right, i), depth);
     return result;
 }
@@ -67,7 +69,8 @@ static int same_dict(const Field *part, PyObject *left, PyObject *right, int dep
 INLINE bool same_bytes(const Source *left, Cell a, const Source *right, Cell b)
 {
     Slice x = span_slice(left, a), y = span_slice(right, b);
-    return slice_size(x) == slice_size(y) && (x.start == y.start || memcmp(x.start, y.start, slice_size(x)) == 0);
+    return slice_size(x) == slice_size(y) &&
+           (x.start == y.start || memcmp(x.start, y.start, slice_size(x)) == 0);
 }
 
 static int same_lazy_field(const Field *field, Message *left, Message *right, int depth)
@@ -99,7 +102,8 @@ static int same_unknown(Message *left, Message *right)
 {
     if (unknown_of(left) == NULL || unknown_of(right) == NULL)
         return unknown_of(left) == unknown_of(right);
-    PyObject *a = get_unknown((PyObject *)left, NULL), *b = a ? get_unknown((PyObject *)right, NULL) : NULL;
+    PyObject *a = get_unknown((PyObject *)left, NULL),
+             *b = a ? get_unknown((PyObject *)right, NULL) : NULL;
     int result = b ? PyObject_RichCompareBool(a, b, Py_EQ) : -1;
     if (result == 0)
         result = ask_python(call_python("same_unknown", "(OO)", a, b));

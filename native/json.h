@@ -105,7 +105,8 @@ INLINE const Name *find_name(const NameMap *map, Slice name)
 INLINE uint64_t special_bytes(uint64_t word)
 {
     const uint64_t ones = HIGH_BITS >> 7;
-    uint64_t below = (word - ones * 0x20) | ((word ^ ones * '"') - ones) | ((word ^ ones * '\\') - ones);
+    uint64_t below =
+        (word - ones * 0x20) | ((word ^ ones * '"') - ones) | ((word ^ ones * '\\') - ones);
     return below & ~word & HIGH_BITS;
 }
 

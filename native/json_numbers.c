@@ -8,7 +8,8 @@ void prepare_digits(void)
 {
     if (digit_groups[9999] == 0)
         for (uint32_t n = 0; n < 10000; n++)
-            digit_groups[n] = 0x30303030 | n / 1000 | n / 100 % 10 << 8 | n / 10 % 10 << 16 | n % 10 << 24;
+            digit_groups[n] =
+                0x30303030 | n / 1000 | n / 100 % 10 << 8 | n / 10 % 10 << 16 | n % 10 << 24;
 }
 
 Byte *write_large_unsigned(Byte *out, uint64_t value)
@@ -68,7 +69,8 @@ static Byte *write_decimal(Byte *out, uint64_t whole, int power)
     if (point <= 0)
         *out++ = '0';
     else
-        out = write_zeros(write_digits(out, digits, Py_MIN(count, point)), Py_MAX(point - count, 0));
+        out =
+            write_zeros(write_digits(out, digits, Py_MIN(count, point)), Py_MAX(point - count, 0));
     *out++ = '.';
     if (point >= count)
         return write_zeros(out, 1);

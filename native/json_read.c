@@ -72,7 +72,9 @@ INLINE int append_number(Reader *reader, const Field *field, uint64_t raw)
     if (!field->packed)
         append_tag(reader, field);
     Byte *out = reader->out.cursor;
-    reader->out.cursor = field->wire_type == VARINT ? write_varint(out, raw) : (Byte *)memcpy(out, &raw, 8) + fixed_size(field);
+    reader->out.cursor = field->wire_type == VARINT
+                             ? write_varint(out, raw)
+                             : (Byte *)memcpy(out, &raw, 8) + fixed_size(field);
     return 0;
 }
 
@@ -86,7 +88,8 @@ INLINE const Byte *parse_magnitude(const Byte *p, uint64_t *value)
         total = total * 10 + (*p - '0');
     if (UNLIKELY(p == start || (*start == '0' && p - start > 1)))
         return NULL;
-    if (UNLIKELY(p - start >= 20) && (p - start > 20 || memcmp(start, "18446744073709551615", 20) > 0))
+    if (UNLIKELY(p - start >= 20) &&
+        (p - start > 20 || memcmp(start, "18446744073709551615", 20) > 0))
         return NULL;
     return *value = total, p;
 }
@@ -113,7 +116,9 @@ static const Byte *parse_real(const Byte *p, int kind, bool quoted, uint64_t *ra
     double value;
     const Byte *after = read_double(p, &value);
     if (after == NULL && quoted) {
-        value = *p == 'N' ? bits_to_double(UINT64_C(0x7FF8) << 48) : *p == '-' ? -HUGE_VAL : HUGE_VAL;
+        value = *p == 'N'   ? bits_to_double(UINT64_C(0x7FF8) << 48)
+                : *p == '-' ? -HUGE_VAL
+                            : HUGE_VAL;
         after = skip_word(p, *p == 'N' ? "NaN" : *p == '-' ? "-Infinity" : "Infinity");
     }
     if (after == NULL || (kind == FLOAT_KIND && fabs(value) >= FLOAT_OVERFLOW && isfinite(value)))
@@ -127,7 +132,8 @@ INLINE const Byte *parse_number(const Byte *p, int kind, uint64_t *raw)
     bool quoted = *p == '"';
     if (kind == BOOL_KIND)
         return skip_word(p, (*raw = *p == 't') ? "true" : "false");
-    p = kind <= FLOAT_KIND ? parse_real(p + quoted, kind, quoted, raw) : parse_integer(p + quoted, kind, raw);
+    p = kind <= FLOAT_KIND ? parse_real(p + quoted, kind, quoted, raw)
+                           : parse_integer(p + quoted, kind, raw);
     return p && quoted ? (*p == '"' ? p + 1 : NULL) : p;
 }
 
@@ -140,7 +146,8 @@ INLINE const Byte *parse_name(const Reader *reader, const Byte *p, Slice *name)
     return *name->end == '"' ? name->end + 1 : NULL;
 }
 
-static const Byte *read_enum(Reader *reader, const Field *field, const JsonField *json, const Byte *p)
+static const Byte *read_enum(Reader *reader, const Field *field, const JsonField *json,
+                             const Byte *p)
 {
     uint64_t raw = 0;
     Slice name;
@@ -167,10 +174,12 @@ INLINE const Byte *read_text(Reader *reader, const Field *field, const Byte *p)
     if (start == 0)
         return NULL;
     const Byte *special = find_special(p, reader->end);
-    if (LIKELY(*special == '"' && special - p <= 32 && reader->end - p >= 32 && out->end - out->cursor >= 32)) {
+    if (LIKELY(*special == '"' && special - p <= 32 && reader->end - p >= 32 &&
+               out->end - out->cursor >= 32)) {
         out->cursor = (Byte *)memcpy(out->cursor, p, 32) + (special - p);
         p = special + 1;
-    } else if (append(out, p, (size_t)(special - p)) < 0 || !(p = read_string(out, special, reader->end))) {
+    } else if (append(out, p, (size_t)(special - p)) < 0 ||
+               !(p = read_string(out, special, reader->end))) {
         return NULL;
     }
     if (field->kind == BYTES_KIND) {
@@ -182,18 +191,23 @@ INLINE const Byte *read_text(Reader *reader, const Field *field, const Byte *p)
     return close_record(reader, field, start, p);
 }
 
-INLINE const Byte *read_value(Reader *reader, const Field *field, const JsonField *json, const Byte *p, int depth)
+INLINE const Byte *read_value(Reader *reader, const Field *field, const JsonField *json,
+                              const Byte *p, int depth)
 {
     if (field->kind == MESSAGE_KIND) {
         size_t start = depth > 0 ? open_record(reader, field) : 0;
-        return start ? close_record(reader, field, start, read_message(reader, field->child, p, depth - 1)) : NULL;
+        return start ? close_record(reader, field, start,
+                                    read_message(reader, field->child, p, depth - 1))
+                     : NULL;
     }
     if (field->kind >= STRING_KIND)
         return read_text(reader, field, p);
     if (field->kind == ENUM_KIND)
         return read_enum(reader, field, json, p);
     uint64_t raw = 0;
-    return (p = parse_number(p, field->kind, &raw)) && append_number(reader, field, raw) == 0 ? p : NULL;
+    return (p = parse_number(p, field->kind, &raw)) && append_number(reader, field, raw) == 0
+               ? p
+               : NULL;
 }
 
 /* ---- Lists and maps ---- */
@@ -216,9 +230,13 @@ INLINE const Byte *next_item(const Byte *p, Byte opener, bool *more)
     return p && *p == opener + 2 ? p + 1 : NULL;
 }
 
-INLINE const Byte *skip_colon(const Byte *p) { return p && *(p = skip_space(p)) == ':' ? skip_space(p + 1) : NULL; }
+INLINE const Byte *skip_colon(const Byte *p)
+{
+    return p && *(p = skip_space(p)) == ':' ? skip_space(p + 1) : NULL;
+}
 
-static NOINLINE const Byte *read_list(Reader *reader, const Field *field, const JsonField *json, const Byte *p, int depth)
+static NOINLINE const Byte *read_list(Reader *reader, const Field *field, const JsonField *json,
+                                      const Byte *p, int depth)
 {
     size_t start = field->packed ? open_record(reader, field) : 1;
     bool more;
@@ -230,7 +248,10 @@ static NOINLINE const Byte *read_list(Reader *reader, const Field *field, const 
     return field->packed ? close_record(reader, field, start, p) : p;
 }
 
-INLINE uint64_t *seen_words(const Reader *reader, size_t base) { return (uint64_t *)(reader->seen.start + base); }
+INLINE uint64_t *seen_words(const Reader *reader, size_t base)
+{
+    return (uint64_t *)(reader->seen.start + base);
+}
 
 INLINE int note_key(Reader *reader, Slice key)
 {
@@ -238,7 +259,10 @@ INLINE int note_key(Reader *reader, Slice key)
     return append(&reader->seen, &hash, 8);
 }
 
-static int compare_words(const void *a, const void *b) { return (load64(a) > load64(b)) - (load64(a) < load64(b)); }
+static int compare_words(const void *a, const void *b)
+{
+    return (load64(a) > load64(b)) - (load64(a) < load64(b));
+}
 
 /* Pops the hashes above `base`. Two that are equal may be one key given twice. */
 static bool keys_differ(Reader *reader, size_t base)
@@ -295,18 +319,21 @@ static NOINLINE const Byte *read_map(Reader *reader, const Field *field, const B
 
 /* ---- Messages ---- */
 
-INLINE const Byte *read_field_value(Reader *reader, const Table *table, const Field *field, const Byte *p, int depth)
+INLINE const Byte *read_field_value(Reader *reader, const Table *table, const Field *field,
+                                    const Byte *p, int depth)
 {
     const JsonField *json = &table->json->fields[field->index];
     if (field->shape == SINGULAR)
         return read_value(reader, field, json, p, depth);
-    return field->shape == MAP ? read_map(reader, field, p, depth) : read_list(reader, field, json, p, depth);
+    return field->shape == MAP ? read_map(reader, field, p, depth)
+                               : read_list(reader, field, json, p, depth);
 }
 
 /* Returns whether the field or oneof was seen before. */
 INLINE bool mark_seen(Reader *reader, size_t base, const Field *field)
 {
-    uint64_t *word = &seen_words(reader, base)[field->index / 64], bit = UINT64_C(1) << field->index % 64;
+    uint64_t *word = &seen_words(reader, base)[field->index / 64], bit = UINT64_C(1)
+                                                                         << field->index % 64;
     bool before = *word & bit;
     *word |= bit;
     return before;
@@ -319,7 +346,8 @@ static NOINLINE const Byte *skip_member(Reader *reader, Slice name, const Byte *
     return skip_value(&reader->out, p, reader->end, depth);
 }
 
-INLINE const Byte *read_member(Reader *reader, const Table *table, size_t base, const Byte *p, int depth)
+INLINE const Byte *read_member(Reader *reader, const Table *table, size_t base, const Byte *p,
+                               int depth)
 {
     Slice name;
     if (!(p = skip_colon(parse_name(reader, p, &name))))
@@ -341,7 +369,8 @@ INLINE const Byte *read_member(Reader *reader, const Table *table, size_t base, 
 
 INLINE const Byte *read_object(Reader *reader, const Table *table, const Byte *p, int depth)
 {
-    size_t base = filled(&reader->seen), size = (table->field_count + table->oneof_count) / 64 * 8 + 8;
+    size_t base = filled(&reader->seen),
+           size = (table->field_count + table->oneof_count) / 64 * 8 + 8;
     bool more;
     if (make_room(&reader->seen, size) < 0)
         return NULL;
@@ -351,7 +380,8 @@ INLINE const Byte *read_object(Reader *reader, const Table *table, const Byte *p
     reader->seen.cursor += size;
     for (p = first_item(p, '{', &more); more;)
         p = next_item(read_member(reader, table, base, p, depth), '{', &more);
-    if (p == NULL || (UNLIKELY(filled(&reader->seen) > base + size) && !keys_differ(reader, base + size)))
+    if (p == NULL ||
+        (UNLIKELY(filled(&reader->seen) > base + size) && !keys_differ(reader, base + size)))
         return NULL;
     reader->seen.cursor = reader->seen.start + base;
     return p;
@@ -361,12 +391,14 @@ static const Byte *read_in_python(Reader *reader, const Table *table, const Byte
 {
     const JsonOptions *o = &reader->options;
     const Byte *after = skip_value(&reader->out, p, reader->end, depth + 1);
-    PyObject *records = after ? call_python("transcode", "(sOOOs#ii)", "rare_from_json", o->root, o->registry, table->cls, p,
-                                            (Py_ssize_t)(after - p), depth, o->ignore_unknown)
-                              : NULL;
+    PyObject *records =
+        after ? call_python("transcode", "(sOOOs#ii)", "rare_from_json", o->root, o->registry,
+                            table->cls, p, (Py_ssize_t)(after - p), depth, o->ignore_unknown)
+              : NULL;
     if (records == NULL)
         return clear_if_protosmith_error(), NULL;
-    int status = append(&reader->out, PyBytes_AS_STRING(records), (size_t)PyBytes_GET_SIZE(records));
+    int status =
+        append(&reader->out, PyBytes_AS_STRING(records), (size_t)PyBytes_GET_SIZE(records));
     Py_DECREF(records);
     return status < 0 ? NULL : after;
 }
@@ -374,8 +406,11 @@ static const Byte *read_in_python(Reader *reader, const Table *table, const Byte
 static const Byte *read_time(Reader *reader, const Table *table, const Byte *p)
 {
     Time time;
-    p = *p == '"' ? (table->json->form == TIMESTAMP_FORM ? read_timestamp : read_duration)(p + 1, &time) : NULL;
-    if (p == NULL || *p != '"' || append_number(reader, &table->fields[0], (uint64_t)time.seconds) < 0 ||
+    p = *p == '"'
+            ? (table->json->form == TIMESTAMP_FORM ? read_timestamp : read_duration)(p + 1, &time)
+            : NULL;
+    if (p == NULL || *p != '"' ||
+        append_number(reader, &table->fields[0], (uint64_t)time.seconds) < 0 ||
         append_number(reader, &table->fields[1], (uint64_t)(int64_t)time.nanos) < 0)
         return NULL;
     return p + 1;
@@ -387,21 +422,24 @@ static int dynamic_member(Byte c)
     return c == 'n' ? 0 : c == '"' ? 2 : c == 't' || c == 'f' ? 3 : c == '{' ? 4 : c == '[' ? 5 : 1;
 }
 
-static NOINLINE const Byte *read_special(Reader *reader, const Table *table, const Byte *p, int depth)
+static NOINLINE const Byte *read_special(Reader *reader, const Table *table, const Byte *p,
+                                         int depth)
 {
     JsonForm form = table->json->form;
     if (form == TIMESTAMP_FORM || form == DURATION_FORM)
         return read_time(reader, table, p);
     if (form == RARE_FORM)
         return read_in_python(reader, table, p, depth);
-    return read_field_value(reader, table, &table->fields[form == DYNAMIC_FORM ? dynamic_member(*p) : 0], p, depth);
+    return read_field_value(
+        reader, table, &table->fields[form == DYNAMIC_FORM ? dynamic_member(*p) : 0], p, depth);
 }
 
 static const Byte *read_message(Reader *reader, Table *table, const Byte *p, int depth)
 {
     if (ensure_json(table) < 0)
         return NULL;
-    return LIKELY(table->json->form == ORDINARY_FORM) ? read_object(reader, table, p, depth) : read_special(reader, table, p, depth);
+    return LIKELY(table->json->form == ORDINARY_FORM) ? read_object(reader, table, p, depth)
+                                                      : read_special(reader, table, p, depth);
 }
 
 static PyObject *transcode(Table *table, Slice text, JsonOptions options)
@@ -413,7 +451,8 @@ static PyObject *transcode(Table *table, Slice text, JsonOptions options)
     p = read_message(&reader, table, skip_space(p ? p : text.start), options.max_depth);
     PyObject *records = NULL;
     if (p && skip_space(p) == text.end && filled(&reader.out) <= MAX_SIZE)
-        records = PyBytes_FromStringAndSize((const char *)reader.out.start, (Py_ssize_t)filled(&reader.out));
+        records = PyBytes_FromStringAndSize((const char *)reader.out.start,
+                                            (Py_ssize_t)filled(&reader.out));
     close_buffer(&reader.seen);
     close_buffer(&reader.out);
     return records;
@@ -443,7 +482,8 @@ PyObject *message_from_json(PyObject *cls, PyObject *text, JsonOptions options)
     Table *table = ready_table(cls);
     PyObject *holder = table ? as_utf8(text, &slice) : NULL;
     PyObject *records = holder ? transcode(table, slice, options) : NULL;
-    PyObject *message = records ? decode_message((PyTypeObject *)cls, records, DEPTH_CEILING) : NULL;
+    PyObject *message =
+        records ? decode_message((PyTypeObject *)cls, records, DEPTH_CEILING) : NULL;
     Py_XDECREF(records);
     Py_XDECREF(holder);
     return message;

@@ -11,7 +11,7 @@ static Byte *write_escape(Byte *out, Byte c)
         return *out = (Byte)escape_letters[known - escaped], out + 1;
     memcpy(out, "u00", 3);
     out[3] = (Byte)('0' + c / 16);
-    out[4] = (Byte)"0123456789abcdef"[c % 16];
+    out[4] = (Byte) "0123456789abcdef"[c % 16];
     return out + 5;
 }
 
@@ -106,7 +106,8 @@ void prepare_base64(void)
         const char *found = c ? strchr(alphabet, c == '-' ? '+' : c == '_' ? '/' : c) : NULL;
         for (int place = 0; place < 4; place++) {
             uint32_t bits = found ? (uint32_t)(found - alphabet) << (18 - 6 * place) : 0;
-            character_bits[place][c] = found ? bits >> 16 | (bits & 0xFF00) | (bits & 0xFF) << 16 : NOT_BASE64;
+            character_bits[place][c] =
+                found ? bits >> 16 | (bits & 0xFF00) | (bits & 0xFF) << 16 : NOT_BASE64;
         }
     }
 }
@@ -146,7 +147,8 @@ Byte *decode_base64(Byte *start, Byte *end)
             end--;
     uint32_t all = 0, bytes;
     for (; end - p >= 4; p += 4, out += 3) {
-        all |= bytes = character_bits[0][p[0]] | character_bits[1][p[1]] | character_bits[2][p[2]] | character_bits[3][p[3]];
+        all |= bytes = character_bits[0][p[0]] | character_bits[1][p[1]] | character_bits[2][p[2]] |
+                       character_bits[3][p[3]];
         memcpy(out, &bytes, 4);
     }
     int rest = (int)(end - p);

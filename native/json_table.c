@@ -24,8 +24,9 @@ static int fill_field(JsonField *field, PyObject *row)
 {
     PyObject *key, *schema_key, *numbers;
     int is_null_value, takes_null;
-    if (!PyArg_ParseTuple(row, "SSppO!O!O!", &key, &schema_key, &is_null_value, &takes_null, &PyTuple_Type,
-                          &field->small_names, &PyDict_Type, &field->names, &PyDict_Type, &numbers))
+    if (!PyArg_ParseTuple(row, "SSppO!O!O!", &key, &schema_key, &is_null_value, &takes_null,
+                          &PyTuple_Type, &field->small_names, &PyDict_Type, &field->names,
+                          &PyDict_Type, &numbers))
         return -1;
     field->keys[0] = bytes_slice(key);
     field->keys[1] = bytes_slice(schema_key);
@@ -38,7 +39,8 @@ static int fill_json(JsonTable *json, const Table *table)
 {
     PyObject *indexes, *rows;
     int form, extendable, has_ascii_keys;
-    if (!PyArg_ParseTuple(json->description, "ippO!O!", &form, &extendable, &has_ascii_keys, &PyDict_Type, &indexes, &PyTuple_Type, &rows))
+    if (!PyArg_ParseTuple(json->description, "ippO!O!", &form, &extendable, &has_ascii_keys,
+                          &PyDict_Type, &indexes, &PyTuple_Type, &rows))
         return -1;
     json->form = (JsonForm)form;
     json->extendable = extendable;

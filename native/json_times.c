@@ -12,7 +12,8 @@ static int days_before(int year, int month)
 {
     static const short starts[] = {0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365};
     int leap_years_end = month > 2 ? year : year - 1;
-    return (year - 1) * 365 + leap_years_end / 4 - leap_years_end / 100 + leap_years_end / 400 + starts[month - 1];
+    return (year - 1) * 365 + leap_years_end / 4 - leap_years_end / 100 + leap_years_end / 400 +
+           starts[month - 1];
 }
 
 static Byte *write_padded(Byte *out, int value, int width, char after)
@@ -36,9 +37,11 @@ static Byte *write_fraction(Byte *out, int nanos, char unit)
 
 Byte *write_timestamp(Byte *out, Time time)
 {
-    if (time.seconds < FIRST_SECOND || time.seconds > LAST_SECOND || time.nanos < 0 || time.nanos >= BILLION)
+    if (time.seconds < FIRST_SECOND || time.seconds > LAST_SECOND || time.nanos < 0 ||
+        time.nanos >= BILLION)
         return NULL;
-    int days = (int)((time.seconds - FIRST_SECOND) / DAY), second = (int)((time.seconds - FIRST_SECOND) % DAY);
+    int days = (int)((time.seconds - FIRST_SECOND) / DAY),
+        second = (int)((time.seconds - FIRST_SECOND) % DAY);
     int year = (int)(days * INT64_C(400) / 146097) + 2, month = 12;
     while (days_before(year, 1) > days)
         year--;
@@ -52,8 +55,9 @@ Byte *write_timestamp(Byte *out, Time time)
 
 Byte *write_duration(Byte *out, Time time)
 {
-    if (time.seconds < -LONGEST_DURATION || time.seconds > LONGEST_DURATION || time.nanos <= -BILLION ||
-        time.nanos >= BILLION || (time.seconds < 0 && time.nanos > 0) || (time.seconds > 0 && time.nanos < 0))
+    if (time.seconds < -LONGEST_DURATION || time.seconds > LONGEST_DURATION ||
+        time.nanos <= -BILLION || time.nanos >= BILLION || (time.seconds < 0 && time.nanos > 0) ||
+        (time.seconds > 0 && time.nanos < 0))
         return NULL;
     if (time.seconds < 0 || time.nanos < 0)
         *out++ = '-';
@@ -97,10 +101,13 @@ static const Byte *read_zone(const Byte *p, int *offset)
 const Byte *read_timestamp(const Byte *p, Time *time)
 {
     int year, month, day, hour, minute, second, offset;
-    p = read_part(read_part(read_part(p, 4, 9999, '-', &year), 2, 12, '-', &month), 2, 31, 'T', &day);
-    p = read_part(read_part(read_part(p, 2, 23, ':', &hour), 2, 59, ':', &minute), 2, 59, 0, &second);
+    p = read_part(read_part(read_part(p, 4, 9999, '-', &year), 2, 12, '-', &month), 2, 31, 'T',
+                  &day);
+    p = read_part(read_part(read_part(p, 2, 23, ':', &hour), 2, 59, ':', &minute), 2, 59, 0,
+                  &second);
     p = read_zone(read_fraction(p, &time->nanos), &offset);
-    if (p == NULL || year == 0 || month == 0 || day == 0 || day > days_before(year, month + 1) - days_before(year, month))
+    if (p == NULL || year == 0 || month == 0 || day == 0 ||
+        day > days_before(year, month + 1) - days_before(year, month))
         return NULL;
     int64_t days = days_before(year, month) + day - 1;
     time->seconds = FIRST_SECOND + days * DAY + hour * 3600 + minute * 60 + second - offset;

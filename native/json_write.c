@@ -65,7 +65,10 @@ INLINE int write_name(Writer *writer, Slice padded)
     return 0;
 }
 
-INLINE int after_colon(Writer *writer) { return LIKELY(writer->options.indent < 0) ? 0 : write_byte(writer, ' '); }
+INLINE int after_colon(Writer *writer)
+{
+    return LIKELY(writer->options.indent < 0) ? 0 : write_byte(writer, ' ');
+}
 
 /* ---- Scalars ---- */
 
@@ -84,7 +87,9 @@ static Byte *write_real(Byte *out, double value, bool is_float)
 {
     if (LIKELY(isfinite(value)))
         return is_float ? write_float(out, value) : write_double(out, value);
-    return write_word(out, value != value ? "\"NaN\"" : value > 0 ? "\"Infinity\"" : "\"-Infinity\"");
+    return write_word(out, value != value ? "\"NaN\""
+                           : value > 0    ? "\"Infinity\""
+                                          : "\"-Infinity\"");
 }
 
 INLINE Byte *write_bare_number(Byte *out, int kind, uint64_t raw)
@@ -162,7 +167,8 @@ static int write_text(Writer *writer, Slice text)
     return is_utf8(text) ? write_string(&writer->out, text) : -1;
 }
 
-INLINE int write_value(Writer *writer, const Field *field, const JsonField *json, Slice value, int depth)
+INLINE int write_value(Writer *writer, const Field *field, const JsonField *json, Slice value,
+                       int depth)
 {
     if (field->kind == STRING_KIND)
         return write_text(writer, value);
@@ -196,23 +202,29 @@ static NOINLINE int write_entry(Writer *writer, Table *entry, Slice records, int
     if (depth == 0 || ensure_json(entry) < 0)
         return -1;
     const Byte *p = records.start + 1;
-    int status = key->kind == STRING_KIND ? write_text(writer, take_delimited(&p))
-                                          : write_number(writer, key->kind, take_number(&p, key->wire_type), true);
+    int status = key->kind == STRING_KIND
+                     ? write_text(writer, take_delimited(&p))
+                     : write_number(writer, key->kind, take_number(&p, key->wire_type), true);
     if (status < 0 || write_byte(writer, ':') < 0 || after_colon(writer) < 0)
         return -1;
     p++;
-    return write_value(writer, value, &entry->json->fields[1], take_value(&p, value->wire_type), depth - 1);
+    return write_value(writer, value, &entry->json->fields[1], take_value(&p, value->wire_type),
+                       depth - 1);
 }
 
-static NOINLINE int write_packed(Writer *writer, const Field *field, const JsonField *json, Slice run, Byte *next)
+static NOINLINE int write_packed(Writer *writer, const Field *field, const JsonField *json,
+                                 Slice run, Byte *next)
 {
-    bool direct = (field->kind == INT32_KIND || field->kind == UINT32_KIND) && writer->options.indent < 0;
+    bool direct =
+        (field->kind == INT32_KIND || field->kind == UINT32_KIND) && writer->options.indent < 0;
     while (run.start < run.end) {
-        if (start_item(writer, next) < 0 || write_value(writer, field, json, take_value(&run.start, field->wire_type), 0) < 0)
+        if (start_item(writer, next) < 0 ||
+            write_value(writer, field, json, take_value(&run.start, field->wire_type), 0) < 0)
             return -1;
         /* Runs of small numbers are common enough to have a loop of their own. */
         Byte *out = writer->out.cursor;
-        for (const Byte *p = run.start; direct && p < run.end && writer->out.end - out > LONGEST_NUMBER; run.start = p) {
+        for (const Byte *p = run.start;
+             direct && p < run.end && writer->out.end - out > LONGEST_NUMBER; run.start = p) {
             uint64_t raw = take_varint(&p);
             if (raw >= 10000)
                 break;
@@ -225,13 +237,15 @@ static NOINLINE int write_packed(Writer *writer, const Field *field, const JsonF
 }
 
 /* Writes the value of the field whose records, if it has any, lead `*records`. */
-INLINE int write_field(Writer *writer, const Table *table, const Field *field, Slice *records, bool present, int depth)
+INLINE int write_field(Writer *writer, const Table *table, const Field *field, Slice *records,
+                       bool present, int depth)
 {
     const JsonField *json = &table->json->fields[field->index];
     Byte next = field->shape == MAP ? '{' : '[';
     if (UNLIKELY(!present) && field->shape == SINGULAR)
         return write_value(writer, field, json, NOTHING, depth);
-    for (; present; present = records->start < records->end && known_field(table, records->start) == field) {
+    for (; present;
+         present = records->start < records->end && known_field(table, records->start) == field) {
         records->start += field->tag_size;
         Slice value = take_value(&records->start, field->tag & 7);
         if (field->shape != SINGULAR && !field->packed && start_item(writer, &next) < 0)
@@ -251,18 +265,21 @@ INLINE int write_key(Writer *writer, const Table *table, const Field *field, Byt
     return start_item(writer, next) < 0 || write_name(writer, key) < 0 ? -1 : after_colon(writer);
 }
 
-static NOINLINE int write_bare_field(Writer *writer, const Table *table, const Field *field, Slice records, int depth)
+static NOINLINE int write_bare_field(Writer *writer, const Table *table, const Field *field,
+                                     Slice records, int depth)
 {
     bool present = records.start < records.end && known_field(table, records.start) == field;
     return write_field(writer, table, field, &records, present, depth);
 }
 
 /* Writes the unset fields without presence, from index `first` up to `stop`. */
-static NOINLINE int write_defaults(Writer *writer, const Table *table, uint32_t first, uint32_t stop, Byte *next)
+static NOINLINE int write_defaults(Writer *writer, const Table *table, uint32_t first,
+                                   uint32_t stop, Byte *next)
 {
     for (const Field *field = table->fields + first; field < table->fields + stop; field++)
         if (field->implicit || field->shape != SINGULAR)
-            if (write_key(writer, table, field, next) < 0 || write_bare_field(writer, table, field, NOTHING, 0) < 0)
+            if (write_key(writer, table, field, next) < 0 ||
+                write_bare_field(writer, table, field, NOTHING, 0) < 0)
                 return -1;
     return 0;
 }
@@ -274,12 +291,14 @@ INLINE int write_object(Writer *writer, const Table *table, Slice records, int d
     for (;;) {
         const Field *field = records.start < records.end ? known_field(table, records.start) : NULL;
         if (UNLIKELY(writer->options.print_defaults) &&
-            write_defaults(writer, table, unwritten, field ? field->index : table->field_count, &next) < 0)
+            write_defaults(writer, table, unwritten, field ? field->index : table->field_count,
+                           &next) < 0)
             return -1;
         if (field == NULL)
             return close_items(writer, next, '}');
         unwritten = field->index + 1;
-        if (write_key(writer, table, field, &next) < 0 || write_field(writer, table, field, &records, true, depth) < 0)
+        if (write_key(writer, table, field, &next) < 0 ||
+            write_field(writer, table, field, &records, true, depth) < 0)
             return -1;
     }
 }
@@ -300,9 +319,10 @@ static bool has_unknown(const Table *table, Slice records)
 static int write_in_python(Writer *writer, const Table *table, Slice records, int depth)
 {
     const JsonOptions *o = &writer->options;
-    PyObject *text = call_python("transcode", "(sOOOy#iiiiii)", "rare_to_json", o->root, o->registry, table->cls, records.start,
-                                 (Py_ssize_t)slice_size(records), depth, o->indent, writer->level, o->print_defaults,
-                                 o->schema_names, o->enums_as_numbers);
+    PyObject *text =
+        call_python("transcode", "(sOOOy#iiiiii)", "rare_to_json", o->root, o->registry, table->cls,
+                    records.start, (Py_ssize_t)slice_size(records), depth, o->indent, writer->level,
+                    o->print_defaults, o->schema_names, o->enums_as_numbers);
     if (text == NULL)
         return clear_if_protosmith_error(), -1;
     writer->is_ascii &= is_ascii(bytes_slice(text));
@@ -314,12 +334,14 @@ static int write_in_python(Writer *writer, const Table *table, Slice records, in
 static int write_time(Writer *writer, const Table *table, Slice records)
 {
     uint64_t parts[2] = {0, 0};
-    for (const Field *field; records.start < records.end && (field = known_field(table, records.start));)
+    for (const Field *field;
+         records.start < records.end && (field = known_field(table, records.start));)
         records.start++, parts[field->index] = take_varint(&records.start);
     Time time = {(int64_t)parts[0], (int32_t)parts[1]};
     if (write_byte(writer, '"') < 0 || make_room(&writer->out, LONGEST_NUMBER) < 0)
         return -1;
-    Byte *end = (table->json->form == TIMESTAMP_FORM ? write_timestamp : write_duration)(writer->out.cursor, time);
+    Byte *end = (table->json->form == TIMESTAMP_FORM ? write_timestamp
+                                                     : write_duration)(writer->out.cursor, time);
     return end ? (writer->out.cursor = end, write_byte(writer, '"')) : -1;
 }
 
@@ -352,7 +374,8 @@ static int write_message(Writer *writer, Table *table, Slice records, int depth)
 {
     if (ensure_json(table) < 0)
         return -1;
-    if (UNLIKELY(table->json->form != ORDINARY_FORM || (table->json->extendable && has_unknown(table, records))))
+    if (UNLIKELY(table->json->form != ORDINARY_FORM ||
+                 (table->json->extendable && has_unknown(table, records))))
         return write_special(writer, table, records, depth);
     writer->is_ascii &= table->json->has_ascii_keys;
     return write_object(writer, table, records, depth);
@@ -366,7 +389,8 @@ PyObject *message_to_json(Message *message, JsonOptions options)
     open_buffer(&writer.out);
     PyObject *text = NULL;
     if (put_message(&wire, message, options.max_depth) == 0 &&
-        write_message(&writer, table_of(message), (Slice){wire.cursor, wire.end}, options.max_depth) == 0) {
+        write_message(&writer, table_of(message), (Slice){wire.cursor, wire.end},
+                      options.max_depth) == 0) {
         Py_ssize_t size = (Py_ssize_t)filled(&writer.out);
         if (!writer.is_ascii)
             text = make_valid_string((Slice){writer.out.start, writer.out.cursor});

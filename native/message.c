@@ -14,7 +14,8 @@ Message *allocate_message(PyTypeObject *cls)
     }
     Message *message = table->is_leaf ? PyObject_New(Message, cls) : PyObject_GC_New(Message, cls);
     if (message)
-        memset(&message->source, 0, MESSAGE_HEADER - sizeof(PyObject) + table->cell_count * sizeof(Cell));
+        memset(&message->source, 0,
+               MESSAGE_HEADER - sizeof(PyObject) + table->cell_count * sizeof(Cell));
     return message;
 }
 
@@ -38,7 +39,8 @@ INLINE void free_message(Message *message)
 {
     PyTypeObject *cls = Py_TYPE(message);
     const Table *table = table_of(message);
-    Cell *cell = message->cells, *scalars_end = cell + table->scalar_count, *end = cell + table->cell_count;
+    Cell *cell = message->cells, *scalars_end = cell + table->scalar_count,
+         *end = cell + table->cell_count;
     for (; cell < scalars_end; cell++)
         Py_XDECREF(cell->object);
     for (; cell < end; cell++)
@@ -122,11 +124,11 @@ int share_cells(Message *target, Message *source)
     return 0;
 }
 
-#define SWAP(type, a, b)  \
-    do {                  \
-        type swapped = a; \
-        a = b;            \
-        b = swapped;      \
+#define SWAP(type, a, b)                                                                           \
+    do {                                                                                           \
+        type swapped = a;                                                                          \
+        a = b;                                                                                     \
+        b = swapped;                                                                               \
     } while (0)
 
 int assign_message(Message *target, Message *source)

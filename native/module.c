@@ -41,7 +41,8 @@ static int as_message(PyObject *object, void *result)
 static int as_bytes(PyObject *object, void *result)
 {
     *(PyObject **)result = object;
-    return (PyBytes_CheckExact(object) && PyBytes_GET_SIZE(object) <= MAX_SIZE) || refuse_argument("bytes within the size limit");
+    return (PyBytes_CheckExact(object) && PyBytes_GET_SIZE(object) <= MAX_SIZE) ||
+           refuse_argument("bytes within the size limit");
 }
 
 static int as_depth(PyObject *object, void *result)
@@ -75,7 +76,8 @@ static PyObject *none_unless_failed(int status) { return status < 0 ? NULL : Py_
 FUNCTION(create_class)
 {
     PyObject *meta, *title, *bases, *namespace, *declaration;
-    if (!PyArg_ParseTuple(args, "O!UO!O!O", &PyType_Type, &meta, &title, &PyTuple_Type, &bases, &PyDict_Type, &namespace, &declaration))
+    if (!PyArg_ParseTuple(args, "O!UO!O!O", &PyType_Type, &meta, &title, &PyTuple_Type, &bases,
+                          &PyDict_Type, &namespace, &declaration))
         return NULL;
     if (!PyType_IsSubtype((PyTypeObject *)meta, &MetaType))
         return refuse_argument("a subclass of Meta"), NULL;
@@ -100,7 +102,8 @@ FUNCTION(blank) { return ready_table(args) ? blank_message((PyTypeObject *)args)
 FUNCTION(assign)
 {
     Message *target, *source;
-    return parse_pair(args, &target, &source) ? none_unless_failed(assign_message(target, source)) : NULL;
+    return parse_pair(args, &target, &source) ? none_unless_failed(assign_message(target, source))
+                                              : NULL;
 }
 
 FUNCTION(equal)
@@ -162,7 +165,8 @@ FUNCTION(encode)
 {
     Message *message;
     int partial, deterministic, depth;
-    if (!PyArg_ParseTuple(args, "O&ppO&", as_message, &message, &partial, &deterministic, as_depth, &depth))
+    if (!PyArg_ParseTuple(args, "O&ppO&", as_message, &message, &partial, &deterministic, as_depth,
+                          &depth))
         return NULL;
     return encode_message(message, (EncodeOptions){partial, deterministic, depth});
 }
@@ -187,18 +191,22 @@ FUNCTION(load_field)
     return field ? none_unless_failed(load_field(message, field, records)) : NULL;
 }
 
-static PyObject *none_if_declined(PyObject *result) { return result || PyErr_Occurred() ? result : Py_NewRef(Py_None); }
+static PyObject *none_if_declined(PyObject *result)
+{
+    return result || PyErr_Occurred() ? result : Py_NewRef(Py_None);
+}
 
 FUNCTION(try_to_json)
 {
     Message *message;
     JsonOptions options = {0};
     int defaults, names, numbers;
-    if (!PyArg_ParseTuple(args, "O&OO&ippp", as_message, &message, &options.registry, as_depth, &options.max_depth,
-                          &options.indent, &defaults, &names, &numbers))
+    if (!PyArg_ParseTuple(args, "O&OO&ippp", as_message, &message, &options.registry, as_depth,
+                          &options.max_depth, &options.indent, &defaults, &names, &numbers))
         return NULL;
     options.root = (PyObject *)table_of(message)->cls;
-    options.print_defaults = defaults, options.schema_names = names, options.enums_as_numbers = numbers;
+    options.print_defaults = defaults, options.schema_names = names,
+    options.enums_as_numbers = numbers;
     return none_if_declined(message_to_json(message, options));
 }
 
@@ -207,7 +215,8 @@ FUNCTION(try_from_json)
     PyObject *text;
     JsonOptions options = {0};
     int ignore_unknown;
-    if (!PyArg_ParseTuple(args, "OOOO&p", &options.root, &text, &options.registry, as_depth, &options.max_depth, &ignore_unknown))
+    if (!PyArg_ParseTuple(args, "OOOO&p", &options.root, &text, &options.registry, as_depth,
+                          &options.max_depth, &ignore_unknown))
         return NULL;
     options.ignore_unknown = ignore_unknown;
     return none_if_declined(message_from_json(options.root, text, options));
@@ -236,7 +245,8 @@ static PyMethodDef functions[] = {
     {0},
 };
 
-static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "protosmith._native", .m_size = -1, .m_methods = functions};
+static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "protosmith._native",
+                                 .m_size = -1, .m_methods = functions};
 
 #if defined(__GNUC__)
 #pragma GCC visibility pop
@@ -250,7 +260,8 @@ PyMODINIT_FUNC PyInit__native(void)
         PyType_Ready(&AccessorType) < 0 || PyType_Ready(&ShortcutType) < 0)
         return NULL;
     PyObject *module = PyModule_Create(&definition);
-    if (module && (PyModule_AddType(module, &MetaType) < 0 || PyModule_AddType(module, &BaseType) < 0))
+    if (module &&
+        (PyModule_AddType(module, &MetaType) < 0 || PyModule_AddType(module, &BaseType) < 0))
         Py_CLEAR(module);
     return module;
 }

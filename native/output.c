@@ -53,7 +53,8 @@ int grow_output(Output *out, size_t size)
     size_t limit = (size_t)MAX_SIZE + 4096;
     if (size > limit - used)
         return refuse_size(out->root);
-    size_t capacity = Py_MIN(Py_MAX(used + size + 4096, 2 * (size_t)(out->end - out->start)), limit);
+    size_t capacity =
+        Py_MIN(Py_MAX(used + size + 4096, 2 * (size_t)(out->end - out->start)), limit);
     Byte *memory = PyMem_Malloc(capacity + 2 * MARGIN);
     if (memory == NULL)
         return PyErr_NoMemory(), -1;

@@ -50,7 +50,10 @@ int settle_entries(Output *out, const Field *field, size_t size, size_t count);
 
 INLINE size_t written(const Output *out) { return (size_t)(out->end - out->cursor); }
 
-INLINE bool has_room(const Output *out, size_t size) { return (size_t)(out->cursor - out->start) >= size; }
+INLINE bool has_room(const Output *out, size_t size)
+{
+    return (size_t)(out->cursor - out->start) >= size;
+}
 
 INLINE int reserve(Output *out, size_t size)
 {
@@ -93,7 +96,10 @@ INLINE Byte *push_tag_word(Byte *cursor, uint64_t word, size_t size)
     return cursor - size;
 }
 
-INLINE Byte *push_tag(Byte *cursor, const Field *field) { return push_tag_word(cursor, field->tag_word, field->tag_size); }
+INLINE Byte *push_tag(Byte *cursor, const Field *field)
+{
+    return push_tag_word(cursor, field->tag_word, field->tag_size);
+}
 
 /* A string or bytes value with its length. 32 bytes before its end must be readable. */
 INLINE Byte *push_delimited(Byte *cursor, Slice value)

@@ -50,20 +50,23 @@ static int stack_lone_stray(Output *out, const Field *field, Slice value)
     return stack(out, value, UNKNOWN_INDEX, WHOLE_RECORD);
 }
 
-static NOINLINE int stack_closed(Output *out, const Field *field, uint32_t tag, Slice record, Slice value)
+static NOINLINE int stack_closed(Output *out, const Field *field, uint32_t tag, Slice record,
+                                 Slice value)
 {
     if (!is_packed_tag(field, tag))
         return is_stray(field, value) ? stack(out, record, UNKNOWN_INDEX, WHOLE_RECORD)
                                       : stack(out, value, field->index, ONE_VALUE);
     for (const Byte *p = value.start; p < value.end;) {
         Slice one = take_value(&p, VARINT);
-        if ((is_stray(field, one) ? stack_lone_stray(out, field, one) : stack(out, one, field->index, ONE_VALUE)) < 0)
+        if ((is_stray(field, one) ? stack_lone_stray(out, field, one)
+                                  : stack(out, one, field->index, ONE_VALUE)) < 0)
             return -1;
     }
     return 0;
 }
 
-INLINE int stack_record(Output *out, const Source *source, const Field *field, uint32_t tag, Slice record, Slice value)
+INLINE int stack_record(Output *out, const Source *source, const Field *field, uint32_t tag,
+                        Slice record, Slice value)
 {
     if (UNLIKELY(!accepts_tag(field, tag)))
         return stack(out, record, UNKNOWN_INDEX, WHOLE_RECORD);
@@ -78,7 +81,8 @@ INLINE int stack_records(Output *out, const Source *source, const Table *table, 
         const Byte *record = p;
         uint32_t tag = take_tag(&p);
         Slice value = take_value(&p, tag & 7);
-        if (stack_record(out, source, find_field(table, tag >> 3), tag, (Slice){record, p}, value) < 0)
+        if (stack_record(out, source, find_field(table, tag >> 3), tag, (Slice){record, p}, value) <
+            0)
             return -1;
     }
     return 0;
@@ -147,7 +151,8 @@ INLINE int sort_items(Output *out, const Table *table, size_t first)
 
 /* ---- Writing them ---- */
 
-static int put_records(Output *out, const Source *source, const Table *table, Range parts, int depth);
+static int put_records(Output *out, const Source *source, const Table *table, Range parts,
+                       int depth);
 
 INLINE uint64_t number_in(const Field *field, const Byte *p)
 {
@@ -197,11 +202,14 @@ INLINE int put_packable(Output *out, const Source *source, const Field *field, R
 INLINE int put_child(Output *out, const Source *source, const Field *field, Range parts, int depth)
 {
     size_t mark;
-    if (UNLIKELY(depth == 0) || ensure_ready(field->child) < 0 || put_child_end(out, field, &mark) < 0)
+    if (UNLIKELY(depth == 0) || ensure_ready(field->child) < 0 ||
+        put_child_end(out, field, &mark) < 0)
         return -1;
     int status;
-    if (parts.end - parts.first == 1 && may_copy(out, source, slice_of(out->items[parts.first]), depth - 1))
-        status = put_bytes(out, out->items[parts.first].record.start, out->items[parts.first].record.size);
+    if (parts.end - parts.first == 1 &&
+        may_copy(out, source, slice_of(out->items[parts.first]), depth - 1))
+        status = put_bytes(out, out->items[parts.first].record.start,
+                           out->items[parts.first].record.size);
     else
         status = put_records(out, source, field->child, parts, depth - 1);
     return status < 0 ? -1 : put_child_start(out, field, mark);
@@ -215,12 +223,15 @@ INLINE int put_items(Output *out, const Source *source, const Field *field, Rang
         return put_packable(out, source, field, range);
     size_t mark = written(out), step = field->shape == SINGULAR ? range.end - range.first : 1;
     for (size_t i = range.end; i > range.first; i -= step) {
-        int status = field->kind == MESSAGE_KIND ? put_child(out, source, field, (Range){i - step, i}, depth)
-                                                 : put_delimited(out, field, slice_of(out->items[i - 1]));
+        int status = field->kind == MESSAGE_KIND
+                         ? put_child(out, source, field, (Range){i - step, i}, depth)
+                         : put_delimited(out, field, slice_of(out->items[i - 1]));
         if (status < 0)
             return -1;
     }
-    return field->shape == MAP ? settle_entries(out, field, written(out) - mark, range.end - range.first) : 0;
+    return field->shape == MAP
+               ? settle_entries(out, field, written(out) - mark, range.end - range.first)
+               : 0;
 }
 
 static NOINLINE int put_unknown(Output *out, Range range)
@@ -247,7 +258,8 @@ static NOINLINE int stack_entry_defaults(Output *out, const Table *entry)
 }
 
 /* An absent message value is written as an empty one. */
-static NOINLINE int put_absent_value(Output *out, const Source *source, const Table *entry, size_t first, int depth)
+static NOINLINE int put_absent_value(Output *out, const Source *source, const Table *entry,
+                                     size_t first, int depth)
 {
     if (entry->fields[1].kind != MESSAGE_KIND)
         return 0;
@@ -257,7 +269,8 @@ static NOINLINE int put_absent_value(Output *out, const Source *source, const Ta
     return put_child(out, source, &entry->fields[1], (Range){0, 0}, depth);
 }
 
-static int put_records(Output *out, const Source *source, const Table *table, Range parts, int depth)
+static int put_records(Output *out, const Source *source, const Table *table, Range parts,
+                       int depth)
 {
     size_t first = out->item_count;
     if (table->is_entry && stack_entry_defaults(out, table) < 0)
@@ -267,7 +280,8 @@ static int put_records(Output *out, const Source *source, const Table *table, Ra
             return -1;
     if (table->oneof_count && out->item_count - first > 1)
         drop_displaced(out, table, first);
-    if (sort_items(out, table, first) < 0 || (table->is_entry && put_absent_value(out, source, table, first, depth) < 0))
+    if (sort_items(out, table, first) < 0 ||
+        (table->is_entry && put_absent_value(out, source, table, first, depth) < 0))
         return -1;
     uint32_t required = 0;
     for (Range range = {out->item_count, 0}; range.first > first;) {

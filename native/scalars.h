@@ -145,12 +145,16 @@ INLINE bool read_compact_int(PyObject *object, int64_t *value)
 
 INLINE bool is_unsigned_kind(int kind)
 {
-    return (1 << UINT32_KIND | 1 << UINT64_KIND | 1 << FIXED32_KIND | 1 << FIXED64_KIND) >> kind & 1;
+    return (1 << UINT32_KIND | 1 << UINT64_KIND | 1 << FIXED32_KIND | 1 << FIXED64_KIND) >> kind &
+           1;
 }
 
 INLINE bool is_wide_integer(int kind)
 {
-    return (1 << INT64_KIND | 1 << UINT64_KIND | 1 << SINT64_KIND | 1 << FIXED64_KIND | 1 << SFIXED64_KIND) >> kind & 1;
+    return (1 << INT64_KIND | 1 << UINT64_KIND | 1 << SINT64_KIND | 1 << FIXED64_KIND |
+            1 << SFIXED64_KIND) >>
+               kind &
+           1;
 }
 
 INLINE bool is_zigzag_kind(int kind) { return kind == SINT32_KIND || kind == SINT64_KIND; }

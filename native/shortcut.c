@@ -16,12 +16,17 @@ typedef struct {
 
 static PyObject *answer_encode(PyObject *const *args)
 {
-    return is_message(args[0]) ? encode_message((Message *)args[0], (EncodeOptions){false, false, DEFAULT_DEPTH}) : NULL;
+    return is_message(args[0])
+               ? encode_message((Message *)args[0], (EncodeOptions){false, false, DEFAULT_DEPTH})
+               : NULL;
 }
 
 static PyObject *answer_encoded_len(PyObject *const *args)
 {
-    PyObject *bytes = is_message(args[0]) ? encode_message((Message *)args[0], (EncodeOptions){true, false, DEFAULT_DEPTH}) : NULL;
+    PyObject *bytes =
+        is_message(args[0])
+            ? encode_message((Message *)args[0], (EncodeOptions){true, false, DEFAULT_DEPTH})
+            : NULL;
     PyObject *size = bytes ? PyLong_FromSsize_t(PyBytes_GET_SIZE(bytes)) : NULL;
     Py_XDECREF(bytes);
     return size;
@@ -46,12 +51,15 @@ static PyObject *answer_equal(PyObject *const *args)
 
 static JsonOptions default_options(void *root)
 {
-    return (JsonOptions){.root = root, .registry = Py_None, .max_depth = DEFAULT_DEPTH, .indent = -1};
+    return (JsonOptions){
+        .root = root, .registry = Py_None, .max_depth = DEFAULT_DEPTH, .indent = -1};
 }
 
 static PyObject *answer_to_json(PyObject *const *args)
 {
-    return is_message(args[0]) ? message_to_json((Message *)args[0], default_options(table_of(args[0])->cls)) : NULL;
+    return is_message(args[0])
+               ? message_to_json((Message *)args[0], default_options(table_of(args[0])->cls))
+               : NULL;
 }
 
 static PyObject *answer_from_json(PyObject *const *args)
@@ -64,12 +72,10 @@ static const struct {
     Answer answer;
     Py_ssize_t argument_count;
 } answers[] = {
-    {"encode", answer_encode, 1},
-    {"encoded_len", answer_encoded_len, 1},
-    {"decode", answer_decode, 2},
-    {"clone", answer_clone, 1},
-    {"__eq__", answer_equal, 2},
-    {"to_json", answer_to_json, 1},
+    /* By the name of the method. */
+    {"encode", answer_encode, 1},       {"encoded_len", answer_encoded_len, 1},
+    {"decode", answer_decode, 2},       {"clone", answer_clone, 1},
+    {"__eq__", answer_equal, 2},        {"to_json", answer_to_json, 1},
     {"from_json", answer_from_json, 2},
 };
 

@@ -37,10 +37,12 @@ static Extent measure(const Message *message)
 }
 
 /* Copies part of a source to `offset` in new bytes, and carries its facts over. */
-static void copy_part(PyObject *bytes, size_t offset, Facts *facts, const Source *from, size_t start, size_t end)
+static void copy_part(PyObject *bytes, size_t offset, Facts *facts, const Source *from,
+                      size_t start, size_t end)
 {
     memcpy(PyBytes_AS_STRING(bytes) + offset, from->data + start, end - start);
-    size_t odd_start = Py_MAX(from->facts.odd_start, start), odd_end = Py_MIN(from->facts.odd_end, end);
+    size_t odd_start = Py_MAX(from->facts.odd_start, start),
+           odd_end = Py_MIN(from->facts.odd_end, end);
     if (odd_start < odd_end) {
         facts->odd_start = Py_MIN(facts->odd_start, (uint32_t)(odd_start - start + offset));
         /* One more, since an empty map entry at the very end is marked past itself. */
@@ -53,7 +55,8 @@ static void copy_part(PyObject *bytes, size_t offset, Facts *facts, const Source
     facts->has_odd_packing |= from->facts.has_odd_packing;
 }
 
-static void move_spans(Message *message, PyObject *bytes, size_t offset, Facts *facts, Extent extent)
+static void move_spans(Message *message, PyObject *bytes, size_t offset, Facts *facts,
+                       Extent extent)
 {
     bool as_one = extent.sum >= extent.end - extent.start;
     if (as_one)
@@ -105,7 +108,9 @@ PyObject *field_records(Message *message, const Field *field)
     if (!is_unopened(cell) || !is_canonical(message->source, span_slice(message->source, cell)))
         return encode_field(message, field);
     PyObject *bytes = Py_NewRef(message->source->bytes), *whole = PyMemoryView_FromObject(bytes);
-    PyObject *part = whole ? PySequence_GetSlice(whole, (Py_ssize_t)span_start(cell), (Py_ssize_t)span_end(cell)) : NULL;
+    PyObject *part =
+        whole ? PySequence_GetSlice(whole, (Py_ssize_t)span_start(cell), (Py_ssize_t)span_end(cell))
+              : NULL;
     Py_XDECREF(whole);
     Py_DECREF(bytes);
     return part;

@@ -64,7 +64,10 @@ static void derive_field(Field *field)
     find_plain_range(field);
 }
 
-static PyObject *unless_none(PyObject *object) { return object == Py_None ? NULL : Py_NewRef(object); }
+static PyObject *unless_none(PyObject *object)
+{
+    return object == Py_None ? NULL : Py_NewRef(object);
+}
 
 /* Reads one row of `describe` in protosmith/_callbacks.py. */
 static int read_field_row(Table *table, Field *field, PyObject *row)
@@ -139,13 +142,15 @@ static void plan_steps(Table *table)
 {
     for (uint32_t i = table->field_count; i-- > 0;) {
         Field *field = &table->fields[i];
-        field->step = (Step){field->initial, field, field->tag_word, field->cell, (uint8_t)put_for(field),
-                             field->tag_size, field->implicit, field->required};
+        field->step =
+            (Step){field->initial,          field,           field->tag_word, field->cell,
+                   (uint8_t)put_for(field), field->tag_size, field->implicit, field->required};
         Step *last = table->step_count ? &table->steps[table->step_count - 1] : NULL;
         if (!field->oneof)
             table->steps[table->step_count++] = field->step;
         else if (!last || last->field->oneof != field->oneof)
-            table->steps[table->step_count++] = (Step){.field = field, .cell = field->cell + 1, .put = PUT_ONEOF};
+            table->steps[table->step_count++] =
+                (Step){.field = field, .cell = field->cell + 1, .put = PUT_ONEOF};
         table->fields[table->steps[table->step_count - 1].field->index].run_start = i;
     }
 }

@@ -50,7 +50,9 @@ PyObject *make_valid_string(Slice text)
     }
     if (highest < 0x80)
         return make_ascii(text);
-    PyObject *string = PyUnicode_New(length, highest < 0xC4 ? 0xFF : highest < 0xF0 ? 0xFFFF : 0x10FFFF);
+    PyObject *string = PyUnicode_New(length, highest < 0xC4   ? 0xFF
+                                             : highest < 0xF0 ? 0xFFFF
+                                                              : 0x10FFFF);
     if (string && highest < 0xC4)
         widen(PyUnicode_1BYTE_KIND, PyUnicode_DATA(string), text);
     else if (string && highest < 0xF0)

@@ -21,8 +21,10 @@ typedef struct {
     uint32_t keys[KEY_SLOTS];
 } Walk;
 
-static const Byte *check_message(Walk *walk, const Table *table, const Byte *p, const Byte *end, int depth);
-static const Byte *check_group(Walk *walk, const Table *table, const Byte *p, const Byte *end, int depth, uint32_t group);
+static const Byte *check_message(Walk *walk, const Table *table, const Byte *p, const Byte *end,
+                                 int depth);
+static const Byte *check_group(Walk *walk, const Table *table, const Byte *p, const Byte *end,
+                               int depth, uint32_t group);
 
 /* Notes that the encoder would not write the record at `p` as it stands. */
 INLINE void mark_odd(Walk *walk, const Byte *p)
@@ -160,7 +162,8 @@ INLINE bool descend(Walk *walk, int depth)
     return true;
 }
 
-static const Byte *check_unknown(Walk *walk, uint32_t tag, const Byte *p, const Byte *end, int depth)
+static const Byte *check_unknown(Walk *walk, uint32_t tag, const Byte *p, const Byte *end,
+                                 int depth)
 {
     uint64_t ignored;
     switch (tag & 7) {
@@ -209,7 +212,8 @@ static bool check_set_item(Walk *walk, const Table *extensions, const Byte *p, i
 }
 
 /* Extensions stay as bytes, so all that matters is whether they are valid. */
-static bool check_extension(Walk *walk, const Table *table, uint32_t tag, Slice record, const Byte *value, int depth)
+static bool check_extension(Walk *walk, const Table *table, uint32_t tag, Slice record,
+                            const Byte *value, int depth)
 {
     Facts facts = walk->facts;
     bool valid = true;
@@ -224,7 +228,8 @@ static bool check_extension(Walk *walk, const Table *table, uint32_t tag, Slice 
 }
 
 /* A record without its field's own tag: the other packing, an extension or an unknown one. */
-static NOINLINE const Byte *check_other(Walk *walk, const Table *table, const Byte *record, const Byte *end, int depth)
+static NOINLINE const Byte *check_other(Walk *walk, const Table *table, const Byte *record,
+                                        const Byte *end, int depth)
 {
     uint32_t tag;
     const Byte *p = read_tag(record, end, &tag);
@@ -235,12 +240,14 @@ static NOINLINE const Byte *check_other(Walk *walk, const Table *table, const By
         mark_odd(walk, record);
         if (is_packed_tag(field, tag))
             return check_packed(walk, field, p, end);
-        return field->wire_type == VARINT ? check_varint(walk, field, p) : check_unknown(walk, tag, p, end, depth);
+        return field->wire_type == VARINT ? check_varint(walk, field, p)
+                                          : check_unknown(walk, tag, p, end, depth);
     }
     if (table->is_entry)
         mark_odd(walk, record);
     const Byte *after = check_unknown(walk, tag, p, end, depth);
-    if (after && table->extensions && !check_extension(walk, table, tag, (Slice){record, after}, p, depth))
+    if (after && table->extensions &&
+        !check_extension(walk, table, tag, (Slice){record, after}, p, depth))
         return NULL;
     return after;
 }
@@ -262,7 +269,8 @@ static Py_ssize_t count_earlier(const Byte *start, const Byte *record, const Byt
 }
 
 /* Adds a Visit, as in protosmith/_python/fault.py, to the trail. */
-static NOINLINE const Byte *fail(Walk *walk, const Table *table, Slice message, const Byte *record, int depth, uint32_t group)
+static NOINLINE const Byte *fail(Walk *walk, const Table *table, Slice message, const Byte *record,
+                                 int depth, uint32_t group)
 {
     if (PyErr_Occurred())
         return NULL;
@@ -272,8 +280,9 @@ static NOINLINE const Byte *fail(Walk *walk, const Table *table, Slice message, 
         if (!(walk->trail = PyList_New(0)))
             return NULL;
     }
-    PyObject *visit = Py_BuildValue("(Onnn)", table->spec, record - walk->data, message.end - walk->data,
-                                    count_earlier(message.start, record, message.end));
+    PyObject *visit =
+        Py_BuildValue("(Onnn)", table->spec, record - walk->data, message.end - walk->data,
+                      count_earlier(message.start, record, message.end));
     if (visit)
         PyList_Append(walk->trail, visit);
     Py_XDECREF(visit);
@@ -290,7 +299,8 @@ INLINE bool may_enter(Walk *walk, const Field *field, int depth)
 /* Whether the key that leads a valid entry may have come before in this map. */
 INLINE bool may_repeat_key(Walk *walk, size_t first_key, uint64_t *filter, Slice entry)
 {
-    if (entry.start == entry.end || walk->key_count == KEY_SLOTS || walk->key_count - first_key == MOST_KEYS)
+    if (entry.start == entry.end || walk->key_count == KEY_SLOTS ||
+        walk->key_count - first_key == MOST_KEYS)
         return true;
     const Byte *p = entry.start;
     uint32_t tag = take_tag(&p);
@@ -306,7 +316,8 @@ INLINE bool may_repeat_key(Walk *walk, size_t first_key, uint64_t *filter, Slice
 }
 
 /* Checks a run of entries. `record` follows the one in hand, for the sake of a fault. */
-static NOINLINE const Byte *check_map(Walk *walk, const Field *field, const Byte **record, const Byte *p, const Byte *end, int depth)
+static NOINLINE const Byte *check_map(Walk *walk, const Field *field, const Byte **record,
+                                      const Byte *p, const Byte *end, int depth)
 {
     size_t first_key = walk->key_count;
     uint64_t filter = 0;
@@ -328,7 +339,8 @@ static NOINLINE const Byte *check_map(Walk *walk, const Field *field, const Byte
     }
 }
 
-INLINE const Byte *check_value(Walk *walk, const Field *field, const Byte **record, const Byte *p, const Byte *end, int depth)
+INLINE const Byte *check_value(Walk *walk, const Field *field, const Byte **record, const Byte *p,
+                               const Byte *end, int depth)
 {
     Slice value;
     if (field->check == CHECK_VARINT) {
@@ -339,16 +351,20 @@ INLINE const Byte *check_value(Walk *walk, const Field *field, const Byte **reco
         if (UNLIKELY(!(value.start = read_length(walk, p, end, &value.end))))
             return NULL;
         if (field->check == CHECK_MESSAGE)
-            return may_enter(walk, field, depth) && check_message(walk, field->child, value.start, value.end, depth - 1)
-                       ? value.end : NULL;
+            return may_enter(walk, field, depth) &&
+                           check_message(walk, field->child, value.start, value.end, depth - 1)
+                       ? value.end
+                       : NULL;
         if (UNLIKELY(value.start == value.end) && field->implicit)
             mark_odd(walk, p);
-        return field->check == CHECK_BYTES || LIKELY(is_ascii(value)) || is_utf8(value) ? value.end : NULL;
+        return field->check == CHECK_BYTES || LIKELY(is_ascii(value)) || is_utf8(value) ? value.end
+                                                                                        : NULL;
     }
     if (field->check <= CHECK_FIXED64) {
         if (UNLIKELY(end - p < (ptrdiff_t)fixed_size(field)))
             return NULL;
-        if (take_number(&p, field->check == CHECK_FIXED32 ? FIXED32 : FIXED64) == 0 && field->implicit)
+        if (take_number(&p, field->check == CHECK_FIXED32 ? FIXED32 : FIXED64) == 0 &&
+            field->implicit)
             mark_odd(walk, *record);
         return p;
     }
@@ -360,7 +376,9 @@ INLINE const Byte *check_value(Walk *walk, const Field *field, const Byte **reco
         *record = entry;
         return p;
     }
-    return may_enter(walk, field, depth) ? check_group(walk, field->child, p, end, depth - 1, field->number) : NULL;
+    return may_enter(walk, field, depth)
+               ? check_group(walk, field->child, p, end, depth - 1, field->number)
+               : NULL;
 }
 
 INLINE void check_complete(Walk *walk, const Table *table, uint64_t seen, const Byte *start)
@@ -373,7 +391,8 @@ INLINE void check_complete(Walk *walk, const Table *table, uint64_t seen, const 
     }
 }
 
-INLINE const Byte *check_records(Walk *walk, const Table *table, const Byte *p, const Byte *end, int depth, uint32_t group)
+INLINE const Byte *check_records(Walk *walk, const Table *table, const Byte *p, const Byte *end,
+                                 int depth, uint32_t group)
 {
     const Byte *start = p, *record = p;
     uint32_t next_index = 0;
@@ -413,12 +432,14 @@ INLINE const Byte *check_records(Walk *walk, const Table *table, const Byte *p, 
     return p;
 }
 
-static const Byte *check_message(Walk *walk, const Table *table, const Byte *p, const Byte *end, int depth)
+static const Byte *check_message(Walk *walk, const Table *table, const Byte *p, const Byte *end,
+                                 int depth)
 {
     return check_records(walk, table, p, end, depth, 0);
 }
 
-static NOINLINE const Byte *check_group(Walk *walk, const Table *table, const Byte *p, const Byte *end, int depth, uint32_t group)
+static NOINLINE const Byte *check_group(Walk *walk, const Table *table, const Byte *p,
+                                        const Byte *end, int depth, uint32_t group)
 {
     return check_records(walk, table, p, end, depth, group);
 }
@@ -436,7 +457,8 @@ Source *validate(Table *table, PyObject *bytes, int max_depth)
         return new_source(bytes, walk.facts);
     }
     if (!PyErr_Occurred())
-        Py_XDECREF(call_python("explain", "(OOiI)", bytes, walk.trail, walk.fault_depth, walk.fault_group));
+        Py_XDECREF(call_python("explain", "(OOiI)", bytes, walk.trail, walk.fault_depth,
+                               walk.fault_group));
     Py_XDECREF(walk.trail);
     return NULL;
 }

@@ -5,8 +5,7 @@ const Byte zero_bytes[64] = {0};
 
 #define EIGHT(x) x, x, x, x, x, x, x, x
 const Byte tail_masks[64] = {
-    EIGHT(0),    EIGHT(0),    EIGHT(0),    EIGHT(0),
-    EIGHT(0xFF), EIGHT(0xFF), EIGHT(0xFF), EIGHT(0xFF),
+    EIGHT(0), EIGHT(0), EIGHT(0), EIGHT(0), EIGHT(0xFF), EIGHT(0xFF), EIGHT(0xFF), EIGHT(0xFF),
 };
 
 INLINE uint64_t or_of_32_bytes(const Byte *p)

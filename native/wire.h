@@ -140,9 +140,8 @@ INLINE Slice take_value(const Byte **cursor, int wire_type)
 /* Whether a tag belongs to the field, in its own packing or the other one. */
 INLINE bool accepts_tag(const Field *field, uint32_t tag)
 {
-    return LIKELY(tag == field->tag) ||
-           (field->packable && tag >> 3 == field->number &&
-            ((tag & 7) == LENGTH || (tag & 7) == field->wire_type));
+    return LIKELY(tag == field->tag) || (field->packable && tag >> 3 == field->number &&
+                                         ((tag & 7) == LENGTH || (tag & 7) == field->wire_type));
 }
 
 INLINE bool is_packed_tag(const Field *field, uint32_t tag)

@@ -1,0 +1,87 @@
+# Each target sets up the environment that it needs. `make PYTHON=python3.13 VENV=.venv313 test`
+# uses another Python.
+PYTHON ?= python3
+VENV ?= .venv
+FUZZ_SECONDS ?= 600
+
+BIN := $(CURDIR)/$(VENV)/bin
+PIP := "$(BIN)/python" -m pip install --quiet --disable-pip-version-check
+RUN := "$(BIN)/python" -m
+PROTOSMITH := "$(BIN)/protosmith"
+C_FILES := $(wildcard native/*.[ch])
+INSTALLED := $(VENV)/.installed
+TOOLS := $(VENV)/.tools
+
+.PHONY: generate check watch test test-native test-python test-slow test-sanitized
+.PHONY: conformance fuzz lint format bench clean
+
+generate: $(INSTALLED)
+	$(RUN) protosmith.generator._wkt
+	$(PROTOSMITH) generate
+	cd examples/library && $(PROTOSMITH) generate
+
+check: $(INSTALLED)
+	$(RUN) protosmith.generator._wkt --check
+	$(PROTOSMITH) generate --check
+	cd examples/library && $(PROTOSMITH) generate --check
+
+watch: $(TOOLS)
+	$(PROTOSMITH) generate --watch
+
+test: $(TOOLS)
+	@$(MAKE) --no-print-directory -j2 test-native test-python
+
+test-native test-python: test-%: $(TOOLS)
+	@out=$$(PROTOSMITH_ENGINE=$* $(RUN) pytest -q -p no:cacheprovider 2>&1); status=$$?; \
+	printf 'On the %s engine:\n%s\n' $* "$$out"; exit $$status
+
+test-slow: $(TOOLS)
+	PROTOSMITH_ENGINE=native $(RUN) pytest -q -m slow
+	PROTOSMITH_ENGINE=python $(RUN) pytest -q -m slow
+
+test-sanitized: $(TOOLS)
+	$(RUN) tests.sanitized -m pytest -q
+
+conformance: $(TOOLS)
+	$(RUN) tests.conformance.run
+
+fuzz: $(TOOLS)
+	$(PIP) atheris==3.0.0
+	$(RUN) tests.fuzz.run $(FUZZ_SECONDS)
+
+lint: $(TOOLS)
+	$(RUN) ruff check .
+	$(RUN) black --check --quiet .
+	"$(BIN)/clang-format" --dry-run --Werror $(C_FILES)
+	$(RUN) mypy --strict
+
+format: $(TOOLS)
+	$(RUN) ruff check --fix-only --quiet .
+	$(RUN) black --quiet .
+	"$(BIN)/clang-format" -i $(C_FILES)
+
+bench: $(TOOLS)
+	$(RUN) benchmarks.speed --chart docs/performance.svg
+	$(RUN) benchmarks.memory
+	$(RUN) benchmarks.scaling
+	$(RUN) benchmarks.fallback
+	$(RUN) benchmarks.text
+	$(RUN) benchmarks.arrays
+	$(RUN) benchmarks.generation
+
+clean:
+	rm -rf $(VENV) .tools build *.egg-info protosmith/*.so
+
+$(VENV)/pyvenv.cfg:
+	$(PYTHON) -m venv $(VENV)
+
+# The old engine goes first, so that a failed build cannot leave it in use.
+$(INSTALLED): $(VENV)/pyvenv.cfg pyproject.toml setup.py requirements-dev.txt $(C_FILES)
+	rm -f protosmith/_native$$("$(BIN)/python" -c "import sysconfig; print(sysconfig.get_config_var('EXT_SUFFIX'))")
+	$(PIP) --constraint requirements-dev.txt setuptools
+	$(PIP) --constraint requirements-dev.txt --no-build-isolation --editable .
+	touch $@
+
+$(TOOLS): requirements-dev.txt $(INSTALLED)
+	$(PIP) --requirement requirements-dev.txt
+	touch $@
