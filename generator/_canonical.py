@@ -4,6 +4,8 @@ buf orders options differently, adds a field of its own and keeps source-retenti
 options; protobuf's own serialisation varies with its backend. So this works on the wire.
 """
 
+import itertools
+import operator
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -20,13 +22,14 @@ from protosmith import Error, _wire
 _FILE = ".google.protobuf.FileDescriptorProto"
 _BUF_FIELD = 8042
 _MAX_DEPTH = 200
+_NUMBER = operator.attrgetter("number")
 
 
 class _Shape(NamedTuple):
     """What matters of a message type: the fields to drop, and those to look into."""
 
     dropped: set[int]
-    children: dict[int, str]
+    children: dict[int, FieldDescriptorProto]
 
 
 class Canonicaliser:
@@ -61,7 +64,7 @@ class Canonicaliser:
                     if field.options.retention == FieldOptions.RETENTION_SOURCE:
                         shape.dropped.add(field.number)
                     elif field.type in (field.TYPE_MESSAGE, field.TYPE_GROUP):
-                        shape.children[field.number] = field.type_name
+                        shape.children[field.number] = field
         return shape
 
     def _sorted(self, type_name: str, data: bytes, depth: int) -> bytes:
@@ -71,27 +74,33 @@ class Canonicaliser:
             raise Error(f"an option is nested more than {_MAX_DEPTH} levels deep")
         dropped, children = self._shape(type_name)
         kept = []
-        for record in sorted(_wire.records(data), key=lambda record: record.number):
-            if record.number in dropped:
+        records = sorted(_wire.records(data), key=_NUMBER)
+        for number, group in itertools.groupby(records, _NUMBER):
+            if number in dropped:
                 continue
-            if record.number in children:
-                kept.append(self._child(children[record.number], data, record, depth))
+            if (field := children.get(number)) is None:
+                kept += [data[record.start : record.end] for record in group]
+            elif field.label == field.LABEL_REPEATED:
+                kept += [self._child(field.type_name, data, [r], depth) for r in group]
             else:
-                kept.append(data[record.start : record.end])
+                kept.append(self._child(field.type_name, data, list(group), depth))
         done = self._done[type_name, data] = b"".join(kept)
         return done
 
     def _child(
-        self, type_name: str, data: bytes, record: _wire.Record, depth: int
+        self, type_name: str, data: bytes, records: list[_wire.Record], depth: int
     ) -> bytes:
-        start, end = _wire.content(data, record)
-        content = self._sorted(type_name, data[start:end], depth + 1)
-        if not content and end > start and _is_options(type_name):
+        """One message. An option that is set a field at a time comes in several records."""
+        spans = [_wire.content(data, record) for record in records]
+        given = b"".join([data[start:end] for start, end in spans])
+        content = self._sorted(type_name, given, depth + 1)
+        if given and not content and _is_options(type_name):
             # protoc leaves out options that held only source-retention ones.
             return b""
-        length = _wire.varint(len(content)) if record.wire_type == _wire.LENGTH else b""
-        tag = data[record.start : record.value_start]
-        return tag + length + content + data[end : record.end]
+        first = records[0]
+        length = _wire.varint(len(content)) if first.wire_type == _wire.LENGTH else b""
+        closing_tag = data[spans[0][1] : first.end]
+        return data[first.start : first.value_start] + length + content + closing_tag
 
 
 def protoc_descriptors(descriptor_set: bytes) -> Iterator[bytes]:
