@@ -19,7 +19,14 @@
 #error "the native engine needs CPython with the GIL, on a 64-bit little-endian machine"
 #endif
 
-#if defined(__GNUC__)
+/* Every GNU extension has a plain alternative, which PROTOSMITH_PLAIN_C forces. */
+#if defined(__GNUC__) && !defined(PROTOSMITH_PLAIN_C)
+#define HAS_GNU_C 1
+#else
+#define HAS_GNU_C 0
+#endif
+
+#if HAS_GNU_C
 #define LIKELY(x) __builtin_expect(!!(x), 1)
 #define UNLIKELY(x) __builtin_expect(!!(x), 0)
 #define INLINE static inline __attribute__((always_inline))

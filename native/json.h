@@ -168,7 +168,7 @@ INLINE const Byte *skip_space(const Byte *p)
 /* The first byte from `p` that ends a string, is an escape or is not allowed in one. */
 INLINE const Byte *find_special(const Byte *p, const Byte *end)
 {
-#if defined(__GNUC__)
+#if HAS_GNU_C
     for (; end - p >= 8; p += 8) {
         uint64_t found = special_bytes(load64(p));
         if (found)

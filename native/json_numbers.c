@@ -89,7 +89,7 @@ static Byte *write_repr(Byte *out, double value)
     return out + size;
 }
 
-#if defined(__SIZEOF_INT128__)
+#if HAS_GNU_C
 /* Whether the decimal of `value` rounded at ten to `-power` reads back as it, in exact
  * arithmetic. `value` is not a power of two, so its neighbours are equally far. */
 static bool survives_rounding(double value, int power, uint64_t *whole)

@@ -248,7 +248,7 @@ static PyMethodDef functions[] = {
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "protosmith._native",
                                  .m_size = -1, .m_methods = functions};
 
-#if defined(__GNUC__)
+#if HAS_GNU_C
 #pragma GCC visibility pop
 #endif
 

@@ -182,7 +182,7 @@ INLINE Byte *write_varint(Byte *out, uint64_t value)
 
 INLINE size_t varint_size(uint64_t value)
 {
-#if defined(__GNUC__)
+#if HAS_GNU_C
     return (size_t)((63 - __builtin_clzll(value | 1)) * 9 + 73) / 64;
 #else
     size_t size = 1;

@@ -19,6 +19,7 @@ from ._errors import (
     brief,
     format_path,
     suggestion,
+    within,
 )
 
 if TYPE_CHECKING:
@@ -76,13 +77,18 @@ def _integer_converter(kind: str, expected: str = "int") -> Converter:
     return convert
 
 
+def _numpy_kind(value: object) -> object:
+    return getattr(getattr(value, "dtype", None), "kind", "")
+
+
 def _double(value: Any) -> float:
     if type(value) is float:
         return value
     if isinstance(value, float):
         return float.__float__(value)
     is_number = hasattr(type(value), "__float__") or hasattr(type(value), "__index__")
-    if not is_number or isinstance(value, (str, bytes)):
+    # numpy's complex numbers have a __float__, which drops the imaginary part.
+    if not is_number or isinstance(value, (str, bytes)) or _numpy_kind(value) == "c":
         raise wrong_type("float", value)
     try:
         return float(value)
@@ -103,7 +109,7 @@ def _bool(value: Any) -> bool:
     if type(value) is bool:
         return value
     # numpy's bool has no __index__.
-    if getattr(getattr(value, "dtype", None), "kind", "") == "b" and value.shape == ():
+    if _numpy_kind(value) == "b" and value.shape == ():
         return bool(value)
     try:
         number = operator.index(value)
@@ -181,6 +187,17 @@ def _message_converter(cls: type) -> Converter:
 
 def wrong_container(field: Field, value: object) -> EncodeError:
     return wrong_type("a list" if field.repeated else "a dict", value)
+
+
+def plain_elements(field: Field, values: list[Any]) -> list[Any]:
+    """A new list of the elements in their plain forms."""
+    plain: list[Any] = []
+    try:
+        plain.extend(map(field.convert, values))
+    except EncodeError as error:
+        # `extend` keeps what came before the bad element.
+        raise within(error, len(plain)) from None
+    return plain
 
 
 def plain_or_same(field: Field, value: Any) -> Any:

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from typing import Any
 
+from .._checks import plain_elements
 from .._engine import engine
 from .._errors import EncodeError, Key, within
 from .._message import Message
 from .._registry import Registry
 from .._table import Field, Table, table_of
 from .lookup import Lookup
-from .writing import below, checked_items, checked_list, from_root, split_unknown
+from .writing import below, checked_items, from_root, split_unknown
 
 
 class DictWriter:
@@ -66,7 +67,7 @@ class DictWriter:
 
     def _list(self, field: Field, values: list[Any], depth: int) -> list[Any]:
         result: list[Any] = []
-        for value in checked_list(field, values):
+        for value in plain_elements(field, values):
             try:
                 result.append(self.value(field, value, depth))
             except EncodeError as error:

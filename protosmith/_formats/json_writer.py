@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any
 
+from .._checks import plain_elements
 from .._engine import engine
 from .._errors import DecodeError, EncodeError, within
 from .._message import Message
@@ -14,7 +15,7 @@ from .dict_writer import DictWriter
 from .json_forms import FORMS, is_null_value
 from .json_scalars import WRITERS, write_string
 from .names import derived, json_keys
-from .writing import below, checked_list, unreadable
+from .writing import below, unreadable
 
 
 class JsonWriter(DictWriter):
@@ -47,7 +48,7 @@ class JsonWriter(DictWriter):
 
     def field_mask(self, table: Table, message: Any, depth: int) -> str:
         try:
-            paths = checked_list(table.fields[0], message.paths)
+            paths = plain_elements(table.fields[0], message.paths)
         except EncodeError as error:
             raise within(error, "paths") from None
         return field_masks.format_paths(paths)

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from .._checks import wrong_type
+from .._checks import plain_elements, wrong_type
 from .._errors import EncodeError, Key, brief, within
 from .._limits import DEPTH_CEILING, TOO_DEEP_TO_WALK, with_stack
 from .._message import Message
 from .._table import table_of
 from ..wkt import ListValue, NullValue, Struct, Value
 from .reading import as_instance
-from .writing import checked_items, checked_list, from_root
+from .writing import checked_items, from_root
 
 
 def from_python(cls: Any, given: Any) -> Any:
@@ -95,5 +95,5 @@ def _plain(message: Message, depth: int) -> Any:
     field = table_of(type(message)).fields[0]
     content = getattr(message, field.attribute)
     if field.repeated:
-        return [_plain(value, depth - 1) for value in checked_list(field, content)]
+        return [_plain(value, depth - 1) for value in plain_elements(field, content)]
     return {k: _plain(value, depth - 2) for k, value in checked_items(field, content)}

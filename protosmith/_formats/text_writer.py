@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .. import _wire
+from .._checks import plain_elements
 from .._engine import engine
 from .._errors import DecodeError, EncodeError, Error, Key, within
 from .._extension import Extension
@@ -16,7 +17,7 @@ from . import text_scalars
 from .lookup import ANY, Lookup
 from .names import derived, text_name
 from .text_tokens import TYPE_URL
-from .writing import below, checked_items, checked_list, from_root, split_unknown
+from .writing import below, checked_items, from_root, split_unknown
 
 # What comes before a field's value, and what spells the value; None for a message.
 _Step = tuple[str, Callable[[Any], str] | None]
@@ -106,7 +107,7 @@ class _Writer:
                     lines.append(f"{pad}{label}{spell(value)}")
                 else:
                     start = pad + label
-                    for element in checked_list(field, value):
+                    for element in plain_elements(field, value):
                         lines.append(start + spell(element))
         except EncodeError as error:
             raise within(error, field.name) from None
@@ -116,7 +117,7 @@ class _Writer:
     ) -> None:
         lines, inner = self.lines, pad + self.indent
         start, end = pad + label, pad + "}"
-        for index, value in enumerate(checked_list(field, values)):
+        for index, value in enumerate(plain_elements(field, values)):
             lines.append(start)
             try:
                 self.message(value, inner, below(depth))

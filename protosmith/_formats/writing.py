@@ -32,17 +32,6 @@ def below(depth: int) -> int:
     return depth - 1
 
 
-def checked_list(field: Field, values: list[Any]) -> list[Any]:
-    """A new list of the elements in their plain forms."""
-    plain: list[Any] = []
-    try:
-        plain.extend(map(field.convert, values))
-    except EncodeError as error:
-        # `extend` keeps what came before the bad element.
-        raise within(error, len(plain)) from None
-    return plain
-
-
 def checked_items(field: Field, items: dict[Any, Any]) -> list[tuple[Any, Any]]:
     """A map's keys and values in their plain forms."""
     assert field.entry is not None

@@ -6,14 +6,14 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 from .. import _wire
-from .._checks import wrong_container
+from .._checks import plain_elements, wrong_container
 from .._errors import EncodeError, Key, within
 from .._limits import DEFAULT_DEPTH, MAX_SIZE, TOO_DEEP_TO_WRITE, TOO_LARGE, with_stack
 from .._required import missing_required_error
 from .._table import Field, Table, table_of
 from . import scalars
 from .scalars import with_length
-from .storage import get_unknown, is_set
+from .storage import is_zero, occupied
 
 if TYPE_CHECKING:
     from .._message import Message
@@ -56,8 +56,10 @@ def field_records(message: Message, field: Field) -> bytes | memoryview:
     """The wire records that `encode` would write for one repeated field."""
     values = getattr(message, field.attribute)
     options = _Options(True, False)
+    if not values:
+        return b""
     try:
-        return bytes(with_stack(_field, _step(field), values, options, DEFAULT_DEPTH))
+        return bytes(with_stack(_list, _step(field), values, options, DEFAULT_DEPTH))
     except EncodeError as error:
         raise within(error, field.owner, field.name) from None
     except _TooLarge:
@@ -73,47 +75,42 @@ def _step(field: Field) -> _Step:
     return field, _wire.tag(field.number, wire_type), scalars.writer(field)
 
 
-def _plan(table: Table) -> list[_Step]:
-    plan = table.derived[_plan] = [_step(field) for field in table.fields]
+def _plan(table: Table) -> dict[Field, _Step]:
+    plan = table.derived[_plan] = {field: _step(field) for field in table.fields}
     return plan
 
 
-def _message(table: Table, message: Message, options: _Options, depth: int) -> bytes:
+def _message(table: Table, message: Any, options: _Options, depth: int) -> bytes:
+    if table.required and not options.partial:
+        if any(getattr(message, field.attribute) is None for field in table.required):
+            raise _Incomplete
+    plan = table.derived.get(_plan) or _plan(table)
     out = bytearray()
-    for step in table.derived.get(_plan) or _plan(table):
-        field = step[0]
-        value = getattr(message, field.attribute)
+    for field, value in occupied(table, message):
         try:
-            if value is None and field.has_presence:
-                if field.required and not options.partial:
-                    raise _Incomplete
-            elif not field.singular or is_set(field, value := field.convert(value)):
-                out += _field(step, value, options, depth)
+            if not field.singular:
+                out += _container(plan[field], value, options, depth)
+                continue
+            value = field.convert(value)
+            if field.has_presence or not is_zero(value):
+                out += _record(plan[field], value, options, depth)
         except EncodeError as error:
             raise within(error, field.name) from None
-        _check_size(out)
-    out += get_unknown(message)
-    _check_size(out)
+    if message._unknown:
+        out += message._unknown
+    if len(out) > MAX_SIZE:
+        raise _TooLarge
     return bytes(out)
 
 
-def _check_size(out: bytearray) -> None:
-    if len(out) > MAX_SIZE:
-        raise _TooLarge
-
-
-def _field(step: _Step, value: Any, options: _Options, depth: int) -> bytes | bytearray:
+def _container(
+    step: _Step, value: Any, options: _Options, depth: int
+) -> bytes | bytearray:
     field = step[0]
-    if field.singular:
-        return _record(step, value, options, depth)
-    container: Any = list if field.repeated else dict
-    if container is not type(value):
+    expected: Any = list if field.repeated else dict
+    if expected is not type(value):
         raise wrong_container(field, value)
-    if not value:
-        return b""
-    if field.repeated:
-        return _list(step, value, options, depth)
-    return _map(step, value, options, depth)
+    return (_list if field.repeated else _map)(step, value, options, depth)
 
 
 def _record(step: _Step, value: Any, options: _Options, depth: int) -> bytes:
@@ -125,29 +122,27 @@ def _record(step: _Step, value: Any, options: _Options, depth: int) -> bytes:
     body = _message(table_of(field.cls), value, options, depth - 1)
     if field.delimited:
         return tag + body + _wire.tag(field.number, _wire.END_GROUP)
-    return tag + with_length(body)
+    return tag + _wire.varint(len(body)) + body
 
 
 def _list(
     step: _Step, values: list[Any], options: _Options, depth: int
 ) -> bytes | bytearray:
     field, tag, write = step
+    if field.packed:
+        plain = plain_elements(field, values)
+        if field.wire_type == _wire.VARINT:
+            return tag + with_length(b"".join(map(write, plain)))
+        return tag + with_length(scalars.pack_fixed(field.kind, plain))
     out = bytearray()
-    plain = []
     for index, value in enumerate(values[:]):
         try:
-            if field.packed:
-                plain.append(field.convert(value))
-            else:
-                out += _record(step, field.convert(value), options, depth)
+            out += _record(step, field.convert(value), options, depth)
         except EncodeError as error:
             raise within(error, index) from None
-        _check_size(out)
-    if not field.packed:
-        return out
-    if field.wire_type == _wire.VARINT:
-        return tag + with_length(b"".join(map(write, plain)))
-    return tag + with_length(scalars.pack_fixed(field.kind, plain))
+        if len(out) > MAX_SIZE:
+            raise _TooLarge
+    return out
 
 
 def _map(
@@ -157,7 +152,9 @@ def _map(
     assert field.entry is not None
     if depth == 0:
         raise EncodeError(TOO_DEEP_TO_WRITE)
-    key_step, value_step = field.entry.derived.get(_plan) or _plan(field.entry)
+    key_step, value_step = (
+        field.entry.derived.get(_plan) or _plan(field.entry)
+    ).values()
     entries = []
     size = 0
     for given, value in items.copy().items():

@@ -46,6 +46,8 @@ def count_earlier(data: bytes, start: int, record: int, end: int) -> int:
 
 def _steps(data: bytes, table: Table, record: int, end: int, index: int) -> list[Step]:
     key, pos = _tag_at(data, record, end)
+    if table.message_set and key == 1 << 3 | _wire.START_GROUP:
+        return _item_name(table, data, record, end)
     field = table.by_number.get(key >> 3) or table.extensions.get(key >> 3)
     if field is None or (table.cls is None and field.number == 2):
         return []
@@ -54,6 +56,16 @@ def _steps(data: bytes, table: Table, record: int, end: int, index: int) -> list
     if field.entry is not None:
         return [field.name, *_entry_key(field.entry, data, pos, end)]
     return [field.name, index] if field.repeated else [field.name]
+
+
+def _item_name(table: Table, data: bytes, record: int, end: int) -> list[Step]:
+    """The extension that a MessageSet item holds, if the item itself is whole."""
+    try:
+        item = _wire.message_set_item(data, next(_wire.records(data, record, end)))
+    except DecodeError:
+        return []
+    field = table.extensions.get(item[0]) if item else None
+    return [field.name] if field else []
 
 
 def _entry_key(entry: Table, data: bytes, pos: int, end: int) -> list[Step]:

@@ -108,7 +108,7 @@ def unpack_fixed(kind: str, data: bytes, pos: int, end: int) -> Sequence[Any]:
 def writer(field: Field) -> Callable[[Any], bytes]:
     """Gives the bytes that follow the tag, for a value that is already checked."""
     if field.kind == "string":
-        return lambda text: with_length(text.encode("utf-8", "surrogateescape"))
+        return _write_string
     if field.kind == "bytes":
         return with_length
     if field.kind == "float":
@@ -118,6 +118,11 @@ def writer(field: Field) -> Callable[[Any], bytes]:
     if field.kind in ("sint32", "sint64"):
         return lambda value: varint((value << 1) ^ (value >> 63))
     return lambda value: varint(value & MASK64)
+
+
+def _write_string(text: str) -> bytes:
+    data = text.encode("utf-8", "surrogateescape")
+    return varint(len(data)) + data
 
 
 def with_length(data: bytes) -> bytes:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from .. import _checks
@@ -156,16 +157,46 @@ def assign(target: Message, source: Message) -> None:
     set_unknown(target, get_unknown(source))
 
 
-def is_set(field: Field, value: Any) -> bool:
-    if field.has_presence:
-        return value is not None
-    return bool(value) or (type(value) is float and math.copysign(1.0, value) < 0)
+def _scan(table: Table) -> tuple[Callable[[Any], Any], list[tuple[Any, Any]]]:
+    """A function that reads every slot, and each slot's field or oneof and unset value."""
+    slots: list[tuple[Any, Any]] = [(oneof, None) for oneof in table.oneofs]
+    for field in table.fields:
+        if field.oneof is None:
+            empty: Any = [] if field.repeated else {}
+            slots.append((field, field.initial if field.singular else empty))
+    # The spare names make the result a tuple, however few the slots.
+    read = attrgetter(
+        *(owner.attribute for owner, _ in slots), "__class__", "__class__"
+    )
+    table.derived[_scan] = read, slots
+    return read, slots
+
+
+def occupied(table: Table, message: Message) -> list[tuple[Field, Any]]:
+    """The fields that may be set, with their values, in number order."""
+    read, slots = table.derived.get(_scan) or _scan(table)
+    found = []
+    for (owner, unset), value in zip(slots, read(message)):
+        if value is unset:
+            continue
+        if type(owner) is not Field:
+            found.append((owner.members[value[0]], value[1]))
+        elif owner.singular or type(value) is not type(unset) or value:
+            found.append((owner, value))
+    if table.oneofs and len(found) > 1:
+        found.sort(key=lambda pair: pair[0].number)
+    return found
+
+
+def is_zero(value: Any) -> bool:
+    """Whether a field without presence is unset. Negative zero is a value."""
+    return not value and (type(value) is not float or math.copysign(1.0, value) > 0)
 
 
 def set_fields(message: Message) -> list[tuple[Field, Any]]:
     """The fields that encoding would write, with their values, in number order."""
-    fields = table_of(type(message)).fields
-    return [(f, v) for f in fields if is_set(f, v := getattr(message, f.attribute))]
+    found = occupied(table_of(type(message)), message)
+    return [(f, value) for f, value in found if f.has_presence or not is_zero(value)]
 
 
 def get_unknown(message: Any) -> bytes:
