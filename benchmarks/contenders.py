@@ -21,10 +21,10 @@ from google.protobuf import (
     json_format,
     message_factory,
 )
-from protosmith.generator import load
 
 from protosmith import Registry
 from protosmith._table import table_of
+from protosmith.generator import load
 
 from .payloads import Payload
 from .timing import OURS
@@ -47,7 +47,8 @@ def _descriptor_set(schema: Path) -> Path:
 
 @functools.cache
 def _registry(schema: Path) -> Registry:
-    return load(_descriptor_set(schema))
+    registry: Registry = load(_descriptor_set(schema))
+    return registry
 
 
 @functools.cache

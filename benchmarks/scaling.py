@@ -36,7 +36,7 @@ def _wide(scale: int) -> Callable[[], object]:
 
 
 def _deep(scale: int) -> Callable[[], object]:
-    """Each level is out of order, and split in two so that it must be merged."""
+    """Each level is out of order, and gives one child in two records."""
     data = b""
     for _ in range(3 * scale):
         variant = _record(3, data) + _record(1, b"name")

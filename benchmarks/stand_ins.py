@@ -18,7 +18,6 @@ from generated.tensorflow.core.framework.graph_pb import GraphDef
 from generated.tensorflow.core.framework.kernel_def_pb import KernelDef, KernelList
 from generated.tensorflow.core.framework.node_def_pb import NodeDef
 from generated.tensorflow.core.framework.types_pb import DataType
-
 from protosmith import Message
 
 from .payloads import RECORD_COUNT, ROOT, Payload

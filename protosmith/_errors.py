@@ -10,8 +10,6 @@ _LONGEST_PATH = 24
 class Key:
     """A path step into a map, kept apart from field names and list indexes."""
 
-    __slots__ = ("value",)
-
     def __init__(self, value: object) -> None:
         self.value = value
 

@@ -16,9 +16,11 @@ DEFAULT_DEPTH = 100
 DEPTH_CEILING = 1000
 MAX_SIZE = 2**31 - 1
 
-_FRAMES_PER_LEVEL = 8
-_lock = _thread.allocate_lock()
-_deep_walks = 0
+_EXTRA_FRAMES = 8 * DEPTH_CEILING
+# Reentrant, since a signal handler or finalizer may start a walk of its own.
+_lock = _thread.RLock()
+_walks = 0
+_limit_is_raised = False
 
 
 def depth_limit(max_depth: int) -> int:
@@ -41,21 +43,29 @@ def with_stack(walk: Callable[[*_Args], _T], *args: *_Args) -> _T:
     The walk may be started twice, and must recurse by plain Python calls: those use no
     C stack, unlike generators and callbacks from builtins.
     """
+    global _walks
+    # Shallow walks count too: one may go deep under the limit that another thread
+    # raised, and Python 3.11 aborts if the limit then drops far below it.
+    with _lock:
+        _walks += 1
     try:
-        return walk(*args)
-    except RecursionError:
-        pass
-    _count_deep_walk(+1)
-    try:
+        try:
+            return walk(*args)
+        except RecursionError:
+            pass
+        _set_limit(raised=True)
         return walk(*args)
     finally:
-        _count_deep_walk(-1)
+        with _lock:
+            _walks -= 1
+            if _limit_is_raised and not _walks:
+                _set_limit(raised=False)
 
 
-def _count_deep_walk(change: int) -> None:
-    global _deep_walks
+def _set_limit(*, raised: bool) -> None:
+    global _limit_is_raised
     with _lock:
-        _deep_walks += change
-        if _deep_walks == (1 if change > 0 else 0):
-            extra = change * DEPTH_CEILING * _FRAMES_PER_LEVEL
-            sys.setrecursionlimit(sys.getrecursionlimit() + extra)
+        if raised != _limit_is_raised:
+            change = _EXTRA_FRAMES if raised else -_EXTRA_FRAMES
+            sys.setrecursionlimit(sys.getrecursionlimit() + change)
+            _limit_is_raised = raised

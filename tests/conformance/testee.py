@@ -5,9 +5,8 @@ The one argument is a descriptor set with the suite's schemas.
 
 import sys
 
-from protosmith.generator import load
-
 import protosmith
+from protosmith.generator import load
 
 
 def parse(cls, request, registry):

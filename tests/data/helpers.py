@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 from click.testing import CliRunner
+
 from protosmith.generator._cli import main
 
 from ..support import ROOT, SCHEMAS, descriptor_set, google_class, ours

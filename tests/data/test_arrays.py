@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as strategies
-from protosmith.generator import load
 
 import protosmith
 from protosmith import arrays, reflect
+from protosmith.generator import load
 
 from .helpers import cls, google, python
 

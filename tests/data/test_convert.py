@@ -6,9 +6,9 @@ import subprocess
 
 import pytest
 from google.protobuf import json_format, proto, text_format
-from protosmith.generator._data import convert as command
 
 from protosmith import stream, tfrecord, wkt
+from protosmith.generator._data import convert as command
 
 from .helpers import COMMAND, cls, google, leaves, run, typed
 

@@ -7,6 +7,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import grpc
+
 from protosmith.generator._cli import main
 
 from ..support import SCHEMAS

@@ -7,9 +7,9 @@ import weakref
 
 import pytest
 from google.protobuf import descriptor_pool, json_format, timestamp_pb2
-from protosmith.generator import load
 
 from protosmith import DecodeError, EncodeError
+from protosmith.generator import load
 from protosmith.pb2 import from_pb2, to_pb2
 from protosmith.wkt import Timestamp
 

@@ -56,9 +56,7 @@ def test_a_registry_overrides_the_folder(Two):
 
 
 def test_misses_say_what_to_do(Two, Box):
-    with pytest.raises(
-        DecodeError, match="load its schema.*did you mean 'two.count'"
-    ):
+    with pytest.raises(DecodeError, match="load its schema.*did you mean 'two.count'"):
         Two.from_text("[two.cuont]: 1")
     with pytest.raises(DecodeError, match="extends modern.All, not two.All"):
         Two.from_json('{"[modern.note]": ""}')

@@ -1,0 +1,111 @@
+"""Choosing an engine, what importing costs, and what a message keeps alive."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+import protosmith
+from protosmith.generator import load
+
+from ..support import ROOT, descriptor_set
+from .schemas import CORE, All, Leaf, busy, read_all
+
+WITHOUT_NATIVE = "import sys; sys.modules['protosmith._native'] = None; "
+PRINT_ENGINE = "import protosmith; print(protosmith.ENGINE)"
+native_only = pytest.mark.skipif(
+    protosmith.ENGINE != "native", reason="needs the native engine"
+)
+
+
+def run(code, engine):
+    environment = {**os.environ, "PROTOSMITH_ENGINE": engine}
+    command = [sys.executable, "-c", code]
+    done = subprocess.run(
+        command, env=environment, cwd=ROOT, capture_output=True, text=True
+    )
+    return (done.stdout + done.stderr).splitlines()[-1]
+
+
+@pytest.mark.once
+@native_only
+@pytest.mark.parametrize("wanted", ["", "native", "python"])
+def test_the_native_engine_is_used_unless_python_is_asked_for(wanted):
+    assert run(PRINT_ENGINE, wanted) == (wanted or "native")
+
+
+@pytest.mark.once
+def test_a_missing_native_engine_is_an_error_only_if_asked_for():
+    assert run(WITHOUT_NATIVE + PRINT_ENGINE, "") == "python"
+    error = run(WITHOUT_NATIVE + PRINT_ENGINE, "native")
+    assert error.startswith("ImportError: PROTOSMITH_ENGINE=native, but")
+
+
+@pytest.mark.once
+def test_an_unknown_engine_is_refused():
+    assert run(PRINT_ENGINE, "C").endswith("must be native or python, not 'C'")
+
+
+def test_the_runtime_and_generated_code_load_only_the_standard_library():
+    code = """
+import sys
+before = set(sys.modules)
+from generated.tensorflow.core.framework.kernel_def_pb import KernelDef
+import protosmith.wkt
+message = KernelDef.decode(KernelDef(op="Add").encode())
+repr(KernelDef.from_text(KernelDef.from_json(message.to_json()).to_text()))
+loaded = {name.partition(".")[0] for name in set(sys.modules) - before}
+print(sorted(loaded - sys.stdlib_module_names))
+"""
+    assert run(code, protosmith.ENGINE) == "['generated', 'protosmith']"
+
+
+def test_two_copies_of_one_schema_live_side_by_side():
+    other = load(descriptor_set(CORE)).message("three.All")
+    assert other is not All
+    assert other.decode(busy().encode()).encode() == busy().encode()
+    assert other() != All()
+
+
+def test_a_module_of_a_newer_format_says_so():
+    with pytest.raises(ImportError, match="format 2.*upgrade protosmith"):
+        protosmith.file("a.proto", {"__name__": "a_pb"}, format=2, novelty=True)
+
+
+class Buffer:
+    """A large message's bytes, and whether anything else refers to them."""
+
+    def __init__(self):
+        small = All(many_leaf=[Leaf(id=1)])
+        self.data = All(
+            one_leaf=Leaf(id=1), one_all=small, many_bytes=[bytes(10_000)]
+        ).encode()
+        self.alone = sys.getrefcount(self.data)
+
+    def is_held(self):
+        return sys.getrefcount(self.data) > self.alone
+
+
+def test_a_child_with_unread_fields_keeps_the_buffer_and_a_clone_does_not():
+    buffer = Buffer()
+    child = All.decode(buffer.data).one_all
+    assert buffer.is_held() == (protosmith.ENGINE == "native")
+    child = child.clone()
+    assert not buffer.is_held()
+    assert child.many_leaf == [Leaf(id=1)]
+
+
+@pytest.mark.parametrize(
+    "keep", [read_all, lambda m: m.one_leaf, lambda m: m.clear() or m]
+)
+def test_a_message_with_nothing_unread_lets_the_buffer_go(keep):
+    buffer = Buffer()
+    kept = keep(All.decode(buffer.data))
+    assert kept is not None
+    assert not buffer.is_held()
+
+
+def test_a_child_outlives_its_parent_and_the_bytes():
+    child = All.decode(bytearray(busy().encode())).one_all
+    assert child == busy().one_all
