@@ -118,14 +118,13 @@ def test_an_element_may_change_its_message_during_any_walk():
     for place, change, walk in itertools.product(PLACES, CHANGES, WALKS):
         message, twin = All.decode(DATA), All.decode(DATA)
 
-        def meddle(message=message, change=change, walk=walk):
-            meddled.add(walk)
-            change(message)
-
-        place(message, Meddler(meddle))
+        change = functools.partial(change, message)
+        place(message, meddler := Meddler(change))
         place(twin, 1)
         with contextlib.suppress(*TOLERATED):
             walk(message, twin)
+        if meddler.change is not change:
+            meddled.add(walk)
         message.encode()
         check_sound(message)
     assert meddled == set(ELEMENT_WALKS)
