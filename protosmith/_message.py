@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copyreg
-import sys
 from typing import TYPE_CHECKING, Any, ClassVar, Self, dataclass_transform, overload
 
 from . import _framing, _wire
@@ -13,6 +12,7 @@ from ._engine import engine
 from ._errors import DecodeError, EncodeError, within
 from ._framing import Buffer, Reader, Writer
 from ._limits import DEFAULT_DEPTH, DEPTH_CEILING, depth_limit
+from ._pydantic.for_fastapi import DataclassFields
 from ._table import table_of
 
 if TYPE_CHECKING:
@@ -35,11 +35,7 @@ class _MessageType(engine.Meta):
             declaration.cls = cls
         return cls
 
-    @property
-    def __dataclass_fields__(cls) -> dict[str, Any]:
-        from ._pydantic.for_fastapi import dataclass_fields
-
-        return dataclass_fields(cls, sys._getframe(1))
+    __dataclass_fields__ = DataclassFields()
 
 
 def _check_subclass(

@@ -1,1 +1,1 @@
-"""Messages in pydantic and FastAPI. `Message`'s hooks import these on first use."""
+"""Messages in pydantic and FastAPI. What needs pydantic is imported on first use."""

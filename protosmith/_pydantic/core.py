@@ -20,6 +20,7 @@ from .._errors import DecodeError
 from .._formats.json_reader import JsonReader
 from .._limits import DEFAULT_DEPTH
 from .._message import Message
+from .._view import View
 from .json_schema import definition_key
 
 
@@ -33,6 +34,8 @@ def schema_of(cls: type[Message]) -> core_schema.CoreSchema:
         return finish(value.to_dict(json=True))
 
     def validate(value: Any) -> Message:
+        if isinstance(value, View):
+            value = value.clone()
         return value if isinstance(value, cls) else _parse(cls, value)
 
     serialization = core_schema.wrap_serializer_function_ser_schema(

@@ -1,34 +1,47 @@
 """The two places where FastAPI decides by a closed list of types, not by pydantic.
 
-It has no hook for either, but both ask `is_dataclass`, which a class can answer. Only
-FastAPI is ever told yes: other code that believed it would write JSON under the wrong
-names, and drop unknown fields from copies.
+It has no hook for either. A class can only be a `BaseModel`, a mapping, a sequence or a
+dataclass, and the last is the one claim that can be made to FastAPI alone. Other code
+that believed it would write JSON under the wrong names, and drop unknown fields.
 """
 
 from __future__ import annotations
 
-from types import FrameType
+import sys
 from typing import Any
-
-from .._message import Message
 
 # Their JSON is a string, so they are query and path parameters, like a datetime.
 _STRINGS = {f"google.protobuf.{n}" for n in ("Timestamp", "Duration", "FieldMask")}
 
 
-def dataclass_fields(cls: Any, reader: FrameType) -> dict[str, Any]:
-    """`cls.__dataclass_fields__`, as read by the code that runs in `reader`."""
-    asker = reader.f_back.f_globals if reader.f_back else {}
-    module = str(asker.get("__name__"))
-    if module.startswith("fastapi._compat") and hasattr(cls, "_declaration"):
-        # A parameter of an unlisted type would be read from the query string.
-        if cls._declaration.full_name not in _STRINGS:
-            return {}
-    elif module == "fastapi.encoders":
-        # A route with no declared response type returned one. This table is read next.
-        asker.get("encoders_by_class_tuples", {}).setdefault(_as_json, (Message,))
-    raise AttributeError(f"{cls.__qualname__} is not a dataclass")
+class DataclassFields:
+    """The metaclass's `__dataclass_fields__`, there only for FastAPI's `is_dataclass`.
+
+    A property would show on the metaclass itself, and so make every message class look
+    like an instance of a dataclass.
+    """
+
+    def __get__(self, cls: Any, metaclass: type | None = None) -> dict[str, Any]:
+        reader = sys._getframe(1)
+        is_asked = reader.f_code.co_name == "is_dataclass"
+        if is_asked and reader.f_back and hasattr(cls, "_declaration"):
+            module = reader.f_back.f_globals.get("__name__", "")
+            if module == "fastapi.encoders":
+                _add_encoder(cls)
+            elif module.startswith("fastapi._compat") and _is_body(cls):
+                return {}
+        raise AttributeError("a message class is not a dataclass")
 
 
-def _as_json(message: Message) -> Any:
+def _is_body(cls: Any) -> bool:
+    """A parameter of an unlisted type would be read from the query string."""
+    return cls._declaration.full_name not in _STRINGS
+
+
+def _add_encoder(cls: type) -> None:
+    """A route with no declared response type returned a message. This is read next."""
+    sys.modules["fastapi.encoders"].ENCODERS_BY_TYPE.setdefault(cls, _as_json)
+
+
+def _as_json(message: Any) -> Any:
     return message.to_dict(json=True)

@@ -1,10 +1,12 @@
 """Messages as pydantic fields, and their JSON Schema."""
 
 import dataclasses
+import inspect
 import json
 import math
 import pprint
 from typing import Annotated
+from unittest import mock
 
 import pytest
 from google.protobuf import json_format
@@ -20,6 +22,7 @@ from pydantic import (
 
 from protosmith import Message
 from protosmith.wkt import Any, Duration, Timestamp, Value
+from protosmith.wkt.google.protobuf.timestamp_view import TimestampView
 
 from ..support import CASES, SCHEMAS, both, ours, payloads
 from .samples import samples
@@ -162,6 +165,24 @@ def test_other_objects_are_refused(All, Leaf):
 def test_a_message_is_still_no_dataclass(Leaf):
     assert not dataclasses.is_dataclass(Leaf) and not dataclasses.is_dataclass(Leaf())
     assert pprint.pformat(Leaf(label="a" * 30), width=10).startswith("Leaf(")
+    assert "__dataclass_fields__" not in dict(inspect.getmembers(Leaf))
+    for spec in (Leaf, Leaf()):
+        assert not hasattr(mock.create_autospec(spec), "__dataclass_fields__")
+
+
+def test_a_message_class_is_no_instance_of_a_dataclass(Leaf):
+    Route = dataclasses.make_dataclass("Route", ["kind", "sample"])
+    expected = {"kind": Leaf, "sample": Leaf(id=1)}
+    assert dataclasses.asdict(Route(Leaf, Leaf(id=1))) == expected
+    assert not dataclasses.is_dataclass(type(Leaf))
+
+
+def test_a_view_is_validated_as_a_copy_of_its_message():
+    stamp = Timestamp(seconds=5)
+    found = TypeAdapter(Timestamp).validate_python(TimestampView(stamp))
+    assert type(found) is Timestamp and found == stamp and found is not stamp
+    with pytest.raises(ValidationError, match="expected Duration, got Timestamp"):
+        TypeAdapter(Duration).validate_python(TimestampView(stamp))
 
 
 def test_the_schema_shows_fields_enums_and_recursion(All):
