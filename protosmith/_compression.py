@@ -45,10 +45,23 @@ def advice(actual: Compression) -> str:
 @contextlib.contextmanager
 def reading(source: _files.Source, compression: Compression) -> Iterator[Reader]:
     with _files.reading(source) as file:
-        if compression is None:
-            yield file
-        else:
+        if compression is not None:
             yield io.BufferedReader(_Inflater(file, compression), _BLOCK)
+            return
+        try:
+            yield file
+        except DecodeError as error:
+            if advice("gzip") not in error._reason and _is_gzip_file(source):
+                raise DecodeError(advice("gzip"), offset=0) from None
+            raise
+
+
+def _is_gzip_file(source: _files.Source) -> bool:
+    """Only a regular file can be looked at again, after reading it has failed."""
+    if not isinstance(source, (str, os.PathLike)) or not os.path.isfile(source):
+        return False
+    with open(source, "rb") as file:
+        return file.read(3) == b"\x1f\x8b\x08"
 
 
 @contextlib.contextmanager

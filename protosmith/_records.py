@@ -182,11 +182,19 @@ def read(
     source: _files.Source,
     compression: _compression.Compression,
     framing: Framing,
-    decoder: Decoder[_M],
+    cls: type[_M],
     max_size: int,
+    max_depth: int,
 ) -> Iterator[_M]:
-    with _compression.reading(source, compression) as file:
-        yield from map(decoder.decode, frames(file, framing, max_size))
+    """The arguments are checked at once, and the source is opened at the first step."""
+    compression = _compression.chosen(source, compression)
+    decoder, limit = Decoder(cls, max_depth), size_limit(max_size)
+
+    def messages() -> Iterator[_M]:
+        with _compression.reading(source, compression) as file:
+            yield from map(decoder.decode, frames(file, framing, limit))
+
+    return messages()
 
 
 def write(
@@ -197,6 +205,7 @@ def write(
     **options: Any,
 ) -> int:
     count = 0
+    compression = _compression.chosen(target, compression)
     with _compression.writing(target, compression) as file:
         for message in messages:
             try:

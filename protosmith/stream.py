@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Iterable, Iterator
 from typing import Protocol, TypeVar
 
 from . import _records
+from ._compression import Compression
 from ._errors import DecodeError
 from ._files import Source, Target
 from ._framing import CHUNK, LONGEST_VARINT
@@ -27,16 +28,17 @@ def read(
     source: Source,
     cls: type[_M],
     *,
+    compression: Compression = None,
     max_size: int = DEFAULT_MAX_SIZE,
     max_depth: int = DEFAULT_DEPTH,
 ) -> Iterator[_M]:
     """Iterate over the messages of a path, a binary file, a socket or bytes.
 
-    Damaged input gives every whole record, then a DecodeError with the record's
-    number and offset. So does a record of more than `max_size` bytes.
+    `compression` is "gzip" or "zlib"; a path that ends in `.gz` implies gzip. Damaged
+    input gives every whole record, then a DecodeError with the record's number and
+    offset. So does a record of more than `max_size` bytes.
     """
-    decoder = Decoder(cls, max_depth)
-    return _records.read(source, None, Delimited(), decoder, size_limit(max_size))
+    return _records.read(source, compression, Delimited(), cls, max_size, max_depth)
 
 
 def read_async(
@@ -46,7 +48,7 @@ def read_async(
     max_size: int = DEFAULT_MAX_SIZE,
     max_depth: int = DEFAULT_DEPTH,
 ) -> AsyncIterator[_M]:
-    """Like `read`, for `async for` over an `asyncio.StreamReader`."""
+    """Like `read`, for `async for` over an uncompressed `asyncio.StreamReader`."""
     return _messages(source, Decoder(cls, max_depth), size_limit(max_size))
 
 
@@ -54,23 +56,18 @@ def write(
     target: Target,
     messages: Iterable[Encodable],
     *,
+    compression: Compression = None,
     partial: bool = False,
     deterministic: bool = False,
     max_depth: int = DEFAULT_DEPTH,
 ) -> int:
     """Write messages to a path, a binary file or a socket, and return their number.
 
-    A path is replaced only once all are written. The options are those of `encode`.
+    A path is replaced only once all are written, and implies gzip if it ends in `.gz`.
+    The options after `compression` are those of `encode`.
     """
-    return _records.write(
-        target,
-        None,
-        Delimited(),
-        messages,
-        partial=partial,
-        deterministic=deterministic,
-        max_depth=max_depth,
-    )
+    options = dict(partial=partial, deterministic=deterministic, max_depth=max_depth)
+    return _records.write(target, compression, Delimited(), messages, **options)
 
 
 async def _messages(

@@ -37,9 +37,7 @@ def read(
     are verified. Damaged input gives every sound record before the damage, then a
     DecodeError with the record's number and offset.
     """
-    compression = _compression.chosen(source, compression)
-    decoder = Decoder(cls, max_depth)
-    return _records.read(source, compression, TFRecord(), decoder, size_limit(max_size))
+    return _records.read(source, compression, TFRecord(), cls, max_size, max_depth)
 
 
 def write(
@@ -56,7 +54,6 @@ def write(
     A path is replaced only once all are written, and implies gzip if it ends in `.gz`.
     The options after `compression` are those of `encode`.
     """
-    compression = _compression.chosen(target, compression)
     options = dict(partial=partial, deterministic=deterministic, max_depth=max_depth)
     return _records.write(target, compression, TFRecord(), messages, **options)
 

@@ -63,7 +63,7 @@ def format_of(file: str) -> str:
         if name.endswith(endings):
             return format
     # These names go on with a shard's number, or a time and a host.
-    return "tfrecord" if "tfrecord" in name or "tfevents" in name else "binary"
+    return "tfrecord" if "tfrec" in name or "tfevents" in name else "binary"
 
 
 def opened(

@@ -70,22 +70,21 @@ def command(
     """
     _check_output(out, to)
     format = given or format_of(file)
-    with opened(file, compression) as source:
-        typed = load_type(type_name, sources, include)
-        messages = formats.read(source, format, typed, ignore_unknown)
-        may_drop = format not in READABLE and to in READABLE and not ignore_unknown
-        if to in SINGLE:
-            messages = _only_one(messages, to)
-        if may_drop:
-            messages = _warning_of_unknown(messages, typed)
-        try:
+    typed = load_type(type_name, sources, include)
+    try:
+        with opened(file, compression) as source:
+            messages = formats.read(source, format, typed, ignore_unknown)
+            if to in SINGLE:
+                messages = _only_one(messages, to)
+            if format not in READABLE and to in READABLE and not ignore_unknown:
+                messages = _warning_of_unknown(messages, typed)
             chunks = _encoded(messages, to, typed, numbered=format not in SINGLE)
             _write(chunks, out, promptly=not os.path.isfile(file))
-        except Error as error:
-            hint = ""
-            if isinstance(error, DecodeError) and not given and format == "binary":
-                hint = "\nIt was read as one binary message; --from names another form."
-            raise Error(f"{title(file)}: {error}{hint}") from None
+    except Error as error:
+        hint = ""
+        if isinstance(error, DecodeError) and not given and format == "binary":
+            hint = "\nIt was read as one binary message; --from names another form."
+        raise Error(f"{title(file)}: {error}{hint}") from None
 
 
 def _check_output(out: str, to: str) -> None:

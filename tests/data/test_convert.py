@@ -105,6 +105,30 @@ def test_a_guessed_format_is_mentioned_when_it_fails(quick):
     assert result.exit_code == 2 and "--from" in result.stderr
 
 
+@pytest.mark.parametrize(
+    "name", ["a.pb", "a.json", "a.jsonl", "a.txtpb", "a.delimited"]
+)
+def test_gzip_under_another_name_is_named(quick, tmp_path, name):
+    (tmp_path / name).write_bytes(gzip.compress(b"{}", mtime=0))
+    result = run("convert", tmp_path / name, *typed("three.Leaf"), "--to", "jsonl")
+    assert result.exit_code == 2 and "is gzip-compressed" in result.stderr
+
+
+def test_the_library_reads_the_compressed_stream_that_convert_writes(quick, tmp_path):
+    messages, out = leaves(1, 2), tmp_path / "a.delimited.gz"
+    tfrecord.write(tmp_path / "a.tfrec", messages)
+    run(
+        "convert",
+        tmp_path / "a.tfrec",
+        *typed("three.Leaf"),
+        "--to",
+        "delimited",
+        "-o",
+        out,
+    )
+    assert list(stream.read(out, cls("three.Leaf"))) == messages
+
+
 def test_unknown_fields_are_kept_or_their_loss_is_told(quick):
     inner = cls("three.Leaf").decode(b"\x48\x01")
     data = cls("three.All")(map_int32_leaf={1: inner}).encode()

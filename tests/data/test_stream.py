@@ -1,10 +1,12 @@
 import asyncio
+import gzip
 import io
 import itertools
 import os
 import socket
 import threading
 import tracemalloc
+import zlib
 
 import pytest
 from google.protobuf import proto
@@ -200,3 +202,16 @@ def test_wrong_arguments_are_named(tmp_path):
         stream.write(f"{tmp_path}/folder/", [])
     with pytest.raises(FileNotFoundError, match="nowhere/data"):
         stream.write(tmp_path / "nowhere" / "data", [])
+
+
+def test_compression(tmp_path):
+    messages, kind, path = leaves(*SIZES), cls("three.Leaf"), tmp_path / "a.gz"
+    stream.write(path, messages)
+    assert gzip.decompress(path.read_bytes()) == encoded(messages)
+    assert list(stream.read(path, kind)) == messages
+    with pytest.raises(DecodeError, match="is gzip-compressed"):
+        list(stream.read(path.rename(tmp_path / "a"), kind))
+
+    stream.write(file := io.BytesIO(), messages, compression="zlib")
+    assert zlib.decompress(file.getvalue()) == encoded(messages)
+    assert list(stream.read(file.getvalue(), kind, compression="zlib")) == messages
