@@ -2,26 +2,33 @@
 
     python examples/scrub.py proto/ shop.Customer marks.sensitive < in.pb > out.pb
 
-The option is a `bool` that extends `google.protobuf.FieldOptions`.
+The option is a `bool` that extends `google.protobuf.FieldOptions`. Fields that the schema
+lacks are kept, and an `Any` of a type that it lacks is an error.
 """
 
 import argparse
 import sys
 
-from protosmith import Error, Extension, Message, reflect
+from protosmith import Error, Extension, Message, Registry, reflect
 from protosmith.generator import load
-from protosmith.wkt import FieldOptions
+from protosmith.wkt import Any, FieldOptions
 
 
-def scrub(message: Message, mark: Extension[FieldOptions, bool]) -> None:
+def scrub(
+    message: Message, mark: Extension[FieldOptions, bool], registry: Registry
+) -> None:
     """Clear the fields and extensions whose declaration sets `mark`."""
-    for field, value in reflect.all_fields(message).items():
+    if isinstance(message, Any) and message.type_url:
+        content = message.unpack(registry.message(message.type_url.rpartition("/")[2]))
+        scrub(content, mark, registry)
+        message.value = content.encode(partial=True)
+    for field, value in reflect.all_fields(message, registry=registry).items():
         if mark.get(field.options):
             reflect.clear_field(message, field)
         elif field.type == "message":
             children = value.values() if field.is_map else value
             for child in children if field.is_map or field.is_repeated else [value]:
-                scrub(child, mark)
+                scrub(child, mark, registry)
             # An extension's value is a copy, so it has to be stored again.
             if isinstance(field, reflect.ExtensionDescriptor):
                 reflect.set_field(message, field, value)
@@ -36,7 +43,7 @@ def main() -> None:
     try:
         registry = load(arguments.schema)
         message = registry.message(arguments.type).decode(sys.stdin.buffer.read())
-        scrub(message, registry.extension(arguments.option))
+        scrub(message, registry.extension(arguments.option), registry)
     except (Error, KeyError, TypeError) as error:
         parser.error(str(error))
     message.encode_into(sys.stdout.buffer, partial=True)

@@ -15,9 +15,12 @@ from ._file import File
 from ._message import Message
 
 _T = TypeVar("_T")
+_Source = ModuleType | type[Message] | type[Enum] | Extension[Any, Any]
 
 
-class _NotFound(KeyError):
+class NotFound(KeyError):
+    """A KeyError whose text is a sentence, and so is printed without quotes."""
+
     def __str__(self) -> str:
         return str(self.args[0])
 
@@ -25,13 +28,13 @@ class _NotFound(KeyError):
 class Registry:
     """Messages, enums and extensions by full name. A miss raises KeyError.
 
-    It holds the files of the given modules or classes, the files that those import,
-    and the well-known types.
+    It holds the files of the given modules, classes or extensions, the files that
+    those import, and the well-known types.
     """
 
     __module__ = "protosmith"
 
-    def __init__(self, sources: Iterable[ModuleType | type[Message]] = ()) -> None:
+    def __init__(self, sources: Iterable[_Source] = (), /) -> None:
         self._files: list[File] = []
         self._messages: dict[str, type[Message]] = {}
         self._enums: dict[str, type[Enum]] = {}
@@ -48,22 +51,22 @@ class Registry:
             package = importlib.import_module(package)
         return cls(module for module in _modules(package) if hasattr(module, "_FILE"))
 
-    def message(self, name: str) -> type[Any]:
+    def message(self, name: str, /) -> type[Any]:
         """The class of a message, such as `"tensorflow.KernelDef"`."""
         return self._find("message", self._messages, name)
 
-    def enum(self, name: str) -> type[Any]:
+    def enum(self, name: str, /) -> type[Any]:
         """The class of an enum."""
         return self._find("enum", self._enums, name)
 
-    def extension(self, name: str) -> Extension[Any, Any]:
+    def extension(self, name: str, /) -> Extension[Any, Any]:
         """The object of an extension."""
         return self._find("extension", self._extensions, name)
 
     def _find(self, kind: str, known: Mapping[str, _T], name: str) -> _T:
         found = known.get(name.removeprefix("."))
         if found is None:
-            raise _NotFound(self._miss(kind, known, name))
+            raise NotFound(self._miss(kind, known, name))
         return found
 
     def _miss(self, kind: str, known: Mapping[str, object], name: str) -> str:
@@ -106,10 +109,13 @@ def set_item_name(extension: Extension[Any, Any]) -> str | None:
 
 
 def _file_of(source: Any) -> File:
-    declaration = getattr(source, "_declaration", None)
-    file = getattr(source, "_FILE", source) if declaration is None else declaration.file
+    if hasattr(source, "_declaration"):
+        file = source._declaration.file
+    else:
+        file = getattr(source, "_FILE", None) or getattr(source, "_file", source)
     if not isinstance(file, File):
-        raise TypeError(f"expected a generated module or message class, got {source!r}")
+        kinds = "a _pb module, a generated message or enum class, or an extension"
+        raise TypeError(f"expected {kinds}, got {brief(source, 120)}")
     return file
 
 

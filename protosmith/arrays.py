@@ -18,20 +18,21 @@ from ._engine import engine
 from ._enum import members_by_number
 from ._errors import brief, suggestion
 from ._message import Message
+from ._registry import NotFound
 from ._table import Field, table_of
 from ._view import View, message_of
 
 __all__ = ["get", "set"]
 
 
-def get(message: Message | View[Any], field: str) -> NDArray[Any]:
+def get(message: Message | View[Any], field: str, /) -> NDArray[Any]:
     """A repeated field of numbers, bools or enums, as a new array of its own dtype."""
     owner = message_of(message)
     found = _numeric_field(owner, field)
     return from_records(found, engine.field_records(owner, found))
 
 
-def set(message: Message, field: str, array: ArrayLike) -> None:
+def set(message: Message, field: str, array: ArrayLike, /) -> None:
     """Replace a repeated field by a copy of a one-dimensional array.
 
     Any dtype will do if the field can hold each value exactly. If not, this raises
@@ -57,11 +58,11 @@ def _numeric_field(message: Message, name: str) -> Field:
     if not isinstance(name, str):
         raise TypeError(wrong_type("a field's name", name)._reason)
     table = table_of(type(message))
-    found = table.by_name.get(name) or table.by_attribute.get(name)
+    found = table.by_name.get(name)
     if found is None:
         hint = suggestion(name, table.by_name)
-        raise ValueError(f"{table.name} has no field {brief(name)}{hint}")
-    if not isinstance(found, Field) or not found.packable:
+        raise NotFound(f"{table.full_name} has no field {brief(name)}{hint}")
+    if not found.packable:
         kinds = "numbers, bools or enums"
         raise TypeError(f"{table.name}.{name} is not a repeated field of {kinds}")
     return found

@@ -1,14 +1,14 @@
 """Finding the unknown fields that JSON and text would drop."""
 
-from collections.abc import Iterable
 from typing import Any
 
 from protosmith import DecodeError, Message, _wire
+from protosmith._children import children
 from protosmith._engine import engine
 from protosmith._formats.lookup import ANY, Lookup
 from protosmith._formats.writing import split_unknown
 from protosmith._limits import DEFAULT_DEPTH
-from protosmith._table import Field, table_of
+from protosmith._table import table_of
 
 
 def an_unknown_field(root: Message, lookup: Lookup) -> str | None:
@@ -23,18 +23,10 @@ def an_unknown_field(root: Message, lookup: Lookup) -> str | None:
             if rest:
                 return f"field {next(_wire.records(rest)).number} of {table.full_name}"
             fields += [(extension._field, value) for extension, value in extensions]
-        for field, value in fields:
-            if field.kind == "message":
-                pending += [(child, depth + 1) for child in _children(field, value)]
+        pending += [(child, depth + 1) for _, child in children(fields)]
         if table.full_name == ANY and depth < DEFAULT_DEPTH:
             pending += [(child, depth + 1) for child in _unpacked(message, lookup)]
     return None
-
-
-def _children(field: Field, value: Any) -> Iterable[Message]:
-    if field.singular:
-        return [value]
-    return list(value if field.repeated else value.values())
 
 
 def _unpacked(message: Any, lookup: Lookup) -> list[Message]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 from .._errors import brief, suggestion
 from .._file import File
 from .._message import Message
-from .._registry import _NotFound
+from .._registry import NotFound
 
 _Proto = TypeVar("_Proto", bound=Message)
 _Options = TypeVar("_Options", bound=Message)
@@ -67,7 +67,7 @@ class Descriptor(Generic[_Proto, _Options]):
             return known[key]
         names = [name for name in known if isinstance(name, str)]
         hint = suggestion(key, names) if isinstance(key, str) else ""
-        raise _NotFound(f"{self._full_name} has no {kind} {brief(key)}{hint}")
+        raise NotFound(f"{self._full_name} has no {kind} {brief(key)}{hint}")
 
     # Hidden from type checkers, which would otherwise allow any attribute.
     if not TYPE_CHECKING:

@@ -104,7 +104,7 @@ class FileDescriptor(_Scope[wkt.FileDescriptorProto, wkt.FileOptions]):
     def services(self) -> tuple[ServiceDescriptor, ...]:
         return self._children(ServiceDescriptor, self._proto.service)
 
-    def service(self, name: str) -> ServiceDescriptor:
+    def service(self, name: str, /) -> ServiceDescriptor:
         """The service of this name. A miss raises KeyError."""
         return self._find("service", {s.name: s for s in self.services}, name)
 
@@ -143,11 +143,11 @@ class MessageDescriptor(
         spans = table_of(self.cls).extension_ranges
         return tuple(range(first, last + 1) for first, last in spans)
 
-    def field(self, key: str | int) -> FieldDescriptor:
+    def field(self, key: str | int, /) -> FieldDescriptor:
         """The field of this name or number. A miss raises KeyError."""
         return self._find("field", self._fields_by_key, key)
 
-    def oneof(self, name: str) -> OneofDescriptor:
+    def oneof(self, name: str, /) -> OneofDescriptor:
         """The oneof of this name. A miss raises KeyError."""
         return self._find("oneof", self._oneofs_by_name, name)
 
@@ -302,7 +302,7 @@ class EnumDescriptor(_Nestable[wkt.EnumDescriptorProto, wkt.EnumOptions]):
             for v in self._proto.value
         )
 
-    def value(self, key: str | int) -> EnumValueDescriptor:
+    def value(self, key: str | int, /) -> EnumValueDescriptor:
         """The value of this name, or the first of this number. A miss raises KeyError."""
         return self._find("value", self._values_by_key, key)
 
@@ -341,7 +341,7 @@ class ServiceDescriptor(_Declared[wkt.ServiceDescriptorProto, wkt.ServiceOptions
             for m in self._proto.method
         )
 
-    def method(self, name: str) -> MethodDescriptor:
+    def method(self, name: str, /) -> MethodDescriptor:
         """The method of this name. A miss raises KeyError."""
         return self._find("method", {m.name: m for m in self.methods}, name)
 

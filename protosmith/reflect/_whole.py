@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from functools import partial
 
 from .. import _wire
+from .._children import children
 from .._engine import engine
-from .._errors import format_path
+from .._errors import EncodeError, Step, format_path, within
+from .._formats.lookup import Lookup
+from .._formats.writing import from_root, split_unknown
+from .._limits import DEFAULT_DEPTH
 from .._message import Message
 from .._registry import Registry
 from .._required import missing_required
@@ -14,6 +18,8 @@ from .._table import Table, table_of
 from .._unknown import UnknownField, parse_unknown
 from .._view import message_of
 from ._access import Readable, extensions_and_unknown, writable
+
+_Path = tuple[Step, ...]
 
 
 def unknown_fields(
@@ -30,19 +36,10 @@ def discard_unknown_fields(message: Message, /) -> None:
     for current in queue:
         if data := engine.get_unknown(current):
             engine.set_unknown(current, _extensions(table_of(type(current)), data))
-        for child in _children(current):
-            if isinstance(child, Message) and id(child) not in seen:
+        for _, child in children(engine.set_fields(current)):
+            if id(child) not in seen:
                 seen.add(id(child))
                 queue.append(child)
-
-
-def _children(message: Message) -> Iterator[object]:
-    for field, value in engine.set_fields(message):
-        if field.kind == "message":
-            if field.singular:
-                yield value
-            else:
-                yield from value if field.repeated else value.values()
 
 
 def _extensions(table: Table, data: bytes) -> bytes:
@@ -54,11 +51,40 @@ def _extensions(table: Table, data: bytes) -> bytes:
     )
 
 
-def initialization_errors(message: Readable, /) -> list[str]:
-    """The path of every unset `required` field, at any depth."""
-    return [format_path(steps) for steps in missing_required(message_of(message))]
+def initialization_errors(
+    message: Readable, /, *, registry: Registry | None = None
+) -> list[str]:
+    """The path of every unset `required` field, at any depth and in known extensions."""
+    root = message_of(message)
+    lookup = Lookup(type(root), registry)
+    found = []
+    queue: list[tuple[_Path, Message]] = [((), root)]
+    for path, current in queue:
+        # This refuses a cycle, so the walk after it ends.
+        found += [format_path((*path, *steps)) for steps in missing_required(current)]
+        queue += from_root(root, partial(_extension_values, path, current, lookup))
+    return found
 
 
-def is_initialized(message: Readable, /) -> bool:
-    """Whether every `required` field is set, so that `encode` needs no `partial`."""
-    return not missing_required(message_of(message))
+def _extension_values(
+    path: _Path, message: Message, lookup: Lookup
+) -> list[tuple[_Path, Message]]:
+    """The messages that extensions hold, in `message` and in its fields at any depth."""
+    found = []
+    queue = [(path, message)]
+    for path, current in queue:
+        table, data = table_of(type(current)), engine.get_unknown(current)
+        try:
+            extensions = split_unknown(table, data, lookup, DEFAULT_DEPTH)[0]
+        except EncodeError as error:
+            raise within(error, *path) from None
+        values = [(extension._field, value) for extension, value in extensions]
+        found += [((*path, *steps), child) for steps, child in children(values)]
+        fields = engine.set_fields(current)
+        queue += [((*path, *steps), child) for steps, child in children(fields)]
+    return found
+
+
+def is_initialized(message: Readable, /, *, registry: Registry | None = None) -> bool:
+    """Whether `initialization_errors` finds nothing."""
+    return not initialization_errors(message, registry=registry)

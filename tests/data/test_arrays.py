@@ -148,13 +148,15 @@ def test_lists_are_exact():
     assert (message.many_uint64, message.many_double) == ([2**63 + 1, 1], [0.1, 2])
 
 
-def test_both_names_of_an_escaped_field_and_views(tmp_path):
+def test_an_escaped_field_goes_by_its_schema_name_on_views_too(tmp_path):
     schema = 'syntax = "proto3"; message M { repeated int32 from = 536870911; }'
     (tmp_path / "m.proto").write_text(schema)
     message = load(tmp_path, views=True).message("M")()
     arrays.set(message, "from", np.arange(3))
     view = reflect.view_class(message)(message)
-    assert arrays.get(view, "from_").tolist() == [0, 1, 2]
+    assert arrays.get(view, "from").tolist() == [0, 1, 2]
+    with pytest.raises(KeyError, match="no field 'from_'; did you mean 'from'"):
+        arrays.get(view, "from_")
     with pytest.raises(TypeError, match="expected a message, got MView"):
         arrays.set(view, "from", np.arange(3))
 
@@ -162,11 +164,11 @@ def test_both_names_of_an_escaped_field_and_views(tmp_path):
 @pytest.mark.parametrize(
     "field, values, error, reason",
     [
-        ("many_flot", [], ValueError, "did you mean 'many_float'"),
+        ("many_flot", [], KeyError, "did you mean 'many_float'"),
         ("one_float", [], TypeError, "not a repeated field of numbers"),
         ("many_string", [], TypeError, "not a repeated field of numbers"),
         ("map_int32_int32", [], TypeError, "not a repeated field of numbers"),
-        ("choice", [], TypeError, "not a repeated field of numbers"),
+        ("choice", [], KeyError, "three.All has no field"),
         ("many_float", np.zeros((2, 2)), ValueError, r"got shape \(2, 2\)"),
         ("many_float", np.array(["1"]), TypeError, "expected real numbers"),
         ("many_float", np.array([1j]), TypeError, "expected real numbers"),

@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -6,8 +7,9 @@ import pytest
 from examples.scrub import scrub
 from protosmith import EncodeError, Registry, reflect
 from protosmith.reflect import UnknownField
+from protosmith.wkt import Any
 
-from ..support import ROOT, google_class
+from ..support import ROOT, google_class, ours
 from .schemas import (
     CORE_ROOT,
     SHOP_ROOT,
@@ -198,6 +200,37 @@ def test_initialization_errors_agree_with_google_and_encode(source):
     assert reflect.is_initialized(source(Strict(id=1, leaf=TwoLeaf())))
 
 
+def test_required_fields_inside_extensions_count_as_they_do_for_google(tmp_path):
+    (tmp_path / "m.proto").write_text("""
+        syntax = "proto2";
+        message M { required int32 id = 1; repeated M more = 2; extensions 5 to 9; }
+        extend M { optional M one = 5; repeated M many = 6; }
+    """)
+    text = "id: 1 more { id: 2 [one] { id: 3 [many] { id: 4 } [many] { more {} } } }"
+    message = ours(tmp_path).message("M").from_text(text)
+    google = google_class(tmp_path, "M").FromString(message.encode(partial=True))
+    errors = reflect.initialization_errors(message)
+    inner = "more[0].[one].[many][1]"
+    assert errors == [f"{inner}.id", f"{inner}.more[0].id"]
+    bare = [re.sub(r"\[(one|many)]", r"\1", error) for error in errors]
+    assert sorted(google.FindInitializationErrors()) == bare
+    assert not reflect.is_initialized(message)
+    assert reflect.is_initialized(message, registry=Registry())
+
+
+def test_custom_options_are_listed_with_a_registry():
+    options = reflect.descriptor(Customer).field("from").options
+    found = reflect.all_fields(options, registry=shop)
+    assert {f.full_name: v for f, v in found.items()} == {"marks.sensitive": True}
+
+
+def test_a_registry_takes_enums_and_extensions():
+    for source in (shop.enum("shop.Tier"), shop.extension("shop.spare")):
+        assert Registry([source]).message("shop.Customer") is Customer
+    with pytest.raises(TypeError, match="expected a _pb module"):
+        Registry(["shop"])
+
+
 def test_default_instances_are_new_and_of_the_same_type(source):
     given = source(Leaf(id=1))
     for each in (given, type(given)):
@@ -213,6 +246,7 @@ def customer(secrets):
 
     friend = Customer(name="f", voucher="v" if secrets else None, cards=[card()])
     result = Customer(name="n", friends={"f": friend}, card=card())
+    result.detail = Any.pack(card())
     shop.extension("shop.spare").set(result, card())
     if secrets:
         result.from_, result.phones, result.tokens = "Oslo", ["1"], {"a": "b"}
@@ -222,7 +256,7 @@ def customer(secrets):
 
 def test_the_example_clears_marked_fields_at_any_depth():
     message = customer(secrets=True)
-    scrub(message, shop.extension("marks.sensitive"))
+    scrub(message, shop.extension("marks.sensitive"), shop)
     assert message == customer(secrets=False)
 
 
