@@ -28,6 +28,7 @@ _M = TypeVar("_M", bound=Message, covariant=True)
 _V = TypeVar("_V", bound="View[Any]")
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
+_F = TypeVar("_F", bound=Callable[..., Any])
 
 # Marks a view's field or oneof in generated code. It is not a call, since pyright counts
 # calls towards the size at which it gives up on a module.
@@ -43,23 +44,30 @@ def forwarded(
     def call(view: Any, /, *args: _P.args, **options: _P.kwargs) -> Any:
         return getattr(view._message, name)(*args, **options)
 
-    vars(call)["__wrapped__"] = method
-    call.__name__, call.__qualname__ = name, f"View.{name}"
-    call.__doc__ = method.__doc__
-    return call
+    return _named_after(method, call)
+
+
+def _named_after(method: Callable[..., Any], function: _F) -> _F:
+    """Give `help` and `inspect.signature` what the message's own method has."""
+    vars(function)["__wrapped__"] = method
+    function.__name__ = method.__name__
+    function.__qualname__ = f"View.{method.__name__}"
+    function.__doc__ = method.__doc__
+    return function
 
 
 class _Parser(Generic[_P]):
     """A class method that parses as the message's does, and returns a view."""
 
     def __init__(self, method: Callable[_P, Message]) -> None:
-        self._name = method.__name__
+        self._method = method
 
     def __get__(self, view: object, cls: type[_V]) -> Callable[_P, _V]:
         def parse(*args: _P.args, **options: _P.kwargs) -> _V:
-            return cls(getattr(cls._message_class, self._name)(*args, **options))
+            method = getattr(cls._message_class, self._method.__name__)
+            return cls(method(*args, **options))
 
-        return parse
+        return _named_after(self._method, parse)
 
 
 class _Getter:

@@ -13,9 +13,10 @@ from ._checks import wrong_type
 from ._errors import DecodeError, brief, within
 from ._limits import DEFAULT_DEPTH
 from ._message import Message
+from ._view import View, message_of
 
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Collection, Mapping
     from datetime import datetime, timedelta, tzinfo
 
 _M = TypeVar("_M", bound=Message)
@@ -55,7 +56,7 @@ class AnyMethods(_Methods):
     @classmethod
     def pack(
         cls,
-        message: Message,
+        message: Message | View[Message],
         *,
         prefix: str = "type.googleapis.com/",
         partial: bool = False,
@@ -63,7 +64,7 @@ class AnyMethods(_Methods):
         max_depth: int = DEFAULT_DEPTH,
     ) -> Self:
         """Hold `message`, encoded as `encode` would, under `prefix` and its full name."""
-        _require(Message, message)
+        message = message_of(message)
         value = message.encode(
             partial=partial, deterministic=deterministic, max_depth=max_depth
         )
@@ -216,7 +217,7 @@ class ListValueMethods(_Methods):
     __slots__ = ()
 
     @classmethod
-    def from_python(cls, values: list[Any] | tuple[object, ...]) -> Self:
+    def from_python(cls, values: Collection[object]) -> Self:
         """Build from a list of what `Value.from_python` takes."""
         return _from_python(cls, values)  # type: ignore[no-any-return]
 
@@ -237,7 +238,7 @@ class FieldMaskMethods(_Methods):
         _full_name(cls)
         field_masks.resolve(self.paths, cls)
 
-    def apply(self, source: _M, target: _M) -> None:
+    def apply(self, source: _M | View[_M], target: _M) -> None:
         """Replace each named field of `target` with a copy of that of `source`.
 
         A field that `source` lacks is cleared. A bad path raises, and changes nothing.
@@ -245,7 +246,7 @@ class FieldMaskMethods(_Methods):
         from ._formats import field_masks
 
         _require(Message, target)
-        _require(target._declaration.cls, source)
+        _require(target._declaration.cls, message_of(source))
         routes = field_masks.resolve(self.paths, type(target))
         copy = source.clone()
         for route in routes:

@@ -7,7 +7,7 @@ from typing import TypeVar
 from . import _wkt_methods as methods
 from ._limits import DEFAULT_DEPTH
 from ._message import Message
-from ._view import forwarded, unwrapped
+from ._view import View, forwarded, unwrapped
 
 _M = TypeVar("_M", bound=Message)
 
@@ -60,6 +60,6 @@ class FieldMaskMethods:
 
     validate = forwarded(methods.FieldMaskMethods.validate)
 
-    def apply(self, source: _M, target: _M) -> None:
+    def apply(self, source: _M | View[_M], target: _M) -> None:
         """Replace each named field of `target` with a copy of that of `source`."""
         unwrapped(self).apply(source, target)

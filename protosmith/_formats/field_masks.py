@@ -60,9 +60,8 @@ def _fields_along(path: str, table: Table) -> list[Field]:
 def move(route: list[Field], source: Any, target: Any) -> None:
     """Give `target` the very value that `source` has at the end of a route."""
     for field in route[:-1]:
-        ours, theirs = getattr(target, field.attribute), getattr(
-            source, field.attribute
-        )
+        ours = getattr(target, field.attribute)
+        theirs = getattr(source, field.attribute)
         if ours is None:
             if theirs is None:
                 return

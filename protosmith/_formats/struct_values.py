@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from .._checks import plain_elements, wrong_type
@@ -10,6 +10,7 @@ from .._errors import EncodeError, Key, brief, within
 from .._limits import DEPTH_CEILING, TOO_DEEP_TO_WALK, with_stack
 from .._message import Message
 from .._table import table_of
+from .._view import unwrapped
 from ..wkt import ListValue, NullValue, Struct, Value
 from .reading import as_instance
 from .writing import checked_items, from_root
@@ -19,7 +20,9 @@ def from_python(cls: Any, given: Any) -> Any:
     table = table_of(cls)
     build = {Struct: _struct, ListValue: _list, Value: _value}[table.cls]
     try:
-        return as_instance(cls, with_stack(build, given, DEPTH_CEILING))
+        native = with_stack(_native, given, DEPTH_CEILING)
+        message = with_stack(build, native, DEPTH_CEILING)
+        return as_instance(cls, message)
     except EncodeError as error:
         kind = TypeError if isinstance(error, TypeError) else ValueError
         raise kind(str(within(error, table.name))) from None
@@ -32,6 +35,19 @@ def to_python(message: Any) -> Any:
 def _check_depth(depth: int) -> None:
     if depth < 0:
         raise EncodeError(TOO_DEEP_TO_WALK)
+
+
+def _native(given: Any, depth: int) -> Any:
+    """Numpy's values, these three messages and their views, as Python's own values."""
+    given = unwrapped(given)
+    if isinstance(given, (Struct, ListValue, Value)):
+        return _plain(given, depth)
+    return given.tolist() if hasattr(given, "dtype") else given
+
+
+def _is_list(given: Any) -> bool:
+    is_text = isinstance(given, (str, bytes, bytearray, memoryview))
+    return isinstance(given, Sequence) and not is_text
 
 
 def _struct(given: Any, depth: int) -> Struct:
@@ -48,7 +64,7 @@ def _struct(given: Any, depth: int) -> Struct:
 
 
 def _list(given: Any, depth: int) -> ListValue:
-    if not isinstance(given, (list, tuple)):
+    if not _is_list(given):
         raise wrong_type("a list", given)
     values: list[Value] = []
     for value in given:
@@ -61,18 +77,14 @@ def _list(given: Any, depth: int) -> ListValue:
 
 def _value(given: Any, depth: int) -> Value:
     _check_depth(depth)
-    if isinstance(given, (Struct, ListValue, Value)):
-        given = _plain(given, depth)
-    elif hasattr(given, "dtype"):
-        # numpy's scalars and arrays.
-        given = given.tolist()
+    given = _native(given, depth)
     if given is None:
         return Value(null_value=NullValue(0))
     if isinstance(given, bool):
         return Value(bool_value=given)
     if isinstance(given, Mapping):
         return Value(struct_value=_struct(given, depth - 1))
-    if isinstance(given, (list, tuple)):
+    if _is_list(given):
         return Value(list_value=_list(given, depth - 1))
     members = table_of(Value).by_name
     if isinstance(given, str):

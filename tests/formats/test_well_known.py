@@ -6,6 +6,7 @@ import pytest
 from google.protobuf import duration_pb2, struct_pb2, timestamp_pb2
 
 import protosmith
+from protosmith import reflect
 from protosmith.wkt import Any, Duration, FieldMask, ListValue, Struct, Timestamp, Value
 
 INDIA = timezone(timedelta(hours=5, minutes=30))
@@ -170,3 +171,29 @@ def test_bad_paths_change_nothing(Three, path, reason):
 def test_apply_needs_one_type(Three, Two):
     with pytest.raises(TypeError, match="expected All"):
         FieldMask().apply(Two(), Three())
+
+
+def view(message):
+    return reflect.view_class(message)(message)
+
+
+def test_a_view_serves_wherever_a_message_is_only_read():
+    span, target = Duration(seconds=1, nanos=2), Duration()
+    assert Any.pack(view(span)) == Any.pack(span)
+    FieldMask(paths=["nanos"]).apply(view(span), target)
+    assert target == Duration(nanos=2)
+    with pytest.raises(TypeError, match="expected Message, got DurationView"):
+        FieldMask(paths=["nanos"]).apply(span, view(target))
+
+
+def test_from_python_takes_at_the_top_what_it_takes_inside():
+    struct, numbers = Struct.from_python({"a": [0, 1]}), ListValue.from_python([0, 1])
+    for given in (struct, view(struct), view(struct).fields):
+        assert Struct.from_python(given) == struct
+        assert Value.from_python([given]).to_python() == [{"a": [0, 1]}]
+    for given in (numbers, view(numbers).values, numpy.arange(2), range(2)):
+        assert ListValue.from_python(given) == numbers
+        assert Struct.from_python({"a": given}) == struct
+    for given in ("ab", b"ab", struct):
+        with pytest.raises(TypeError, match="expected a list"):
+            ListValue.from_python(given)
