@@ -55,7 +55,8 @@ class JsonReader(DictReader[_M]):
         if given is None and is_null_value(field):
             return 0
         if not is_string(given):
-            if isinstance(given, bool) or not isinstance(given, (str, int, float)):
+            is_number = isinstance(given, (str, float)) or hasattr(given, "__index__")
+            if isinstance(given, bool) or not is_number:
                 raise self.mismatch("an enum's name or number", given)
         elif given in enum_members(field.cls) or not given.lstrip("-").isdigit():
             return str.__str__(given)

@@ -142,7 +142,8 @@ class _Reader:
             elif field.kind != "message" and field.entry is None:
                 raise expected("':'", tokens, i)
             if field.singular:
-                if key in values:
+                # Google's parsers cannot tell a zero without presence from nothing.
+                if key in values and (field.has_presence or values[key]):
                     raise at(repeat_error(field, field), start)
                 values[key], i = self._value(field, i, depth)
                 return i

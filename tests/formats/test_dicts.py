@@ -74,3 +74,10 @@ def test_errors(Three, data, error):
 def test_json_objects_are_checked_like_json_text(Three, value):
     with pytest.raises(DecodeError, match="All.one_int64"):
         Three.from_dict({"oneInt64": value}, json=True)
+
+
+def test_a_numpy_integer_is_an_enums_number(Three):
+    for as_json in (False, True):
+        assert (
+            Three.from_dict({"one_color": numpy.int32(1)}, json=as_json).one_color == 1
+        )

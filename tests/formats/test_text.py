@@ -1,9 +1,13 @@
 import math
 
 import pytest
+from google.protobuf import text_format
 
 from protosmith import DecodeError
 from protosmith.wkt import Any, Duration
+
+from ..support import both
+from .schemas import CORE, same
 
 
 @pytest.mark.parametrize(
@@ -48,7 +52,7 @@ def test_accepted_values(Three, text, value):
         ("one_uint32: -0", "out of range"),
         pytest.param("one_int64: " + "9" * 10**6, "out of range", id="digits"),
         ("one_int32: [1]", "expected an integer"),
-        ("one_int32: 0 one_int32: 0", "twice"),
+        ("one_int32: 1 one_int32: 1", "twice"),
         ("one_leaf {} one_leaf {}", "twice"),
         ("pick_int32: 1 pick_bool: true", "already has 'pick_int32'"),
         ("one_double: 0x1", "expected a number"),
@@ -155,3 +159,14 @@ def test_an_any_that_cannot_be_expanded_prints_its_fields(Box, held):
     text = Box(any=held).to_text()
     assert "type_url" in text
     assert Box.from_text(text).any == held
+
+
+def test_a_zero_may_be_overwritten_only_without_presence():
+    cls, google = both(CORE, "three.All")
+    text = 'one_int32: 0 one_int32: 5 one_string: "" one_string: "a"'
+    assert same(cls.from_text(text), text_format.Parse(text, google()))
+    text = "maybe_int32: 0 maybe_int32: 5"
+    with pytest.raises(text_format.ParseError):
+        text_format.Parse(text, google())
+    with pytest.raises(DecodeError, match="twice"):
+        cls.from_text(text)
