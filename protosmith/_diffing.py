@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 from ._compare import same_floats, same_unknown, unknown_by_number
@@ -42,10 +40,8 @@ class _Walk:
         self.message("", left, right, 0)
         return self.found
 
-    def report(
-        self, path: str, left: Any, right: Any, describe: Callable[[Any, Any], str]
-    ) -> None:
-        self.found.append(Difference(path, left, right, describe))
+    def report(self, path: str, left: Any, right: Any, text: str) -> None:
+        self.found.append(Difference(path, left, right, text))
 
     def message(self, path: str, left: Message, right: Message, level: int) -> None:
         if left is right or (level < _LEVELS_ASKED_FIRST and engine.equal(left, right)):
@@ -78,13 +74,13 @@ class _Walk:
         # A map's keys and the paths inside a message would tell part of the secret.
         if field.redacted and len(self.found) > start:
             del self.found[start:]
-            self.report(path, left, right, _redacted_text)
+            self.report(path, left, right, _redacted_text(left, right))
 
     def value(self, path: str, field: Field, left: Any, right: Any, level: int) -> None:
         if field.kind == "message" and _both(field.cls, left, right):
             self.message(path, left, right, level + 1)
         elif not _same(field, left, right):
-            self.report(path, left, right, partial(_values_text, field))
+            self.report(path, left, right, _values_text(field, left, right))
 
     def packed(self, path: str, left: Any, right: Any, level: int) -> bool:
         """Compare what two `Any` hold, and say whether that explained a difference."""
@@ -133,7 +129,7 @@ class _Walk:
                 if raw[0] != raw[1]:
                     one, other = (data and parse_unknown(data)[0] for data in raw)
                     place = _below(path, f"<unknown {number}>[{index}]")
-                    self.report(place, one, other, partial(_records_text, raw))
+                    self.report(place, one, other, _records_text(raw, one, other))
 
 
 def _below(path: str, name: str) -> str:

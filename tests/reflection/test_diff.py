@@ -1,3 +1,4 @@
+import pickle
 import random
 
 import pytest
@@ -174,3 +175,11 @@ def test_diff_and_hash_agree_with_equality():
             assert hash(freeze(view(left))) == hash(freeze(view(right)))
             equal += 1
     assert 30 < equal < 970
+
+
+def test_differences_compare_and_pickle():
+    sides = wkt.Duration(seconds=1), wkt.Duration(nanos=2)
+    found = diff(*sides)
+    copy = pickle.loads(pickle.dumps(found))
+    assert copy == found != diff(*reversed(sides))
+    assert str(copy) == "seconds: 1 != 0\nnanos: 0 != 2"
