@@ -95,7 +95,7 @@ class TimestampMethods(_Methods):
         return cls.from_nanoseconds(time.time_ns())
 
     @classmethod
-    def from_nanoseconds(cls, nanoseconds: int) -> Self:
+    def from_nanoseconds(cls, nanoseconds: int, /) -> Self:
         """The moment so many nanoseconds after 1970 began in UTC."""
         from ._formats import times
 
@@ -111,7 +111,7 @@ class TimestampMethods(_Methods):
         return self.seconds * times.BILLION + self.nanos
 
     @classmethod
-    def from_datetime(cls, moment: datetime) -> Self:
+    def from_datetime(cls, moment: datetime, /) -> Self:
         """The same moment as an aware datetime. A naive one raises ValueError."""
         from datetime import datetime
 
@@ -142,7 +142,7 @@ class DurationMethods(_Methods):
     nanos: int
 
     @classmethod
-    def from_nanoseconds(cls, nanoseconds: int) -> Self:
+    def from_nanoseconds(cls, nanoseconds: int, /) -> Self:
         """A duration of exactly so many nanoseconds."""
         from ._formats import times
 
@@ -159,7 +159,7 @@ class DurationMethods(_Methods):
         return self.seconds * times.BILLION + self.nanos
 
     @classmethod
-    def from_timedelta(cls, delta: timedelta) -> Self:
+    def from_timedelta(cls, delta: timedelta, /) -> Self:
         """A duration of the same length."""
         from datetime import timedelta
 
@@ -191,7 +191,7 @@ class StructMethods(_Methods):
     __slots__ = ()
 
     @classmethod
-    def from_python(cls, fields: Mapping[str, object]) -> Self:
+    def from_python(cls, fields: Mapping[str, object], /) -> Self:
         """Build from a dict of what `Value.from_python` takes."""
         return _from_python(cls, fields)  # type: ignore[no-any-return]
 
@@ -204,7 +204,7 @@ class ValueMethods(_Methods):
     __slots__ = ()
 
     @classmethod
-    def from_python(cls, value: object) -> Self:
+    def from_python(cls, value: object, /) -> Self:
         """Build from None, a bool, number or str, or lists and dicts of those."""
         return _from_python(cls, value)  # type: ignore[no-any-return]
 
@@ -217,7 +217,7 @@ class ListValueMethods(_Methods):
     __slots__ = ()
 
     @classmethod
-    def from_python(cls, values: Collection[object]) -> Self:
+    def from_python(cls, values: Collection[object], /) -> Self:
         """Build from a list of what `Value.from_python` takes."""
         return _from_python(cls, values)  # type: ignore[no-any-return]
 

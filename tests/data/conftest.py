@@ -1,5 +1,8 @@
 import pytest
 
+from protosmith.generator._data import convert, inspect
+from protosmith.generator._data.schema import Typed, full_name
+
 from ..support import ours
 from .helpers import CORE
 
@@ -7,5 +10,10 @@ from .helpers import CORE
 @pytest.fixture
 def quick(monkeypatch):
     """Generating the classes takes longer than all the rest of a command."""
-    target = "protosmith.generator._data.schema.load"
-    monkeypatch.setattr(target, lambda *_, **__: ours(CORE))
+
+    def load_type(name, *_):
+        registry = ours(CORE)
+        return Typed(registry.message(full_name(name, registry._messages)), registry)
+
+    for command in (convert, inspect):
+        monkeypatch.setattr(command, "load_type", load_type)
