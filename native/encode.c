@@ -117,12 +117,35 @@ INLINE Py_ssize_t push_small_ints(Output *out, PyObject *list, Py_ssize_t count)
     return count;
 }
 
+/* The same for floats, which are objects of their own and so are asked for early. */
+INLINE Py_ssize_t push_floats(Output *out, int kind, PyObject *list, Py_ssize_t count)
+{
+    Byte *cursor = out->cursor;
+    PyObject **items = ((PyListObject *)list)->ob_item;
+    Py_ssize_t stop = count - Py_MIN(count, (cursor - out->start) / 8);
+    for (; count > stop; count--) {
+        PyObject *item = items[count - 1];
+        PREFETCH(items[count > 64 ? count - 64 : 0]);
+        if (!PyFloat_CheckExact(item) || !(fabs(PyFloat_AS_DOUBLE(item)) < FLOAT_OVERFLOW))
+            break;
+        double value = PyFloat_AS_DOUBLE(item);
+        cursor = kind == FLOAT_KIND ? push_number(cursor, FIXED32, narrow_float(value))
+                                    : push_number(cursor, FIXED64, load64(&value));
+    }
+    out->cursor = cursor;
+    return count;
+}
+
 static NOINLINE int put_packed(Output *out, const Field *field, PyObject *list)
 {
     size_t mark = written(out);
     bool direct = field->kind >= INT32_KIND && field->kind <= UINT64_KIND;
     for (Py_ssize_t i = PyList_GET_SIZE(list); i > 0; i = Py_MIN(i, PyList_GET_SIZE(list))) {
-        if (direct && (i = push_small_ints(out, list, i)) == 0)
+        if (direct)
+            i = push_small_ints(out, list, i);
+        else if (field->kind <= FLOAT_KIND)
+            i = push_floats(out, field->kind, list, i);
+        if (i == 0)
             break;
         uint64_t raw;
         if (bits_of(field, PyList_GET_ITEM(list, --i), &raw) < 0 || reserve(out, HEAD_ROOM) < 0)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 from .. import _wire
@@ -13,7 +12,7 @@ from .._required import missing_required_error
 from .._table import Field, Table, table_of
 from . import scalars
 from .scalars import with_length
-from .storage import is_zero, occupied
+from .storage import occupied
 
 if TYPE_CHECKING:
     from .._message import Message
@@ -32,8 +31,8 @@ class _TooLarge(Exception):
     """The size limit is passed, which is no one field's fault."""
 
 
-# A field, its tag, and the function that writes one scalar of it.
-_Step = tuple[Field, bytes, Callable[[Any], bytes]]
+# A field, its tag, and for scalars the writer of one record, or of one packed value.
+_Step = tuple[Field, bytes, scalars.Writer]
 
 
 def encode(message: Message, partial: bool, deterministic: bool, depth: int) -> bytes:
@@ -71,8 +70,10 @@ def refuse_size(table: Table) -> NoReturn:
 
 
 def _step(field: Field) -> _Step:
-    wire_type = _wire.LENGTH if field.packed else field.wire_type
-    return field, _wire.tag(field.number, wire_type), scalars.writer(field)
+    if field.packed:
+        return field, _wire.tag(field.number, _wire.LENGTH), scalars.writer(field)
+    tag = _wire.tag(field.number, field.wire_type)
+    return field, tag, scalars.record_writer(field, tag)
 
 
 def _plan(table: Table) -> dict[Field, _Step]:
@@ -82,18 +83,19 @@ def _plan(table: Table) -> dict[Field, _Step]:
 
 def _message(table: Table, message: Any, options: _Options, depth: int) -> bytes:
     if table.required and not options.partial:
-        if any(getattr(message, field.attribute) is None for field in table.required):
-            raise _Incomplete
+        for field in table.required:
+            if getattr(message, field.attribute) is None:
+                raise _Incomplete
     plan = table.derived.get(_plan) or _plan(table)
     out = bytearray()
     for field, value in occupied(table, message):
         try:
             if not field.singular:
                 out += _container(plan[field], value, options, depth)
-                continue
-            value = field.convert(value)
-            if field.has_presence or not is_zero(value):
+            elif field.kind == "message":
                 out += _record(plan[field], value, options, depth)
+            else:
+                out += plan[field][2](value)
         except EncodeError as error:
             raise within(error, field.name) from None
     if message._unknown:
@@ -116,7 +118,8 @@ def _container(
 def _record(step: _Step, value: Any, options: _Options, depth: int) -> bytes:
     field, tag, write = step
     if field.kind != "message":
-        return tag + write(value)
+        return write(value)
+    value = field.convert(value)
     if depth == 0:
         raise EncodeError(TOO_DEEP_TO_WRITE)
     body = _message(table_of(field.cls), value, options, depth - 1)
@@ -137,7 +140,7 @@ def _list(
     out = bytearray()
     for index, value in enumerate(values[:]):
         try:
-            out += _record(step, field.convert(value), options, depth)
+            out += _record(step, value, options, depth)
         except EncodeError as error:
             raise within(error, index) from None
         if len(out) > MAX_SIZE:
@@ -161,7 +164,7 @@ def _map(
         try:
             key = key_step[0].convert(given)
             body = _record(key_step, key, options, depth - 1)
-            body += _record(value_step, field.convert(value), options, depth - 1)
+            body += _record(value_step, value, options, depth - 1)
         except EncodeError as error:
             raise within(error, Key(given)) from None
         if (size := size + len(body)) > MAX_SIZE:

@@ -11,9 +11,13 @@ from .._enum import members_by_number
 from .._errors import DecodeError
 from .._table import Field
 from .._wire import MASK32, MASK64, read_length, read_varint, varint
+from .storage import is_zero
 
 # Takes the data, a position and the end; returns a value and the position after it.
 Reader = Callable[[bytes, int, int], tuple[Any, int]]
+Writer = Callable[[Any], bytes]
+
+_pack_float = struct.Struct("<f").pack
 
 
 def _int32(raw: int) -> int:
@@ -105,10 +109,10 @@ def unpack_fixed(kind: str, data: bytes, pos: int, end: int) -> Sequence[Any]:
     return struct.unpack_from(f"<{count}{code}", data, pos)
 
 
-def writer(field: Field) -> Callable[[Any], bytes]:
+def writer(field: Field) -> Writer:
     """Gives the bytes that follow the tag, for a value that is already checked."""
     if field.kind == "string":
-        return _write_string
+        return lambda text: with_length(text.encode("utf-8", "surrogateescape"))
     if field.kind == "bytes":
         return with_length
     if field.kind == "float":
@@ -120,9 +124,35 @@ def writer(field: Field) -> Callable[[Any], bytes]:
     return lambda value: varint(value & MASK64)
 
 
-def _write_string(text: str) -> bytes:
-    data = text.encode("utf-8", "surrogateescape")
-    return varint(len(data)) + data
+def record_writer(field: Field, tag: bytes) -> Writer:
+    """Checks a value and gives its record, or nothing for a zero without presence."""
+    convert, write = field.convert, writer(field)
+    is_implicit = field.singular and not field.has_presence
+
+    def any_value(value: Any) -> bytes:
+        value = convert(value)
+        return b"" if is_implicit and is_zero(value) else tag + write(value)
+
+    # Each of these takes the commonest values of its kind in one call.
+    def string(value: Any) -> bytes:
+        if type(value) is str and value and value.isprintable():
+            data = value.encode()
+            return tag + varint(len(data)) + data
+        return any_value(value)
+
+    def integer(value: Any) -> bytes:
+        if type(value) is int and 0 < value < 2**31:
+            return tag + varint(value)
+        return any_value(value)
+
+    def float32(value: Any) -> bytes:
+        if type(value) is float and value and -3e38 < value < 3e38:
+            return tag + _pack_float(value)
+        return any_value(value)
+
+    if field.kind in ("int32", "int64", "uint32", "uint64"):
+        return integer
+    return {"string": string, "float": float32}.get(field.kind, any_value)
 
 
 def with_length(data: bytes) -> bytes:
