@@ -71,6 +71,12 @@ def _buf_package(schema: Path) -> str:
     return folder.name
 
 
+def _needs_registry(payload: Payload) -> bool:
+    """Whether it holds an Any or custom options. No other payload pays for passing one."""
+    has_any = b"type.googleapis.com/" in payload.records[0]
+    return has_any or payload.type_name.startswith("google.protobuf.")
+
+
 class Contender(ABC):
     """One library's class for a payload, and its fastest ordinary way to do each job."""
 
@@ -79,13 +85,17 @@ class Contender(ABC):
     decode: Callable[[bytes], Any]
     encode: Callable[[Any], bytes]
     clone: Callable[[Any], Any]
-    to_json: Callable[[Any], str]
-    from_json: Callable[[str], Any]
+    to_json: Callable[..., str]
+    from_json: Callable[..., Any]
 
     def __init__(self, payload: Payload) -> None:
         self.payload = payload
         # Google's descriptors describe the schema to all three.
         self.descriptor = _pool(payload.schema).FindMessageTypeByName(payload.type_name)
+
+    def use_registry(self, registry: Any) -> None:
+        self.to_json = functools.partial(self.to_json, registry=registry)
+        self.from_json = functools.partial(self.from_json, registry=registry)
 
     @abstractmethod
     def class_for(self, message: Any) -> Any:
@@ -104,6 +114,8 @@ class Protosmith(Contender):
         self.cls = cls = self.class_for(self.descriptor)
         self.decode, self.encode, self.clone = cls.decode, cls.encode, cls.clone
         self.to_json, self.from_json = cls.to_json, cls.from_json
+        if _needs_registry(payload):
+            self.use_registry(_registry(payload.schema))
 
     def class_for(self, message: Any) -> Any:
         registry = _registry(self.payload.schema)
@@ -122,8 +134,11 @@ class Google(Contender):
         super().__init__(payload)
         self.cls = cls = self.class_for(self.descriptor)
         self.decode, self.encode = cls.FromString, cls.SerializeToString
-        self.to_json = functools.partial(json_format.MessageToJson, indent=None)
-        self.from_json = lambda text: json_format.Parse(text, cls())
+        pool = _pool(payload.schema)
+        self.to_json = functools.partial(
+            json_format.MessageToJson, indent=None, descriptor_pool=pool
+        )
+        self.from_json = lambda text: json_format.Parse(text, cls(), False, pool)
 
         def clone(message: Any) -> Any:
             result = cls()
@@ -148,6 +163,12 @@ class Buf(Contender):
         self.decode, self.encode = cls.from_binary, cls.to_binary
         self.to_json, self.from_json = cls.to_json, cls.from_json
         self.clone = copy.deepcopy
+        if _needs_registry(payload):
+            package = _buf_package(payload.schema)
+            paths = Path(_scratch.name, package).rglob("*_pb.py")
+            names = (p.relative_to(_scratch.name).with_suffix("").parts for p in paths)
+            files = (importlib.import_module(".".join(name)).desc() for name in names)
+            self.use_registry(buf.Registry(*files))
 
     def _described(self, type_descriptor: Any) -> Any:
         file = type_descriptor.file.name

@@ -22,9 +22,10 @@ Byte *write_large_unsigned(Byte *out, uint64_t value)
 /* Up to 1e22 these are exact. */
 #define EXACT_POWERS 22
 static const double powers[] = {
-    1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
-    1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22, 1e23, 1e24, 1e25, 1e26, 1e27, 1e28, 1e29, 1e30, 1e31,
-    1e32, 1e33, 1e34, 1e35, 1e36, 1e37, 1e38, 1e39, 1e40, 1e41, 1e42, 1e43, 1e44, 1e45, 1e46, 1e47,
+    1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,  1e10, 1e11, 1e12, 1e13,
+    1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22, 1e23, 1e24, 1e25, 1e26, 1e27,
+    1e28, 1e29, 1e30, 1e31, 1e32, 1e33, 1e34, 1e35, 1e36, 1e37, 1e38, 1e39, 1e40, 1e41,
+    1e42, 1e43, 1e44, 1e45, 1e46, 1e47, 1e48, 1e49, 1e50, 1e51, 1e52, 1e53, 1e54,
 };
 
 static double scale(double value, int power)
@@ -153,12 +154,13 @@ Byte *write_float(Byte *out, double value)
         *out++ = '-', value = -value;
     if (value == 0)
         return write_decimal(out, 0, 0);
-    if (value < 1.2e-38 || value > 3.4e38)
+    if (value > 3.4e38)
         return write_float_slowly(out, value);
-    /* Six digits, less their trailing zeros, are the shortest if any six or fewer are. */
-    int power = 5 - estimate_power(value);
-    power -= scale(value, power) >= 1e6;
-    for (int last = power + 3; power <= last; power++) {
+    /* Six digits, less their trailing zeros, are the shortest if any six or fewer are. That
+     * does not hold for the tiniest values, which have fewer bits. */
+    int digits = value > 1.2e-38 ? 6 : 1, power = digits - 1 - estimate_power(value);
+    power -= scale(value, power) >= powers[digits];
+    for (; digits <= 9; digits++, power++) {
         double scaled = scale(value, power);
         int64_t whole = (int64_t)(scaled + 0.5);
         bool exact = power >= 0 && power <= 12;
@@ -167,7 +169,8 @@ Byte *write_float(Byte *out, double value)
             break;
         whole -= error == 0.5 && whole % 2;
         double candidate = scale((double)whole, -power);
-        if (abs(power) > EXACT_POWERS && (load64(&candidate) + 8) % (1 << 29) - (1 << 28) <= 16)
+        if (abs(power) > EXACT_POWERS &&
+            (float)(candidate * (1 - 0x1p-49)) != (float)(candidate * (1 + 0x1p-49)))
             break;
         if ((float)candidate == (float)value)
             return write_decimal(out, (uint64_t)whole, -power);

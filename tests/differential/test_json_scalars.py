@@ -46,7 +46,8 @@ def test_doubles_are_their_repr(All):
 
 
 def test_floats_have_no_more_digits_than_identify_them(All):
-    values = numpy.array(_reals("f", 2000), numpy.float32)
+    subnormals = [n * 2.0**-149 for n in (*range(200), *range(200, 2**24, 9973))]
+    values = numpy.array(_reals("f", 2000) + subnormals, numpy.float32)
     message = All(many_float=values)
     for spelling, value in zip(_spellings(message), values, strict=True):
         assert spelling == repr(float(spelling))
