@@ -56,6 +56,8 @@ def wrong_type(expected: str, value: object) -> EncodeError:
     reason = f"expected {expected}, got {found}"
     if hasattr(type(value), "SerializeToString"):
         reason += " from Google's protobuf; convert it with protosmith.pb2.from_pb2"
+    elif hasattr(type(value), "_message_class"):
+        reason += ", which is a view; its clone() is a message"
     elif found == expected:
         reason += f" from {type(value).__module__}, which is another class"
     return EncodeTypeError(reason)

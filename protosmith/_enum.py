@@ -95,6 +95,18 @@ class Enum(enum.IntEnum, metaclass=_EnumType):
     def __reduce_ex__(self, protocol: object) -> tuple[type[Self], tuple[int]]:
         return type(self), (self._value_,)
 
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: Any, handler: Any, /) -> Any:
+        from ._pydantic.core import enum_schema_of
+
+        return enum_schema_of(cls)
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, schema: Any, handler: Any, /) -> Any:
+        from ._pydantic.json_schema import schema_of
+
+        return schema_of(cls, handler)
+
 
 def _proto_name(cls: type[Enum], member_name: str) -> str:
     return cls._irregular_names.get(member_name) or cls._prefix + member_name

@@ -7,6 +7,7 @@ import io
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 from . import _wire
+from ._checks import wrong_type
 from ._errors import DecodeError, EncodeError
 from ._limits import MAX_SIZE, TOO_LARGE
 
@@ -33,8 +34,7 @@ def _view(data: Any) -> memoryview:
     try:
         return memoryview(data)
     except TypeError:
-        found = type(data).__qualname__
-        raise TypeError(f"expected a bytes-like object, got {found}") from None
+        raise TypeError(wrong_type("a bytes-like object", data)._reason) from None
 
 
 def as_bytes(data: Buffer) -> bytes:

@@ -1,4 +1,4 @@
-"""How pydantic validates and serializes a message: as ProtoJSON."""
+"""How pydantic validates and serializes a message or enum: as ProtoJSON."""
 
 from __future__ import annotations
 
@@ -16,10 +16,13 @@ from pydantic_core import (
 )
 
 from .._checks import wrong_type
-from .._errors import DecodeError
+from .._declare import field
+from .._enum import Enum
+from .._errors import DecodeError, Error
 from .._formats.json_reader import JsonReader
 from .._limits import DEFAULT_DEPTH
 from .._message import Message
+from .._table import Field
 from .._view import View
 from .json_schema import definition_key
 
@@ -46,6 +49,34 @@ def schema_of(cls: type[Message]) -> core_schema.CoreSchema:
     )
 
 
+def enum_schema_of(cls: type[Enum]) -> core_schema.CoreSchema:
+    as_field = Field("", "value", field(1, lambda: cls))
+    reader = JsonReader(Message, None, ignore_unknown=False)
+
+    def serialize(value: Any, info: Any) -> Any:
+        if not isinstance(value, cls):
+            reason = wrong_type(cls.__qualname__, value)._reason
+            raise PydanticSerializationUnexpectedValue(reason)
+        if info.mode != "json":
+            return value
+        return value.proto_name if value.is_known else int(value)
+
+    def validate(value: Any) -> Any:
+        try:
+            if isinstance(value, Enum):
+                return as_field.convert(value)
+            return reader.value(as_field, value, 0)
+        except Error as error:
+            raise _invalid(cls, error._reason, value, ()) from None
+
+    serialization = core_schema.plain_serializer_function_ser_schema(
+        serialize, info_arg=True
+    )
+    return core_schema.no_info_plain_validator_function(
+        validate, ref=definition_key(cls), serialization=serialization
+    )
+
+
 def _parse(cls: type[Message], data: Any) -> Message:
     is_foreign = isinstance(data, Message) or hasattr(data, "SerializeToString")
     if is_foreign or not hasattr(cls, "_declaration"):
@@ -58,7 +89,7 @@ def _parse(cls: type[Message], data: Any) -> Message:
 
 
 def _invalid(
-    cls: type[Message], reason: str, data: Any, route: Sequence[Any]
+    cls: type, reason: str, data: Any, route: Sequence[Any]
 ) -> ValidationError:
     """pydantic puts the location of the message itself in front of `route`."""
     for key in route:

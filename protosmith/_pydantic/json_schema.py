@@ -27,8 +27,8 @@ def definition_key(cls: type[Message] | type[Enum]) -> str | None:
     return f"{cls._declaration.full_name}:{id(cls)}"
 
 
-def schema_of(cls: type[Message], handler: GetJsonSchemaHandler) -> Schema:
-    if not hasattr(cls, "_declaration"):
+def schema_of(cls: type[Message] | type[Enum], handler: GetJsonSchemaHandler) -> Schema:
+    if not issubclass(cls, Enum) and not hasattr(cls, "_declaration"):
         return {}
     definitions = _Definitions(handler)
     schema = definitions.named(cls)

@@ -42,6 +42,13 @@ def client():
     def since(time: Timestamp, mask: FieldMask) -> Leaf:
         return Leaf(id=time.seconds, label=mask.paths[0])
 
+    Color = registry.enum("three.Color")
+
+    @app.get("/color")
+    def color(color: Color = Color.BLUE) -> Color:
+        assert type(color) is Color
+        return color
+
     return TestClient(app)
 
 
@@ -52,6 +59,16 @@ def test_a_bare_class_is_a_body_and_a_response(client):
     assert client.post("/all", json=BODY).json() == BODY
     assert client.post("/all", json={"one_int64": 5}).json() == {"oneInt64": "5"}
     assert client.post("/all", json={}).json() == {}
+
+
+def test_an_enum_is_a_parameter_by_name_or_number(client):
+    assert client.get("/color").json() == "COLOR_BLUE"
+    assert client.get("/color?color=COLOR_RED").json() == "COLOR_RED"
+    assert client.get("/color?color=-1").json() == "COLOR_DARK"
+    assert client.get("/color?color=9").json() == 9
+    (error,) = client.get("/color?color=RED").json()["detail"]
+    assert error["loc"] == ["query", "color"]
+    assert "did you mean 'COLOR_RED'" in error["msg"]
 
 
 def test_lists_options_and_several_bodies(client):

@@ -65,6 +65,10 @@ def test_assigning_googles_object_points_here(api, google):
         with pytest.raises(TypeError, match=r"Ping\.\w+.*protosmith\.pb2\.from_pb2"):
             assign()
     ping = api.Ping()
+    with pytest.raises(TypeError, match=r"protosmith\.pb2\.from_pb2"):
+        ping.merge(google.Ping())
+    with pytest.raises(TypeError, match=r"clone\(\)"):
+        ping.merge(api.PingView(ping))
     ping.parts.append(google.Part(id=1))
     with pytest.raises(EncodeError, match=r"parts\[0\].*protosmith\.pb2\.from_pb2"):
         ping.encode()

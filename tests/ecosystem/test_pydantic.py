@@ -296,3 +296,17 @@ def test_real_payloads_validate(corpus, entry):
     text = adapter.dump_json(cls.decode((corpus / entry["path"]).read_bytes()))
     validator(cls).validate(json.loads(text))
     assert adapter.dump_json(adapter.validate_json(text)) == text
+
+
+def test_an_enum_alone_goes_as_it_does_in_a_message(All):
+    Color, Closed = ours(CORE).enum("three.Color"), ours(CORE).enum("two.Color")
+    Model = create_model("Model", color=(Color, Color.RED), inner=(All | None, None))
+    model = Model(color="COLOR_BLUE")
+    assert model.color is Model(color=2).color is Color.BLUE
+    assert model.model_dump()["color"] is Color.BLUE
+    assert model.model_dump_json(exclude_none=True) == '{"color":"COLOR_BLUE"}'
+    assert Model.model_json_schema()["properties"]["color"]["$ref"] == "#/$defs/Color"
+    assert TypeAdapter(dict[Color, int]).dump_json({Color.RED: 1}) == b'{"COLOR_RED":1}'
+    for wrong in (9, Color.RED, True, None, 1.5, 2**31):
+        with pytest.raises(ValidationError):
+            TypeAdapter(Closed).validate_python(wrong)
