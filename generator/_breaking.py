@@ -91,9 +91,10 @@ class _Comparison:
             if new is None or type(new) is not type(old):
                 yield self._removed(old)
                 continue
-            if new.symbol != old.symbol:
-                where = f"{new.symbol.full_name} in {new.symbol.file}"
-                yield _names(subject, f"is now {where}")
+            if new.symbol.full_name != subject:
+                yield _names(subject, f"was renamed to {new.symbol.full_name}")
+            elif new.symbol.file != name:
+                yield _names(subject, f"moved to {new.symbol.file}")
             yield from self._contents(old, new)
             while self._renames:
                 yield from self._contents(*self._renames.pop())

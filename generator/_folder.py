@@ -5,7 +5,7 @@ from __future__ import annotations
 import difflib
 import os
 import shutil
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -49,13 +49,13 @@ class Folder:
                 self.texts[path] = text
 
     def changes(
-        self, modules: Mapping[str, str], is_left_over: Callable[[str], bool]
+        self, modules: Mapping[str, str], kept: Container[str] = ()
     ) -> list[Change]:
-        """What it takes to hold `modules`. `is_left_over` judges other schemas' output."""
+        """What it takes to hold `modules`. The output of the `kept` schemas stays."""
         removed = {
             path
             for path, schema in self.schemas.items()
-            if path not in modules and is_left_over(schema)
+            if path not in modules and schema not in kept
         }
         wanted = packages_of(modules) | dict(modules)
         removed |= self._emptied_packages(removed, wanted)

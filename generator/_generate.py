@@ -48,9 +48,7 @@ def generate(settings: Settings) -> int:
     modules: dict[str, str] = {}
     for name in _with_progress(names):
         modules |= cache.modules_of(name)
-    changes = folder.changes(
-        modules, lambda name: _is_left_over(name, settings, sources, schema)
-    )
+    changes = folder.changes(modules, _kept(folder, settings, sources, schema))
     breaks_data = _report(_findings(folder, schema, changes))
     if settings.check:
         return _check(folder, changes, len(modules))
@@ -63,20 +61,27 @@ def generate(settings: Settings) -> int:
     return 0
 
 
-def _is_left_over(
-    name: str, settings: Settings, sources: Sources, schema: Schema
-) -> bool:
-    """Whether to remove a module of the file `name` that this run did not make."""
+def _kept(
+    folder: Folder, settings: Settings, sources: Sources, schema: Schema
+) -> set[str]:
+    """The schemas whose modules stay although this run did not make them."""
+    earlier = set(folder.schemas.values())
     if sources.single_files and settings.sources != settings.project:
         # Single files say nothing of where the other schemas are.
-        return False
-    if name in schema.files:
-        # It became extern, or the option that made the module is off.
-        return True
+        return earlier
     # A source may be only a part of the tree that the other modules came from.
     above = [parent for path in settings.sources for parent in path.parents]
-    paths = (root / name for root in (*sources.roots, *settings.project, *above))
-    return not any(path.is_file() and path not in sources.inputs for path in paths)
+    roots = (*sources.roots, *settings.project, *above)
+    existing = [
+        (name, root / name)
+        for name in earlier - schema.files.keys()
+        for root in roots
+        if (root / name).is_file()
+    ]
+    if all(path in sources.inputs for _, path in existing):
+        # This run has them all, under new names: the root has moved.
+        return set()
+    return {name for name, _ in existing}
 
 
 def _findings(

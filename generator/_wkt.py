@@ -44,7 +44,7 @@ def well_known_modules() -> dict[str, str]:
 def main(check: bool) -> None:
     """Generate the well-known types inside the protosmith package."""
     folder = Folder(Path(protosmith.__file__).with_name("wkt"))
-    changes = folder.changes(well_known_modules(), lambda schema: True)
+    changes = folder.changes(well_known_modules())
     if not check:
         folder.apply(changes)
     elif changes:

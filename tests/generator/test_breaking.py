@@ -62,7 +62,7 @@ CHANGES = [
     (OLD_TYPE, OLD_TYPE.replace("optional T", "optional M"), [(DATA, "changed from")]),
     (EXTENSION, "extensions 9 to 10;", [(DATA, "extension 9 of")]),
     (EXTENSION, EXTENSION.replace("x = 9", "x = 10"), [(DATA, "as number 10")]),
-    (EXTENSION, EXTENSION.replace("x = 9", "y = 9"), [(NAMES, "M.y in")]),
+    (EXTENSION, EXTENSION.replace("x = 9", "y = 9"), [(NAMES, "M.y")]),
 ]
 
 
@@ -112,7 +112,7 @@ def test_fail_on_breaking_writes_nothing():
 def test_a_type_that_moves_file_breaks_only_callers():
     first_version(proto("message M { int32 a = 1; }"))
     Path("proto/a.proto").rename("proto/b.proto")
-    assert "p.M: is now p.M in b.proto" in generate("--fail-on-breaking")
+    assert "p.M: moved to b.proto" in generate("--fail-on-breaking")
 
 
 def test_a_type_that_is_no_longer_imported():

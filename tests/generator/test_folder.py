@@ -105,7 +105,16 @@ def test_one_file_outside_the_project_takes_its_earlier_name():
 
 def test_a_part_of_the_tree_keeps_the_rest(before):
     generate("proto/z")
-    assert {"a_pb.py", "x/y/b_pb.py"} <= tree("generated").keys()
+    assert before.items() <= tree("generated").items()
+    generate()
+    assert tree("generated") == before
+
+
+def test_a_root_that_has_moved_leaves_nothing_behind():
+    write("proto/inner", {"a.proto": proto("message A {}")})
+    generate()
+    generate("proto/inner")
+    assert list(tree("generated")) == ["__init__.py", "a_pb.py"]
 
 
 @pytest.mark.parametrize(
