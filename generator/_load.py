@@ -3,10 +3,13 @@
 import itertools
 import os
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from types import ModuleType
 
 from protosmith import Registry
+
+from ._roots import absolute
 
 _Path = str | os.PathLike[str]
 _serial = itertools.count(1)
@@ -24,23 +27,31 @@ def load(
     roots to search for imports, and `views` makes the view classes too. Bad input
     raises `protosmith.Error`. The classes are freed with the last reference to them.
     """
+    return load_paths(_several(source), _several(include), views=views)
+
+
+def load_paths(
+    paths: Sequence[Path],
+    include: Sequence[Path],
+    *,
+    protoc: str | None = None,
+    views: bool = False,
+) -> Registry:
     # Imported here, so that the commands start without protobuf and Jinja.
     from ._modules import all_modules
     from ._options import Options
-    from ._roots import absolute
     from ._sources import Sources
 
-    sources = Sources(
-        [absolute(path) for path in _several(source)],
-        [absolute(path) for path in _several(include)],
-    )
+    schema = Sources(paths, include).read(protoc, comments=False)
     options = Options(comments=False, views=views, formatted=False)
-    modules = _execute(all_modules(sources.read(comments=False), options))
+    modules = _execute(all_modules(schema, options))
     return Registry(module for module in modules if hasattr(module, "_FILE"))
 
 
-def _several(paths: _Path | Iterable[_Path]) -> Iterable[_Path]:
-    return [paths] if isinstance(paths, (str, os.PathLike)) else paths
+def _several(paths: _Path | Iterable[_Path]) -> list[Path]:
+    if isinstance(paths, (str, os.PathLike)):
+        return [absolute(paths)]
+    return [absolute(path) for path in paths]
 
 
 def _execute(texts: Mapping[str, str]) -> list[ModuleType]:

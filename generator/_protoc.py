@@ -14,6 +14,9 @@ from protosmith import Error
 
 from ._options import WELL_KNOWN_FILES
 
+# protoc logs some warnings, with a banner and then a time, a thread and a C++ file.
+_LOG_BANNER = re.compile(r"(?m)^WARNING: All log messages before .*\n")
+_LOG_PREFIX = re.compile(r"(?m)^W\d{4} [\d:.]+ +\d+ \S+:\d+\] ")
 _NOT_FOUND = re.compile(r"(?m)^.*: File not found\.\n")
 
 
@@ -37,7 +40,7 @@ def run_protoc(
             encoding="utf-8",
             errors="replace",
         )
-        said = done.stderr
+        said = _LOG_PREFIX.sub("protoc: warning: ", _LOG_BANNER.sub("", done.stderr))
         for root, given in zip(roots, usable):
             said = said.replace(f"{given}{os.sep}", f"{root}{os.sep}")
         said = said.replace(f"{Path.cwd()}{os.sep}", "")

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from protosmith import Error, Message, Registry
 from protosmith._errors import brief
 
-from .._load import load
+from .._load import load_paths
 from .._settings import read_settings
 
 _MOST_LISTED = 8
@@ -24,7 +24,7 @@ def load_type(name: str, sources: Sequence[str], include: Sequence[str]) -> Type
     settings = read_settings(flags)
     if not sources and settings.file is None and not settings.sources[0].exists():
         raise Error("there is no proto/ or [tool.protosmith] here; pass --schema")
-    registry = load(settings.sources, include=settings.include)
+    registry = load_paths(settings.sources, settings.include, protoc=settings.protoc)
     return Typed(registry.message(full_name(name, registry._messages)), registry)
 
 

@@ -85,10 +85,9 @@ def imported(folder):
 
 
 def buf():
-    path = os.pathsep.join(
-        [str(ROOT / ".tools/node_modules/.bin"), *os.get_exec_path()]
-    )
-    return shutil.which("buf", path=path) or pytest.skip(
+    folders = [str(ROOT / ".tools/node_modules/.bin"), *os.get_exec_path()]
+    missing = pytest.fail if os.environ.get("CI") else pytest.skip
+    return shutil.which("buf", path=os.pathsep.join(folders)) or missing(
         "no buf; npm install --prefix .tools @bufbuild/buf"
     )
 

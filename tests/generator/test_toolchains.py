@@ -6,7 +6,10 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 from google.protobuf.descriptor_pb2 import FileDescriptorSet
+
+from protosmith.generator._cli import main
 
 from .helpers import PROTOC, SCRIPTS, buf, generate, imported, proto, run, tree, write
 
@@ -109,6 +112,20 @@ def test_another_protoc(expected):
     generate("src", "--out", "out", "--protoc", SCRIPTS / "protoc")
     assert tree("out") == expected
     assert "cannot run protoc" in generate("src", "--protoc", "./none", status=2)
+
+
+def test_reading_data_uses_the_protoc_of_the_settings(expected):
+    settings = '[tool.protosmith]\nsources = ["src"]\nprotoc = "bin/none"\n'
+    write(".", {"pyproject.toml": settings, "item.pb": b"\x08\x01"})
+    for words in (["inspect"], ["convert", "--to", "json"]):
+        result = CliRunner().invoke(main, [*words, "item.pb", "--type", "Item"])
+        assert result.exit_code == 2 and "cannot run protoc" in result.output
+
+
+def test_a_warning_that_protoc_logs_is_one_plain_line():
+    write("proto", {"a.proto": "message A {}"})
+    warning, _summary = generate().splitlines()
+    assert warning.startswith("protoc: warning: No ") and "a.proto" in warning
 
 
 @pytest.mark.parametrize("root", ["a b/é", "a:b", "a=b", "-a"])
