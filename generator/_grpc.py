@@ -6,7 +6,7 @@ from collections.abc import Container, Iterator
 from typing import NamedTuple
 
 from ._escape import literal
-from ._layout import WIDTH, Brackets, Layout
+from ._layout import Brackets, Layout
 from ._model import File, Method, Service
 from ._naming import KEYWORDS, python_name
 from ._options import Options
@@ -73,6 +73,7 @@ class _Writer:
         self._layout = layout
 
     def classes(self, service: Service, stem: str) -> Iterator[_Class]:
+        fitted = self._layout.fitted
         methods = {python_name(m.name, _RESERVED): m for m in service.methods}
         for role, write in (("Client", self._stub), ("Servicer", self._header)):
             for mode in ("", "Async"):
@@ -85,7 +86,7 @@ class _Writer:
                     doc=service.doc,
                     is_servicer=role == "Servicer",
                     members=[
-                        _Member(self._lines(write(name, m, mode, methods)), m.doc)
+                        _Member(fitted(write(name, m, mode, methods), 1), m.doc)
                         for name, m in methods.items()
                     ],
                 )
@@ -117,9 +118,3 @@ class _Writer:
             ["self", request, f"context: _rpc.{mode}Context"],
             f") -> {stream_of(given) if method.server_streaming else given}:",
         )
-
-    def _lines(self, code: Brackets) -> str:
-        text = self._layout.brackets(code, 1)
-        if all(len(line) <= WIDTH for line in text.split("\n")):
-            return text
-        return self._layout.statement(str(code), 1)

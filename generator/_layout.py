@@ -48,12 +48,31 @@ class Layout:
     ) -> str:
         return self.brackets(Brackets(f"class {name}(", arguments, "):"), depth)
 
-    def import_from(self, module: str, names: Sequence[str]) -> str:
-        start = f"from {module} import "
-        line = start + ", ".join(names)
-        if self._fits(line) or not line.isascii():
-            return self.statement(line, 0)
-        return "\n".join([start + "(", *(f"{INDENT}{name}," for name in names), ")"])
+    def fitted(self, code: Brackets, depth: int) -> str:
+        """A statement or header whose items may have brackets of their own to split."""
+        text = self.brackets(code, depth)
+        return text if self._fits(text) else self.statement(str(code), depth)
+
+    def import_from(self, module: str, names: Sequence[str], depth: int) -> str:
+        indent, start = INDENT * depth, f"from {module} import "
+        code = start + ", ".join(names)
+        if self._fits(indent + code) or not code.isascii():
+            return self.statement(code, depth)
+        return _indented([start + "(", *(f"{INDENT}{n}," for n in names), ")"], depth)
+
+    def final(self, opening: str, union: Sequence[str], value: str, depth: int) -> str:
+        """`name: Final[A | B] = value`, where `opening` ends with the bracket."""
+        inside, closing = " | ".join(union), f"] = {value}"
+        shapes = (
+            [opening + inside + closing],
+            [f"{opening}{inside}] = (", INDENT + value, ")"],
+            [opening, INDENT + inside, closing],
+            [opening, *_one_a_line(union), closing],
+        )
+        for lines in shapes:
+            if self._fits(text := _indented(lines, depth)):
+                return text
+        return _blackened(shapes[0][0], depth)
 
     def assignment(
         self, name: str, union: Sequence[str], call: Brackets, depth: int
@@ -67,10 +86,9 @@ class Layout:
         if call.items and self._fits(indent + start + call.opening):
             return self.brackets(call._replace(opening=start + call.opening), depth)
         if not call.items and not self._fits(indent + INDENT + annotation):
-            members = [union[0], *(f"| {member}" for member in union[1:])]
-            lines = [f"{name}: (", *(INDENT + m for m in members), f") = {call}"]
-            if all(self._fits(indent + line) for line in lines):
-                return "\n".join(indent + line for line in lines)
+            text = _indented([f"{name}: (", *_one_a_line(union), f") = {call}"], depth)
+            if self._fits(text):
+                return text
         return _blackened(code, depth)
 
     def _split(self, code: str | Brackets, indent: str, comma: str) -> str:
@@ -84,19 +102,28 @@ class Layout:
             body = "\n".join(self._split(item, inner, ",") for item in code.items)
         return f"{indent}{code.opening}\n{body}\n{indent}{code.closing}{comma}"
 
-    def _fits(self, line: str) -> bool:
+    def _fits(self, text: str) -> bool:
+        if not self._formatted:
+            return True
         # Black knows the widths of other characters than ASCII.
-        return (len(line) <= WIDTH and line.isascii()) or not self._formatted
+        return text.isascii() and max(map(len, text.split("\n"))) <= WIDTH
+
+
+def _one_a_line(union: Sequence[str]) -> list[str]:
+    return [INDENT + union[0], *(f"{INDENT}| {member}" for member in union[1:])]
+
+
+def _indented(lines: Sequence[str], depth: int) -> str:
+    return "\n".join(INDENT * depth + line for line in lines)
 
 
 @functools.lru_cache(maxsize=4096)
 def _blackened(code: str, depth: int) -> str:
     import black
 
-    indent = INDENT * depth
-    mode = black.Mode(line_length=max(1, WIDTH - len(indent)))
+    mode = black.Mode(line_length=max(1, WIDTH - len(INDENT) * depth))
     if code.endswith(":"):
         lines = black.format_str(code + " pass", mode=mode).splitlines()[:-1]
     else:
         lines = black.format_str(code, mode=mode).splitlines()
-    return "\n".join(indent + line for line in lines)
+    return _indented(lines, depth)

@@ -15,10 +15,9 @@ from ._layout import INDENT, WIDTH, Brackets
 from ._model import Enum, Extension, Field, File, Message, Oneof, symbols_in
 from ._options import Options
 from ._scope import Scope
+from ._size import is_vast
 from ._templates import render_template
 
-# pyright gives up on a long chain of `|`.
-_WIDEST_CHAIN = 64
 _WITH_METHODS = {
     f"google.protobuf.{name}"
     for name in "Any Duration FieldMask ListValue Struct Timestamp Value".split()
@@ -56,10 +55,10 @@ class _MessageClass(NamedTuple):
 
 def render(file: File, options: Options) -> str:
     declared = [symbol.python_name for symbol in symbols_in(file)]
-    scope = Scope(file.name, "pb", options, declared)
+    scope = Scope(file.name, "pb", options, declared, is_vast(file, attribute_nodes=4))
     scope.module("protosmith", "_pb")
     for symbol in file.reexports:
-        scope.export_symbol(symbol)
+        scope.export(symbol)
     writer = _Writer(scope, options)
     modules = [literal(scope.module_of(name)) for name in file.dependencies]
     return render_template(
@@ -119,11 +118,11 @@ class _Writer:
 
     def _attributes(self, message: Message) -> Iterator[_Attribute]:
         shadowed = message.python_names()
-        oneofs = {oneof.members[0].number: oneof for oneof in message.oneofs}
-        for field in message.fields:
-            if field.number in oneofs:
-                yield self._oneof(oneofs[field.number], shadowed)
-            yield self._field(field, shadowed)
+        for member in message.members():
+            if isinstance(member, Oneof):
+                yield self._oneof(member, shadowed)
+            else:
+                yield self._field(member, shadowed)
         for extension in message.extensions:
             yield self.extension(extension, shadowed)
 
@@ -138,16 +137,7 @@ class _Writer:
         return _Attribute(field.python_name, union, call, field.doc)
 
     def _oneof(self, oneof: Oneof, shadowed: Container[str]) -> _Attribute:
-        scope = self._scope
-        pair = scope.builtin("tuple", shadowed)
-        tag = scope.name("typing", "Literal", shadowed)
-        union = [
-            f"{pair}[{tag}[{literal(m.name)}], {scope.element_type(m, shadowed)}]"
-            for m in oneof.members
-        ]
-        union.append("None")
-        if len(oneof.members) > _WIDEST_CHAIN:
-            union = [f"{scope.name('typing', 'Union', shadowed)}[{', '.join(union)}]"]
+        union = self._scope.choices(oneof, self._scope.element_type, shadowed)
         call = Brackets("_pb.oneof(", _name_argument(oneof))
         return _Attribute(oneof.python_name, union, call, oneof.doc)
 

@@ -106,11 +106,16 @@ class Message:
     message_set: bool
     doc: str
 
+    def members(self) -> list[Field | Oneof]:
+        """The fields in the schema's order, with each oneof before its first."""
+        oneofs = {oneof.members[0].number: oneof for oneof in self.oneofs}
+        pairs = ((oneofs.get(field.number), field) for field in self.fields)
+        return [member for pair in pairs for member in pair if member]
+
     def python_names(self) -> frozenset[str]:
         """Every name that the class body binds."""
         return frozenset(
-            [field.python_name for field in self.fields]
-            + [oneof.python_name for oneof in self.oneofs]
+            [member.python_name for member in self.members()]
             + [symbol.python_name for symbol in symbols_in(self)]
         )
 
@@ -136,7 +141,6 @@ class Service:
 @dataclass(frozen=True, slots=True)
 class File:
     name: str
-    package: str
     dependencies: tuple[str, ...]
     # The top-level symbols of its public imports, and of theirs.
     reexports: tuple[Symbol, ...]

@@ -47,13 +47,9 @@ def python_name(name: str, reserved: Container[str] = _RESERVED) -> str:
     return name + "_" if name.rstrip("_") in reserved else name
 
 
-def split_words(name: str) -> str:
-    """`HTTPMethod` as `HTTP_Method`."""
-    return _WORD_START.sub("_", name)
-
-
 def enum_prefix(enum_name: str) -> str:
-    return split_words(enum_name).upper() + "_"
+    """`HTTPMethod` as `HTTP_METHOD_`."""
+    return _WORD_START.sub("_", enum_name).upper() + "_"
 
 
 def member_name(name: str, prefix: str, declared: Container[str]) -> str:

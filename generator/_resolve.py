@@ -54,7 +54,6 @@ class _Resolver:
         comments = [self._comments.get((number,), "") for number in _FILE_STATEMENTS]
         return _model.File(
             name=file.name,
-            package=file.package,
             dependencies=tuple(file.dependency),
             reexports=tuple(
                 symbol

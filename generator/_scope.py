@@ -8,14 +8,17 @@ the name to something else. No schema name starts with `_`, so an alias is alway
 from __future__ import annotations
 
 import itertools
-from collections.abc import Container, Iterable
+from collections.abc import Callable, Container, Iterable, Iterator
 from typing import NamedTuple
 
-from ._model import Field, Symbol
+from ._escape import literal
+from ._model import Field, Oneof, Symbol
 from ._naming import module_parts
 from ._options import WELL_KNOWN_PACKAGE, Options
 
-_HERE = ""
+HERE = ""
+# pyright gives up on a long chain of `|`.
+_WIDEST_CHAIN = 64
 _STANDARD = ("abc", "builtins", "collections", "typing")
 _PYTHON_TYPES = {
     "double": "float",
@@ -33,18 +36,38 @@ class Import(NamedTuple):
     names: tuple[str, ...] = ()
     alias: str = ""
 
+    def bound(self) -> list[str]:
+        return [name.rpartition(" ")[2] for name in self.names] or [self.alias]
+
+
+class Imports(NamedTuple):
+    """Sorted groups of statements, and those of a vast module that `function` runs."""
+
+    groups: list[list[Import]]
+    deferred: list[Import]
+    function: str
+
 
 class Scope:
-    """The module of kind `suffix` for `file`, which itself binds the `declared` names."""
+    """The module of kind `suffix` for `file`, which itself binds the `declared` names.
+
+    `_size` says what a `vast` module is.
+    """
 
     def __init__(
-        self, file: str, suffix: str, options: Options, declared: Iterable[str]
+        self,
+        file: str,
+        suffix: str,
+        options: Options,
+        declared: Iterable[str],
+        vast: bool = False,
     ) -> None:
+        self.vast = vast
         self._file = file
         self._suffix = suffix
         self._options = options
         # Each bound name's origin: a module and a name in it, or "" for all of it.
-        self._bound = {name: (_HERE, name) for name in (*declared, "_FILE")}
+        self._bound = {name: (HERE, name) for name in (*declared, "_FILE")}
         self._aliases: dict[tuple[str, str], str] = {}
         self._exported: set[str] = set()
         self._modules: dict[tuple[str, str], str] = {}
@@ -60,7 +83,7 @@ class Scope:
         return self._alias((module, ""), alias)
 
     def name(self, module: str, name: str, shadowed: Container[str] = ()) -> str:
-        """A name from any module. One of this module's own has the module `""`."""
+        """A name from any module. One of this module's own has the module `HERE`."""
         origin = module, name
         if name not in shadowed and self._bound.setdefault(name, origin) == origin:
             return name
@@ -83,52 +106,77 @@ class Scope:
     def scalar_type(self, kind: str, shadowed: Container[str] = ()) -> str:
         return self.builtin(_PYTHON_TYPES.get(kind, "int"), shadowed)
 
-    def export(self, module: str, name: str) -> None:
+    def choices(
+        self,
+        oneof: Oneof,
+        element_type: Callable[[Field, Container[str]], str],
+        shadowed: Container[str],
+    ) -> list[str]:
+        """The members of the union that a oneof's own attribute holds."""
+        pair = self.builtin("tuple", shadowed)
+        tag = self.name("typing", "Literal", shadowed)
+        union = [
+            f"{pair}[{tag}[{literal(m.name)}], {element_type(m, shadowed)}]"
+            for m in oneof.members
+        ]
+        union.append("None")
+        if len(oneof.members) > _WIDEST_CHAIN:
+            return [f"{self.name('typing', 'Union', shadowed)}[{', '.join(union)}]"]
+        return union
+
+    def export(self, symbol: Symbol) -> None:
         """Re-export a name unless it is taken. Call this before asking for others."""
-        if self.name_is_free(name):
-            self._bound[name] = module, name
+        if (name := symbol.python_name) not in self._bound:
+            self._bound[name] = self._home(symbol), name
             self._exported.add(name)
 
-    def export_symbol(self, symbol: Symbol) -> None:
-        self.export(self._home(symbol), symbol.python_name)
+    def own_aliases(self) -> list[str]:
+        """The statements that give the module's own names their aliases."""
+        aliases = self._aliases.items()
+        pairs = sorted((a, name) for (module, name), a in aliases if module == HERE)
+        if self.vast and pairs:
+            # Only annotations use these, and in quotes pyright need not follow them.
+            kind = self.name("typing", "TypeAlias")
+            return [f"{alias}: {kind} = {literal(name)}" for alias, name in pairs]
+        return [f"{alias} = {name}" for alias, name in pairs]
 
-    def name_is_free(self, name: str) -> bool:
-        return name not in self._bound
-
-    def imports(self) -> list[list[Import]]:
-        """The import statements in sorted groups. Call this after all the others."""
+    def imports(self) -> Imports:
+        """Call this after all the others."""
         self.name("__future__", "annotations")
+        found = sorted(self._statements(), key=_import_order)
+        # pyright knows `Final` and `ClassVar` only from an import at the top.
+        deferred = [s for s in found if self.vast and _section(s) > 1]
+        at_top = found[: len(found) - len(deferred)]
+        groups = [list(group) for _, group in itertools.groupby(at_top, _section)]
+        return Imports(groups, deferred, self._free("_imports"))
+
+    def _statements(self) -> Iterator[Import]:
         plain: dict[str, list[str]] = {}
-        found = []
         for bound, (module, name) in sorted(self._bound.items(), key=_by_origin):
-            if module == _HERE or (module, name) == ("builtins", bound):
+            if module == HERE or (module, name) == ("builtins", bound):
                 continue
             if not name:
-                found.append(Import(module, alias=bound))
+                yield Import(module, alias=bound)
             elif bound != name or bound in self._exported:
-                found.append(Import(module, (f"{name} as {bound}",)))
+                yield Import(module, (f"{name} as {bound}",))
             else:
                 plain.setdefault(module, []).append(name)
-        found += [Import(module, tuple(names)) for module, names in plain.items()]
-        found.sort(key=_import_order)
-        return [list(group) for _, group in itertools.groupby(found, _section)]
-
-    def own_aliases(self) -> list[tuple[str, str]]:
-        """Pairs of an alias and the module's own name that it must be assigned."""
-        aliases = self._aliases.items()
-        return sorted((a, name) for (module, name), a in aliases if module == _HERE)
+        yield from (Import(module, tuple(names)) for module, names in plain.items())
 
     def _alias(self, origin: tuple[str, str], wanted: str) -> str:
         if origin not in self._aliases:
-            numbered = (f"{wanted}_{number}" for number in itertools.count(2))
-            names = itertools.chain([wanted], numbered)
-            alias = self._aliases[origin] = next(filter(self.name_is_free, names))
+            alias = self._aliases[origin] = self._free(wanted)
             self._bound[alias] = origin
         return self._aliases[origin]
 
+    def _free(self, wanted: str) -> str:
+        numbered = (f"{wanted}_{number}" for number in itertools.count(2))
+        names = itertools.chain([wanted], numbered)
+        return next(name for name in names if name not in self._bound)
+
     def _home(self, symbol: Symbol) -> str:
         if (symbol.file, "pb") == (self._file, self._suffix):
-            return _HERE
+            return HERE
         module = self.module_of(symbol.file)
         well_known = module.startswith(WELL_KNOWN_PACKAGE + ".")
         return WELL_KNOWN_PACKAGE if well_known else module

@@ -6,20 +6,17 @@ A view only declares its attributes' types. The runtime takes all else from the 
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Container, Iterator
+from collections.abc import Container
 from typing import NamedTuple
 
 from protosmith import _wkt_views
 
-from ._escape import literal
-from ._layout import INDENT, WIDTH, Layout
-from ._messages import _WIDEST_CHAIN
+from ._layout import Brackets, Layout
 from ._model import Field, File, Message, Oneof, Symbol
 from ._options import Options
-from ._scope import Scope
+from ._scope import HERE, Scope
+from ._size import is_vast
 from ._templates import render_template
-
-_GETTER = "_pb.GETTER"
 
 
 class _ViewClass(NamedTuple):
@@ -32,7 +29,9 @@ class _ViewClass(NamedTuple):
 
 def render(file: File, options: Options) -> str:
     declared = [_view_path(message.symbol)[0] for message in file.messages]
-    scope = Scope(file.name, "view", options, declared)
+    scope = Scope(
+        file.name, "view", options, declared, is_vast(file, attribute_nodes=2)
+    )
     writer = _Writer(file, scope, options)
     return render_template(
         "view.py.jinja",
@@ -60,55 +59,40 @@ class _Writer:
         self._layout = Layout(options.formatted)
 
     def view(self, message: Message, shadowed: Container[str]) -> _ViewClass:
-        members: list[Field | Oneof] = [*message.fields, *message.oneofs]
+        members = message.members()
         inside = {member.python_name for member in members}
         inside.update(nested.symbol.python_name for nested in message.messages)
         depth = len(message.symbol.path)
         return _ViewClass(
             header=self._header(message.symbol, shadowed, depth - 1),
             views=[self.view(nested, inside) for nested in message.messages],
-            attributes=[
-                self._attribute(name, union, inside, depth)
-                for name, union in self._types(message, inside)
-            ],
+            attributes=[self._attribute(member, inside, depth) for member in members],
         )
 
     def _header(self, symbol: Symbol, shadowed: Container[str], depth: int) -> str:
         scope = self._scope
         runtime = scope.module("protosmith", "_pb")
+        if scope.vast:
+            # pyright would follow the plain name if any class body binds it too.
+            shadowed = symbol.path
         bases = [f"{runtime}.View[{scope.symbol(symbol, shadowed)}]"]
         methods = f"{'.'.join(symbol.path)}Methods"
         if self._options.well_known and hasattr(_wkt_views, methods):
             module = scope.module("protosmith._wkt_views", "_methods")
             bases.insert(0, f"{module}.{methods}")
         name = _view_path(symbol)[-1]
-        header = self._layout.class_header(name, bases, depth)
-        if _fits(header):
-            return header
-        return self._layout.statement(f"class {name}({', '.join(bases)}):", depth)
+        return self._layout.fitted(Brackets(f"class {name}(", bases, "):"), depth)
 
-    def _types(
-        self, message: Message, shadowed: Container[str]
-    ) -> Iterator[tuple[str, list[str]]]:
-        """Each attribute's name and the members of its union, in the schema's order."""
-        oneofs = {oneof.members[0].number: oneof for oneof in message.oneofs}
-        for field in message.fields:
-            if oneof := oneofs.get(field.number):
-                yield oneof.python_name, self._choices(oneof, shadowed)
-            yield field.python_name, [self._value_type(field, shadowed)]
-
-    def _choices(self, oneof: Oneof, shadowed: Container[str]) -> list[str]:
-        scope = self._scope
-        pair = scope.builtin("tuple", shadowed)
-        tag = scope.name("typing", "Literal", shadowed)
-        union = [
-            f"{pair}[{tag}[{literal(m.name)}], {self._element_type(m, shadowed)}]"
-            for m in oneof.members
-        ]
-        union.append("None")
-        if len(oneof.members) > _WIDEST_CHAIN:
-            return [f"{scope.name('typing', 'Union', shadowed)}[{', '.join(union)}]"]
-        return union
+    def _attribute(
+        self, member: Field | Oneof, shadowed: Container[str], depth: int
+    ) -> str:
+        if isinstance(member, Oneof):
+            union = self._scope.choices(member, self._element_type, shadowed)
+        else:
+            union = [self._value_type(member, shadowed)]
+        final = self._scope.name("typing", "Final", shadowed)
+        opening = f"{member.python_name}: {final}["
+        return self._layout.final(opening, union, "_pb.GETTER", depth)
 
     def _value_type(self, field: Field, shadowed: Container[str]) -> str:
         scope, element = self._scope, self._element_type(field, shadowed)
@@ -124,28 +108,6 @@ class _Writer:
         if field.type is None or field.kind == "enum":
             return scope.element_type(field, shadowed)
         is_here = field.type.file == self._file.name
-        module = "" if is_here else scope.module_of(field.type.file, "view")
+        module = HERE if is_here else scope.module_of(field.type.file, "view")
         outer, *inner = _view_path(field.type)
         return ".".join([scope.name(module, outer, shadowed), *inner])
-
-    def _attribute(
-        self, name: str, union: list[str], shadowed: Container[str], depth: int
-    ) -> str:
-        """`name: Final[A | B] = _pb.GETTER`, in the first of black's shapes to fit."""
-        opening = f"{name}: {self._scope.name('typing', 'Final', shadowed)}["
-        inside, closing = " | ".join(union), f"] = {_GETTER}"
-        members = [union[0], *(f"| {member}" for member in union[1:])]
-        shapes = (
-            [opening + inside + closing],
-            [f"{opening}{inside}] = (", INDENT + _GETTER, ")"],
-            [opening, INDENT + inside, closing],
-            [opening, *(INDENT + member for member in members), closing],
-        )
-        for lines in shapes:
-            if _fits(text := "\n".join(INDENT * depth + line for line in lines)):
-                return text
-        return self._layout.statement(shapes[0][0], depth)
-
-
-def _fits(text: str) -> bool:
-    return all(len(line) <= WIDTH for line in text.split("\n"))

@@ -59,7 +59,8 @@ def _folder(package: str) -> dict[str, File]:
     if package not in sys.modules:
         return _top_level_files
     # Kept on the package, not in a global, so that it goes when the package does.
-    files: dict[str, File] = vars(sys.modules[package]).setdefault("_FILES", {})
+    # The key is no identifier, so that no sub-package can take its place.
+    files: dict[str, File] = vars(sys.modules[package]).setdefault("<files>", {})
     return files
 
 

@@ -132,7 +132,4 @@ def test_the_corpus_passes(corpus, tmp_path):
     for index, root in enumerate(sorted(corpus.glob("schemas/*/"))):
         generate(tmp_path, root, f"out{index}")
     check_format(tmp_path)
-    mypy, pyright = complaints(tmp_path)
-    assert mypy == set()
-    # That one message module, with 9,500 fields, is larger than pyright will analyse.
-    assert {name for name, _ in pyright} <= {"compute_pb.py"}
+    assert list(complaints(tmp_path)) == [set(), set()]
