@@ -50,12 +50,15 @@ INLINE int traverse_items(PyObject *list, visitproc visit, void *arg)
     return 0;
 }
 
+/* Scalars and empty lists are in no cycle, so they go unreported. */
 int message_traverse(PyObject *self, visitproc visit, void *arg)
 {
+    const Table *table = table_of(self);
     int status = 0;
-    for (uint32_t i = 0, count = table_of(self)->cell_count; i < count && status == 0; i++) {
+    for (uint32_t i = table->scalar_count; i < table->cell_count && status == 0; i++) {
         Cell cell = ((Message *)self)->cells[i];
-        if (!holds_object(cell) || !PyType_IS_GC(Py_TYPE(cell.object)))
+        if (!holds_object(cell) || !PyType_IS_GC(Py_TYPE(cell.object)) ||
+            (PyList_CheckExact(cell.object) && PyList_GET_SIZE(cell.object) == 0))
             continue;
         if (!is_folded(cell.object))
             status = visit(cell.object, arg);
