@@ -37,6 +37,7 @@ def find_sources(settings: Settings, folder: Folder) -> Sources:
 
 def generate(settings: Settings) -> int:
     """Return the exit status."""
+    started = time.monotonic()
     folder = Folder(settings.out)
     sources = find_sources(settings, folder)
     schema = sources.read(settings.protoc, settings.options.comments)
@@ -46,7 +47,7 @@ def generate(settings: Settings) -> int:
         raise Error("nothing to generate: every source is well known or extern")
     cache = Cache(folder, schema, settings.options)
     modules: dict[str, str] = {}
-    for name in _with_progress(names):
+    for name in _with_progress(names, started):
         modules |= cache.modules_of(name)
     changes = folder.changes(modules, _kept(folder, settings, sources, schema))
     breaks_data = _report(_findings(folder, schema, changes))
@@ -171,9 +172,9 @@ def _warn(lines: Sequence[str]) -> None:
         click.echo(f"... and {_counted(more, 'more warning')}", err=True)
 
 
-def _with_progress(names: Sequence[str]) -> Iterator[str]:
+def _with_progress(names: Sequence[str], started: float) -> Iterator[str]:
     """Count on a terminal, once the run is long enough for anyone to wonder."""
-    quiet_until = time.monotonic() + _QUIET_SECONDS
+    quiet_until = started + _QUIET_SECONDS
     line = ""
     try:
         for index, name in enumerate(names):

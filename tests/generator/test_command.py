@@ -1,6 +1,8 @@
 """Settings, watching, and what the command says of itself."""
 
+import math
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -78,14 +80,13 @@ def test_a_missing_native_engine_gets_one_line(monkeypatch, engine, lines):
 @once
 @pytest.mark.parametrize("terminal", [True, False])
 def test_progress_shows_only_on_a_terminal(monkeypatch, capsys, terminal):
-    monkeypatch.setattr(_generate, "_QUIET_SECONDS", 0)
     monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
-    assert list(_generate._with_progress(["a", "b"])) == ["a", "b"]
+    assert list(_generate._with_progress(["a", "b"], -math.inf)) == ["a", "b"]
     assert ("Generating 2/2" in capsys.readouterr().err) == terminal
 
 
 @once
-def test_watch_outlives_a_schema_error():
+def test_watch_outlives_a_schema_error_and_its_folder():
     write("proto", {"a.proto": proto("message A {}")})
     command = [SCRIPTS / "protosmith", "generate", "--watch"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
@@ -105,6 +106,12 @@ def test_watch_outlives_a_schema_error():
             os.replace("proto/a.new", "proto/a.proto")
             wait_for("1 module written")
             assert "class B(" in Path("generated/a_pb.py").read_text()
+            shutil.rmtree("proto")
+            wait_for("does not exist")
+            write("proto", {"a.proto": proto("message A {}")})
+            wait_for("Watching proto")
+            write("proto", {"a.proto": proto("message C {}")})
+            wait_for("p.A: was removed")
             process.send_signal(signal.SIGINT)
             assert process.wait() == 0
         finally:
