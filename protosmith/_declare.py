@@ -58,6 +58,7 @@ class Declaration:
         "file",
         "full_name",
         "message_set",
+        "nested",
         "oneofs",
         "reserved_names",
         "table",
@@ -80,6 +81,8 @@ class Declaration:
         self.message_set = message_set
         self.fields: dict[str, FieldSpec] = {}
         self.oneofs: dict[str, OneofSpec] = {}
+        # The types and extensions in the class body.
+        self.nested: tuple[object, ...] = ()
         self.file: File | None = None
         self.table: Table | None = None
         for attribute, value in namespace.items():
@@ -87,6 +90,8 @@ class Declaration:
                 self.fields[attribute] = value
             elif type(value) is OneofSpec:
                 self.oneofs[attribute] = value
+            elif attribute[0] != "_":
+                self.nested += (value,)
 
     def plain_attributes(self) -> list[str]:
         """The fields that have storage of their own: all but oneof members."""

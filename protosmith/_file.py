@@ -47,9 +47,11 @@ class File:
             elif not isinstance(value, type) or value.__module__ != self.module:
                 continue
             elif issubclass(value, Message):
-                value._declaration.file = self
-                self.messages[value._declaration.full_name] = value
-                self._adopt(vars(value).values())
+                declaration = value._declaration
+                declaration.file = self
+                self.messages[declaration.full_name] = value
+                if declaration.nested:
+                    self._adopt(declaration.nested)
             elif issubclass(value, Enum):
                 type.__setattr__(value, "_file", self)
                 self.enums[value._full_name] = value
