@@ -167,12 +167,12 @@ class Decoder(Generic[_M]):
             raise TypeError(f"expected a message class, got {brief(cls)}")
         table_of(cls)
         self.cls = cls
-        self._depth = depth_limit(max_depth)
+        self.depth = depth_limit(max_depth)
 
     def decode(self, frame: Frame) -> _M:
         number, offset, data = frame
         try:
-            return engine.decode(self.cls, data, self._depth)
+            return engine.decode(self.cls, data, self.depth)
         except DecodeError as error:
             error.offset = offset + (error.offset or 0)
             raise in_record(error, number) from None

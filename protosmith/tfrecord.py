@@ -6,7 +6,7 @@ import copy
 import os
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
-from typing import BinaryIO, Self, TypeVar, overload
+from typing import Any, BinaryIO, Self, TypeVar, overload
 
 from . import _compression, _records
 from ._compression import Compression
@@ -109,6 +109,16 @@ class Records(Sequence[_M]):
 
     def __repr__(self) -> str:
         return f"<{len(self)} {self._decoder.cls.__qualname__} in {self._path!r}>"
+
+    # Plain values only, so that a stored pickle does not depend on private classes.
+    def __getstate__(self) -> tuple[Any, ...]:
+        limits = self._max_size, self._decoder.depth
+        return self._path, self._decoder.cls, *limits, self._starts, self._numbers
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        self._path, cls, self._max_size, depth, self._starts, self._numbers = state
+        self._decoder = Decoder(cls, depth)
+        self._framing = TFRecord()
 
     def _scan(self, file: BinaryIO) -> array[int]:
         """Where each record starts, and then where the last one ends."""

@@ -1,4 +1,5 @@
 import copy
+import inspect
 import io
 import operator
 import pickle
@@ -326,3 +327,9 @@ def test_what_cannot_be_frozen_is_named():
     message.one_all = message
     with pytest.raises(EncodeError, match="contains itself"):
         freeze(view(message))
+
+
+def test_help_on_a_views_parser_is_that_of_the_message():
+    ours, theirs = View.from_json, Message.from_json
+    assert ours.__doc__ == theirs.__doc__
+    assert inspect.signature(ours) == inspect.signature(theirs)

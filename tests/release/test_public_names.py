@@ -1,0 +1,122 @@
+"""Every public name, signature and flag is kept for ever, so none may come or go unseen.
+
+`python -m tests.release.test_public_names` prints the list that public_names.txt holds.
+"""
+
+import importlib
+import inspect
+import pkgutil
+import re
+from pathlib import Path
+
+import pytest
+
+import protosmith
+from protosmith import reflect
+from protosmith.generator._cli import main
+
+from ..support import ROOT
+
+LISTED = Path(__file__).with_name("public_names.txt")
+
+
+def is_public(name):
+    return not name.startswith("_")
+
+
+def public_modules():
+    found = (module.name for module in pkgutil.iter_modules(protosmith.__path__))
+    names = sorted({"generator", *filter(is_public, found)} - {"templates"})
+    return [protosmith, *(importlib.import_module(f"protosmith.{n}") for n in names)]
+
+
+def signature(function):
+    """Without annotations, whose text depends on the version of Python."""
+    found = inspect.signature(function)
+    bare = [p.replace(annotation=p.empty) for p in found.parameters.values()]
+    return str(inspect.Signature(bare))
+
+
+def class_lines(title, cls):
+    yield f"class {title}"
+    if not cls.__module__.startswith("protosmith"):
+        return
+    # Exported bases have their own lines.
+    owners = [cls, *(base for base in cls.__mro__[1:] if is_private_base(base))]
+    for name in sorted({name for owner in owners for name in vars(owner)}):
+        value = getattr(cls, name, None)
+        if name == "__init__" and has_public_constructor(cls):
+            yield title + signature(value)
+        elif is_public(name):
+            is_method = callable(value) and not inspect.isclass(value)
+            yield f"{title}.{name}{signature(value) if is_method else ''}"
+
+
+def has_public_constructor(cls):
+    """A message takes its fields. Only the library makes the others."""
+    others = protosmith.Message, protosmith.Extension, protosmith.Difference
+    return not issubclass(cls, others) and not cls.__name__.endswith("Descriptor")
+
+
+def is_private_base(cls):
+    module = cls.__module__
+    return module.startswith("protosmith.") and "._" in module and cls not in exported()
+
+
+def exported():
+    return [getattr(m, name) for m in MODULES for name in m.__all__]
+
+
+def module_lines(module):
+    for name in sorted(module.__all__):
+        title, value = f"{module.__name__}.{name}", getattr(module, name)
+        if inspect.isclass(value):
+            yield from class_lines(title, value)
+        else:
+            yield title + (signature(value) if inspect.isfunction(value) else "")
+
+
+def command_lines():
+    commands = {
+        f"protosmith {n}": main.get_command(None, n) for n in main.list_commands(None)
+    }
+    for title, command in {"protosmith": main, **commands}.items():
+        for parameter in command.params:
+            choices = "|".join(getattr(parameter.type, "choices", ()))
+            yield " ".join(filter(None, ["$", title, *parameter.opts, choices]))
+
+
+def listing():
+    return [*(line for m in MODULES for line in module_lines(m)), *command_lines()]
+
+
+MODULES = public_modules()
+
+
+def test_the_public_names_are_those_listed():
+    assert listing() == LISTED.read_text("utf-8").splitlines()
+
+
+@pytest.mark.parametrize("module", MODULES, ids=lambda module: module.__name__)
+def test_a_module_defines_only_what_it_exports(module):
+    own = {n for n, v in vars(module).items() if inspect.getmodule(v) is module}
+    assert set(filter(is_public, own)) <= set(module.__all__)
+
+
+def test_all_of_reflection_is_in_the_manual():
+    manual = "\n".join(page.read_text("utf-8") for page in ROOT.glob("docs/*.md"))
+    documented = re.findall(r"\w+", " ".join(re.findall("`([^`\n]+)`", manual)))
+    names = set(reflect.__all__)
+    for name in reflect.__all__:
+        if name.endswith("Descriptor"):
+            names.update(filter(is_public, dir(getattr(reflect, name))))
+    assert names - set(documented) == set()
+
+
+def test_a_view_takes_no_name_that_a_message_leaves_to_fields():
+    view, message = dir(protosmith.View), dir(protosmith.Message)
+    assert set(filter(is_public, view)) < set(message)
+
+
+if __name__ == "__main__":
+    print("\n".join(listing()))
