@@ -85,7 +85,9 @@ def imported(folder):
 
 
 def buf():
-    folders = [str(ROOT / ".tools/node_modules/.bin"), *os.get_exec_path()]
+    """The program itself, since npm's launcher needs `node` on the PATH."""
+    installed = ROOT.glob(".tools/node_modules/@bufbuild/buf-*/bin")
+    folders = [*map(str, installed), *os.get_exec_path()]
     missing = pytest.fail if os.environ.get("CI") else pytest.skip
     return shutil.which("buf", path=os.pathsep.join(folders)) or missing(
         "no buf; npm install --prefix .tools @bufbuild/buf"
