@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from . import _checks, _wire
 from ._declare import FieldSpec
+from ._declare import field as declare_field
 from ._engine import engine
 from ._errors import DecodeError, EncodeError, within
 from ._limits import DEFAULT_DEPTH, depth_limit
@@ -66,8 +67,10 @@ class Extension(Generic[_M, _V]):
             data = engine.encode(holder, True, False, depth_limit(max_depth))
         except EncodeError as error:
             raise self._relabelled(error) from None
-        if data and self.extendee._declaration.message_set:
-            data = self._as_set_item(data)
+        if data and self._is_set_item:
+            data = (
+                b"\x0b\x10" + _wire.varint(self.number) + b"\x1a" + data[1:] + b"\x0c"
+            )
         engine.set_unknown(message, rest + data)
 
     def clear(self, message: _M) -> None:
@@ -84,10 +87,18 @@ class Extension(Generic[_M, _V]):
         field.name = field.json_name = f"[{self.full_name}]"
         return field
 
+    @property
+    def _is_set_item(self) -> bool:
+        return self.extendee._declaration.message_set
+
     @cached_property
     def _holder(self) -> Any:
         """A message class with this one field, so that the engines do the parsing."""
-        namespace = {"value": self._spec}
+        spec = self._spec
+        if self._is_set_item:
+            # An item's number may be too large for a tag.
+            spec = declare_field(1, spec.type, **spec.options)
+        namespace = {"value": spec}
         return type(Message)("Holder", (Message,), namespace, name="Holder")  # type: ignore[misc]
 
     def _parse(self, data: bytes, depth: int) -> Any:
@@ -101,35 +112,30 @@ class Extension(Generic[_M, _V]):
         return within(error, self._field.owner, self._field.name)
 
     def _split(self, message: Any) -> tuple[bytes, bytes]:
-        """This extension's records in ordinary form, and all the other records."""
+        """This extension's records as the holder reads them, and all the others."""
         if not isinstance(message, self.extendee):
             error = _checks.wrong_type(self.extendee.__qualname__, message)
             raise TypeError(f"{self.full_name}: {error._reason}")
-        field = self._field
-        wire_types = (field.wire_type, _wire.LENGTH if field.packable else None)
         data = engine.get_unknown(message)
         own, rest = bytearray(), bytearray()
         for record in _wire.records(data):
-            if record.number == self.number and record.wire_type in wire_types:
-                own += data[record.start : record.end]
-            elif payload := self._from_set_item(data, record):
-                own += payload
+            if held := self._as_held(data, record):
+                own += held
             else:
                 rest += data[record.start : record.end]
         return bytes(own), bytes(rest)
 
-    def _from_set_item(self, data: bytes, record: _wire.Record) -> bytes:
-        if record[:2] == (1, _wire.START_GROUP):
-            if self.extendee._declaration.message_set:
-                item = _wire.message_set_item(data, record)
-                if item is not None and item[0] == self.number:
-                    value = data[item[1].value_start : item[1].end]
-                    return _wire.tag(self.number, _wire.LENGTH) + value
-        return b""
-
-    def _as_set_item(self, record: bytes) -> bytes:
-        value = record[_wire.read_varint(record, 0, len(record))[1] :]
-        return b"\x0b\x10" + _wire.varint(self.number) + b"\x1a" + value + b"\x0c"
+    def _as_held(self, data: bytes, record: _wire.Record) -> bytes:
+        """A record as the holder reads it, or nothing if it is not this extension's."""
+        number, field = record.number, self._field
+        if self._is_set_item and record[:2] == (1, _wire.START_GROUP):
+            number, record = _wire.message_set_item(data, record) or (0, record)
+        wire_types = (field.wire_type, _wire.LENGTH if field.packable else None)
+        if number != self.number or record.wire_type not in wire_types:
+            return b""
+        if self._is_set_item:
+            return b"\x0a" + data[record.value_start : record.end]
+        return data[record.start : record.end]
 
 
 def extension(

@@ -3,11 +3,11 @@
 import copy
 
 import pytest
-from google.protobuf import text_format
+from google.protobuf import json_format, text_format
 
 from protosmith import DecodeError
 
-from ..support import google_pool
+from ..support import SCHEMAS, both, google_pool, ours
 from .schemas import (
     CORE,
     REGISTRY,
@@ -163,3 +163,19 @@ def test_a_set_item_may_come_in_any_order_or_as_a_plain_field():
         assert Item.item.get(bag) == Item(label="a")
         Item.item.clear(bag)
         assert bag.encode() == stranger
+
+
+def test_a_set_item_may_have_a_number_too_large_for_a_tag():
+    root = SCHEMAS / "large_set"
+    registry, (bag_class, theirs) = ours(root), both(root, "large.Bag")
+    item, value = registry.extension("large.Item.item"), registry.message("large.Item")
+    expected = text_format.Parse('[large.Item] { label: "a" }', theirs())
+    bag = bag_class()
+    item.set(bag, value(label="a"))
+    assert bag.encode() == expected.SerializeToString()
+    assert item.get(bag_class.decode(bag.encode())) == value(label="a")
+    assert text_format.Parse(bag.to_text(registry=registry), theirs()) == expected
+    assert json_format.Parse(bag.to_json(registry=registry), theirs()) == expected
+    assert bag_class.from_text(str(expected), registry=registry) == bag
+    as_json = json_format.MessageToJson(expected)
+    assert bag_class.from_json(as_json, registry=registry) == bag
