@@ -90,7 +90,7 @@ def buf():
     folders = [*map(str, installed), *os.get_exec_path()]
     missing = pytest.fail if os.environ.get("CI") else pytest.skip
     return shutil.which("buf", path=os.pathsep.join(folders)) or missing(
-        "no buf; npm install --prefix .tools @bufbuild/buf"
+        "no buf; `make test-slow` installs it"
     )
 
 

@@ -74,6 +74,7 @@ def test_a_set_from_protoc(expected, flags):
     assert tree("out") == expected
 
 
+@pytest.mark.slow
 def test_a_set_from_buf(expected):
     run(buf(), "build", "src", "-o", "set.binpb")
     generate("set.binpb", "--out", "out")
@@ -86,6 +87,7 @@ def test_the_plugin_under_protoc(expected):
 
 
 @pytest.mark.parametrize("strategy", ["all", "directory"])
+@pytest.mark.slow
 def test_the_plugin_under_buf(expected, strategy):
     plugin = {"local": str(PLUGIN), "out": "out", "strategy": strategy}
     template = json.dumps({"version": "v2", "plugins": [plugin]})
