@@ -73,7 +73,7 @@ def _buf_package(schema: Path) -> str:
 
 def _needs_registry(payload: Payload) -> bool:
     """Whether it holds an Any or custom options. No other payload pays for passing one."""
-    has_any = b"type.googleapis.com/" in payload.records[0]
+    has_any = any(b"type.googleapis.com/" in record for record in payload.records)
     return has_any or payload.type_name.startswith("google.protobuf.")
 
 
