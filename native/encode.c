@@ -8,6 +8,10 @@
 /* Longer strings are encoded apart, so that the room reserved stays near the room used. */
 #define LONGEST_DIRECT 1000
 
+/* Shorter lists are likely to be in the cache, where prefetching their trees only costs. */
+#define LONGEST_CACHED 1000
+#define TREES_AT_ONCE 16
+
 static int put_fields(Output *out, Message *message, const Table *table, int depth);
 
 /* The converter's plain form of `value`. Its refusal leaves the wording to Python. */
@@ -166,7 +170,11 @@ INLINE void prefetch_items(const Field *field, PyObject **item)
 
 static NOINLINE int put_list(Output *out, const Field *field, PyObject *list, int depth)
 {
+    bool scattered = PyList_GET_SIZE(list) > LONGEST_CACHED && field->kind == MESSAGE_KIND &&
+                     !field->child->is_leaf;
     for (Py_ssize_t i = PyList_GET_SIZE(list); i > 0; i = Py_MIN(i, PyList_GET_SIZE(list))) {
+        if (scattered && i % TREES_AT_ONCE == 0)
+            prefetch_trees(&PyList_GET_ITEM(list, i - TREES_AT_ONCE), TREES_AT_ONCE);
         if (i > 8)
             prefetch_items(field, &PyList_GET_ITEM(list, i - 1));
         if (put_record(out, field, PyList_GET_ITEM(list, --i), depth) < 0)

@@ -372,6 +372,9 @@ PyObject *encode_field(Message *message, const Field *field);
 /* One canonical record for a singular message that came in several. */
 Source *join_records(const Field *field, Source *source, Cell span);
 
+/* prefetch.c: `roots` may be any objects. */
+void prefetch_trees(PyObject *const *roots, size_t count);
+
 /* clone.c, equal.c */
 PyObject *clone_message(Message *message);
 PyObject *messages_equal(Message *left, Message *right);

@@ -65,6 +65,36 @@ def test_maps_go_in_dict_order_or_by_key(name, origin):
     assert keys != sorted(keys)
 
 
+def long_list():
+    class Subclass(All):
+        pass
+
+    def wide(i):
+        return All(
+            many_all=[busy()] * (i % 7),
+            map_string_all={str(n): All(pick_int32=n) for n in range(i % 11)},
+        )
+
+    kinds = [wide, lambda i: All.decode(DATA), lambda i: Subclass(many_int32=[i])]
+    return All(many_all=[kinds[i % 3](i) for i in range(1100)])
+
+
+def test_a_long_list_is_its_items_in_turn():
+    message = long_list()
+    records = [sized(38, item.encode()) for item in message.many_all]
+    assert message.encode() == b"".join(records)
+
+
+@pytest.mark.parametrize("stray", [None, 7, [[]], {"k": [None]}, All, "itself"])
+def test_a_stray_item_in_a_long_list_is_an_error(stray):
+    message = long_list()
+    items = message.many_all
+    items[500] = items if stray == "itself" else stray
+    with pytest.raises(EncodeError) as caught:
+        message.encode()
+    assert caught.value.path == "All.many_all[500]"
+
+
 def test_encode_into_appends_to_a_bytearray_or_file():
     buffer, file = bytearray(b"head"), io.BytesIO()
     file.write(b"head")
