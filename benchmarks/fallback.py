@@ -21,7 +21,7 @@ def main() -> None:
     fields = [(Protosmith(payload), Google(payload)) for payload in payloads()]
     rows = []
     for job in ("decode", "encode a built message"):
-        ratios = [ratio(race({c.name: JOBS[job](c) for c in f}, 3)) for f in fields]
+        ratios = [ratio(race({c.name: JOBS[job](c) for c in f})) for f in fields]
         rows.append([job, f"{geometric_mean(ratios):.1f}x", f"{min(ratios):.1f}x"])
     print(table(["Both in pure Python", "Geometric mean", "Worst"], rows), end="\n\n")
 

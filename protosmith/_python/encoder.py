@@ -119,10 +119,13 @@ def _record(step: _Step, value: Any, options: _Options, depth: int) -> bytes:
     field, tag, write = step
     if field.kind != "message":
         return write(value)
-    value = field.convert(value)
+    # Calls are most of the cost, so the usual child is taken without any.
+    cls = field.cls
+    if type(value) is not cls:
+        value = field.convert(value)
     if depth == 0:
         raise EncodeError(TOO_DEEP_TO_WRITE)
-    body = _message(table_of(field.cls), value, options, depth - 1)
+    body = _message(cls._declaration.table or table_of(cls), value, options, depth - 1)
     if field.delimited:
         return tag + body + _wire.tag(field.number, _wire.END_GROUP)
     return tag + _wire.varint(len(body)) + body
