@@ -5,6 +5,12 @@ import pytest
 from .stubs import SERVICE, generate, generate_googles, imported
 
 
+@pytest.fixture(autouse=True)
+def programs_import_from_their_folder(monkeypatch):
+    """The sanitized run turns that off, so that the checkout cannot hide its engine."""
+    monkeypatch.delenv("PYTHONSAFEPATH", raising=False)
+
+
 @pytest.fixture(scope="session")
 def stub_folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("stubs")
