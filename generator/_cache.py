@@ -91,11 +91,11 @@ def _types(
 def _tool_stamps() -> Iterator[bytes]:
     """Changes with any upgrade or edit of the generator, its templates or black."""
     yield protosmith.__version__.encode()
-    for package in (__package__, "protosmith.templates", "black"):
+    for package in ("protosmith.generator", "protosmith.templates", "black"):
         spec = importlib.util.find_spec(package)
         for folder in spec and spec.submodule_search_locations or ():
-            for file in sorted(os.scandir(folder), key=lambda file: file.name):
-                if file.is_file():
+            for file in sorted(Path(folder).rglob("*")):
+                if file.is_file() and file.parent.name != "__pycache__":
                     status = file.stat()
                     yield f"{file.name} {status.st_size} {status.st_mtime_ns}".encode()
 
