@@ -8,22 +8,22 @@ BIN := $(CURDIR)/$(VENV)/bin
 PIP := "$(BIN)/python" -m pip install --quiet --disable-pip-version-check
 RUN := "$(BIN)/python" -m
 PROTOSMITH := "$(BIN)/protosmith"
-C_FILES := $(wildcard native/*.[ch])
+C_FILES := $(wildcard runtime/native/*.[ch] runtime/native/*/*.[ch])
 INSTALLED := $(VENV)/.installed
 TOOLS := $(VENV)/.tools
 BUF_VERSION := 1.76.0
 BUF := .tools/.buf-$(BUF_VERSION)
 
 .PHONY: generate check watch test test-native test-python test-slow test-sanitized
-.PHONY: conformance fuzz lint format bench clean
+.PHONY: conformance fuzz lint assemble format bench clean
 
 generate: $(INSTALLED)
-	$(RUN) protosmith.generator._wkt
+	$(RUN) protosmith._cli.well_known
 	$(PROTOSMITH) generate
 	cd examples/library && $(PROTOSMITH) generate
 
 check: $(INSTALLED)
-	$(RUN) protosmith.generator._wkt --check
+	$(RUN) protosmith._cli.well_known --check
 	$(PROTOSMITH) generate --check
 	cd examples/library && $(PROTOSMITH) generate --check
 
@@ -51,16 +51,25 @@ fuzz: $(TOOLS)
 	$(PIP) atheris==3.0.0
 	$(RUN) tests.fuzz.run $(FUZZ_SECONDS)
 
-lint: $(TOOLS)
+lint: $(TOOLS) assemble
 	$(RUN) ruff check .
 	$(RUN) black --check --quiet .
-	"$(BIN)/clang-format" --dry-run --Werror $(C_FILES)
+	@"$(BIN)/clang-format" --dry-run --Werror $(C_FILES)
+	cd build/assembled && "$(BIN)/lint-imports" ../../.importlinter --no-cache
 	$(RUN) mypy --strict
+
+# The package in one folder, as it is installed, for the tools that cannot follow pyproject.toml.
+assemble:
+	rm -rf build/assembled && mkdir -p build/assembled
+	cp -Rp runtime/protosmith runtime/pytest_protosmith build/assembled
+	cp -Rp generator templates build/assembled/protosmith
+	cp -Rp generated build/assembled/protosmith/_tensorflow_classes
+	cp -Rp cli build/assembled/protosmith/_cli
 
 format: $(TOOLS)
 	$(RUN) ruff check --fix-only --quiet .
 	$(RUN) black --quiet .
-	"$(BIN)/clang-format" -i $(C_FILES)
+	@"$(BIN)/clang-format" -i $(C_FILES)
 
 bench: $(TOOLS)
 	$(RUN) benchmarks.speed --chart docs/performance.svg
@@ -72,14 +81,14 @@ bench: $(TOOLS)
 	$(RUN) benchmarks.generation
 
 clean:
-	rm -rf $(VENV) .tools build *.egg-info protosmith/*.so
+	rm -rf $(VENV) .tools build *.egg-info runtime/protosmith/*.so
 
 $(VENV)/pyvenv.cfg:
 	$(PYTHON) -m venv $(VENV)
 
 # The old engine goes first, so that a failed build cannot leave it in use.
 $(INSTALLED): $(VENV)/pyvenv.cfg pyproject.toml setup.py requirements-dev.txt $(C_FILES)
-	rm -f protosmith/_native$$("$(BIN)/python" -c "import sysconfig; print(sysconfig.get_config_var('EXT_SUFFIX'))")
+	rm -f runtime/protosmith/_native$$("$(BIN)/python" -c "import sysconfig; print(sysconfig.get_config_var('EXT_SUFFIX'))")
 	$(PIP) --constraint requirements-dev.txt setuptools
 	$(PIP) --constraint requirements-dev.txt --no-build-isolation --editable .
 	touch $@

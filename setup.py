@@ -11,13 +11,15 @@ def packages(folder: str, name: str) -> list[str]:
 
 
 def native_files(pattern: str) -> list[str]:
-    return sorted(path.as_posix() for path in Path("native").glob(pattern))
+    return sorted(path.as_posix() for path in Path("runtime/native").rglob(pattern))
 
 
 setup(
     packages=[
-        *packages("protosmith", "protosmith"),
+        *packages("runtime/protosmith", "protosmith"),
+        *packages("cli", "protosmith._cli"),
         *packages("generator", "protosmith.generator"),
+        *packages("generated", "protosmith._tensorflow_classes"),
         "protosmith.templates",
         "pytest_protosmith",
     ],
@@ -26,6 +28,7 @@ setup(
         Extension(
             "protosmith._native",
             sources=native_files("*.c"),
+            include_dirs=["runtime/native"],
             depends=native_files("*.h"),
             # Calls into Python are most of the work, and this saves each one a jump.
             extra_compile_args=["-fno-plt"] if sys.platform == "linux" else [],

@@ -23,7 +23,7 @@ from google.protobuf import (
 )
 
 from protosmith import Registry
-from protosmith._table import table_of
+from protosmith._core.tables import table_of
 from protosmith.generator import load
 
 from .payloads import Payload

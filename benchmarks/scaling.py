@@ -10,7 +10,7 @@ from typing import Any
 from generated.tensorflow.core.framework.attr_value_pb import AttrValue, NameAttrList
 from generated.tensorflow.core.framework.kernel_def_pb import KernelDef, KernelList
 from generated.tensorflow.core.framework.tensor_pb import TensorProto
-from protosmith._wire import LENGTH, tag, varint
+from protosmith._core.wire_format import LENGTH, tag, varint
 
 from .timing import race, table
 

@@ -43,9 +43,10 @@ def command(**given: Any) -> None:
     stand under [tool.protosmith] in pyproject.toml; with neither, proto/ is generated
     into generated/. Exit status: 0 done, 1 stale or breaking, 2 bad input.
     """
-    from ._generate import generate
-    from ._settings import read_settings
-    from ._watch import watch
+    from protosmith.generator._generate import generate
+    from protosmith.generator._settings import read_settings
+
+    from .watch import watch
 
     flags = {name.replace("_", "-"): value for name, value in given.items()}
     settings = read_settings(flags)

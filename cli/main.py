@@ -10,9 +10,9 @@ import protosmith
 
 # Each command's name, and the module that defines it as `command`.
 _COMMANDS = {
-    "generate": "._generate_command",
-    "convert": "._data.convert",
-    "inspect": "._data.inspect",
+    "generate": ".generate",
+    "convert": ".data.convert",
+    "inspect": ".data.inspect",
 }
 
 

@@ -9,12 +9,11 @@ from google.protobuf.compiler.plugin_pb2 import (
 from google.protobuf.message import DecodeError
 
 from protosmith import Error
-from protosmith._errors import suggestion
-
-from ._features import NEWEST_EDITION, OLDEST_EDITION
-from ._modules import all_modules
-from ._options import SWITCHES, Options, parse_options
-from ._schema import Schema
+from protosmith._core import suggestion
+from protosmith.generator._features import NEWEST_EDITION, OLDEST_EDITION
+from protosmith.generator._modules import all_modules
+from protosmith.generator._options import SWITCHES, Options, parse_options
+from protosmith.generator._schema import Schema
 
 _USAGE = (
     "protoc-gen-protosmith is a plugin: run protoc --protosmith_out=DIR, name it in "

@@ -7,12 +7,12 @@ from pathlib import Path
 import click
 
 from protosmith import Error
+from protosmith.generator._folder import Folder
+from protosmith.generator._generate import find_sources, generate
+from protosmith.generator._protoc import shown
+from protosmith.generator._settings import Settings
 
-from ._cli import describe
-from ._folder import Folder
-from ._generate import find_sources, generate
-from ._protoc import shown
-from ._settings import Settings
+from .main import describe
 
 _TICK_MILLISECONDS = 200
 

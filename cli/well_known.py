@@ -1,4 +1,4 @@
-"""Writes `protosmith/wkt/`: `python -m protosmith.generator._wkt [--check]`."""
+"""Writes `protosmith/wkt/`: `python -m protosmith._cli.well_known [--check]`."""
 
 import sys
 from pathlib import Path
@@ -6,16 +6,15 @@ from pathlib import Path
 import click
 
 import protosmith
-
-from ._folder import Folder
-from ._header import PACKAGE_HEADER
-from ._modules import all_modules
-from ._naming import module_parts
-from ._options import WELL_KNOWN_FILES, Options
-from ._protoc import run_protoc
-from ._schema import Schema
-from ._sources import parse_set
-from ._templates import render_template
+from protosmith.generator._folder import Folder
+from protosmith.generator._header import PACKAGE_HEADER
+from protosmith.generator._modules import all_modules
+from protosmith.generator._naming import module_parts
+from protosmith.generator._options import WELL_KNOWN_FILES, Options
+from protosmith.generator._protoc import run_protoc
+from protosmith.generator._schema import Schema
+from protosmith.generator._sources import parse_set
+from protosmith.generator._templates import render_template
 
 _OPTIONS = Options(comments=False, views=True, well_known=True)
 

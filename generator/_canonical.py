@@ -17,7 +17,8 @@ from google.protobuf.descriptor_pb2 import (
     FileDescriptorProto,
 )
 
-from protosmith import Error, _wire
+from protosmith import Error
+from protosmith._for_generator import wire
 
 _FILE = ".google.protobuf.FileDescriptorProto"
 _BUF_FIELD = 8042
@@ -74,7 +75,7 @@ class Canonicaliser:
             raise Error(f"an option is nested more than {_MAX_DEPTH} levels deep")
         dropped, children = self._shape(type_name)
         kept = []
-        records = sorted(_wire.records(data), key=_NUMBER)
+        records = sorted(wire.records(data), key=_NUMBER)
         for number, group in itertools.groupby(records, _NUMBER):
             if number in dropped:
                 continue
@@ -88,28 +89,28 @@ class Canonicaliser:
         return done
 
     def _child(
-        self, type_name: str, data: bytes, records: list[_wire.Record], depth: int
+        self, type_name: str, data: bytes, records: list[wire.Record], depth: int
     ) -> bytes:
         """One message. An option that is set a field at a time comes in several records."""
-        spans = [_wire.content(data, record) for record in records]
+        spans = [wire.content(data, record) for record in records]
         given = b"".join([data[start:end] for start, end in spans])
         content = self._sorted(type_name, given, depth + 1)
         if given and not content and _is_options(type_name):
             # protoc leaves out options that held only source-retention ones.
             return b""
         first = records[0]
-        length = _wire.varint(len(content)) if first.wire_type == _wire.LENGTH else b""
+        length = wire.varint(len(content)) if first.wire_type == wire.LENGTH else b""
         closing_tag = data[spans[0][1] : first.end]
         return data[first.start : first.value_start] + length + content + closing_tag
 
 
 def protoc_descriptors(descriptor_set: bytes) -> Iterator[bytes]:
     """The same for each file in a set from the bundled protoc, at far less cost."""
-    for file in _wire.records(descriptor_set):
+    for file in wire.records(descriptor_set):
         yield b"".join(
             descriptor_set[record.start : record.end]
-            for record in _wire.records(
-                descriptor_set, *_wire.content(descriptor_set, file)
+            for record in wire.records(
+                descriptor_set, *wire.content(descriptor_set, file)
             )
             if record.number != FileDescriptorProto.SOURCE_CODE_INFO_FIELD_NUMBER
         )

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from google.protobuf.descriptor_pb2 import FeatureSet, FileDescriptorProto
 
-from protosmith import Error, _wire
+from protosmith import Error
+from protosmith._for_generator import wire
 
 OLDEST_EDITION, NEWEST_EDITION = 998, 1001
 _EDITION_2023, _UNSTABLE = 1000, 9999
@@ -59,7 +60,7 @@ def file_features(file: FileDescriptorProto) -> Features:
 def _edition(file: FileDescriptorProto) -> int:
     """Read from the wire, since protobuf hides an edition that it does not know."""
     data = file.SerializeToString()
-    for record in _wire.records(data):
+    for record in wire.records(data):
         if record.number == FileDescriptorProto.EDITION_FIELD_NUMBER:
-            return _wire.read_varint(data, record.value_start, record.end)[0]
+            return wire.read_varint(data, record.value_start, record.end)[0]
     return 0

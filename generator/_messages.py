@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 from google.protobuf.descriptor_pb2 import FileDescriptorProto
 
-from protosmith import _wire
-from protosmith._table import json_name
+from protosmith._for_generator import json_name, wire
 
 from ._escape import bytes_literals, literal
 from ._layout import INDENT, WIDTH, Brackets
@@ -112,7 +111,7 @@ class _Writer:
 
     def _bases(self, message: Message) -> Iterator[str]:
         if self._options.well_known and message.symbol.full_name in _WITH_METHODS:
-            methods = self._scope.module("protosmith._wkt_methods", "_methods")
+            methods = self._scope.module("protosmith._messages", "_methods")
             yield f"{methods}.{message.symbol.python_name}Methods"
         yield "_pb.Message"
 
@@ -214,6 +213,6 @@ def _descriptor_lines(descriptor: bytes, options: Options) -> list[str]:
         return [repr(descriptor)]
     if len(descriptor) < width and len(whole := literal(descriptor)) <= width:
         return [whole]
-    starts = [r.start for r in _wire.records(descriptor) if r.number in _DECLARATIONS]
+    starts = [r.start for r in wire.records(descriptor) if r.number in _DECLARATIONS]
     spans = zip([0, *starts], [*starts, len(descriptor)])
     return [line for a, b in spans for line in bytes_literals(descriptor[a:b], width)]

@@ -9,7 +9,7 @@ from google.protobuf import descriptor_pb2 as pb
 from google.protobuf.descriptor_pb2 import FeatureSet
 
 from protosmith import Error
-from protosmith._table import json_name
+from protosmith._for_generator import json_name
 
 from . import _fields, _model, _naming
 from ._docs import Location, comments_of, paragraphs

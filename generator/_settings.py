@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from protosmith import Error
-from protosmith._errors import suggestion
+from protosmith._for_generator import suggestion
 
 from ._options import SWITCHES, Options, parse_options
 from ._protoc import shown

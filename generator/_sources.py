@@ -10,7 +10,7 @@ from google.protobuf.descriptor_pb2 import FileDescriptorProto, FileDescriptorSe
 from google.protobuf.message import DecodeError
 
 from protosmith import Error
-from protosmith._errors import suggestion
+from protosmith._for_generator import suggestion
 
 from ._canonical import Canonicaliser, protoc_descriptors
 from ._options import WELL_KNOWN_FILES

@@ -9,7 +9,7 @@ import dataclasses
 from collections.abc import Container
 from typing import NamedTuple
 
-from protosmith import _wkt_views
+from protosmith._for_generator import view_methods
 
 from ._layout import Brackets, Layout
 from ._model import Field, File, Message, Oneof, Symbol
@@ -77,8 +77,8 @@ class _Writer:
             shadowed = symbol.path
         bases = [f"{runtime}.View[{scope.symbol(symbol, shadowed)}]"]
         methods = f"{'.'.join(symbol.path)}Methods"
-        if self._options.well_known and hasattr(_wkt_views, methods):
-            module = scope.module("protosmith._wkt_views", "_methods")
+        if self._options.well_known and hasattr(view_methods, methods):
+            module = scope.module("protosmith._views.well_known", "_methods")
             bases.insert(0, f"{module}.{methods}")
         name = _view_path(symbol)[-1]
         return self._layout.fitted(Brackets(f"class {name}(", bases, "):"), depth)

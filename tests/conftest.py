@@ -4,6 +4,8 @@ import signal
 import pytest
 from hypothesis import HealthCheck, settings
 
+from .messages.schemas import ORIGINS
+
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -30,3 +32,9 @@ def corpus():
     from .support import corpus_root
 
     return corpus_root()
+
+
+@pytest.fixture(params=ORIGINS)
+def origin(request):
+    """Gives a message as it is, and as it is after a trip over the wire."""
+    return ORIGINS[request.param]

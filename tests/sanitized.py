@@ -8,7 +8,7 @@ import subprocess
 import sys
 import sysconfig
 
-from .support import ROOT
+from .support import NATIVE, ROOT
 
 _CHECKS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
 
@@ -21,13 +21,19 @@ def build(name, compiler, *flags):
     for old in package.iterdir():
         if old.is_symlink():
             old.unlink()
-    parts = [ROOT / "generator", ROOT / "templates", *(ROOT / "protosmith").iterdir()]
-    for part in parts:
+    for part in (ROOT / "runtime" / "protosmith").iterdir():
         if part.suffix != ".so" and part.name != "__pycache__":
             (package / part.name).symlink_to(part)
+    for name in ("generator", "templates", "_cli"):
+        (package / name).symlink_to(ROOT / name.lstrip("_"))
     command = [compiler, "-shared", "-fPIC", "-g", "-O1", "-fno-omit-frame-pointer"]
     command += [*_CHECKS, *flags, f"-I{sysconfig.get_path('include')}"]
-    command += [*sorted((ROOT / "native").glob("*.c")), "-o", package / "_native.so"]
+    command += [
+        f"-I{NATIVE}",
+        *sorted(NATIVE.rglob("*.c")),
+        "-o",
+        package / "_native.so",
+    ]
     subprocess.run(command, check=True)
     return folder
 

@@ -14,6 +14,7 @@ import pytest
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 
 ROOT = Path(__file__).parent.parent
+NATIVE = ROOT / "runtime" / "native"
 SCHEMAS = ROOT / "tests" / "schemas"
 CASES = ROOT / "tests" / "cases"
 CORPUS = Path(os.environ.get("PROTOSMITH_CORPUS", ROOT.parent / "shared" / "corpus"))

@@ -9,10 +9,15 @@ from typing import Any, BinaryIO, TypeVar
 
 import click
 
-from protosmith import _compression
-from protosmith._compression import Compression
-from protosmith._framing import Reader
-from protosmith._records import Delimited, Framing, TFRecord
+from protosmith._core import Reader
+from protosmith._io import (
+    Compression,
+    Delimited,
+    Framing,
+    TFRecord,
+    chosen,
+    decompressing,
+)
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 
@@ -70,7 +75,7 @@ def opened(
     file: str, compression: Compression
 ) -> contextlib.AbstractContextManager[Reader]:
     source = sys.stdin.buffer if file == "-" else file
-    return _compression.reading(source, _compression.chosen(source, compression))
+    return decompressing(source, chosen(source, compression))
 
 
 @contextlib.contextmanager

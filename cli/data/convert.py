@@ -9,11 +9,10 @@ from typing import Any
 
 import click
 
-from protosmith import DecodeError, EncodeError, Error, Message, _compression
-from protosmith._compression import Compression
-from protosmith._formats.lookup import Lookup
-from protosmith._framing import write_all
-from protosmith._records import in_record
+from protosmith import DecodeError, EncodeError, Error, Message
+from protosmith._core import write_all
+from protosmith._formats import Lookup
+from protosmith._io import Compression, chosen, compressing, in_record
 
 from . import formats
 from .common import format_of, input_options, opened, standard_output, title
@@ -135,7 +134,7 @@ def _write(chunks: Iterator[bytes], out: str, promptly: bool) -> None:
     """`promptly` is for input that may pause, such as a pipe."""
     output: contextlib.AbstractContextManager[Any] = standard_output()
     if out != "-":
-        output = _compression.writing(out, _compression.chosen(out, None))
+        output = compressing(out, chosen(out, None))
     with contextlib.suppress(BrokenPipeError), output as file:
         for chunk in chunks:
             write_all(file, chunk)

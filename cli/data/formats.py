@@ -6,10 +6,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from protosmith import DecodeError, Message
-from protosmith._formats.source import as_text
-from protosmith._framing import Reader, read_up_to
-from protosmith._limits import DEFAULT_DEPTH, MAX_SIZE
-from protosmith._records import Decoder, frames
+from protosmith._core import DEFAULT_DEPTH, MAX_SIZE, Reader, read_up_to
+from protosmith._formats import as_text
+from protosmith._io import Decoder, frames
 
 from .common import FRAMINGS
 from .schema import Typed
@@ -60,11 +59,7 @@ def _from_json(
     try:
         return cls.from_json(data, **options)
     except DecodeError as error:
-        if (
-            error._reason.startswith("is not valid JSON")
-            and error.line
-            and error.column
-        ):
+        if error._kind == "syntax" and error.line and error.column:
             error._reason += _slip(as_text(data), error.line, error.column, slips)
         raise
 

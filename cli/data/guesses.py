@@ -4,8 +4,8 @@ import math
 import re
 import struct
 
-from protosmith import DecodeError, _wire
-from protosmith._repr import shortest_float
+from protosmith import DecodeError
+from protosmith._core import shortest_float, wire
 
 _CONTROL = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]")
 _VARINTS = re.compile(rb"(?:[\x00-\x7f]|[\x80-\xff]{1,9}[\x01-\x7f])*+")
@@ -29,15 +29,11 @@ def is_message(data: bytes, start: int, end: int, cut: bool) -> bool:
         if text_of(data[start:end], cut) is not None:
             return False
     try:
-        for _ in _wire.records(data, start, end):
+        for _ in wire.records(data, start, end):
             pass
     except DecodeError as error:
-        return cut and _ran_out(error)
+        return cut and error._kind == "truncated"
     return start < end
-
-
-def _ran_out(error: DecodeError) -> bool:
-    return error._reason.startswith(("needs", "the data ends", "group"))
 
 
 def is_mostly_text(data: bytes) -> bool:

@@ -5,10 +5,9 @@ from collections.abc import Iterator
 import click
 
 from protosmith import Error
-from protosmith._compression import Compression, advice, announced
-from protosmith._formats.lookup import Lookup
-from protosmith._framing import Reader, write_all
-from protosmith._table import table_of
+from protosmith._core import Reader, table_of, write_all
+from protosmith._formats import Lookup
+from protosmith._io import Compression, advice, announced
 
 from . import reports
 from .common import FRAMINGS, format_of, input_options, opened, standard_output, title

@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from protosmith import DecodeError
-from protosmith._framing import CHUNK, Reader, read_prefix
-from protosmith._limits import MAX_SIZE, TOO_LARGE
-from protosmith._records import Delimited, Framing, TFRecord, framing_error
+from protosmith._core import CHUNK, MAX_SIZE, TOO_LARGE, Reader, read_prefix
+from protosmith._io import Delimited, Framing, TFRecord, framing_error
 
 from .common import FRAMINGS
 

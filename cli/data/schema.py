@@ -6,10 +6,9 @@ from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 from protosmith import Error, Message, Registry
-from protosmith._errors import brief
-
-from .._load import load_paths
-from .._settings import read_settings
+from protosmith._core import brief
+from protosmith.generator._load import load_paths
+from protosmith.generator._settings import read_settings
 
 _MOST_LISTED = 8
 

@@ -6,11 +6,19 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from protosmith import DecodeError, _wire
-from protosmith._formats.lookup import ANY, Lookup
-from protosmith._limits import DEFAULT_DEPTH, DEPTH_CEILING
-from protosmith._table import Field, Table, table_of
-from protosmith._wire import END_GROUP, LENGTH, START_GROUP
+from protosmith import DecodeError
+from protosmith._core import (
+    DEFAULT_DEPTH,
+    DEPTH_CEILING,
+    END_GROUP,
+    LENGTH,
+    START_GROUP,
+    Field,
+    Table,
+    table_of,
+    wire,
+)
+from protosmith._formats import ANY, Lookup
 
 from . import guesses
 
@@ -99,7 +107,7 @@ class Walk:
 
     def _node(self, scope: _Scope, pos: int) -> Node | None:
         """The field at `pos`, or None at the tag that closes the scope."""
-        key, after = _wire.read_tag(self._data, pos, scope.stop)
+        key, after = wire.read_tag(self._data, pos, scope.stop)
         number, wire_type = key >> 3, key & 7
         if wire_type == END_GROUP and number == scope.group:
             return None
@@ -107,9 +115,9 @@ class Walk:
         node = Node((*scope.path, name), number, wire_type, field, pos, after, after)
         node.unknown = field is None and scope.table is not None
         if wire_type == LENGTH:
-            node.start = _wire.read_varint(self._data, after, scope.stop, 5)[1]
+            node.start = wire.read_varint(self._data, after, scope.stop, 5)[1]
         try:
-            node.stop = _wire.skip_value(
+            node.stop = wire.skip_value(
                 self._data, after, scope.stop, key, DEPTH_CEILING
             )
         except DecodeError as error:
@@ -142,10 +150,10 @@ class Walk:
 
     def _packed_table(self, scope: _Scope) -> Table | None:
         """The type of an Any's content, if its URL comes first, as writers put it."""
-        key, after = _wire.read_tag(self._data, scope.start, scope.stop)
+        key, after = wire.read_tag(self._data, scope.start, scope.stop)
         if self._lookup is None or key != 1 << 3 | LENGTH:
             return None
-        url = self._data[slice(*_wire.read_length(self._data, after, scope.stop))]
+        url = self._data[slice(*wire.read_length(self._data, after, scope.stop))]
         cls = self._lookup.packed_class(url.decode(errors="replace"))
         return table_of(cls) if cls else None
 

@@ -2,13 +2,10 @@
 
 from typing import Any
 
-from protosmith import DecodeError, Message, _wire
-from protosmith._children import children
+from protosmith import DecodeError, Message
+from protosmith._core import DEFAULT_DEPTH, children, table_of, wire
 from protosmith._engine import engine
-from protosmith._formats.lookup import ANY, Lookup
-from protosmith._formats.writing import split_unknown
-from protosmith._limits import DEFAULT_DEPTH
-from protosmith._table import table_of
+from protosmith._formats import ANY, Lookup, split_unknown
 
 
 def an_unknown_field(root: Message, lookup: Lookup) -> str | None:
@@ -21,7 +18,7 @@ def an_unknown_field(root: Message, lookup: Lookup) -> str | None:
         if unknown := engine.get_unknown(message):
             extensions, rest = split_unknown(table, unknown, lookup, DEFAULT_DEPTH)
             if rest:
-                return f"field {next(_wire.records(rest)).number} of {table.full_name}"
+                return f"field {next(wire.records(rest)).number} of {table.full_name}"
             fields += [(extension._field, value) for extension, value in extensions]
         pending += [(child, depth + 1) for _, child in children(fields)]
         if table.full_name == ANY and depth < DEFAULT_DEPTH:

@@ -5,10 +5,8 @@ import re
 import struct
 from collections.abc import Iterator
 
-from protosmith import DecodeError, _wire
-from protosmith._enum import members_by_number
-from protosmith._repr import shortest_float
-from protosmith._table import Field
+from protosmith import DecodeError
+from protosmith._core import Field, members_by_number, shortest_float, wire
 
 from . import guesses
 from .tree import Node
@@ -24,7 +22,7 @@ _ENDLESS_VARINT = re.compile(rb"[\x80-\xff]{10}")
 def flaw(data: bytes, node: Node) -> str | None:
     """What would make `decode` refuse a value that is whole as a record."""
     field = node.typed
-    if field is None or node.cut or node.nests or node.wire_type != _wire.LENGTH:
+    if field is None or node.cut or node.nests or node.wire_type != wire.LENGTH:
         return None
     value = data[node.start : node.stop]
     if field.kind == "string" and field.verified and guesses.text_of(value) is None:
@@ -35,8 +33,8 @@ def flaw(data: bytes, node: Node) -> str | None:
 
 
 def _is_whole_run(kind: str, value: bytes) -> bool:
-    if kind in _wire.FIXED_FORMATS:
-        return len(value) % struct.calcsize(_wire.FIXED_FORMATS[kind]) == 0
+    if kind in wire.FIXED_FORMATS:
+        return len(value) % struct.calcsize(wire.FIXED_FORMATS[kind]) == 0
     return value[-1:] < b"\x80" and not _ENDLESS_VARINT.search(value)
 
 
@@ -59,14 +57,14 @@ class Speller:
             return self._text(value.decode(errors="surrogateescape"))
         if field.kind == "bytes":
             return self._text_or_none(node, value) or self._bytes(value)
-        if node.wire_type == _wire.LENGTH:
+        if node.wire_type == wire.LENGTH:
             return self._run(field.kind, value, field)
         return next(_numbers(field.kind, value, field))
 
     def _guessed(self, node: Node, value: bytes) -> str:
-        if node.wire_type == _wire.VARINT:
-            return guesses.varint(_wire.read_varint(value, 0, len(value))[0])
-        if node.wire_type in (_wire.FIXED32, _wire.FIXED64):
+        if node.wire_type == wire.VARINT:
+            return guesses.varint(wire.read_varint(value, 0, len(value))[0])
+        if node.wire_type in (wire.FIXED32, wire.FIXED64):
             return guesses.fixed(value)
         if text := self._text_or_none(node, value):
             return text
@@ -92,8 +90,8 @@ class Speller:
     def _run(self, kind: str, value: bytes, field: Field | None) -> str:
         limit = None if self._full else _NUMBERS
         shown = list(itertools.islice(_numbers(kind, value, field), limit))
-        if kind in _wire.FIXED_FORMATS:
-            count = len(value) // struct.calcsize(_wire.FIXED_FORMATS[kind])
+        if kind in wire.FIXED_FORMATS:
+            count = len(value) // struct.calcsize(wire.FIXED_FORMATS[kind])
         else:
             count = len(value.translate(None, _CONTINUATION))
         if count > len(shown):
@@ -103,7 +101,7 @@ class Speller:
 
 def _heading(node: Node) -> str:
     if node.table is None:
-        return "group" if node.wire_type == _wire.START_GROUP else "message"
+        return "group" if node.wire_type == wire.START_GROUP else "message"
     return node.table.name
 
 
@@ -120,8 +118,8 @@ def _escaped(character: str) -> str:
 
 def _numbers(kind: str, value: bytes, field: Field | None) -> Iterator[str]:
     """Each whole value in the bytes."""
-    if kind in _wire.FIXED_FORMATS:
-        layout = struct.Struct("<" + _wire.FIXED_FORMATS[kind])
+    if kind in wire.FIXED_FORMATS:
+        layout = struct.Struct("<" + wire.FIXED_FORMATS[kind])
         whole = memoryview(value)[: len(value) - len(value) % layout.size]
         for (number,) in layout.iter_unpack(whole):
             yield str(shortest_float(number) if kind == "float" else number)
@@ -129,7 +127,7 @@ def _numbers(kind: str, value: bytes, field: Field | None) -> Iterator[str]:
     pos = 0
     while pos < len(value):
         try:
-            number, pos = _wire.read_varint(value, pos, len(value))
+            number, pos = wire.read_varint(value, pos, len(value))
         except DecodeError:
             return
         yield _varint(kind, number, field)

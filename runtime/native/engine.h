@@ -41,7 +41,7 @@
 #define PREFETCH(p) (void)(p)
 #endif
 
-/* The same as in protosmith/_limits.py. */
+/* The same as in _core/limits.py. */
 #define DEFAULT_DEPTH 100
 #define DEPTH_CEILING 1000
 #define MAX_SIZE 0x7FFFFFFF
@@ -50,7 +50,7 @@ typedef uint8_t Byte;
 
 /* ---- Tables ---- */
 
-/* In the order of KINDS in protosmith/_callbacks.py. */
+/* In the order of KINDS in _engine/called_from_c.py. */
 typedef enum {
     DOUBLE_KIND,
     FLOAT_KIND,
@@ -270,10 +270,13 @@ INLINE Cell cell_of(const Message *message, const Field *field)
     return message->cells[field->cell];
 }
 
-/* module.c: calls a function of protosmith/_callbacks.py. `format` builds a tuple,
+/* module.c: calls a function of _engine/called_from_c.py. `format` builds a tuple,
  * which can start the collector: what is passed must be held. */
 PyObject *call_python(const char *name, const char *format, ...);
 void clear_if_protosmith_error(void);
+
+/* The module's other functions, each list in its folder's functions.c. */
+extern PyMethodDef record_functions[], arrow_functions[], format_functions[];
 
 /* table.c */
 int prepare_table(Table *table);
@@ -379,7 +382,7 @@ void prefetch_trees(PyObject *const *roots, size_t count);
 PyObject *clone_message(Message *message);
 PyObject *messages_equal(Message *left, Message *right);
 
-/* shortcut.c */
+/* methods.c */
 PyObject *new_shortcut(PyObject *function);
 
 #endif

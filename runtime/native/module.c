@@ -1,5 +1,5 @@
-/* protosmith._native: the same functions as protosmith._python, which documents them. */
-#include "json.h"
+/* protosmith._native: the same functions as protosmith._engine.python, which documents them. */
+#include "json/json.h"
 
 static PyObject *callbacks;
 
@@ -255,13 +255,16 @@ static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "protosmith._n
 PyMODINIT_FUNC PyInit__native(void)
 {
     MetaType.tp_base = &PyType_Type;
-    if (!(callbacks = PyImport_ImportModule("protosmith._callbacks")) ||
+    if (!(callbacks = PyImport_ImportModule("protosmith._engine.called_from_c")) ||
         !(error_class = PyObject_GetAttrString(callbacks, "Error")) ||
         PyType_Ready(&AccessorType) < 0 || PyType_Ready(&ShortcutType) < 0)
         return NULL;
     PyObject *module = PyModule_Create(&definition);
     if (module &&
-        (PyModule_AddType(module, &MetaType) < 0 || PyModule_AddType(module, &BaseType) < 0))
+        (PyModule_AddFunctions(module, record_functions) < 0 ||
+         PyModule_AddFunctions(module, arrow_functions) < 0 ||
+         PyModule_AddFunctions(module, format_functions) < 0 ||
+         PyModule_AddType(module, &MetaType) < 0 || PyModule_AddType(module, &BaseType) < 0))
         Py_CLEAR(module);
     return module;
 }

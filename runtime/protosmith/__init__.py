@@ -3,16 +3,11 @@
 PYTEST_DONT_REWRITE: pytest would otherwise recompile a package that ships a plugin.
 """
 
-from ._declare import field, oneof
-from ._difference import Difference, diff
+from ._core import DecodeError, EncodeError, Enum, Error, field, oneof
+from ._diff import Difference, diff
 from ._engine import ENGINE
-from ._enum import Enum
-from ._errors import DecodeError, EncodeError, Error
-from ._extension import Extension, extension
-from ._file import file
-from ._message import Message
-from ._registry import Registry
-from ._view import GETTER, View, freeze
+from ._messages import Extension, Message, Registry, extension, file
+from ._views import GETTER, View, freeze
 
 __version__ = "0.1.0"
 

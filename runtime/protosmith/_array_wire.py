@@ -7,9 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _wire
-from ._framing import LONGEST_VARINT
-from ._table import Field
+from ._core import LONGEST_VARINT, Field, wire
 
 Array: TypeAlias = NDArray[Any]
 
@@ -26,7 +24,7 @@ _ZIGZAG = ("sint32", "sint64")
 
 
 def _tag(field: Field) -> bytes:
-    return _wire.tag(field.number, _wire.LENGTH if field.packed else field.wire_type)
+    return wire.tag(field.number, wire.LENGTH if field.packed else field.wire_type)
 
 
 def from_records(field: Field, records: bytes | memoryview) -> Array:
@@ -38,9 +36,9 @@ def from_records(field: Field, records: bytes | memoryview) -> Array:
     start = 0
     if field.packed:
         head = bytes(records[: tag_size + 5])
-        start = _wire.read_varint(head, tag_size, len(head))[1]
+        start = wire.read_varint(head, tag_size, len(head))[1]
     data = np.frombuffer(records, np.uint8, offset=start)
-    if field.wire_type == _wire.VARINT:
+    if field.wire_type == wire.VARINT:
         numbers = _read_varints(data, tagged=not field.packed)
         if field.kind in _ZIGZAG:
             numbers = numbers >> 1 ^ -(numbers & 1)
@@ -80,12 +78,12 @@ def to_records(field: Field, values: Array) -> bytes:
     if not len(values):
         return b""
     each = b"" if field.packed else _tag(field)
-    if field.wire_type == _wire.VARINT:
+    if field.wire_type == wire.VARINT:
         data = _write_varints(_unsigned(field, values), each)
     else:
         little = np.ascontiguousarray(values, values.dtype.newbyteorder("<"))
         data = _after(each, little.view(np.uint8).reshape(len(values), -1))
-    head = _tag(field) + _wire.varint(data.size) if field.packed else b""
+    head = _tag(field) + wire.varint(data.size) if field.packed else b""
     return b"".join((head, data.data))
 
 
@@ -107,7 +105,7 @@ def _after(tag: bytes, rows: Array) -> Array:
 
 def _write_varints(numbers: Array, tag: bytes) -> Array:
     """Lay each varint out in a row as wide as the longest, then drop the padding."""
-    width = len(_wire.varint(int(numbers.max())))
+    width = len(wire.varint(int(numbers.max())))
     rows = np.empty((len(numbers), width), np.uint8)
     used = np.ones((len(numbers), len(tag) + width), np.bool_)
     for column in range(width - 1):

@@ -7,8 +7,8 @@ from typing import Any
 
 from google.protobuf.descriptor_pool import DescriptorPool
 
-from ._errors import Error
-from ._file import File
+from ._core import Error
+from ._messages import File
 
 
 class Pool:

@@ -13,14 +13,10 @@ except ModuleNotFoundError as _error:
 from numpy.typing import ArrayLike, NDArray
 
 from ._array_wire import DTYPES, Array, from_records, to_records
-from ._checks import wrong_type
+from ._core import Field, brief, members_by_number, suggestion, table_of, wrong_type
 from ._engine import engine
-from ._enum import members_by_number
-from ._errors import brief, suggestion
-from ._message import Message
-from ._registry import NotFound
-from ._table import Field, table_of
-from ._view import View, message_of
+from ._messages import Message, NotFound, message_of
+from ._views import View
 
 __all__ = ["get", "set"]
 

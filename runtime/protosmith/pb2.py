@@ -8,13 +8,10 @@ from typing import Any, TypeVar, overload
 from google.protobuf import message as _google
 from google.protobuf.message_factory import GetMessageClass as _GetMessageClass
 
-from ._errors import EncodeError, Error, within
-from ._file import File
+from ._core import DEFAULT_DEPTH, EncodeError, Error, Table, table_of, within
 from ._google_pool import Pool
-from ._limits import DEFAULT_DEPTH
-from ._message import Message
-from ._table import Table, table_of
-from ._view import View, message_of
+from ._messages import File, Message, message_of
+from ._views import View
 
 __all__ = ["from_pb2", "to_pb2"]
 

@@ -6,14 +6,22 @@ import itertools
 from collections.abc import AsyncIterator, Iterable, Iterator
 from typing import Protocol, TypeVar
 
-from . import _records
-from ._compression import Compression
-from ._errors import DecodeError
-from ._files import Source, Target
-from ._framing import CHUNK, LONGEST_VARINT
-from ._limits import DEFAULT_DEPTH
-from ._message import Message
-from ._records import DEFAULT_MAX_SIZE, Decoder, Delimited, Encodable, size_limit
+from ._core import CHUNK, DEFAULT_DEPTH, LONGEST_VARINT, DecodeError
+from ._io import (
+    DEFAULT_MAX_SIZE,
+    Compression,
+    Decoder,
+    Delimited,
+    Encodable,
+    Source,
+    Target,
+    cut_short,
+    framing_error,
+    read_records,
+    size_limit,
+    write_records,
+)
+from ._messages import Message
 
 __all__ = ["read", "read_async", "write"]
 
@@ -38,7 +46,7 @@ def read(
     input gives every whole record, then a DecodeError with the record's number and
     offset. So does a record of more than `max_size` bytes.
     """
-    return _records.read(source, compression, Delimited(), cls, max_size, max_depth)
+    return read_records(source, compression, Delimited(), cls, max_size, max_depth)
 
 
 def read_async(
@@ -67,7 +75,7 @@ def write(
     The options after `compression` are those of `encode`.
     """
     options = dict(partial=partial, deterministic=deterministic, max_depth=max_depth)
-    return _records.write(target, compression, Delimited(), messages, **options)
+    return write_records(target, compression, Delimited(), messages, **options)
 
 
 async def _messages(
@@ -81,7 +89,7 @@ async def _messages(
         try:
             data = await _content(source, Delimited.length(prefix, max_size))
         except DecodeError as error:
-            raise _records.framing_error(error, number, start) from None
+            raise framing_error(error, number, start) from None
         yield decoder.decode((number, start + len(prefix), data))
         start += len(prefix) + len(data)
 
@@ -99,6 +107,6 @@ async def _content(source: _AsyncReader, size: int) -> bytes:
     while len(data) < size:
         chunk = await source.read(min(size - len(data), CHUNK))
         if not chunk:
-            raise _records.cut_short(size, len(data))
+            raise cut_short(size, len(data))
         data += chunk
     return bytes(data)

@@ -8,13 +8,24 @@ from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, BinaryIO, Self, TypeVar, overload
 
-from . import _compression, _records
-from ._compression import Compression
-from ._errors import DecodeError
-from ._files import Path, Source, Target
-from ._limits import DEFAULT_DEPTH
-from ._message import Message
-from ._records import DEFAULT_MAX_SIZE, Decoder, Encodable, TFRecord, size_limit
+from ._core import DEFAULT_DEPTH, DecodeError
+from ._io import (
+    DEFAULT_MAX_SIZE,
+    Compression,
+    Decoder,
+    Encodable,
+    Path,
+    Source,
+    Target,
+    TFRecord,
+    announced,
+    cut_short,
+    framing_error,
+    read_records,
+    size_limit,
+    write_records,
+)
+from ._messages import Message
 
 __all__ = ["Records", "read", "write"]
 
@@ -37,7 +48,7 @@ def read(
     are verified. Damaged input gives every sound record before the damage, then a
     DecodeError with the record's number and offset.
     """
-    return _records.read(source, compression, TFRecord(), cls, max_size, max_depth)
+    return read_records(source, compression, TFRecord(), cls, max_size, max_depth)
 
 
 def write(
@@ -55,7 +66,7 @@ def write(
     The options after `compression` are those of `encode`.
     """
     options = dict(partial=partial, deterministic=deterministic, max_depth=max_depth)
-    return _records.write(target, compression, TFRecord(), messages, **options)
+    return write_records(target, compression, TFRecord(), messages, **options)
 
 
 class Records(Sequence[_M]):
@@ -129,12 +140,12 @@ class Records(Sequence[_M]):
             try:
                 size = self._framing.read_length(file, start, self._max_size) or 0
                 if size + _OVERHEAD > end - start:
-                    raise _records.cut_short(size + _OVERHEAD, end - start)
+                    raise cut_short(size + _OVERHEAD, end - start)
             except DecodeError as error:
                 file.seek(0)
-                if start == 0 and (actual := _compression.announced(file.read(2))):
+                if start == 0 and (actual := announced(file.read(2))):
                     raise DecodeError(_no_random_access(actual)) from None
-                raise _records.framing_error(error, len(starts) - 1, start) from None
+                raise framing_error(error, len(starts) - 1, start) from None
             starts.append(start + size + _OVERHEAD)
         return starts
 
@@ -146,7 +157,7 @@ class Records(Sequence[_M]):
             if found is None or len(found[1]) + _OVERHEAD != end - start:
                 raise DecodeError("the file has changed since it was scanned")
         except DecodeError as error:
-            raise _records.framing_error(error, number, start) from None
+            raise framing_error(error, number, start) from None
         header_size, data = found
         return self._decoder.decode((number, start + header_size, data))
 

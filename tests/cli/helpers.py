@@ -6,12 +6,12 @@ import sys
 
 from click.testing import CliRunner
 
-from protosmith.generator._cli import main
+from protosmith._cli.main import main
 
 from ..support import ROOT, SCHEMAS, descriptor_set, google_class, ours
 
 CORE = SCHEMAS / "core"
-COMMAND = [sys.executable, "-c", "from protosmith.generator._cli import main; main()"]
+COMMAND = [sys.executable, "-c", "from protosmith._cli.main import main; main()"]
 
 
 def cls(name):

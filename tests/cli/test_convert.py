@@ -8,7 +8,7 @@ import pytest
 from google.protobuf import json_format, proto, text_format
 
 from protosmith import stream, tfrecord, wkt
-from protosmith.generator._data import convert as command
+from protosmith._cli.data import convert as command
 
 from .helpers import COMMAND, cls, google, leaves, run, typed
 

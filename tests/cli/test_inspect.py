@@ -6,7 +6,8 @@ import subprocess
 
 import pytest
 
-from protosmith import DecodeError, _wire, tfrecord, wkt
+from protosmith import DecodeError, tfrecord, wkt
+from protosmith._core import wire
 
 from ..support import descriptor_set, google_class, payloads
 from .helpers import COMMAND, CORE, cls, leaves, run, typed
@@ -23,7 +24,7 @@ def rows(result):
 
 
 def wrapped(content, number=2):
-    return _wire.tag(number, 2) + _wire.varint(len(content)) + content
+    return wire.tag(number, 2) + wire.varint(len(content)) + content
 
 
 def test_the_tree_has_offsets_and_sizes():
@@ -44,7 +45,7 @@ def test_the_tree_has_offsets_and_sizes():
 @pytest.mark.parametrize(
     "data, reading",
     [
-        (b"\x10" + _wire.varint(2**64 - 5), f"-5 (unsigned {2**64 - 5})"),
+        (b"\x10" + wire.varint(2**64 - 5), f"-5 (unsigned {2**64 - 5})"),
         (b"\x10\x05", "5 (zigzag -3)"),
         (b"\x15" + struct.pack("<f", 0.1), "0.1 (float; fixed32 1036831949)"),
         (b"\x15" + struct.pack("<i", -2), "-2 (sfixed32; unsigned 4294967294)"),

@@ -9,7 +9,17 @@ import pytest
 
 from protosmith import EncodeError, Message
 
-from .schemas import RANGES, All, Color, Leaf, Two, TwoColor, TwoLeaf, google, num
+from ..messages.schemas import (
+    RANGES,
+    All,
+    Color,
+    Leaf,
+    Two,
+    TwoColor,
+    TwoLeaf,
+    google,
+    num,
+)
 
 
 class Index:

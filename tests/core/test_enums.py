@@ -10,7 +10,7 @@ from google.protobuf import descriptor_pb2
 from protosmith import EncodeError
 from protosmith.wkt import FieldDescriptorProto, NullValue
 
-from .schemas import (
+from ..messages.schemas import (
     All,
     Color,
     Grade,

@@ -7,7 +7,7 @@ from google.protobuf.message import DecodeError as GoogleError
 
 from protosmith import DecodeError, EncodeError, Error
 
-from .schemas import All, Modern, Two, google, group, num, sized, tag
+from ..messages.schemas import All, Modern, Two, google, group, num, sized, tag
 
 CUT = "the data ends where a varint needs more"
 UTF8 = "is not valid UTF-8"

@@ -4,7 +4,7 @@ import copy
 
 import pytest
 
-from .schemas import (
+from ..messages.schemas import (
     UNKNOWN,
     All,
     Empty,

@@ -5,7 +5,17 @@ import pytest
 
 from protosmith import EncodeError, Registry, diff, freeze, wkt
 
-from .schemas import Card, Color, Customer, Leaf, Three, Two, TwoLeaf, core, view
+from ..reflect.schemas import (
+    Card,
+    Color,
+    Customer,
+    Leaf,
+    Three,
+    Two,
+    TwoLeaf,
+    core,
+    view,
+)
 
 NAN = float("nan")
 

@@ -8,7 +8,7 @@ from google.protobuf import proto
 
 from protosmith import DecodeError
 
-from .schemas import (
+from ..messages.schemas import (
     All,
     Leaf,
     Strict,

@@ -7,7 +7,7 @@ import pytest
 
 from protosmith import EncodeError
 
-from .schemas import (
+from ..messages.schemas import (
     VALUES,
     All,
     Strict,

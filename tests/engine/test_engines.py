@@ -9,8 +9,8 @@ import pytest
 import protosmith
 from protosmith.generator import load
 
+from ..messages.schemas import CORE, All, Leaf, busy, read_all
 from ..support import ROOT, descriptor_set
-from .schemas import CORE, All, Leaf, busy, read_all
 
 WITHOUT_NATIVE = "import sys; sys.modules['protosmith._native'] = None; "
 PRINT_ENGINE = "import protosmith; print(protosmith.ENGINE)"

@@ -8,8 +8,8 @@ import struct
 import pytest
 from google.protobuf import json_format, text_format
 
-from protosmith._checks import INTEGER_RANGES
-from protosmith._table import table_of
+from protosmith._core.checks import INTEGER_RANGES
+from protosmith._core.tables import table_of
 
 from ..support import both, google_pool
 from .schemas import CORE, same

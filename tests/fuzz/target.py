@@ -16,7 +16,7 @@ FORMAT, FOLDER = sys.argv[1], Path(sys.argv[2])
 if FORMAT == "text":
     # This parser is all Python, so that is where coverage has to come from.
     with atheris.instrument_imports(include=["protosmith"]):
-        import protosmith._formats.text_reader  # noqa: F401
+        import protosmith._formats.text  # noqa: F401
 
 from ..differential import checks  # noqa: E402
 from ..differential.engines import TYPES, google, native_class  # noqa: E402

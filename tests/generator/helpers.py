@@ -14,7 +14,7 @@ import black
 import pytest
 from click.testing import CliRunner
 
-from protosmith.generator._cli import main
+from protosmith._cli.main import main
 
 from ..support import ROOT
 

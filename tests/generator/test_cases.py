@@ -100,7 +100,7 @@ def test_underscores_and_keywords():
 
 
 def test_declared_defaults_agree_with_google():
-    from protosmith._table import table_of
+    from protosmith._core.tables import table_of
 
     root = CASES / "proto2-defaults/proto"
     classes = {n: c for n, c in ours(root)._messages.items() if "google." not in n}

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from protosmith import Registry
-from protosmith._table import table_of
+from protosmith._core.tables import table_of
 from protosmith.generator import _size
 from protosmith.generator._naming import module_parts
 

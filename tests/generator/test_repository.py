@@ -7,7 +7,7 @@ from google.protobuf.descriptor_pb2 import FileDescriptorSet
 
 from generated.tensorflow.core.framework.kernel_def_pb import KernelDef, KernelList
 from protosmith import Message, wkt
-from protosmith.generator import _wkt
+from protosmith._cli import well_known as _wkt
 
 from ..support import ROOT, descriptor_set, google_class, ours, payloads
 from . import helpers
@@ -32,14 +32,14 @@ once = pytest.mark.once
 def test_the_committed_output_is_fresh(monkeypatch):
     monkeypatch.chdir(ROOT)
     generate("--check")
-    assert tree(ROOT / "protosmith/wkt") == _wkt.well_known_modules()
+    assert tree(ROOT / "runtime/protosmith/wkt") == _wkt.well_known_modules()
 
 
 @once
 def test_the_generator_runs_without_the_well_known_types():
     script = (
         "import sys; sys.modules['protosmith.wkt'] = None\n"
-        "from protosmith.generator._wkt import main; main(['--check'])"
+        "from protosmith._cli.well_known import main; main(['--check'])"
     )
     assert run(sys.executable, "-c", script) == ""
 

@@ -3,8 +3,8 @@ import math
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+from ..cli.helpers import python
 from ..support import google_class
-from .helpers import python
 
 
 def test_kernels_by_device():

@@ -13,7 +13,7 @@ from google.protobuf import proto
 
 from protosmith import DecodeError, EncodeError, stream
 
-from .helpers import Trickle, cls, google, leaves, until_error
+from ..cli.helpers import Trickle, cls, google, leaves, until_error
 
 SIZES = (0, 3, 200, 0, 20_000, 1)
 

@@ -11,8 +11,8 @@ from tensorboard.summary.writer.record_writer import RecordWriter
 from protosmith import DecodeError, tfrecord
 from protosmith.wkt import Duration
 
+from ..cli.helpers import Trickle, cls, leaves, python, until_error
 from ..support import google_class, ours, payloads
-from .helpers import Trickle, cls, leaves, python, until_error
 
 PACKERS = {None: bytes, "gzip": gzip.compress, "zlib": zlib.compress}
 UNPACKERS = {None: bytes, "gzip": gzip.decompress, "zlib": zlib.decompress}

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import grpc
 
-from protosmith.generator._cli import main
+from protosmith._cli.main import main
 
 from ..support import SCHEMAS
 

@@ -11,7 +11,7 @@ import protosmith
 from protosmith import arrays, reflect
 from protosmith.generator import load
 
-from .helpers import cls, google, python
+from ..cli.helpers import cls, google, python
 
 DTYPES = {
     "double": "float64",

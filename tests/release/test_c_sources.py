@@ -4,7 +4,7 @@ import sysconfig
 
 import pytest
 
-from ..support import ROOT
+from ..support import NATIVE
 
 pytestmark = [pytest.mark.slow, pytest.mark.once]
 
@@ -22,10 +22,11 @@ def test_it_compiles_without_warnings(compiler, flags, tmp_path):
         "-c",
         *STRICT,
         *flags,
+        f"-I{NATIVE}",
         "-isystem",
         sysconfig.get_path("include"),
     ]
-    sources = sorted((ROOT / "native").glob("*.c"))
+    sources = sorted(NATIVE.rglob("*.c"))
     done = subprocess.run(
         [*command, *sources], cwd=tmp_path, capture_output=True, text=True
     )

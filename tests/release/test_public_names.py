@@ -13,7 +13,7 @@ import pytest
 
 import protosmith
 from protosmith import reflect
-from protosmith.generator._cli import main
+from protosmith._cli.main import main
 
 from ..support import ROOT
 

@@ -5,7 +5,7 @@ import pickle
 
 from protosmith.wkt import DescriptorProto
 
-from ..runtime.schemas import All, Empty, Modern, Two, tag, varint
+from ..messages.schemas import All, Empty, Modern, Two, tag, varint
 
 
 def nested(number, depth):

@@ -12,7 +12,7 @@ import pytest
 from protosmith import Message
 from protosmith.generator import load
 
-from ..runtime.schemas import CORE, All, Empty, Leaf, Two, TwoLeaf
+from ..messages.schemas import CORE, All, Empty, Leaf, Two, TwoLeaf
 from ..support import descriptor_set
 from .processes import isolated
 from .test_meddling import DATA, WALKS

@@ -7,7 +7,7 @@ import pytest
 
 from protosmith import EncodeError
 
-from ..runtime.schemas import All, Modern
+from ..messages.schemas import All, Modern
 from .processes import isolated
 from .shapes import COPIERS, WRITERS, chain
 

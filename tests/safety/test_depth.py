@@ -11,7 +11,7 @@ import pytest
 from protosmith import DecodeError, EncodeError
 from protosmith.wkt import Any, DescriptorProto, ListValue, Value
 
-from ..runtime.schemas import ORIGINS, All, Bag, Item, group, num, sized
+from ..messages.schemas import ORIGINS, All, Bag, Item, group, num, sized
 from .processes import SANITIZED, isolated
 from .shapes import COPIERS, PARSERS, WRITERS, chain, nested
 

@@ -6,7 +6,7 @@ import pytest
 
 from protosmith import DecodeError, EncodeError
 
-from ..runtime.schemas import ORIGINS, UNKNOWN, All, Leaf, busy, sized, varint
+from ..messages.schemas import ORIGINS, UNKNOWN, All, Leaf, busy, sized, varint
 from .shapes import nested
 
 GOOD = All(one_int32=9, pick_int32=1).encode() + busy().encode() + UNKNOWN

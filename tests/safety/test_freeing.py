@@ -9,7 +9,7 @@ import pytest
 from protosmith import DecodeError
 from protosmith.generator import load
 
-from ..runtime.schemas import CORE, UNKNOWN, All, Leaf, busy, read_all, sized
+from ..messages.schemas import CORE, UNKNOWN, All, Leaf, busy, read_all, sized
 from ..support import descriptor_set
 from .test_cycles import LINKS
 

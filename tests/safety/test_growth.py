@@ -11,7 +11,7 @@ import pytest
 
 from protosmith.wkt import Duration
 
-from ..runtime.schemas import (
+from ..messages.schemas import (
     REGISTRY,
     UNKNOWN,
     Color,
@@ -24,7 +24,7 @@ from ..runtime.schemas import (
     num,
     sized,
 )
-from ..runtime.schemas import All as Wide
+from ..messages.schemas import All as Wide
 
 # Small messages keep the Python engine's runs short.
 DATA = group(6, num(1, 5000)) + sized(3, "é".encode()) + sized(9, sized(1, b"k"))

@@ -13,7 +13,7 @@ import pytest
 
 from protosmith import Error
 
-from ..runtime.schemas import UNKNOWN, All, Leaf, busy, num, read_all
+from ..messages.schemas import UNKNOWN, All, Leaf, busy, num, read_all
 from .processes import isolated
 
 # Python's own containers raise RuntimeError when they change under a loop.

@@ -11,7 +11,7 @@ from google.protobuf.message import DecodeError as GoogleError
 from protosmith import DecodeError, EncodeError
 from protosmith.wkt import FileDescriptorProto
 
-from ..runtime.schemas import UNKNOWN, All, Two, busy, google, read_all, tag, varint
+from ..messages.schemas import UNKNOWN, All, Two, busy, google, read_all, tag, varint
 from ..support import both, payloads
 from .processes import isolated, measures_the_process
 

@@ -12,7 +12,7 @@ import pytest
 
 from protosmith.generator import load
 
-from ..runtime.schemas import CORE, All, Color, busy
+from ..messages.schemas import CORE, All, Color, busy
 from ..support import descriptor_set
 from .processes import isolated
 from .test_meddling import CHANGES, DATA, TOLERATED, WALKS, check_sound

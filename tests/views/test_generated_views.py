@@ -8,8 +8,8 @@ import sys
 
 import pytest
 
+from ..reflect.schemas import CORE_ROOT, SHOP_ROOT
 from ..support import CASES, ROOT
-from .schemas import CORE_ROOT, SHOP_ROOT
 
 pytestmark = pytest.mark.once
 
@@ -74,7 +74,7 @@ def run(folder, module, *arguments):
 
 def generate(folder, root, out):
     arguments = "generate", root, "--views", "--out", folder / out
-    code = "from protosmith.generator._cli import main; main()"
+    code = "from protosmith._cli.main import main; main()"
     subprocess.run([sys.executable, "-c", code, *arguments], cwd=folder, check=True)
     views, messages = ([*(folder / out).rglob(f"*_{s}.py")] for s in ("view", "pb"))
     assert len(views) == len(messages) > 0

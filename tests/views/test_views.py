@@ -13,8 +13,7 @@ from protosmith import EncodeError, Message, View, freeze, reflect, wkt
 from protosmith.wkt.google.protobuf.descriptor_view import DescriptorProtoView
 from protosmith.wkt.google.protobuf.struct_view import StructView
 
-from ..support import CASES, google_class
-from .schemas import (
+from ..reflect.schemas import (
     CORE_ROOT,
     Card,
     Color,
@@ -28,6 +27,7 @@ from .schemas import (
     view,
     with_views,
 )
+from ..support import CASES, google_class
 
 NAN = float("nan")
 OTHER_NAN = struct.unpack("<d", bytes.fromhex("010000000000f8ff"))[0]

@@ -1,5 +1,5 @@
 /* The memory behind a Buffer. */
-#include "json.h"
+#include "json/json.h"
 
 #define MARGIN 32
 #define LARGEST_KEPT (8 << 20)

@@ -5,9 +5,9 @@
 #ifndef PROTOSMITH_JSON_H
 #define PROTOSMITH_JSON_H
 
-#include "wire.h"
+#include "wire/wire.h"
 
-/* In the order of _FORMS in protosmith/_formats/transcoding.py. */
+/* In the order of _FORMS in _formats/json/transcoding.py. */
 typedef enum {
     ORDINARY_FORM,
     ONLY_FIELD_FORM, /* wrappers, Struct and ListValue stand for their one field */
@@ -77,7 +77,7 @@ INLINE int append(Buffer *buffer, const void *data, size_t size)
     return 0;
 }
 
-/* json_table.c */
+/* table.c */
 int prepare_json(Table *table);
 void free_json_table(Table *table);
 
@@ -117,7 +117,7 @@ INLINE bool is_digit(Byte c) { return (Byte)(c - '0') < 10; }
  * room; readers need a NUL after the text. Either may return NULL, in the sense above. */
 #define LONGEST_NUMBER 64
 
-/* json_numbers.c */
+/* numbers.c */
 Byte *write_large_unsigned(Byte *out, uint64_t value);
 Byte *write_double(Byte *out, double value);
 Byte *write_float(Byte *out, double value);
@@ -138,7 +138,7 @@ INLINE Byte *write_unsigned(Byte *out, uint64_t value)
     return out + 4 - zeros;
 }
 
-/* json_times.c: without the quotes. */
+/* times.c: without the quotes. */
 typedef struct {
     int64_t seconds;
     int32_t nanos;
@@ -149,7 +149,7 @@ Byte *write_duration(Byte *out, Time time);
 const Byte *read_timestamp(const Byte *p, Time *time);
 const Byte *read_duration(const Byte *p, Time *time);
 
-/* json_strings.c */
+/* strings.c */
 void prepare_base64(void);
 int write_string(Buffer *out, Slice text);
 int write_base64(Buffer *out, Slice data);
@@ -189,7 +189,7 @@ INLINE const Byte *skip_word(const Byte *p, const char *word)
     return p;
 }
 
-/* json_write.c, json_read.c: NULL without an exception leaves the job to Python. */
+/* write.c, read.c: NULL without an exception leaves the job to Python. */
 PyObject *message_to_json(Message *message, JsonOptions options);
 PyObject *message_from_json(PyObject *cls, PyObject *text, JsonOptions options);
 

@@ -1,6 +1,6 @@
 /* Numbers as JSON text, spelled as Python spells them. */
-#include "json.h"
-#include "scalars.h"
+#include "wire/scalars.h"
+#include "json/json.h"
 
 uint32_t digit_groups[10000];
 

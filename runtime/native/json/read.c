@@ -2,8 +2,8 @@
  *
  * Functions named `read_` start at a value, append its records and return the position
  * after it, or NULL. The text is valid UTF-8 and ends in a NUL. */
-#include "json.h"
-#include "scalars.h"
+#include "wire/scalars.h"
+#include "json/json.h"
 
 /* For a tag, written with a wider store, and a number. */
 #define RECORD_ROOM 32

@@ -1,5 +1,5 @@
 /* JSON strings and base64, and skipping JSON that no field takes. */
-#include "json.h"
+#include "json/json.h"
 
 static const char escaped[] = "\"\\\b\f\n\r\t/", escape_letters[] = "\"\\bfnrt/";
 

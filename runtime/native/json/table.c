@@ -1,5 +1,5 @@
-/* A table's names in JSON, made from `describe` in protosmith/_formats/transcoding.py. */
-#include "json.h"
+/* A table's names in JSON, made from `describe` in _formats/json/transcoding.py. */
+#include "json/json.h"
 
 /* From a dict of bytes to ints, which must outlive the map. */
 static int fill_map(NameMap *map, PyObject *dict)

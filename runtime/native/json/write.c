@@ -1,8 +1,8 @@
 /* From a message to JSON. It is first encoded, which checks it and copies what is unopened.
  * Those bytes are canonical: fields come once and in order, and unknown ones last. */
-#include "json.h"
-#include "output.h"
-#include "scalars.h"
+#include "wire/output.h"
+#include "wire/scalars.h"
+#include "json/json.h"
 
 typedef struct {
     Buffer out;

@@ -1,7 +1,7 @@
 /* Reading, assigning and constructing. Values that are not plainly valid go to the checks
- * in protosmith/_checks.py, which convert them or word the error. */
-#include "collector.h"
-#include "scalars.h"
+ * in _core/checks.py, which convert them or word the error. */
+#include "objects/collector.h"
+#include "wire/scalars.h"
 
 /* ---- Reading ---- */
 
@@ -135,7 +135,7 @@ static int assign_oneof(Message *message, const Field *oneof, PyObject *choice)
 {
     if (choice == Py_None)
         return store_cell(message, oneof, NULL), 0;
-    PyObject *pair = call_python("checked_choice", "(OO)", oneof->spec, choice);
+    PyObject *pair = call_python("chosen_attribute", "(OO)", oneof->spec, choice);
     if (pair == NULL)
         return -1;
     Field *member = find_attribute(table_of(message), PyTuple_GET_ITEM(pair, 0));

@@ -1,5 +1,5 @@
 /* Message classes: their metaclass, their instances' layout and their attributes. */
-#include "collector.h"
+#include "objects/collector.h"
 
 static Table *owned_table(PyObject *cls)
 {

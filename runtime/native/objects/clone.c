@@ -1,5 +1,5 @@
 /* Deep copies. Each level is first copied flat, then deepened where no other code sees it. */
-#include "scalars.h"
+#include "wire/scalars.h"
 
 static PyObject *clone_within(Message *message, int depth);
 

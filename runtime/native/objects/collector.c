@@ -1,5 +1,5 @@
 /* The collector's walk over a message, and unfolding: see collector.h. */
-#include "collector.h"
+#include "objects/collector.h"
 
 INLINE bool is_folded(PyObject *object)
 {

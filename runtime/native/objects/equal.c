@@ -1,6 +1,6 @@
 /* Equality. Functions here return 1 for equal, 0 for different and -1 with an exception.
  * Comparing odd values runs Python code, so this holds what it is in the middle of. */
-#include "scalars.h"
+#include "wire/scalars.h"
 
 static int same_message(Message *left, Message *right, int depth);
 

@@ -1,5 +1,5 @@
 /* A message's memory: making it, filling its cells and freeing it. */
-#include "collector.h"
+#include "objects/collector.h"
 
 /* The class's table must be ready. */
 Message *allocate_message(PyTypeObject *cls)

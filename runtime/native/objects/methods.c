@@ -1,6 +1,6 @@
 /* Methods whose plainest calls are answered here, without a Python frame. Any other call
  * goes to the Python function, so signatures, docs and argument errors exist once. */
-#include "json.h"
+#include "json/json.h"
 
 /* Returns NULL without an exception to pass the call on. */
 typedef PyObject *(*Answer)(PyObject *const *args);

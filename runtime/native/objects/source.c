@@ -1,6 +1,6 @@
 /* Validated bytes, shared by the messages that have unopened fields in them. */
-#include "collector.h"
-#include "output.h"
+#include "objects/collector.h"
+#include "wire/output.h"
 
 Source *new_source(PyObject *bytes, Facts facts)
 {

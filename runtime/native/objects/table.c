@@ -1,6 +1,6 @@
 /* Tables: a class's fields in the form that the codecs read, made on its first use. */
-#include "json.h"
-#include "scalars.h"
+#include "wire/scalars.h"
+#include "json/json.h"
 
 #define MOST_DENSE 2048
 
@@ -69,7 +69,7 @@ static PyObject *unless_none(PyObject *object)
     return object == Py_None ? NULL : Py_NewRef(object);
 }
 
-/* Reads one row of `describe` in protosmith/_callbacks.py. */
+/* Reads one row of `describe` in _engine/called_from_c.py. */
 static int read_field_row(Table *table, Field *field, PyObject *row)
 {
     PyObject *spec, *name, *attribute, *initial, *cls, *small_members, *members, *entry;

@@ -1,6 +1,6 @@
 /* Objects from validated bytes: a message with its scalars, and later each other field. */
-#include "collector.h"
-#include "scalars.h"
+#include "objects/collector.h"
+#include "wire/scalars.h"
 
 static PyObject *build_message(PyTypeObject *cls, Source *source, Slice records);
 

@@ -2,8 +2,8 @@
  *
  * A value that is not plainly valid goes through its Python converter, which can change any
  * message or container. So this holds what it is in the middle of, and rereads list sizes. */
-#include "output.h"
-#include "scalars.h"
+#include "wire/output.h"
+#include "wire/scalars.h"
 
 /* Longer strings are encoded apart, so that the room reserved stays near the room used. */
 #define LONGEST_DIRECT 1000

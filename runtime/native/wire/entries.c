@@ -1,5 +1,5 @@
 /* Putting a map's entries right after they were written: one for each key, and in order. */
-#include "output.h"
+#include "wire/output.h"
 
 typedef struct {
     uint64_t order; /* a number's rank among numbers, or a string's first bytes */

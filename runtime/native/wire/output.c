@@ -1,5 +1,5 @@
 /* The memory behind an Output. */
-#include "output.h"
+#include "wire/output.h"
 
 /* An Output's buffer has this much on both sides, and a NUL at its end, so that wire.h
  * can read it like a bytes object. */

@@ -6,7 +6,7 @@
 #ifndef PROTOSMITH_OUTPUT_H
 #define PROTOSMITH_OUTPUT_H
 
-#include "wire.h"
+#include "wire/wire.h"
 
 /* For a tag and a varint or short string, which are stored with wider writes. */
 #define HEAD_ROOM 48

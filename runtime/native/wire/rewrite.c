@@ -3,8 +3,8 @@
  * exactly, when a source's facts leave them in doubt.
  *
  * A message's records are stacked as Items, sorted by field, and written last to first. */
-#include "output.h"
-#include "scalars.h"
+#include "wire/output.h"
+#include "wire/scalars.h"
 
 typedef enum {
     ONE_VALUE,

@@ -1,5 +1,5 @@
 /* The parts of scalar conversion that are too long to inline. */
-#include "scalars.h"
+#include "wire/scalars.h"
 
 PyObject *small_ints[SMALL_INT_COUNT];
 

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-#include "wire.h"
+#include "wire/wire.h"
 
 #define SMALL_INT_COUNT 4096
 /* The least magnitude that rounds to infinity in 32 bits. */
@@ -20,7 +20,7 @@ PyObject *make_member(const Field *field, int32_t number);
 bool is_stray(const Field *field, Slice value);
 bool large_int_bits(const Field *field, PyObject *value, uint64_t *raw);
 
-/* text.c */
+/* strings.c */
 PyObject *make_string(Slice text, bool verified);
 PyObject *make_valid_string(Slice text);
 bool has_surrogates(PyObject *text);

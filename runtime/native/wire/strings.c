@@ -1,5 +1,5 @@
 /* Strings between UTF-8 and Python's forms. */
-#include "scalars.h"
+#include "wire/scalars.h"
 
 /* ---- Reading ---- */
 

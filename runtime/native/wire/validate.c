@@ -3,7 +3,7 @@
  *
  * Functions here return the position after what they checked, or NULL. That position may
  * lie past the end of the enclosing message, which the caller then refuses. */
-#include "scalars.h"
+#include "wire/scalars.h"
 
 /* Hashes of map keys that are remembered at once, in all and for one map. */
 #define KEY_SLOTS 512
@@ -268,7 +268,7 @@ static Py_ssize_t count_earlier(const Byte *start, const Byte *record, const Byt
     return count;
 }
 
-/* Adds a Visit, as in protosmith/_python/fault.py, to the trail. */
+/* Adds a Visit, as in _engine/python/error_paths.py, to the trail. */
 static NOINLINE const Byte *fail(Walk *walk, const Table *table, Slice message, const Byte *record,
                                  int depth, uint32_t group)
 {

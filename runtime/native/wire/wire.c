@@ -1,5 +1,5 @@
 /* The parts of reading the wire format that are too long to inline. */
-#include "wire.h"
+#include "wire/wire.h"
 
 const Byte zero_bytes[64] = {0};
 

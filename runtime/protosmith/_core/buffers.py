@@ -6,10 +6,10 @@ import errno
 import io
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
-from . import _wire
-from ._checks import wrong_type
-from ._errors import DecodeError, EncodeError
-from ._limits import MAX_SIZE, TOO_LARGE
+from . import wire_format as wire
+from .checks import wrong_type
+from .errors import DecodeError, EncodeError
+from .limits import MAX_SIZE, TOO_LARGE
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
@@ -109,9 +109,9 @@ def read_frame(source: Any) -> tuple[bytes, int]:
     prefix = read_prefix(source) if is_file else bytes(view[:LONGEST_VARINT])
     if not prefix:
         raise EOFError("no more messages")
-    size, start = _wire.read_varint(prefix, 0, len(prefix))
+    size, start = wire.read_varint(prefix, 0, len(prefix))
     if size > MAX_SIZE:
         raise DecodeError(f"a length of {size} bytes {TOO_LARGE}", offset=0)
     data = read_up_to(source, size) if is_file else bytes(view[start : start + size])
-    _wire.advance(start, size, start + len(data))
+    wire.advance(start, size, start + len(data))
     return data, start

@@ -6,12 +6,13 @@ The native engine accepts the plainest values itself and calls here for all othe
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from . import _wire
-from ._enum import Enum, members_by_number
-from ._errors import (
+from . import wire_format as wire
+from .enums import Enum, members_by_number
+from .errors import (
+    DecodeError,
     EncodeError,
     EncodeTypeError,
     Key,
@@ -19,11 +20,12 @@ from ._errors import (
     brief,
     format_path,
     suggestion,
+    with_hint,
     within,
 )
 
 if TYPE_CHECKING:
-    from ._table import Field, Oneof, Table
+    from .._upward import Field, Oneof, Table
 
 INTEGER_RANGES = {
     **dict.fromkeys(("int32", "sint32", "sfixed32", "enum"), (-(2**31), 2**31 - 1)),
@@ -225,7 +227,7 @@ def checked(field: Field, value: Any) -> Any:
         value = field.convert(value)
     except EncodeError as error:
         _refuse(error, field.owner, field.name)
-    return _wire.round_float(value) if field.kind == "float" else value
+    return wire.round_float(value) if field.kind == "float" else value
 
 
 def _checked_list(field: Field, values: Any) -> list[Any]:
@@ -297,9 +299,27 @@ def refuse_delete(table: Table, name: str) -> NoReturn:
     )
 
 
-def refuse_positional(table: Table) -> NoReturn:
+def refuse_positional(table: Table, args: object) -> NoReturn:
     raise TypeError(f"{table.name}() takes keyword arguments only")
 
 
 def refuse_class(cls: type) -> NoReturn:
     raise TypeError(f"{cls.__qualname__} is not a generated message class") from None
+
+
+def no_such_field(table: Table, name: str, known: Iterable[str]) -> DecodeError:
+    error = DecodeError(f"{table.name} has no field {brief(name)}")
+    return with_hint(error, suggestion(name, known))
+
+
+def checked_items(field: Field, items: dict[Any, Any]) -> list[tuple[Any, Any]]:
+    """A map's keys and values in their plain forms."""
+    assert field.entry is not None
+    convert_key, convert = field.entry.fields[0].convert, field.convert
+    plain = []
+    for key, value in items.copy().items():
+        try:
+            plain.append((convert_key(key), convert(value)))
+        except EncodeError as error:
+            raise within(error, Key(key)) from None
+    return plain

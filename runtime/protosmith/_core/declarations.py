@@ -10,9 +10,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ._file import File
-    from ._message import Message
-    from ._table import Table
+    from .._upward import File, Message, Table
 
 
 class FieldSpec:

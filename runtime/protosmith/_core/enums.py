@@ -6,8 +6,10 @@ import enum
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
+from .. import _upward
+
 if TYPE_CHECKING:
-    from ._file import File
+    from .._upward import File
 
 
 class _EnumType(enum.EnumType):
@@ -97,15 +99,11 @@ class Enum(enum.IntEnum, metaclass=_EnumType):
 
     @classmethod
     def __get_pydantic_core_schema__(cls, source: Any, handler: Any, /) -> Any:
-        from ._pydantic.core import enum_schema_of
-
-        return enum_schema_of(cls)
+        return _upward.pydantic.enum_core_schema(cls)
 
     @classmethod
     def __get_pydantic_json_schema__(cls, schema: Any, handler: Any, /) -> Any:
-        from ._pydantic.json_schema import schema_of
-
-        return schema_of(cls, handler)
+        return _upward.pydantic.json_schema(cls, handler)
 
 
 def _proto_name(cls: type[Enum], member_name: str) -> str:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from . import _wire
-from ._errors import EncodeError
-from ._table import Field
+from . import wire_format as wire
+from .errors import EncodeError
+from .tables import Field
 
 
 def same_floats(field: Field, ours: Any, theirs: Any) -> bool:
@@ -16,13 +16,13 @@ def same_floats(field: Field, ours: Any, theirs: Any) -> bool:
     except EncodeError:
         return bool(ours == theirs)
     if field.kind == "float":
-        one, other = _wire.round_float(one), _wire.round_float(other)
+        one, other = wire.round_float(one), wire.round_float(other)
     return bool(one == other or (one != one and other != other))
 
 
 def unknown_by_number(data: bytes) -> dict[int, list[bytes]]:
     grouped: dict[int, list[bytes]] = {}
-    for record in _wire.records(data):
+    for record in wire.records(data):
         grouped.setdefault(record.number, []).append(data[record.start : record.end])
     return grouped
 

@@ -3,8 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from typing import Literal, TypeVar
 
 _LONGEST_PATH = 24
+
+# What callers may need to tell apart: input that ends early, text that is not JSON at
+# all, and a file that is compressed in another way than was said.
+ErrorKind = Literal["other", "truncated", "syntax", "compression"]
+_E = TypeVar("_E", bound="Error")
 
 
 class Key:
@@ -48,6 +54,10 @@ class Error(ValueError):
 
     __module__ = "protosmith"
 
+    _kind: ErrorKind = "other"
+    # A suggestion, which ends the sentence after the place.
+    _hint = ""
+
     def __init__(self, reason: str) -> None:
         super().__init__(reason)
         self._reason = reason
@@ -64,8 +74,7 @@ class Error(ValueError):
 
     def __str__(self) -> str:
         path = _short_path(self._steps)
-        reason, asks, nearest = self._reason.partition("; did you mean ")
-        return (f"{path}: " if path else "") + reason + self._place() + asks + nearest
+        return (f"{path}: " if path else "") + self._reason + self._place() + self._hint
 
 
 def _short_path(steps: Sequence[Step]) -> str:
@@ -78,6 +87,16 @@ def _short_path(steps: Sequence[Step]) -> str:
 def within(error: Error, *steps: Step) -> Error:
     """Put `steps` in front of the error's path, and return the error."""
     error._steps[:0] = steps
+    return error
+
+
+def of_kind(kind: ErrorKind, error: _E) -> _E:
+    error._kind = kind
+    return error
+
+
+def with_hint(error: _E, hint: str) -> _E:
+    error._hint = hint
     return error
 
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from ._errors import EncodeError, Key, Step, format_path, within
-from ._limits import DEPTH_CEILING, TOO_DEEP_TO_WALK, with_stack
-from ._table import table_of
+from .errors import EncodeError, Key, Step, format_path, within
+from .limits import DEPTH_CEILING, TOO_DEEP_TO_WALK, with_stack
+from .tables import table_of
 
 if TYPE_CHECKING:
-    from ._message import Message
+    from .._upward import Message
 
 _MOST_LISTED = 20
 

@@ -6,12 +6,13 @@ import _thread
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from . import _checks, _wire
-from ._declare import Declaration, FieldSpec, field
-from ._enum import Enum
+from . import wire_format as wire
+from .checks import converter, refuse_class
+from .declarations import Declaration, FieldSpec, field
+from .enums import Enum
 
 if TYPE_CHECKING:
-    from ._message import Message
+    from .._upward import Message
 
 _ZEROS = {"double": 0.0, "float": 0.0, "bool": False, "string": "", "bytes": b""}
 _lock = _thread.RLock()
@@ -56,12 +57,12 @@ class Field:
         self.default = self._default(option("default"))
         self.initial = None if self.has_presence else self.default
         # Returns one element or singular value in its plain form, or raises.
-        self.convert = _checks.converter(self)
+        self.convert = converter(self)
 
     def _wire_type(self) -> int:
         if self.entry is not None:
-            return _wire.LENGTH
-        return _wire.START_GROUP if self.delimited else _wire.WIRE_TYPES[self.kind]
+            return wire.LENGTH
+        return wire.START_GROUP if self.delimited else wire.WIRE_TYPES[self.kind]
 
     def _default(self, declared: Any) -> Any:
         if self.kind == "message" or not self.singular:
@@ -73,7 +74,7 @@ class Field:
         if self.kind in ("float", "double"):
             # Infinities and NaN have no literal, so they are declared as text.
             value = float(declared)
-            return _wire.round_float(value) if self.kind == "float" else value
+            return wire.round_float(value) if self.kind == "float" else value
         return declared
 
 
@@ -123,7 +124,7 @@ def table_of(cls: type[Message]) -> Table:
     try:
         declaration = cls._declaration
     except AttributeError:
-        _checks.refuse_class(cls)
+        refuse_class(cls)
     return declaration.table or _resolve(declaration)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from . import _wire
+from . import wire_format as wire
 
 
 class UnknownField(NamedTuple):
@@ -21,14 +21,14 @@ UnknownField.__module__ = "protosmith.reflect"
 def parse_unknown(data: bytes) -> list[UnknownField]:
     return [
         UnknownField(record.number, record.wire_type, _value(data, record))
-        for record in _wire.records(data)
+        for record in wire.records(data)
     ]
 
 
-def _value(data: bytes, record: _wire.Record) -> int | bytes:
-    start, end = _wire.content(data, record)
-    if record.wire_type == _wire.VARINT:
-        return _wire.read_varint(data, start, end)[0]
-    if record.wire_type in (_wire.FIXED32, _wire.FIXED64):
+def _value(data: bytes, record: wire.Record) -> int | bytes:
+    start, end = wire.content(data, record)
+    if record.wire_type == wire.VARINT:
+        return wire.read_varint(data, start, end)[0]
+    if record.wire_type in (wire.FIXED32, wire.FIXED64):
         return int.from_bytes(data[start:end], "little")
     return data[start:end]

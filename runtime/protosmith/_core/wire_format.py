@@ -6,8 +6,8 @@ import struct
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ._errors import DecodeError
-from ._limits import DEPTH_CEILING, TOO_DEEP_TO_READ
+from .errors import DecodeError, of_kind
+from .limits import DEPTH_CEILING, TOO_DEEP_TO_READ
 
 VARINT, FIXED64, LENGTH, START_GROUP, END_GROUP, FIXED32 = range(6)
 MAX_NUMBER = 2**29 - 1
@@ -60,7 +60,7 @@ def read_varint(data: bytes, pos: int, end: int, longest: int = 10) -> tuple[int
         shift += 7
     if pos + longest <= end:
         raise DecodeError(f"a varint is longer than {longest} bytes", offset=pos)
-    raise DecodeError("the data ends where a varint needs more", offset=pos)
+    raise _truncated("the data ends where a varint needs more", pos)
 
 
 def read_tag(data: bytes, pos: int, end: int) -> tuple[int, int]:
@@ -83,12 +83,16 @@ def read_length(data: bytes, pos: int, end: int) -> tuple[int, int]:
 
 def advance(pos: int, size: int, end: int) -> int:
     if size > end - pos:
-        raise DecodeError(f"needs {size} bytes but {end - pos} remain", offset=pos)
+        raise _truncated(f"needs {size} bytes but {end - pos} remain", pos)
     return pos + size
 
 
+def _truncated(reason: str, offset: int) -> DecodeError:
+    return of_kind("truncated", DecodeError(reason, offset=offset))
+
+
 def unclosed_group(number: int, end: int) -> DecodeError:
-    return DecodeError(f"group {number} is never closed", offset=end)
+    return _truncated(f"group {number} is never closed", end)
 
 
 def stray_group_end(number: int, pos: int) -> DecodeError:
@@ -196,3 +200,17 @@ def _narrow_nan(value: float) -> bytes:
     wide = int.from_bytes(struct.pack("<d", value), "little")
     payload = (wide >> 29 & 0x7FFFFF) or 0x400000
     return ((wide >> 63) << 31 | 0xFF << 23 | payload).to_bytes(4, "little")
+
+
+def shortest_float(value: float) -> float:
+    """The number with the fewest digits that rounds to the same 32 bits."""
+    try:
+        bits = struct.pack("<f", value)
+    except OverflowError:
+        return value
+    # Where fewer than six digits do, a normal float's six are those and zeros.
+    for digits in range(6 if abs(value) > 1.2e-38 else 1, 10):
+        candidate = float(f"{value:.{digits}g}")
+        if abs(candidate) < 3.40282356e38 and struct.pack("<f", candidate) == bits:
+            return candidate
+    return value

@@ -1,13 +1,8 @@
-"""`diff` and its result. The walk is in `_diffing`, which loads on first use."""
+"""What `diff` returns."""
 
 from __future__ import annotations
 
 from typing import Any
-
-from ._checks import wrong_type
-from ._message import Message
-from ._registry import Registry
-from ._view import View, message_of
 
 
 class Difference:
@@ -36,31 +31,6 @@ class Difference:
         return f"<Difference {self}>"
 
 
-class _Differences(list[Difference]):
+class Differences(list[Difference]):
     def __str__(self) -> str:
         return "\n".join(map(str, self))
-
-
-def diff(
-    left: Message | View[Message],
-    right: Message | View[Message],
-    /,
-    *,
-    registry: Registry | None = None,
-) -> list[Difference]:
-    """Where two messages or views of one type differ: nowhere, exactly when `==`.
-
-    The list prints one difference a line. `registry` resolves `Any` and extensions.
-    """
-    from ._diffing import differences
-
-    ours, theirs = _safe_to_hand_out(left), _safe_to_hand_out(right)
-    cls = ours._declaration.cls
-    if not isinstance(theirs, cls):
-        raise TypeError(wrong_type(cls.__qualname__, theirs)._reason)
-    return _Differences(differences(ours, theirs, registry))
-
-
-def _safe_to_hand_out(source: Message | View[Message]) -> Message:
-    # A difference holds children, through which a view's message could be changed.
-    return source.clone() if isinstance(source, View) else message_of(source)

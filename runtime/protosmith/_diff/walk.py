@@ -5,18 +5,25 @@ from __future__ import annotations
 import itertools
 from typing import Any
 
-from ._compare import same_floats, same_unknown, unknown_by_number
-from ._difference import Difference
-from ._engine import engine
-from ._errors import DecodeError, EncodeError
-from ._formats.lookup import ANY, Lookup
-from ._formats.writing import split_unknown
-from ._limits import DEFAULT_DEPTH, DEPTH_CEILING, TOO_DEEP_TO_WALK, with_stack
-from ._message import Message
-from ._registry import Registry
-from ._repr import value_repr
-from ._table import Field, Table, table_of
-from ._unknown import parse_unknown
+from .._core import (
+    DEFAULT_DEPTH,
+    DEPTH_CEILING,
+    TOO_DEEP_TO_WALK,
+    DecodeError,
+    EncodeError,
+    Field,
+    Table,
+    parse_unknown,
+    same_floats,
+    same_unknown,
+    table_of,
+    unknown_by_number,
+    with_stack,
+)
+from .._engine import engine
+from .._formats import ANY, Lookup, split_unknown
+from .._messages import Message, Registry, value_repr
+from .result import Difference
 
 # Asking `==` first skips equal children quickly, but walks unequal ones once a level.
 _LEVELS_ASKED_FIRST = 8

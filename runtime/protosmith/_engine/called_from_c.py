@@ -5,26 +5,34 @@ from __future__ import annotations
 from functools import update_wrapper
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from . import _checks
-from ._checks import (
+from .. import _upward
+from .._core import (
+    TOO_DEEP_TO_WALK,
+    Declaration,
+    EncodeError,
+    Error,
+    Field,
+    Oneof,
+    Table,
     checked,
+    checked_choice,
+    members_by_number,
     plain_or_same,
     refuse_class,
     refuse_delete,
     refuse_keyword,
+    refuse_positional,
     refuse_rival_members,
+    same_floats,
+    same_unknown,
+    shortest_float,
+    table_of,
 )
-from ._compare import same_floats, same_unknown
-from ._declare import Declaration
-from ._enum import members_by_number
-from ._errors import EncodeError, Error
-from ._limits import TOO_DEEP_TO_WALK
-from ._python.decoder import explain
-from ._python.encoder import encode, field_records, refuse_size
-from ._table import Field, Oneof, Table, table_of
+from .python.decoder import explain
+from .python.encoder import encode, field_records, refuse_size
 
 if TYPE_CHECKING:
-    from ._message import Message
+    from .._upward import Message
 
 __all__ = [
     "Error",
@@ -36,10 +44,12 @@ __all__ = [
     "refuse_class",
     "refuse_delete",
     "refuse_keyword",
+    "refuse_positional",
     "refuse_rival_members",
     "refuse_size",
     "same_floats",
     "same_unknown",
+    "shortest_float",
     "update_wrapper",
 ]
 
@@ -108,27 +118,14 @@ def convert(field: Field, value: Any) -> Any:
     return field.convert(value)
 
 
-def checked_choice(oneof: Oneof, choice: Any) -> tuple[str, Any]:
-    member, value = _checks.checked_choice(oneof, choice)
+def chosen_attribute(oneof: Oneof, choice: Any) -> tuple[str, Any]:
+    member, value = checked_choice(oneof, choice)
     return member.attribute, value
-
-
-def refuse_positional(table: Table, args: object) -> NoReturn:
-    _checks.refuse_positional(table)
 
 
 def refuse_depth() -> NoReturn:
     raise EncodeError(TOO_DEEP_TO_WALK)
 
 
-def shortest_float(value: float) -> float:
-    from . import _repr
-
-    return _repr.shortest_float(value)
-
-
 def transcode(function: str, *arguments: Any) -> Any:
-    """Call a function of `_formats.transcoding`, which loads on the first use of JSON."""
-    from ._formats import transcoding
-
-    return getattr(transcoding, function)(*arguments)
+    return getattr(_upward.json, function)(*arguments)

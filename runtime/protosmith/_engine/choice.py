@@ -1,11 +1,11 @@
-"""Chooses the engine. `protosmith._python` lists what one offers."""
+"""Chooses the engine."""
 
 from __future__ import annotations
 
 import importlib
 import os
 from types import ModuleType
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 
 def _load() -> tuple[Literal["native", "python"], ModuleType]:
@@ -14,21 +14,23 @@ def _load() -> tuple[Literal["native", "python"], ModuleType]:
         raise ImportError(f"PROTOSMITH_ENGINE must be native or python, not {wanted!r}")
     if wanted != "python":
         try:
-            return "native", importlib.import_module("._native", __package__)
+            return "native", importlib.import_module("protosmith._native")
         except ImportError as error:
             if wanted:
                 raise ImportError(
                     "PROTOSMITH_ENGINE=native, but the native engine is missing "
                     f"({error}); install a C compiler, then protosmith again"
                 ) from error
-    return "python", importlib.import_module("._python", __package__)
+    return "python", importlib.import_module(".python", __package__)
 
 
 ENGINE, _module = _load()
 
 if TYPE_CHECKING:
-    from . import _python as engine
+    from . import python as engine
 else:
     engine = _module
 
-__all__ = ["ENGINE", "engine"]
+native: Any = _module if ENGINE == "native" else None
+
+__all__ = ["ENGINE", "engine", "native"]

@@ -3,3 +3,10 @@
 Every walk takes `depth`, the levels still allowed below the message in hand. It counts
 as on the wire, where a map's entry is a level, so what one format reads the others write.
 """
+
+from .lookup import ANY, Lookup
+from .names import json_keys
+from .source import as_text
+from .writing import split_unknown
+
+__all__ = ["ANY", "Lookup", "as_text", "json_keys", "split_unknown"]

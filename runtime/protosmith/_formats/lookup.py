@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, TypeVar
 
-from .._errors import DecodeError, brief
-from .._extension import Extension
-from .._message import Message
-from .._registry import Registry, registry_around
-from .._table import Table
+from .._core import DecodeError, Error, Table, brief, with_hint
+from .._messages import Extension, Message, Registry, registry_around
+
+_E = TypeVar("_E", bound=Error)
 
 ANY = "google.protobuf.Any"
 
@@ -33,13 +32,14 @@ class Lookup:
         _, slash, name = type_url.rpartition("/")
         return self.registry._messages.get(name) if slash else None
 
-    def no_packed_class(self, type_url: str) -> str:
+    def no_packed_class(self, type_url: str, error: type[_E]) -> _E:
         """Why `packed_class` found nothing."""
         _, slash, name = type_url.rpartition("/")
         if slash and name:
-            return self.registry._miss("message", self.registry._messages, name)
+            reason, hint = self.registry._miss("message", self.registry._messages, name)
+            return with_hint(error(reason), hint)
         example = "type.googleapis.com/package.Message"
-        return f"{brief(type_url, 200)} is not a type URL such as {example!r}"
+        return error(f"{brief(type_url, 200)} is not a type URL such as {example!r}")
 
     def extension_at(self, table: Table, number: int) -> Extension[Any, Any] | None:
         return self.registry._by_number.get((table.full_name, number))
@@ -60,4 +60,5 @@ class Lookup:
             return DecodeError(f"{name} extends {other}, not {table.full_name}")
         if not table.extension_ranges:
             return DecodeError(f"{table.name} takes no extensions, got {brief(name)}")
-        return DecodeError(self.registry._miss("extension", known, name))
+        reason, hint = self.registry._miss("extension", known, name)
+        return with_hint(DecodeError(reason), hint)

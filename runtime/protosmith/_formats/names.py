@@ -3,12 +3,19 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import TypeVar
 
-from .._enum import Enum, members_by_proto_name
-from .._errors import DecodeError, brief, suggestion
-from .._table import Field, Table
+from .._core import (
+    DecodeError,
+    Enum,
+    Field,
+    Table,
+    brief,
+    members_by_proto_name,
+    suggestion,
+    with_hint,
+)
 
 _T = TypeVar("_T")
 
@@ -75,10 +82,4 @@ def no_such_member(cls: type[Enum], given: str | int) -> DecodeError:
         short = cls.__members__.get(given.upper())
         wanted = given.upper() if short is None else short.proto_name
         hint = suggestion(wanted, enum_members(cls))
-    return DecodeError(f"{cls._full_name} has no value {brief(given)}{hint}")
-
-
-def no_such_field(table: Table, name: str, known: Iterable[str]) -> DecodeError:
-    return DecodeError(
-        f"{table.name} has no field {brief(name)}{suggestion(name, known)}"
-    )
+    return with_hint(DecodeError(f"{cls._full_name} has no value {brief(given)}"), hint)

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from typing import Any, TypeVar
+from typing import Any
 
+from .._core import (
+    DEPTH_CEILING,
+    TOO_DEEP_TO_READ,
+    DecodeError,
+    EncodeError,
+    Field,
+)
 from .._engine import engine
-from .._errors import DecodeError, EncodeError
-from .._extension import Extension
-from .._limits import DEPTH_CEILING, TOO_DEEP_TO_READ
-from .._message import Message
-from .._table import Field, table_of
-
-_M = TypeVar("_M", bound=Message)
+from .._messages import Extension, Message
 
 
 def below(depth: int) -> int:
@@ -51,12 +52,3 @@ def add_extensions(message: Message, values: dict[Extension[Any, Any], Any]) -> 
 def packed(payload: Message) -> bytes:
     """The `value` of an `Any` that holds a message just read."""
     return engine.encode(payload, True, False, DEPTH_CEILING)
-
-
-def as_instance(cls: type[_M], message: Any) -> _M:
-    """The message as a user's subclass, made like `decode` does: without `__init__`."""
-    if cls is table_of(cls).cls:
-        return message  # type: ignore[no-any-return]
-    result = engine.blank(cls)
-    engine.assign(result, message)
-    return result

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from .._errors import DecodeError
-from .._framing import Buffer
+from .._core import Buffer, DecodeError
 
 
 def as_text(source: str | Buffer) -> str:

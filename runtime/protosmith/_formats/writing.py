@@ -1,48 +1,26 @@
-"""What every writer needs: depth, checked containers and parsed extensions."""
+"""What every writer needs: depth and parsed extensions."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
-from .. import _wire
+from .._core import (
+    TOO_DEEP_TO_WRITE,
+    DecodeError,
+    EncodeError,
+    Table,
+    wire,
+    within,
+)
 from .._engine import engine
-from .._errors import DecodeError, EncodeError, Key, within
-from .._extension import Extension
-from .._limits import TOO_DEEP_TO_WRITE, with_stack
-from .._message import Message
-from .._table import Field, Table, table_of
+from .._messages import Extension
 from .lookup import Lookup
-
-_T = TypeVar("_T")
-
-
-def from_root(message: Message, walk: Callable[[], _T]) -> _T:
-    """Run a walk over `message`, whose name starts the path of any error."""
-    try:
-        return with_stack(walk)
-    except EncodeError as error:
-        name = table_of(type(message)).name
-        raise within(error, name).with_traceback(None) from None
 
 
 def below(depth: int) -> int:
     if depth == 0:
         raise EncodeError(TOO_DEEP_TO_WRITE)
     return depth - 1
-
-
-def checked_items(field: Field, items: dict[Any, Any]) -> list[tuple[Any, Any]]:
-    """A map's keys and values in their plain forms."""
-    assert field.entry is not None
-    convert_key, convert = field.entry.fields[0].convert, field.convert
-    plain = []
-    for key, value in items.copy().items():
-        try:
-            plain.append((convert_key(key), convert(value)))
-        except EncodeError as error:
-            raise within(error, Key(key)) from None
-    return plain
 
 
 def unreadable(error: DecodeError) -> EncodeError:
@@ -60,7 +38,7 @@ def split_unknown(
         return [], data
     grouped: dict[Extension[Any, Any], bytearray] = {}
     rest = bytearray()
-    for record in _wire.records(data):
+    for record in wire.records(data):
         extension = lookup.extension_at(table, _number(table, data, record))
         target = grouped.setdefault(extension, bytearray()) if extension else rest
         target += data[record.start : record.end]
@@ -73,9 +51,9 @@ def split_unknown(
     return found, bytes(rest)
 
 
-def _number(table: Table, data: bytes, record: _wire.Record) -> int:
-    if table.message_set and record[:2] == (1, _wire.START_GROUP):
-        item = _wire.message_set_item(data, record)
+def _number(table: Table, data: bytes, record: wire.Record) -> int:
+    if table.message_set and record[:2] == (1, wire.START_GROUP):
+        item = wire.message_set_item(data, record)
         return 0 if item is None else item[0]
     return record.number
 

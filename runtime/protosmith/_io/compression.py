@@ -9,9 +9,8 @@ import zlib
 from collections.abc import Iterator
 from typing import Any, Literal, TypeAlias
 
-from . import _files
-from ._errors import DecodeError, brief
-from ._framing import Reader, Writer, read_up_to, write_all
+from .._core import DecodeError, Reader, Writer, brief, of_kind, read_up_to, write_all
+from . import files as _files
 
 Compression: TypeAlias = Literal["gzip", "zlib"] | None
 
@@ -42,8 +41,12 @@ def advice(actual: Compression) -> str:
     return f"the data is {actual}-compressed; set compression to {actual!r}"
 
 
+def wrong_compression(actual: Compression, offset: int | None = None) -> DecodeError:
+    return of_kind("compression", DecodeError(advice(actual), offset=offset))
+
+
 @contextlib.contextmanager
-def reading(source: _files.Source, compression: Compression) -> Iterator[Reader]:
+def decompressing(source: _files.Source, compression: Compression) -> Iterator[Reader]:
     with _files.reading(source) as file:
         if compression is not None:
             yield io.BufferedReader(_Inflater(file, compression), _BLOCK)
@@ -51,8 +54,8 @@ def reading(source: _files.Source, compression: Compression) -> Iterator[Reader]
         try:
             yield file
         except DecodeError as error:
-            if advice("gzip") not in error._reason and _is_gzip_file(source):
-                raise DecodeError(advice("gzip"), offset=0) from None
+            if error._kind != "compression" and _is_gzip_file(source):
+                raise wrong_compression("gzip", offset=0) from None
             raise
 
 
@@ -65,7 +68,7 @@ def _is_gzip_file(source: _files.Source) -> bool:
 
 
 @contextlib.contextmanager
-def writing(target: _files.Target, compression: Compression) -> Iterator[Writer]:
+def compressing(target: _files.Target, compression: Compression) -> Iterator[Writer]:
     with _files.writing(target) as file:
         if compression is None:
             yield file
@@ -130,7 +133,7 @@ class _Inflater(io.RawIOBase):
         actual = announced(self._pending)
         if len(self._pending) == 2 and actual != self._compression:
             plain = f"the data is not {self._compression}-compressed"
-            raise DecodeError(advice(actual) if actual else plain)
+            raise wrong_compression(actual) if actual else DecodeError(plain)
 
     def _fault(self, what: str) -> DecodeError:
         return DecodeError(f"the {self._compression} stream {what}")

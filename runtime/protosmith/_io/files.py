@@ -10,7 +10,7 @@ import stat
 from collections.abc import Iterator
 from typing import Any, BinaryIO, Protocol, TypeAlias
 
-from ._framing import Reader, Writer
+from .._core import Reader, Writer
 
 
 class Socket(Protocol):

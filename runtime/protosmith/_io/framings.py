@@ -8,14 +8,26 @@ import struct
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Generic, Protocol, TypeAlias, TypeVar
 
-from . import _compression, _files, _wire
-from ._checks import wrong_type
-from ._engine import engine
-from ._errors import DecodeError, EncodeError, Error, brief
-from ._framing import Reader, read_prefix, read_up_to, write_all
-from ._limits import MAX_SIZE, TOO_LARGE, depth_limit
-from ._message import Message
-from ._table import table_of
+from .._core import (
+    MAX_SIZE,
+    TOO_LARGE,
+    DecodeError,
+    EncodeError,
+    Error,
+    Reader,
+    brief,
+    depth_limit,
+    read_prefix,
+    read_up_to,
+    table_of,
+    wire,
+    write_all,
+    wrong_type,
+)
+from .._engine import engine
+from .._messages import Message
+from . import compression as _compression
+from . import files as _files
 
 _M = TypeVar("_M", bound=Message)
 _E = TypeVar("_E", bound=Error)
@@ -93,12 +105,12 @@ class Delimited:
 
     @staticmethod
     def length(prefix: bytes, max_size: int) -> int:
-        size = _wire.read_varint(prefix, 0, len(prefix))[0]
+        size = wire.read_varint(prefix, 0, len(prefix))[0]
         # Reading dropped the bits past the 64th, which could make a huge length small.
         return _allowed(size | prefix[-1] << 7 * (len(prefix) - 1), max_size)
 
     def wrap(self, data: bytes) -> bytes:
-        return _wire.varint(len(data)) + data
+        return wire.varint(len(data)) + data
 
 
 class TFRecord:
@@ -114,7 +126,7 @@ class TFRecord:
 
     def _checksum(self, data: bytes) -> bytes:
         crc = self._crc(data)
-        return struct.pack("<I", ((crc >> 15 | crc << 17) + 0xA282EAD8) & _wire.MASK32)
+        return struct.pack("<I", ((crc >> 15 | crc << 17) + 0xA282EAD8) & wire.MASK32)
 
     def read_length(self, file: Reader, start: int, limit: int) -> int | None:
         header = read_up_to(file, self.header_size)
@@ -124,7 +136,7 @@ class TFRecord:
             return None
         actual = None if start else _compression.announced(header)
         if actual:
-            raise DecodeError(_compression.advice(actual))
+            raise _compression.wrong_compression(actual)
         if len(header) < self.header_size:
             raise cut_short(self.header_size, len(header))
         doubt = "" if start else ", so this may not be a TFRecord file"
@@ -178,7 +190,7 @@ class Decoder(Generic[_M]):
             raise in_record(error, number) from None
 
 
-def read(
+def read_records(
     source: _files.Source,
     compression: _compression.Compression,
     framing: Framing,
@@ -191,13 +203,13 @@ def read(
     decoder, limit = Decoder(cls, max_depth), size_limit(max_size)
 
     def messages() -> Iterator[_M]:
-        with _compression.reading(source, compression) as file:
+        with _compression.decompressing(source, compression) as file:
             yield from map(decoder.decode, frames(file, framing, limit))
 
     return messages()
 
 
-def write(
+def write_records(
     target: _files.Target,
     compression: _compression.Compression,
     framing: Framing,
@@ -206,7 +218,7 @@ def write(
 ) -> int:
     count = 0
     compression = _compression.chosen(target, compression)
-    with _compression.writing(target, compression) as file:
+    with _compression.compressing(target, compression) as file:
         for message in messages:
             try:
                 if not hasattr(message, "encoded_len"):

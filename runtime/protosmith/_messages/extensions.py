@@ -6,18 +6,25 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-from . import _checks, _wire
-from ._declare import FieldSpec
-from ._declare import field as declare_field
-from ._engine import engine
-from ._errors import DecodeError, EncodeError, within
-from ._limits import DEFAULT_DEPTH, depth_limit
-from ._message import Message
-from ._table import Field
-from ._view import View, unwrapped
+from .._core import (
+    DEFAULT_DEPTH,
+    DecodeError,
+    EncodeError,
+    Field,
+    FieldSpec,
+    checked,
+    depth_limit,
+    wire,
+    within,
+    wrong_type,
+)
+from .._core import field as declare_field
+from .._engine import engine
+from .message import Message
+from .wrappers import unwrapped
 
 if TYPE_CHECKING:
-    from ._file import File
+    from .._upward import File, View
 
 _M = TypeVar("_M", bound=Message, contravariant=True)
 _V = TypeVar("_V")
@@ -62,15 +69,13 @@ class Extension(Generic[_M, _V]):
     def set(self, message: _M, value: _V, *, max_depth: int = DEFAULT_DEPTH) -> None:
         """Store a copy of `value`, in place of any earlier one."""
         rest = self._split(message)[1]
-        holder = self._holder(value=_checks.checked(self._field, value))
+        holder = self._holder(value=checked(self._field, value))
         try:
             data = engine.encode(holder, True, False, depth_limit(max_depth))
         except EncodeError as error:
             raise self._relabelled(error) from None
         if data and self._is_set_item:
-            data = (
-                b"\x0b\x10" + _wire.varint(self.number) + b"\x1a" + data[1:] + b"\x0c"
-            )
+            data = b"\x0b\x10" + wire.varint(self.number) + b"\x1a" + data[1:] + b"\x0c"
         engine.set_unknown(message, rest + data)
 
     def clear(self, message: _M) -> None:
@@ -114,23 +119,23 @@ class Extension(Generic[_M, _V]):
     def _split(self, message: Any) -> tuple[bytes, bytes]:
         """This extension's records as the holder reads them, and all the others."""
         if not isinstance(message, self.extendee):
-            error = _checks.wrong_type(self.extendee.__qualname__, message)
+            error = wrong_type(self.extendee.__qualname__, message)
             raise TypeError(f"{self.full_name}: {error._reason}")
         data = engine.get_unknown(message)
         own, rest = bytearray(), bytearray()
-        for record in _wire.records(data):
+        for record in wire.records(data):
             if held := self._as_held(data, record):
                 own += held
             else:
                 rest += data[record.start : record.end]
         return bytes(own), bytes(rest)
 
-    def _as_held(self, data: bytes, record: _wire.Record) -> bytes:
+    def _as_held(self, data: bytes, record: wire.Record) -> bytes:
         """A record as the holder reads it, or nothing if it is not this extension's."""
         number, field = record.number, self._field
-        if self._is_set_item and record[:2] == (1, _wire.START_GROUP):
-            number, record = _wire.message_set_item(data, record) or (0, record)
-        wire_types = (field.wire_type, _wire.LENGTH if field.packable else None)
+        if self._is_set_item and record[:2] == (1, wire.START_GROUP):
+            number, record = wire.message_set_item(data, record) or (0, record)
+        wire_types = (field.wire_type, wire.LENGTH if field.packable else None)
         if number != self.number or record.wire_type not in wire_types:
             return b""
         if self._is_set_item:

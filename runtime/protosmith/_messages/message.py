@@ -3,20 +3,48 @@
 from __future__ import annotations
 
 import copyreg
-from typing import TYPE_CHECKING, Any, ClassVar, Self, dataclass_transform, overload
+from typing import (
+    TYPE_CHECKING,
+    Any,
+    ClassVar,
+    Self,
+    TypeVar,
+    dataclass_transform,
+    overload,
+)
 
-from . import _framing, _wire
-from ._checks import refuse_keyword, refuse_rival_members, wrong_type
-from ._declare import Declaration, FieldSpec, OneofSpec
-from ._engine import engine
-from ._errors import DecodeError, EncodeError, within
-from ._framing import Buffer, Reader, Writer
-from ._limits import DEFAULT_DEPTH, DEPTH_CEILING, depth_limit
-from ._pydantic.for_fastapi import DataclassFields
-from ._table import table_of
+from .. import _upward
+from .._core import (
+    DEFAULT_DEPTH,
+    DEPTH_CEILING,
+    Buffer,
+    Declaration,
+    DecodeError,
+    EncodeError,
+    FieldSpec,
+    OneofSpec,
+    Reader,
+    Writer,
+    as_bytes,
+    depth_limit,
+    read_frame,
+    refuse_keyword,
+    refuse_rival_members,
+    table_of,
+    wire,
+    within,
+    write_into,
+    wrong_type,
+)
+from .._engine import engine
+from .for_fastapi import DataclassFields
+from .reprs import message_repr
 
 if TYPE_CHECKING:
-    from ._registry import Registry
+    from .._upward import Registry
+
+
+_M = TypeVar("_M", bound="Message")
 
 
 class _MessageType(engine.Meta):
@@ -119,7 +147,7 @@ class Message(engine.Base, metaclass=_MessageType):
     ) -> bytes | int:
         """Like `encode`, or `encode_into` given a buffer, after a varint length."""
         data = engine.encode(self, partial, deterministic, depth_limit(max_depth))
-        data = _wire.varint(len(data)) + data
+        data = wire.varint(len(data)) + data
         return data if buffer is None else _write_into(self, buffer, data)
 
     @engine.shortcut
@@ -131,7 +159,7 @@ class Message(engine.Base, metaclass=_MessageType):
     @engine.shortcut
     def decode(cls, data: Buffer, *, max_depth: int = DEFAULT_DEPTH) -> Self:
         """Parse wire bytes. Every fault is raised here, as a DecodeError."""
-        return engine.decode(cls, _framing.as_bytes(data), depth_limit(max_depth))
+        return engine.decode(cls, as_bytes(data), depth_limit(max_depth))
 
     @classmethod
     def decode_length_delimited(
@@ -154,7 +182,7 @@ class Message(engine.Base, metaclass=_MessageType):
         if isinstance(source, Message):
             _check_same_type(self, source)
             source = engine.encode(source, True, False, depth)
-        engine.merge(self, _framing.as_bytes(source), depth)
+        engine.merge(self, as_bytes(source), depth)
 
     def merge_length_delimited(
         self, source: Buffer | Reader, *, max_depth: int = DEFAULT_DEPTH
@@ -216,9 +244,7 @@ class Message(engine.Base, metaclass=_MessageType):
         `print_defaults` adds the empty and zero fields that have no presence.
         `schema_names` writes `snake_case` keys as the schema does, not in camel case.
         """
-        from ._formats.transcoding import to_json
-
-        return to_json(
+        return _upward.json.to_json(
             self,
             registry,
             depth_limit(max_depth),
@@ -239,10 +265,10 @@ class Message(engine.Base, metaclass=_MessageType):
         max_depth: int = DEFAULT_DEPTH,
     ) -> Self:
         """Parse ProtoJSON. `ignore_unknown` skips unknown fields and enum names."""
-        from ._formats.transcoding import from_json
-
         depth = depth_limit(max_depth)
-        return from_json(cls, text, registry, depth, ignore_unknown=ignore_unknown)
+        return _upward.json.from_json(
+            cls, text, registry, depth, ignore_unknown=ignore_unknown
+        )
 
     def to_text(
         self,
@@ -253,10 +279,8 @@ class Message(engine.Base, metaclass=_MessageType):
         max_depth: int = DEFAULT_DEPTH,
     ) -> str:
         """Return text format. `print_unknown` adds unknown fields, by number."""
-        from ._formats.text_writer import to_text
-
         depth = depth_limit(max_depth)
-        return to_text(
+        return _upward.text.to_text(
             self, registry, depth, one_line=one_line, print_unknown=print_unknown
         )
 
@@ -270,10 +294,10 @@ class Message(engine.Base, metaclass=_MessageType):
         max_depth: int = DEFAULT_DEPTH,
     ) -> Self:
         """Parse text format. `ignore_unknown` skips unknown fields and enum names."""
-        from ._formats.text_reader import from_text
-
         depth = depth_limit(max_depth)
-        return from_text(cls, text, registry, depth, ignore_unknown=ignore_unknown)
+        return _upward.text.from_text(
+            cls, text, registry, depth, ignore_unknown=ignore_unknown
+        )
 
     def to_dict(
         self,
@@ -290,17 +314,9 @@ class Message(engine.Base, metaclass=_MessageType):
         `json` gives what `to_json` would print instead, as objects: for a well-known
         type such as Timestamp, that is not a dict. The other options are `to_json`'s.
         """
-        from ._formats.dict_writer import DictWriter
-        from ._formats.json_writer import JsonWriter
-
-        writer = (JsonWriter if json else DictWriter)(
-            self,
-            registry,
-            print_defaults=print_defaults,
-            schema_names=schema_names,
-            enums_as_numbers=enums_as_numbers,
-        )
-        return writer.write(depth_limit(max_depth))
+        form = _upward.json if json else _upward.dicts
+        flags = print_defaults, schema_names, enums_as_numbers
+        return form.to_dict(self, registry, depth_limit(max_depth), *flags)
 
     @classmethod
     def from_dict(
@@ -313,12 +329,8 @@ class Message(engine.Base, metaclass=_MessageType):
         max_depth: int = DEFAULT_DEPTH,
     ) -> Self:
         """Build from what `to_dict` returns, sharing nothing with it."""
-        from ._formats.dict_reader import DictReader
-        from ._formats.json_reader import JsonReader
-
-        kind = JsonReader if json else DictReader
-        reader = kind(cls, registry, ignore_unknown=ignore_unknown)
-        return reader.read(data, depth_limit(max_depth))
+        read = _upward.json.from_dict if json else _upward.dicts.from_dict
+        return read(cls, data, registry, depth_limit(max_depth), ignore_unknown)
 
     def __bytes__(self) -> bytes:
         return engine.encode(self, False, False, DEFAULT_DEPTH)
@@ -330,8 +342,6 @@ class Message(engine.Base, metaclass=_MessageType):
         return engine.equal(self, other)  # type: ignore[arg-type]
 
     def __repr__(self) -> str:
-        from ._repr import message_repr
-
         return message_repr(self)
 
     def __copy__(self) -> Self:
@@ -365,15 +375,20 @@ class Message(engine.Base, metaclass=_MessageType):
 
     @classmethod
     def __get_pydantic_core_schema__(cls, source: Any, handler: Any, /) -> Any:
-        from ._pydantic.core import schema_of
-
-        return schema_of(cls)
+        return _upward.pydantic.core_schema(cls)
 
     @classmethod
     def __get_pydantic_json_schema__(cls, schema: Any, handler: Any, /) -> Any:
-        from ._pydantic.json_schema import schema_of
+        return _upward.pydantic.json_schema(cls, handler)
 
-        return schema_of(cls, handler)
+
+def as_instance(cls: type[_M], message: Any) -> _M:
+    """The message as a user's subclass, made like `decode` does: without `__init__`."""
+    if cls is table_of(cls).cls:
+        return message  # type: ignore[no-any-return]
+    result = engine.blank(cls)
+    engine.assign(result, message)
+    return result
 
 
 def _check_same_type(message: Message, other: object) -> None:
@@ -384,14 +399,14 @@ def _check_same_type(message: Message, other: object) -> None:
 
 def _write_into(message: Message, buffer: Buffer | Writer, data: bytes) -> int:
     try:
-        return _framing.write_into(buffer, data)
+        return write_into(buffer, data)
     except EncodeError as error:
         raise within(error, table_of(type(message)).name) from None
 
 
 def _read_frame(cls: type[Message], source: Buffer | Reader) -> tuple[bytes, int]:
     try:
-        return _framing.read_frame(source)
+        return read_frame(source)
     except DecodeError as error:
         raise within(error, table_of(cls).name) from None
 
@@ -403,18 +418,18 @@ def _shifted(error: DecodeError, distance: int) -> DecodeError:
 
 def _one_record(number: int, wire_type: int, data: Buffer) -> tuple[bytes, bytes]:
     """A field's tag and its whole record, refusing bytes after the value."""
-    if not 1 <= number <= _wire.MAX_NUMBER:
+    if not 1 <= number <= wire.MAX_NUMBER:
         raise DecodeError(f"{number} is not a valid field number", offset=0)
-    if not 0 <= wire_type <= _wire.FIXED32:
+    if not 0 <= wire_type <= wire.FIXED32:
         raise DecodeError(f"{wire_type} is not a valid wire type", offset=0)
-    value = _framing.as_bytes(data)
+    value = as_bytes(data)
     key = number << 3 | wire_type
     try:
-        spare = len(value) - _wire.skip_value(value, 0, len(value), key, DEPTH_CEILING)
+        spare = len(value) - wire.skip_value(value, 0, len(value), key, DEPTH_CEILING)
     except DecodeError:
         # Merging finds the same fault, and names the field.
         spare = 0
     if spare:
         raise DecodeError(f"{spare} bytes follow the value", offset=len(value) - spare)
-    tag = _wire.varint(key)
-    return tag, _framing.as_bytes(tag + value)
+    tag = wire.varint(key)
+    return tag, as_bytes(tag + value)

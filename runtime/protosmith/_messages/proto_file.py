@@ -7,9 +7,9 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from ._enum import Enum
-from ._extension import Extension
-from ._message import Message
+from .._core import Enum
+from .extensions import Extension
+from .message import Message
 
 FORMAT = 1
 

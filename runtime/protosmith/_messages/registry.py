@@ -8,11 +8,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from types import ModuleType
 from typing import Any, TypeVar
 
-from ._enum import Enum
-from ._errors import brief, suggestion
-from ._extension import Extension
-from ._file import File
-from ._message import Message
+from .. import _upward
+from .._core import Enum, brief, suggestion
+from .extensions import Extension
+from .message import Message
+from .proto_file import File
 
 _T = TypeVar("_T")
 _Source = ModuleType | type[Message] | type[Enum] | Extension[Any, Any]
@@ -66,20 +66,21 @@ class Registry:
     def _find(self, kind: str, known: Mapping[str, _T], name: str) -> _T:
         found = known.get(name.removeprefix("."))
         if found is None:
-            raise NotFound(self._miss(kind, known, name))
+            raise NotFound("".join(self._miss(kind, known, name)))
         return found
 
-    def _miss(self, kind: str, known: Mapping[str, object], name: str) -> str:
+    def _miss(
+        self, kind: str, known: Mapping[str, object], name: str
+    ) -> tuple[str, str]:
+        """Why a name was not found, and a suggestion."""
         endings = [full for full in known if full.endswith("." + name)]
         hint = suggestion(endings[0] if endings else name, known)
-        return f"no {kind} named {brief(name, 200)}{self._advice}{hint}"
+        return f"no {kind} named {brief(name, 200)}{self._advice}", hint
 
     def _add(self, files: list[File]) -> None:
         """Add files, then their imports, then the well-known types. The first wins."""
-        from .wkt import Any as WellKnown
-
         seen: set[File] = set()
-        for queue in (files, list(_file_of(WellKnown).folder.values())):
+        for queue in (files, list(_file_of(_upward.wkt.Any).folder.values())):
             for file in queue:
                 if file not in seen:
                     seen.add(file)
@@ -144,7 +145,7 @@ def registry_around(cls: type[Message]) -> Registry:
 
 def _advice(package: str) -> str:
     option = "pass registry=protosmith.Registry.from_package"
-    if package == f"{__package__}.wkt":
+    if package == "protosmith.wkt":
         return f"; import the package that declares it, and {option}(package)"
     if package and package not in sys.modules:
         return "; load its schema too, or pass a registry= that has it"

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import itertools
-import struct
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from ._engine import engine
-from ._enum import Enum
-from ._limits import DEFAULT_DEPTH, with_stack
-from ._message import Message
-from ._table import Field
+from .._core import DEFAULT_DEPTH, Enum, Field, shortest_float, with_stack
+from .._engine import engine
+
+if TYPE_CHECKING:
+    from .._upward import Message
 
 _LONGEST_TEXT = 200
 _MOST_ITEMS = 20
@@ -26,26 +25,12 @@ def value_repr(field: Field, value: Any) -> str:
     return with_stack(lambda: _Printer().value(field, value))
 
 
-def shortest_float(value: float) -> float:
-    """The number with the fewest digits that rounds to the same 32 bits."""
-    try:
-        bits = struct.pack("<f", value)
-    except OverflowError:
-        return value
-    # Where fewer than six digits do, a normal float's six are those and zeros.
-    for digits in range(6 if abs(value) > 1.2e-38 else 1, 10):
-        candidate = float(f"{value:.{digits}g}")
-        if abs(candidate) < 3.40282356e38 and struct.pack("<f", candidate) == bits:
-            return candidate
-    return value
-
-
 class _Printer:
     def __init__(self) -> None:
         self.open: list[int] = []
         self.budget = _MOST_VALUES
 
-    def message(self, message: Message) -> str:
+    def message(self, message: Any) -> str:
         title = type(message).__qualname__
         if id(message) in self.open or len(self.open) > DEFAULT_DEPTH:
             return f"{title}(...)"
@@ -80,7 +65,7 @@ class _Printer:
 
     def value(self, field: Field, value: Any) -> str:
         self.budget -= 1
-        if isinstance(value, Message):
+        if isinstance(value, engine.Base):
             return self.message(value)
         if field.kind == "float" and type(value) is float:
             return repr(shortest_float(value))

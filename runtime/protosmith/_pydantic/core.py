@@ -15,16 +15,11 @@ from pydantic_core import (
     core_schema,
 )
 
-from .._checks import wrong_type
-from .._declare import field
-from .._enum import Enum
-from .._errors import DecodeError, Error
-from .._formats.json_reader import JsonReader
-from .._limits import DEFAULT_DEPTH
-from .._message import Message
-from .._table import Field
-from .._view import View
-from .json_schema import definition_key
+from .._core import DEFAULT_DEPTH, DecodeError, Enum, Error, Field, field, wrong_type
+from .._formats.json import JsonReader
+from .._messages import Message
+from .._views import View
+from .schemas import definition_key
 
 
 def schema_of(cls: type[Message]) -> core_schema.CoreSchema:
@@ -67,7 +62,7 @@ def enum_schema_of(cls: type[Enum]) -> core_schema.CoreSchema:
                 return as_field.convert(value)
             return reader.value(as_field, value, 0)
         except Error as error:
-            raise _invalid(cls, error._reason, value, ()) from None
+            raise _invalid(cls, error._reason + error._hint, value, ()) from None
 
     serialization = core_schema.plain_serializer_function_ser_schema(
         serialize, info_arg=True
@@ -85,7 +80,7 @@ def _parse(cls: type[Message], data: Any) -> Message:
     try:
         return reader.read(data, DEFAULT_DEPTH)
     except DecodeError as error:
-        raise _invalid(cls, error._reason, data, reader.route) from None
+        raise _invalid(cls, error._reason + error._hint, data, reader.route) from None
 
 
 def _invalid(

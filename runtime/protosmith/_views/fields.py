@@ -7,11 +7,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from ._checks import plain_or_same
-from ._engine import engine
-from ._message import Message
-from ._table import Field, Oneof, table_of
-from ._view import view_class_of, wrap
+from .._core import Field, Oneof, plain_or_same, table_of
+from .._engine import engine
+from .._messages import Message
+from .classes import view_class_of, wrap
 
 _Reader = Callable[[Any], Any]
 # Makes an element safe to hand out. None where every element already is.

@@ -4,11 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from ._compare import unknown_by_number
-from ._engine import engine
-from ._limits import with_stack
-from ._message import Message
-from ._table import Field
+from .._core import Field, unknown_by_number, with_stack
+from .._engine import engine
+from .._messages import Message
 
 
 def message_hash(message: Message) -> int:

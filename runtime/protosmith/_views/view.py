@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib
 from collections.abc import Callable
 from types import GenericAlias
 from typing import (
@@ -18,11 +17,12 @@ from typing import (
     overload,
 )
 
-from ._checks import wrong_type
-from ._engine import engine
-from ._framing import Buffer, Writer
-from ._limits import DEFAULT_DEPTH, DEPTH_CEILING
-from ._message import Message
+from .._core import DEFAULT_DEPTH, DEPTH_CEILING, Buffer, Writer, wrong_type
+from .._engine import engine
+from .._messages import Message, Wrapper, unwrapped
+from .classes import views_beside, wrap
+from .fields import reader
+from .hashing import message_hash
 
 _M = TypeVar("_M", bound=Message, covariant=True)
 _V = TypeVar("_V", bound="View[Any]")
@@ -82,8 +82,6 @@ class _Getter:
     def __get__(self, view: object, cls: type | None = None) -> Any:
         if view is None:
             return self
-        from ._view_fields import reader
-
         read = reader(self.owner._message_class, self.attribute)
         setattr(self.owner, self.attribute, property(read))
         return read(view)
@@ -97,21 +95,18 @@ class _ViewType(type):
         for base in namespace.get("__orig_bases__", ()):
             if type(base) is GenericAlias and hasattr(base.__args__[0], "_declaration"):
                 cls._message_class = base.__args__[0]
-                _views_beside(cls._message_class).setdefault(cls._message_class, cls)
+                views_beside(cls._message_class).setdefault(cls._message_class, cls)
         return cls
 
 
-class View(Generic[_M], metaclass=_ViewType):
+class View(Wrapper, Generic[_M], metaclass=_ViewType):
     """A live, deeply read-only view of a message, or of another view's message."""
 
     __module__ = "protosmith"
-    __slots__ = ("__weakref__", "_frozen", "_hash", "_message")
+    __slots__ = ("__weakref__", "_hash")
 
     if TYPE_CHECKING:
         _message_class: ClassVar[type[Message]]
-        _message: Any
-        # Whether only views can reach the message, so that it never changes.
-        _frozen: bool
         _hash: int
 
     def __new__(cls, source: _M | View[_M], /) -> Self:
@@ -177,8 +172,6 @@ class View(Generic[_M], metaclass=_ViewType):
                 "can change; protosmith.freeze(view) gives a snapshot that is not"
             )
         if not hasattr(self, "_hash"):
-            from ._hashing import message_hash
-
             object.__setattr__(self, "_hash", message_hash(self._message))
         return self._hash
 
@@ -203,30 +196,6 @@ class View(Generic[_M], metaclass=_ViewType):
             refuse_write(self, f"delete {name!r}")
 
 
-_new = object.__new__
-_set_message = vars(View)["_message"].__set__
-_set_frozen = vars(View)["_frozen"].__set__
-
-
-def wrap(cls: type[_V], frozen: bool, message: Message) -> _V:
-    view = _new(cls)
-    _set_message(view, message)
-    _set_frozen(view, frozen)
-    return view
-
-
-def unwrapped(value: object) -> Any:
-    """A view's message, and any other value as it is."""
-    return value._message if isinstance(value, View) else value
-
-
-def message_of(source: object) -> Message:
-    message = unwrapped(source)
-    if not isinstance(message, Message):
-        raise TypeError(wrong_type("a message or a view", source)._reason)
-    return message
-
-
 def refuse_write(
     view: View[Any], action: str, kind: type[Exception] = AttributeError
 ) -> NoReturn:
@@ -234,26 +203,6 @@ def refuse_write(
         f"cannot {action}: {type(view).__qualname__} is read-only; "
         "its clone() is a message that can be changed"
     )
-
-
-def _views_beside(cls: type[Message]) -> dict[type[Message], type[View[Any]]]:
-    file = cls._declaration.file
-    return {} if file is None else file.derived.setdefault(View, {})
-
-
-def view_class_of(cls: type[Message]) -> type[View[Any]]:
-    """The generated view of a generated class, imported if need be."""
-    views = _views_beside(cls)
-    if cls not in views:
-        module = cls.__module__.removesuffix("_pb") + "_view"
-        try:
-            importlib.import_module(module)
-        except ModuleNotFoundError:
-            raise LookupError(
-                f"{cls._declaration.full_name} has no view; "
-                "generate or load its schema with the option `views`"
-            ) from None
-    return views[cls]
 
 
 def freeze(view: _V, /) -> _V:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import TypeVar
 
-from . import _wkt_methods as methods
-from ._limits import DEFAULT_DEPTH
-from ._message import Message
-from ._view import View, forwarded, unwrapped
+from .. import _messages as methods
+from .._core import DEFAULT_DEPTH
+from .._messages import Message, unwrapped
+from .view import View, forwarded
 
 _M = TypeVar("_M", bound=Message)
 

@@ -20,7 +20,7 @@ from typing import Any, Generic, Self, Unpack
 
 import grpc
 
-from .._errors import EncodeError
+from .._core import EncodeError
 from ._rpc import CallOptions, Request, Response, Rpc, Stub, stream_of
 
 

@@ -9,10 +9,8 @@ from typing import Any, ClassVar, Generic, Self, TypedDict, TypeVar
 
 import grpc
 
-from .._checks import wrong_type
-from .._errors import DecodeError, EncodeError
-from .._file import FORMAT
-from .._message import Message
+from .._core import DecodeError, EncodeError, wrong_type
+from .._messages import FORMAT, Message
 
 Request = TypeVar("Request", bound=Message)
 Response = TypeVar("Response", bound=Message)

@@ -11,7 +11,7 @@ from typing import Any, ClassVar, TypeAlias
 
 import grpc
 
-from .._errors import EncodeError
+from .._core import EncodeError
 from ._rpc import Rpc, Stub
 
 Context: TypeAlias = grpc.ServicerContext

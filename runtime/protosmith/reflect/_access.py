@@ -5,15 +5,11 @@ from __future__ import annotations
 import math
 from typing import Any
 
+from .._core import DEFAULT_DEPTH, from_root, table_of
 from .._engine import engine
-from .._extension import Extension
-from .._formats.lookup import Lookup
-from .._formats.writing import from_root, split_unknown
-from .._limits import DEFAULT_DEPTH
-from .._message import Message
-from .._registry import Registry
-from .._table import table_of
-from .._view import View, message_of, refuse_write
+from .._formats import Lookup, split_unknown
+from .._messages import Extension, Message, Registry, message_of
+from .._views import View, refuse_write
 from ._descriptors import (
     ExtensionDescriptor,
     FieldDescriptor,

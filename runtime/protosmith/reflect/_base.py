@@ -5,10 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
-from .._errors import brief, suggestion
-from .._file import File
-from .._message import Message
-from .._registry import NotFound
+from .._core import brief, suggestion
+from .._messages import File, Message, NotFound
 
 _Proto = TypeVar("_Proto", bound=Message)
 _Options = TypeVar("_Options", bound=Message)

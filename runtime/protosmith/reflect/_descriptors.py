@@ -11,12 +11,8 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from .. import wkt
-from .._enum import Enum
-from .._extension import Extension
-from .._file import File
-from .._limits import DEPTH_CEILING
-from .._message import Message
-from .._table import Field, Oneof, table_of
+from .._core import DEPTH_CEILING, Enum, Field, Oneof, table_of
+from .._messages import Extension, File, Message
 from ._base import Descriptor, qualified, with_imports
 
 _Proto = TypeVar("_Proto", bound=Message)

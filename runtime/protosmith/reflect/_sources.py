@@ -6,14 +6,10 @@ from types import ModuleType
 from typing import Any, TypeVar, overload
 
 from .. import wkt
+from .._core import Enum, Error, brief
 from .._engine import engine
-from .._enum import Enum
-from .._errors import Error, brief
-from .._extension import Extension
-from .._file import File
-from .._message import Message
-from .._registry import Registry
-from .._view import View, view_class_of, wrap
+from .._messages import Extension, File, Message, Registry
+from .._views import View, view_class_of, wrap
 from ._base import Descriptor, with_imports
 from ._descriptors import (
     EnumDescriptor,

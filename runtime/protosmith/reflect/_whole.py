@@ -4,19 +4,24 @@ from __future__ import annotations
 
 from functools import partial
 
-from .. import _wire
-from .._children import children
+from .._core import (
+    DEFAULT_DEPTH,
+    EncodeError,
+    Step,
+    Table,
+    UnknownField,
+    children,
+    format_path,
+    from_root,
+    missing_required,
+    parse_unknown,
+    table_of,
+    wire,
+    within,
+)
 from .._engine import engine
-from .._errors import EncodeError, Step, format_path, within
-from .._formats.lookup import Lookup
-from .._formats.writing import from_root, split_unknown
-from .._limits import DEFAULT_DEPTH
-from .._message import Message
-from .._registry import Registry
-from .._required import missing_required
-from .._table import Table, table_of
-from .._unknown import UnknownField, parse_unknown
-from .._view import message_of
+from .._formats import Lookup, split_unknown
+from .._messages import Message, Registry, message_of
 from ._access import Readable, extensions_and_unknown, writable
 
 _Path = tuple[Step, ...]
@@ -45,9 +50,9 @@ def discard_unknown_fields(message: Message, /) -> None:
 def _extensions(table: Table, data: bytes) -> bytes:
     return b"".join(
         data[record.start : record.end]
-        for record in _wire.records(data)
+        for record in wire.records(data)
         if any(first <= record.number <= last for first, last in table.extension_ranges)
-        or (table.message_set and record[:2] == (1, _wire.START_GROUP))
+        or (table.message_set and record[:2] == (1, wire.START_GROUP))
     )
 
 

@@ -3,6 +3,7 @@
 Both engines offer exactly these names. Everything else is written once, above them.
 """
 
+from .clone_and_equal import clone, equal
 from .decoder import decode, load_field, merge
 from .encoder import encode, field_records
 from .storage import (
@@ -16,8 +17,6 @@ from .storage import (
     set_unknown,
     shortcut,
 )
-from .transcoder import try_from_json, try_to_json
-from .walks import clone, equal
 
 __all__ = [
     "Base",
@@ -36,6 +35,4 @@ __all__ = [
     "set_fields",
     "set_unknown",
     "shortcut",
-    "try_from_json",
-    "try_to_json",
 ]

@@ -4,15 +4,21 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from .._checks import plain_or_same
-from .._compare import same_floats, same_unknown
-from .._errors import EncodeError
-from .._limits import DEPTH_CEILING, TOO_DEEP_TO_WALK, with_stack
-from .._table import Field, table_of
+from ..._core import (
+    DEPTH_CEILING,
+    TOO_DEEP_TO_WALK,
+    EncodeError,
+    Field,
+    plain_or_same,
+    same_floats,
+    same_unknown,
+    table_of,
+    with_stack,
+)
 from .storage import blank, get_unknown, set_unknown, store
 
 if TYPE_CHECKING:
-    from .._message import Message
+    from ..._upward import Message
 
 _M = TypeVar("_M", bound="Message")
 

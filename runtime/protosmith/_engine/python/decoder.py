@@ -5,17 +5,27 @@ from __future__ import annotations
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
-from .. import _wire
-from .._errors import DecodeError
-from .._limits import DEFAULT_DEPTH, TOO_DEEP_TO_READ, with_stack
-from .._table import Field, Table, table_of
-from .._wire import END_GROUP, LENGTH, START_GROUP, VARINT, read_length
+from ..._core import (
+    DEFAULT_DEPTH,
+    END_GROUP,
+    LENGTH,
+    START_GROUP,
+    TOO_DEEP_TO_READ,
+    VARINT,
+    DecodeError,
+    Field,
+    Table,
+    read_length,
+    table_of,
+    wire,
+    with_stack,
+)
 from . import scalars
-from .fault import Fault, Visit, count_earlier
+from .error_paths import Fault, Visit, count_earlier
 from .storage import add_unknown, blank, store
 
 if TYPE_CHECKING:
-    from .._message import Message
+    from ..._upward import Message
 
 _M = TypeVar("_M", bound="Message")
 
@@ -115,14 +125,14 @@ def _read(
             record = pos
             step = plan.get(key := data[pos]) if data[pos] < 0x80 else None
             if step is None:
-                key, pos = _wire.read_tag(data, pos, end)
+                key, pos = wire.read_tag(data, pos, end)
                 step = plan.get(key)
             else:
                 pos += 1
             if step is None:
                 if key == group << 3 | END_GROUP:
                     return pos
-                pos = _wire.skip_value(data, pos, end, key, depth)
+                pos = wire.skip_value(data, pos, end, key, depth)
                 _keep(target, data[record:pos])
                 continue
             action, field, tool = step
@@ -148,7 +158,7 @@ def _read(
                 return pos
         if group:
             record = end
-            raise _wire.unclosed_group(group, end)
+            raise wire.unclosed_group(group, end)
     except (DecodeError, Fault) as error:
         fault = error if isinstance(error, Fault) else Fault(error)
         fault.trail.append(
@@ -204,7 +214,7 @@ def _read_packed(
     while pos < end:
         value, after = read(data, pos, end)
         if value is None:
-            _keep(target, _wire.tag(field.number, VARINT) + data[pos:after])
+            _keep(target, wire.tag(field.number, VARINT) + data[pos:after])
         else:
             values.append(value)
         pos = after
@@ -235,7 +245,7 @@ def _has_stray(field: Field, data: bytes, pos: int, end: int) -> bool:
     read = scalars.reader(field)
     return any(
         read(data, record.value_start, record.end)[0] is None
-        for record in _wire.records(data, pos, end)
+        for record in wire.records(data, pos, end)
         if record[:2] == (field.number, VARINT)
     )
 
@@ -254,10 +264,10 @@ def _check_extension(
 def _check_set_item(
     table: Table, data: bytes, record: int, pos: int, end: int, depth: int
 ) -> int:
-    stop = _wire.skip_value(data, pos, end, 1 << 3 | START_GROUP, depth)
-    item = _wire.message_set_item(data, _wire.Record(1, START_GROUP, record, pos, stop))
+    stop = wire.skip_value(data, pos, end, 1 << 3 | START_GROUP, depth)
+    item = wire.message_set_item(data, wire.Record(1, START_GROUP, record, pos, stop))
     if item is not None and item[0] in table.extensions:
         field = table.extensions[item[0]]
-        pos, end = _wire.content(data, item[1])
+        pos, end = wire.content(data, item[1])
         _read(table_of(field.cls), None, data, pos, end, depth - 1)
     return stop

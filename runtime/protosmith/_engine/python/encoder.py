@@ -4,18 +4,29 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
-from .. import _wire
-from .._checks import plain_elements, wrong_container
-from .._errors import EncodeError, Key, within
-from .._limits import DEFAULT_DEPTH, MAX_SIZE, TOO_DEEP_TO_WRITE, TOO_LARGE, with_stack
-from .._required import missing_required_error
-from .._table import Field, Table, table_of
+from ..._core import (
+    DEFAULT_DEPTH,
+    MAX_SIZE,
+    TOO_DEEP_TO_WRITE,
+    TOO_LARGE,
+    EncodeError,
+    Field,
+    Key,
+    Table,
+    missing_required_error,
+    plain_elements,
+    table_of,
+    wire,
+    with_stack,
+    within,
+    wrong_container,
+)
 from . import scalars
 from .scalars import with_length
 from .storage import occupied
 
 if TYPE_CHECKING:
-    from .._message import Message
+    from ..._upward import Message
 
 
 class _Options(NamedTuple):
@@ -71,8 +82,8 @@ def refuse_size(table: Table) -> NoReturn:
 
 def _step(field: Field) -> _Step:
     if field.packed:
-        return field, _wire.tag(field.number, _wire.LENGTH), scalars.writer(field)
-    tag = _wire.tag(field.number, field.wire_type)
+        return field, wire.tag(field.number, wire.LENGTH), scalars.writer(field)
+    tag = wire.tag(field.number, field.wire_type)
     return field, tag, scalars.record_writer(field, tag)
 
 
@@ -127,8 +138,8 @@ def _record(step: _Step, value: Any, options: _Options, depth: int) -> bytes:
         raise EncodeError(TOO_DEEP_TO_WRITE)
     body = _message(cls._declaration.table or table_of(cls), value, options, depth - 1)
     if field.delimited:
-        return tag + body + _wire.tag(field.number, _wire.END_GROUP)
-    return tag + _wire.varint(len(body)) + body
+        return tag + body + wire.tag(field.number, wire.END_GROUP)
+    return tag + wire.varint(len(body)) + body
 
 
 def _list(
@@ -137,7 +148,7 @@ def _list(
     field, tag, write = step
     if field.packed:
         plain = plain_elements(field, values)
-        if field.wire_type == _wire.VARINT:
+        if field.wire_type == wire.VARINT:
             return tag + with_length(b"".join(map(write, plain)))
         return tag + with_length(scalars.pack_fixed(field.kind, plain))
     out = bytearray()

@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-from .. import _wire
-from .._errors import DecodeError, Key, Step, within
-from .._limits import DEPTH_CEILING
-from .._table import Table
+from ..._core import DEPTH_CEILING, DecodeError, Key, Step, Table, wire, within
 from . import scalars
 
 # One message on the way to a fault: its table, where the bad record starts, where the
@@ -29,7 +26,7 @@ class Fault(Exception):
 
 def _tag_at(data: bytes, record: int, end: int) -> tuple[int, int]:
     try:
-        return _wire.read_tag(data, record, end)
+        return wire.read_tag(data, record, end)
     except DecodeError:
         return 0, record
 
@@ -38,21 +35,21 @@ def count_earlier(data: bytes, start: int, record: int, end: int) -> int:
     wanted = _tag_at(data, record, end)[0]
     count = 0
     while start < record:
-        key, start = _wire.read_tag(data, start, record)
-        start = _wire.skip_value(data, start, record, key, DEPTH_CEILING)
+        key, start = wire.read_tag(data, start, record)
+        start = wire.skip_value(data, start, record, key, DEPTH_CEILING)
         count += key == wanted
     return count
 
 
 def _steps(data: bytes, table: Table, record: int, end: int, index: int) -> list[Step]:
     key, pos = _tag_at(data, record, end)
-    if table.message_set and key == 1 << 3 | _wire.START_GROUP:
+    if table.message_set and key == 1 << 3 | wire.START_GROUP:
         return _item_name(table, data, record, end)
     field = table.by_number.get(key >> 3) or table.extensions.get(key >> 3)
     if field is None or (table.cls is None and field.number == 2):
         return []
     if key & 7 != field.wire_type:
-        return [field.name] if field.packable and key & 7 == _wire.LENGTH else []
+        return [field.name] if field.packable and key & 7 == wire.LENGTH else []
     if field.entry is not None:
         return [field.name, *_entry_key(field.entry, data, pos, end)]
     return [field.name, index] if field.repeated else [field.name]
@@ -61,7 +58,7 @@ def _steps(data: bytes, table: Table, record: int, end: int, index: int) -> list
 def _item_name(table: Table, data: bytes, record: int, end: int) -> list[Step]:
     """The extension that a MessageSet item holds, if the item itself is whole."""
     try:
-        item = _wire.message_set_item(data, next(_wire.records(data, record, end)))
+        item = wire.message_set_item(data, next(wire.records(data, record, end)))
     except DecodeError:
         return []
     field = table.extensions.get(item[0]) if item else None
@@ -72,8 +69,8 @@ def _entry_key(entry: Table, data: bytes, pos: int, end: int) -> list[Step]:
     """The key of a damaged entry, if it leads the entry and is itself whole."""
     field = entry.fields[0]
     try:
-        pos, end = _wire.read_length(data, pos, end)
-        key, pos = _wire.read_tag(data, pos, end)
+        pos, end = wire.read_length(data, pos, end)
+        key, pos = wire.read_tag(data, pos, end)
         if key == 1 << 3 | field.wire_type:
             return [Key(scalars.reader(field)(data, pos, end)[0])]
     except DecodeError:

@@ -6,11 +6,17 @@ import struct
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from .. import _wire
-from .._enum import members_by_number
-from .._errors import DecodeError
-from .._table import Field
-from .._wire import MASK32, MASK64, read_length, read_varint, varint
+from ..._core import (
+    MASK32,
+    MASK64,
+    DecodeError,
+    Field,
+    members_by_number,
+    read_length,
+    read_varint,
+    varint,
+    wire,
+)
 from .storage import is_zero
 
 # Takes the data, a position and the end; returns a value and the position after it.
@@ -45,7 +51,7 @@ def reader(field: Field) -> Reader:
         return _string_reader("strict" if field.verified else "surrogateescape")
     if field.kind == "bytes":
         return _read_bytes
-    if field.kind in _wire.FIXED_FORMATS:
+    if field.kind in wire.FIXED_FORMATS:
         return _fixed_reader(field.kind)
     convert = _enum_lookup(field) if field.kind == "enum" else _FROM_VARINT[field.kind]
 
@@ -86,26 +92,26 @@ def _string_reader(errors: str) -> Reader:
 
 
 def _fixed_reader(kind: str) -> Reader:
-    layout = struct.Struct("<" + _wire.FIXED_FORMATS[kind])
+    layout = struct.Struct("<" + wire.FIXED_FORMATS[kind])
 
     def read(data: bytes, pos: int, end: int) -> tuple[Any, int]:
-        stop = _wire.advance(pos, layout.size, end)
+        stop = wire.advance(pos, layout.size, end)
         (value,) = layout.unpack_from(data, pos)
         if value != value and kind == "float":
-            (value,) = _wire.unpack_floats(data, pos, 1)
+            (value,) = wire.unpack_floats(data, pos, 1)
         return value, stop
 
     return read
 
 
 def unpack_fixed(kind: str, data: bytes, pos: int, end: int) -> Sequence[Any]:
-    code = _wire.FIXED_FORMATS[kind]
+    code = wire.FIXED_FORMATS[kind]
     count, spare = divmod(end - pos, size := struct.calcsize("<" + code))
     if spare:
         reason = f"{end - pos} bytes are not a whole number of {size}-byte values"
         raise DecodeError(reason, offset=pos)
     if kind == "float":
-        return _wire.unpack_floats(data, pos, count)
+        return wire.unpack_floats(data, pos, count)
     return struct.unpack_from(f"<{count}{code}", data, pos)
 
 
@@ -116,9 +122,9 @@ def writer(field: Field) -> Writer:
     if field.kind == "bytes":
         return with_length
     if field.kind == "float":
-        return lambda value: _wire.pack_floats((value,))
-    if field.kind in _wire.FIXED_FORMATS:
-        return struct.Struct("<" + _wire.FIXED_FORMATS[field.kind]).pack
+        return lambda value: wire.pack_floats((value,))
+    if field.kind in wire.FIXED_FORMATS:
+        return struct.Struct("<" + wire.FIXED_FORMATS[field.kind]).pack
     if field.kind in ("sint32", "sint64"):
         return lambda value: varint((value << 1) ^ (value >> 63))
     return lambda value: varint(value & MASK64)
@@ -161,5 +167,5 @@ def with_length(data: bytes) -> bytes:
 
 def pack_fixed(kind: str, values: Sequence[Any]) -> bytes:
     if kind == "float":
-        return _wire.pack_floats(values)
-    return struct.pack(f"<{len(values)}{_wire.FIXED_FORMATS[kind]}", *values)
+        return wire.pack_floats(values)
+    return struct.pack(f"<{len(values)}{wire.FIXED_FORMATS[kind]}", *values)

@@ -7,12 +7,21 @@ from collections.abc import Callable
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
-from .. import _checks
-from .._declare import Declaration
-from .._table import Field, Table, table_of
+from ..._core import (
+    Declaration,
+    Field,
+    Table,
+    checked,
+    checked_choice,
+    refuse_delete,
+    refuse_keyword,
+    refuse_positional,
+    refuse_rival_members,
+    table_of,
+)
 
 if TYPE_CHECKING:
-    from .._message import Message
+    from ..._upward import Message
 
 _M = TypeVar("_M", bound="Message")
 _F = TypeVar("_F", bound=Callable[..., Any])
@@ -47,37 +56,37 @@ class Base:
         def __delattr__(self, name: str) -> None:
             table = table_of(type(self))
             if name in table.by_attribute:
-                _checks.refuse_delete(table, name)
+                refuse_delete(table, name)
             object.__delattr__(self, name)
 
 
 def _initialize(message: Message, args: tuple[Any, ...], given: dict[str, Any]) -> None:
     table = table_of(type(message))
     if args:
-        _checks.refuse_positional(table)
+        refuse_positional(table, args)
     for name, value in given.items():
         target = table.by_attribute.get(name)
         if target is None:
-            _checks.refuse_keyword(table, name)
+            refuse_keyword(table, name)
         oneof = target.oneof if isinstance(target, Field) else target
         if oneof is not None:
             if value is None:
                 continue
             if getattr(message, oneof.attribute) is not None:
-                _checks.refuse_rival_members(table, given)
+                refuse_rival_members(table, given)
         _set(message, target, value)
 
 
 def _set(message: Message, target: Any, value: Any) -> None:
     if type(target) is not Field:
         if value is not None:
-            member, value = _checks.checked_choice(target, value)
+            member, value = checked_choice(target, value)
             value = (member.name, value)
         store(message, target.attribute, value)
     elif target.oneof is None:
-        store(message, target.attribute, _checks.checked(target, value))
+        store(message, target.attribute, checked(target, value))
     elif value is not None:
-        choice = (target.name, _checks.checked(target, value))
+        choice = (target.name, checked(target, value))
         store(message, target.oneof.attribute, choice)
     elif getattr(message, target.attribute) is not None:
         store(message, target.oneof.attribute, None)

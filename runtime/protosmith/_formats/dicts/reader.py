@@ -5,16 +5,23 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from typing import Any, Generic, TypeVar
 
-from .._checks import wrong_type
-from .._errors import DecodeError, Error, Key, Step, within
-from .._extension import Extension
-from .._limits import with_stack
-from .._message import Message
-from .._registry import Registry
-from .._table import Field, Table, table_of
-from .lookup import Lookup
-from .names import enum_member, no_such_field, no_such_member
-from .reading import add_extensions, as_instance, below, converted, repeat_error
+from ..._core import (
+    DecodeError,
+    Error,
+    Field,
+    Key,
+    Step,
+    Table,
+    no_such_field,
+    table_of,
+    with_stack,
+    within,
+    wrong_type,
+)
+from ..._messages import Extension, Message, Registry, as_instance
+from ..lookup import Lookup
+from ..names import enum_member, no_such_member
+from ..reading import add_extensions, below, converted, repeat_error
 
 _M = TypeVar("_M", bound=Message)
 

@@ -4,14 +4,21 @@ from __future__ import annotations
 
 from typing import Any
 
-from .._checks import plain_elements
-from .._engine import engine
-from .._errors import EncodeError, Key, within
-from .._message import Message
-from .._registry import Registry
-from .._table import Field, Table, table_of
-from .lookup import Lookup
-from .writing import below, checked_items, from_root, split_unknown
+from ..._core import (
+    EncodeError,
+    Field,
+    Key,
+    Table,
+    checked_items,
+    from_root,
+    plain_elements,
+    table_of,
+    within,
+)
+from ..._engine import engine
+from ..._messages import Message, Registry
+from ..lookup import Lookup
+from ..writing import below, split_unknown
 
 
 class DictWriter:
@@ -19,7 +26,6 @@ class DictWriter:
         self,
         root: Message,
         registry: Registry | None,
-        *,
         print_defaults: bool,
         schema_names: bool,
         enums_as_numbers: bool,

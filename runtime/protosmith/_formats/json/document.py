@@ -16,25 +16,32 @@ import json.scanner
 import re
 from typing import Any, NoReturn, TypeVar
 
-from .._errors import DecodeError, within
-from .._framing import Buffer
-from .._limits import DEPTH_CEILING, TOO_DEEP_TO_READ, with_stack
-from .._message import Message
-from .._registry import Registry
-from .._table import Table, table_of
-from . import json_places
-from .json_reader import JsonReader
-from .json_scalars import Number, RepeatedKey
-from .json_writer import JsonWriter
-from .source import as_text, placed
+from ..._core import (
+    DEPTH_CEILING,
+    TOO_DEEP_TO_READ,
+    Buffer,
+    DecodeError,
+    ErrorKind,
+    Table,
+    of_kind,
+    table_of,
+    with_stack,
+    within,
+)
+from ..._messages import Message, Registry
+from ..source import as_text, placed
+from . import places
+from .reader import JsonReader
+from .scalars import Number, RepeatedKey
+from .writer import JsonWriter
 
 _M = TypeVar("_M", bound=Message)
 
 # Each message takes at most an object, and a list around it.
 _DEEPEST = 2 * (DEPTH_CEILING + 1)
-_NOT_BRACKETS = re.compile(rf'(?:{json_places.STRING}|[^\[\]{{}}"]++)++', re.DOTALL)
+_NOT_BRACKETS = re.compile(rf'(?:{places.STRING}|[^\[\]{{}}"]++)++', re.DOTALL)
 _NESTING = {"[": 1, "{": 1, "]": -1, "}": -1}
-_CONSTANT = re.compile(rf"(?:{json_places.STRING}|[^\"NI-]|-(?!I))*+", re.DOTALL)
+_CONSTANT = re.compile(rf"(?:{places.STRING}|[^\"NI-]|-(?!I))*+", re.DOTALL)
 
 
 def to_json(
@@ -88,7 +95,7 @@ def from_json(
     try:
         return reader.read(data, depth)
     except DecodeError as error:
-        index = json_places.index_of(text, reader.route, reader.key_at_fault)
+        index = places.index_of(text, reader.route, reader.key_at_fault)
         raise placed(error, text, index) from None
 
 
@@ -137,6 +144,7 @@ def _parse(text: str) -> Any:
 def _load(table: Table, text: str) -> Any:
     # The parser recurses in C, so it must never see nesting that no message allows.
     end = _end_of_shallow(text)
+    kind: ErrorKind = "syntax"
     try:
         return _parse(text[:end])
     except json.JSONDecodeError as error:
@@ -144,12 +152,12 @@ def _load(table: Table, text: str) -> Any:
         cause = error.msg.removesuffix(" at").removesuffix(" starting")
         reason = f"is not valid JSON: {cause[0].lower()}{cause[1:]}"
         if index == end < len(text):
-            reason = TOO_DEEP_TO_READ
+            kind, reason = "other", TOO_DEEP_TO_READ
     except _BareConstant as error:
         index = len(_CONSTANT.findall(text)[0])
         reason = f"is not valid JSON: {error} needs quotes"
-    failure = placed(DecodeError(reason), text, index)
-    raise within(failure, *json_places.steps_at(table, text, index))
+    failure = placed(of_kind(kind, DecodeError(reason)), text, index)
+    raise within(failure, *places.steps_at(table, text, index))
 
 
 def _end_of_shallow(text: str) -> int:

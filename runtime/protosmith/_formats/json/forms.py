@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from .._table import Field
-from .lookup import ANY
+from ..._core import Field
+from ..lookup import ANY
 
 _WRAPPED = "Double Float Int64 UInt64 Int32 UInt32 Bool String Bytes".split()
 

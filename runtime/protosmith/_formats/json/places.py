@@ -7,10 +7,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from .._errors import Key, Step
-from .._table import Table, table_of
-from .json_forms import FORMS
-from .names import derived, fields_by_json_key
+from ..._core import Key, Step, Table, table_of
+from ..names import derived, fields_by_json_key
+from .forms import FORMS
 
 # The closing quote is optional so that a string left open is scanned only once.
 STRING = r'"(?:[^"\\]++|\\.)*+"?'

@@ -6,15 +6,14 @@ import math
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
-from .._errors import DecodeError, brief, within
-from .._message import Message
-from .._table import Field, Table, table_of
-from . import field_masks, json_scalars, times
-from .dict_reader import DictReader
-from .json_forms import FORMS, is_dynamic, is_null_value
-from .json_scalars import READERS, RepeatedKey, is_string, read_integer, read_string
-from .names import derived, enum_members, fields_by_json_key
-from .reading import below, packed
+from ..._core import DecodeError, Field, Table, brief, table_of, within
+from ..._messages import Message
+from ..dicts import DictReader
+from ..names import derived, enum_members, fields_by_json_key
+from ..reading import below, packed
+from . import field_masks, scalars, times
+from .forms import FORMS, is_dynamic, is_null_value
+from .scalars import READERS, RepeatedKey, is_string, read_integer, read_string
 
 _M = TypeVar("_M", bound=Message)
 
@@ -35,7 +34,7 @@ class JsonReader(DictReader[_M]):
         raise self.mismatch("an object", given)
 
     def mismatch(self, expected: str, given: Any) -> DecodeError:
-        return json_scalars.mismatch(expected, given)
+        return scalars.mismatch(expected, given)
 
     def fields_by_key(self, table: Table) -> dict[str, Field]:
         return derived(table, fields_by_json_key)
@@ -99,7 +98,7 @@ class JsonReader(DictReader[_M]):
             type_url = read_string(content.pop("@type"))
             cls = self.lookup.packed_class(type_url)
             if cls is None:
-                raise DecodeError(self.lookup.no_packed_class(type_url))
+                raise self.lookup.no_packed_class(type_url, DecodeError)
         except DecodeError as error:
             raise self.under(error, "@type") from None
         payload = self._payload(table_of(cls), content, below(depth))

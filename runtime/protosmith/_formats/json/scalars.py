@@ -9,12 +9,16 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from .. import _wire
-from .._checks import INTEGER_RANGES
-from .._errors import DecodeError, EncodeError, brief
-from .._repr import shortest_float
-from .._table import Field
-from .reading import converted
+from ..._core import (
+    INTEGER_RANGES,
+    DecodeError,
+    EncodeError,
+    Field,
+    brief,
+    shortest_float,
+    wire,
+)
+from ..reading import converted
 
 _NUMBER = re.compile(r"(-?)([0-9]++)(?:\.([0-9]++))?(?:[eE]([+-]?)([0-9]++))?")
 _NOT_FINITE = {"NaN": math.nan, "Infinity": math.inf, "-Infinity": -math.inf}
@@ -116,7 +120,7 @@ def _read_double(field: Field, given: Any) -> float:
 
 
 def _read_float(field: Field, given: Any) -> float:
-    return _wire.round_float(converted(field, _read_double(field, given)))
+    return wire.round_float(converted(field, _read_double(field, given)))
 
 
 def _read_bool(field: Field, given: Any) -> bool:
@@ -169,7 +173,7 @@ def _write_double(value: float) -> float | str:
 
 def _write_float(value: float) -> float | str:
     # A list holds floats as they were given, and the digits are those of 32 bits.
-    return _write_double(shortest_float(_wire.round_float(value)))
+    return _write_double(shortest_float(wire.round_float(value)))
 
 
 def write_string(value: str) -> str:

@@ -1,39 +1,20 @@
-"""The ranges of `Timestamp` and `Duration`, and their JSON strings."""
+"""The JSON strings of `Timestamp` and `Duration`."""
 
 from __future__ import annotations
 
 import re
 from datetime import UTC, datetime, timedelta
 
-from .._errors import DecodeError, EncodeError, Error, brief
+from ..._core import DecodeError, EncodeError, brief
+from ..._messages import check_duration, check_timestamp
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-BILLION = 10**9
-
-_FIRST_SECOND, _LAST_SECOND = -62_135_596_800, 253_402_300_799
-_LONGEST_DURATION = 315_576_000_000
 _TIMESTAMP = re.compile(
     r"(\d{4}-\d\d-\d\dT(?:[01]\d|2[0-3]):\d\d:\d\d)(?:\.(\d{1,9}))?"
     r"(Z|[+-]\d\d:[0-5]\d)",
     re.ASCII,
 )
 _DURATION = re.compile(r"(-?)(\d++)(?:\.(\d{1,9}))?s", re.ASCII)
-
-
-def check_timestamp(seconds: int, nanos: int, error: type[Error] = Error) -> None:
-    if not _FIRST_SECOND <= seconds <= _LAST_SECOND:
-        raise error("a timestamp must lie in the years 1 to 9999")
-    if not 0 <= nanos < BILLION:
-        raise error(f"a timestamp's nanos must be from 0 to 999999999, got {nanos}")
-
-
-def check_duration(seconds: int, nanos: int, error: type[Error] = Error) -> None:
-    if abs(seconds) > _LONGEST_DURATION:
-        raise error(f"a duration cannot pass {_LONGEST_DURATION} seconds")
-    if abs(nanos) >= BILLION:
-        raise error(f"a duration's nanos must make less than a second, got {nanos}")
-    if seconds * nanos < 0:
-        raise error("a duration's seconds and nanos must have one sign")
 
 
 def _fraction(nanos: int) -> str:

@@ -1,4 +1,4 @@
-"""JSON by the native engine where it can, and by the reference in `json_text` otherwise.
+"""JSON by the native engine where it can, and by the reference in `document` otherwise.
 
 The engine goes between wire bytes and text. It takes its names from `describe`, and hands
 back the rare messages: `Any`, `FieldMask` and those with extensions.
@@ -9,21 +9,19 @@ from __future__ import annotations
 import json
 from typing import Any, TypeVar
 
-from .._engine import engine
-from .._enum import members_by_number
-from .._framing import Buffer
-from .._limits import DEPTH_CEILING
-from .._message import Message
-from .._registry import Registry, registry_around
-from .._table import Field, Table
-from . import json_text
-from .json_forms import FORMS, is_dynamic, is_null_value
-from .names import enum_members, fields_by_json_key, json_keys
-from .reading import packed
+from ..._core import DEPTH_CEILING, Buffer, Field, Table, members_by_number
+from ..._engine import engine, native
+from ..._messages import Message, Registry, registry_around
+from ..names import enum_members, fields_by_json_key, json_keys
+from ..reading import packed
+from . import document
+from .forms import FORMS, is_dynamic, is_null_value
+from .reader import JsonReader
+from .writer import JsonWriter
 
 _M = TypeVar("_M", bound=Message)
 
-# In the order of JsonForm in native/json.h, where any other form comes next.
+# In the order of JsonForm in native/json/json.h, where any other form comes next.
 _FORMS = (None, "only_field", "dynamic", "timestamp", "duration")
 # Lets the engine copy a short name with one fixed-size read.
 _PADDING = bytes(32)
@@ -31,8 +29,8 @@ _MOST_SMALL_NAMES = 1024
 _WIDEST_INDENT = 64
 
 
-def _is_plain(registry: object) -> bool:
-    return registry is None or isinstance(registry, Registry)
+def _suits_c(registry: object) -> bool:
+    return native is not None and (registry is None or isinstance(registry, Registry))
 
 
 def to_json(
@@ -44,9 +42,9 @@ def to_json(
 ) -> str:
     """The flags are `print_defaults`, `schema_names` and `enums_as_numbers`."""
     text = None
-    if _is_plain(registry) and (indent is None or indent in range(_WIDEST_INDENT)):
+    if _suits_c(registry) and (indent is None or indent in range(_WIDEST_INDENT)):
         spaces = -1 if indent is None else indent
-        text = engine.try_to_json(message, registry, depth, spaces, *flags)
+        text = native.try_to_json(message, registry, depth, spaces, *flags)
     return text or _by_reference(message, registry, depth, indent, *flags)
 
 
@@ -58,7 +56,7 @@ def _by_reference(
     *flags: bool,
 ) -> str:
     options = zip(("print_defaults", "schema_names", "enums_as_numbers"), flags)
-    return json_text.to_json(message, registry, depth, indent=indent, **dict(options))
+    return document.to_json(message, registry, depth, indent=indent, **dict(options))
 
 
 def from_json(
@@ -69,18 +67,33 @@ def from_json(
     *,
     ignore_unknown: bool,
 ) -> _M:
-    message = None
-    if _is_plain(registry):
-        message = engine.try_from_json(cls, text, registry, depth, ignore_unknown)
+    message: _M | None = None
+    if _suits_c(registry):
+        message = native.try_from_json(cls, text, registry, depth, ignore_unknown)
     if message is not None:
         return message
-    return json_text.from_json(
-        cls, text, registry, depth, ignore_unknown=ignore_unknown
-    )
+    return document.from_json(cls, text, registry, depth, ignore_unknown=ignore_unknown)
+
+
+def to_dict(
+    message: Message, registry: Registry | None, depth: int, *flags: bool
+) -> Any:
+    """The flags are `print_defaults`, `schema_names` and `enums_as_numbers`."""
+    return JsonWriter(message, registry, *flags).write(depth)
+
+
+def from_dict(
+    cls: type[_M],
+    data: object,
+    registry: Registry | None,
+    depth: int,
+    ignore_unknown: bool,
+) -> _M:
+    return JsonReader(cls, registry, ignore_unknown=ignore_unknown).read(data, depth)
 
 
 def describe(table: Table) -> tuple[Any, ...]:
-    """The tuple that fill_json in native/json_table.c reads."""
+    """The tuple that fill_json in native/json/table.c reads."""
     keys = json_keys(table)
     positions = {field: index for index, field in enumerate(table.fields)}
     indexes = {k.encode(): positions[f] for k, f in fields_by_json_key(table).items()}
@@ -146,5 +159,5 @@ def rare_from_json(
 ) -> bytes:
     registry = registry or registry_around(root)
     return packed(
-        json_text.from_json(cls, text, registry, depth, ignore_unknown=ignore_unknown)
+        document.from_json(cls, text, registry, depth, ignore_unknown=ignore_unknown)
     )

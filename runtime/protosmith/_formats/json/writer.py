@@ -1,21 +1,27 @@
-"""A message as the objects of its ProtoJSON mapping. `json_text` states the rules."""
+"""A message as the objects of its ProtoJSON mapping. `document` states the rules."""
 
 from __future__ import annotations
 
 import math
 from typing import Any
 
-from .._checks import plain_elements
-from .._engine import engine
-from .._errors import DecodeError, EncodeError, within
-from .._message import Message
-from .._table import Field, Table, table_of
+from ..._core import (
+    DecodeError,
+    EncodeError,
+    Field,
+    Table,
+    plain_elements,
+    table_of,
+    within,
+)
+from ..._engine import engine
+from ..._messages import Message
+from ..dicts import DictWriter
+from ..names import derived, json_keys
+from ..writing import below, unreadable
 from . import field_masks, times
-from .dict_writer import DictWriter
-from .json_forms import FORMS, is_null_value
-from .json_scalars import WRITERS, write_string
-from .names import derived, json_keys
-from .writing import below, unreadable
+from .forms import FORMS, is_null_value
+from .scalars import WRITERS, write_string
 
 
 class JsonWriter(DictWriter):
@@ -78,7 +84,7 @@ class JsonWriter(DictWriter):
             return {}
         cls = self.lookup.packed_class(type_url)
         if cls is None:
-            raise EncodeError(self.lookup.no_packed_class(type_url))
+            raise self.lookup.no_packed_class(type_url, EncodeError)
         depth = below(depth)
         try:
             payload = engine.decode(cls, message.value, depth)

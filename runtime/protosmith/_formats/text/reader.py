@@ -7,19 +7,25 @@ from __future__ import annotations
 
 from typing import Any, TypeVar
 
-from .._errors import DecodeError, Key, within
-from .._framing import Buffer
-from .._limits import with_stack
-from .._message import Message
-from .._registry import Registry
-from .._table import Field, Table, table_of
-from . import text_tokens as syntax
-from .lookup import ANY, Lookup
-from .names import derived, enum_member, no_such_field, no_such_member, text_name
-from .reading import add_extensions, as_instance, packed, repeat_error
-from .source import as_text, placed
-from .text_scalars import READERS, as_string, unexpected
-from .text_tokens import QUOTES, SEPARATORS, at, expected, opening
+from ..._core import (
+    Buffer,
+    DecodeError,
+    Field,
+    Key,
+    Table,
+    no_such_field,
+    table_of,
+    with_stack,
+    within,
+)
+from ..._messages import Message, Registry, as_instance
+from ..lookup import ANY, Lookup
+from ..names import derived, enum_member, no_such_member, text_name
+from ..reading import add_extensions, packed, repeat_error
+from ..source import as_text, placed
+from . import tokens as syntax
+from .scalars import READERS, as_string, unexpected
+from .tokens import QUOTES, SEPARATORS, at, expected, opening
 
 _M = TypeVar("_M", bound=Message)
 
@@ -124,7 +130,7 @@ class _Reader:
             raise DecodeError("an Any holds one value", offset=start)
         cls = self.lookup.packed_class(url)
         if cls is None:
-            raise DecodeError(self.lookup.no_packed_class(url), offset=start)
+            raise at(self.lookup.no_packed_class(url, DecodeError), start)
         i += self.tokens[i] == ":"
         closer = opening(self.tokens, i, depth)
         payload, i = self.message(table_of(cls), i + 1, closer, depth - 1)

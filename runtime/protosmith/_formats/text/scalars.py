@@ -7,12 +7,8 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from .. import _wire
-from .._checks import INTEGER_RANGES
-from .._errors import DecodeError, brief
-from .._repr import shortest_float
-from .._table import Field
-from .names import enum_members
+from ..._core import INTEGER_RANGES, DecodeError, Field, brief, shortest_float, wire
+from ..names import enum_members
 
 _INTEGER = re.compile(r"(-?)(?:0[xX]([0-9a-fA-F]++)|0([0-7]*+)|([1-9][0-9]*+))")
 _FLOAT = re.compile(
@@ -77,7 +73,7 @@ def _read_double(token: str) -> float:
 def _read_float(token: str) -> float:
     value = _read_double(token)
     try:
-        return _wire.round_float(value)
+        return wire.round_float(value)
     except OverflowError:
         return math.copysign(math.inf, value)
 
@@ -158,7 +154,7 @@ def _write_string(value: str) -> str:
 
 
 def _write_float(value: float) -> str:
-    return repr(shortest_float(_wire.round_float(value)))
+    return repr(shortest_float(wire.round_float(value)))
 
 
 _WRITERS: dict[str, Callable[[Any], str]] = {

@@ -8,9 +8,8 @@ from __future__ import annotations
 import itertools
 import re
 
-from .._errors import DecodeError, brief
-from .._limits import TOO_DEEP_TO_READ
-from .text_scalars import unexpected, unquote
+from ..._core import TOO_DEEP_TO_READ, DecodeError, brief
+from .scalars import unexpected, unquote
 
 # A closing quote is optional so that a string left open is scanned only once.
 _TOKEN = re.compile(

@@ -5,19 +5,27 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from .. import _wire
-from .._checks import plain_elements
-from .._engine import engine
-from .._errors import DecodeError, EncodeError, Error, Key, within
-from .._extension import Extension
-from .._message import Message
-from .._registry import Registry, set_item_name
-from .._table import Field, Table, table_of
-from . import text_scalars
-from .lookup import ANY, Lookup
-from .names import derived, text_name
-from .text_tokens import TYPE_URL
-from .writing import below, checked_items, from_root, split_unknown
+from ..._core import (
+    DecodeError,
+    EncodeError,
+    Error,
+    Field,
+    Key,
+    Table,
+    checked_items,
+    from_root,
+    plain_elements,
+    table_of,
+    wire,
+    within,
+)
+from ..._engine import engine
+from ..._messages import Extension, Message, Registry, set_item_name
+from ..lookup import ANY, Lookup
+from ..names import derived, text_name
+from ..writing import below, split_unknown
+from . import scalars
+from .tokens import TYPE_URL
 
 # What comes before a field's value, and what spells the value; None for a message.
 _Step = tuple[str, Callable[[Any], str] | None]
@@ -44,7 +52,7 @@ def to_text(
 def _step(name: str, field: Field) -> _Step:
     if field.kind == "message" or field.entry is not None:
         return f"{name} {{", None
-    return f"{name}: ", text_scalars.writer(field)
+    return f"{name}: ", scalars.writer(field)
 
 
 def _plan(table: Table) -> dict[Field, _Step]:
@@ -163,14 +171,14 @@ class _Writer:
         return True
 
     def _unknown(self, data: bytes, pos: int, end: int, pad: str, depth: int) -> None:
-        for record in _wire.records(data, pos, end):
-            start, stop = _wire.content(data, record)
+        for record in wire.records(data, pos, end):
+            start, stop = wire.content(data, record)
             label = f"{pad}{record.number}"
-            if record.wire_type == _wire.VARINT:
-                self.lines.append(f"{label}: {_wire.read_varint(data, start, stop)[0]}")
-            elif record.wire_type == _wire.START_GROUP:
+            if record.wire_type == wire.VARINT:
+                self.lines.append(f"{label}: {wire.read_varint(data, start, stop)[0]}")
+            elif record.wire_type == wire.START_GROUP:
                 self._unknown_block(label, data, start, stop, pad, depth)
-            elif record.wire_type == _wire.LENGTH:
+            elif record.wire_type == wire.LENGTH:
                 self._unknown_bytes(label, data, start, stop, pad, depth)
             else:
                 self.lines.append(f"{label}: 0x{data[start:stop][::-1].hex()}")
@@ -192,4 +200,4 @@ class _Writer:
                 return self._unknown_block(label, data, pos, end, pad, depth)
             except Error:
                 del self.lines[count:]
-        self.lines.append(f"{label}: {text_scalars.write_bytes(data[pos:end])}")
+        self.lines.append(f"{label}: {scalars.write_bytes(data[pos:end])}")

@@ -1,34 +1,20 @@
-"""A `FieldMask`'s paths: their JSON string, their fields, and copying by them."""
+"""A `FieldMask`'s paths: their fields, and copying by them."""
 
 from __future__ import annotations
 
-import re
 from typing import Any
 
-from .._errors import DecodeError, EncodeError, Error, brief, within
-from .._message import Message
-from .._table import Field, Table, json_name, table_of
-from .names import no_such_field
-
-_CAPITAL = re.compile("[A-Z]")
-
-
-def _snake_case(path: str) -> str:
-    return _CAPITAL.sub(lambda capital: "_" + capital[0].lower(), path)
-
-
-def format_paths(paths: list[str]) -> str:
-    for index, path in enumerate(paths):
-        if not path or "," in path or _snake_case(json_name(path)) != path:
-            error = EncodeError(f"{brief(path)} would not read back from camel case")
-            raise within(error, "paths", index)
-    return ",".join(map(json_name, paths))
-
-
-def parse_paths(text: str) -> list[str]:
-    if "_" in text:
-        raise DecodeError(f"expected paths in camel case, got {brief(text)}")
-    return [path for path in _snake_case(text).split(",") if path]
+from ..._core import (
+    Error,
+    Field,
+    Table,
+    brief,
+    no_such_field,
+    table_of,
+    with_hint,
+    within,
+)
+from ..message import Message
 
 
 def resolve(paths: list[str], cls: type[Message]) -> list[list[Field]]:
@@ -39,7 +25,9 @@ def resolve(paths: list[str], cls: type[Message]) -> list[list[Field]]:
             routes.append(_fields_along(path, table_of(cls)))
         except Error as error:
             failure = Error(f"in {brief(path, 200)}, {error._reason}")
-            raise within(failure, "FieldMask", "paths", index) from None
+            raise within(
+                with_hint(failure, error._hint), "FieldMask", "paths", index
+            ) from None
     return routes
 
 

@@ -1,6 +1,6 @@
 """The methods that the classes of the well-known types inherit.
 
-Every program that uses such a type imports this, so methods import what they need.
+Every program that uses such a type imports this, so `datetime` loads only when used.
 """
 
 from __future__ import annotations
@@ -9,15 +9,17 @@ import operator
 import time
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
-from ._checks import wrong_type
-from ._errors import DecodeError, brief, within
-from ._limits import DEFAULT_DEPTH
-from ._message import Message
-from ._view import View, message_of
+from ..._core import DEFAULT_DEPTH, DecodeError, brief, within, wrong_type
+from ..message import Message
+from ..wrappers import message_of
+from . import field_masks, structs
+from .time_ranges import BILLION, check_duration, check_timestamp
 
 if TYPE_CHECKING:
     from collections.abc import Collection, Mapping
     from datetime import datetime, timedelta, tzinfo
+
+    from ..._upward import View
 
 _M = TypeVar("_M", bound=Message)
 
@@ -97,25 +99,19 @@ class TimestampMethods(_Methods):
     @classmethod
     def from_nanoseconds(cls, nanoseconds: int, /) -> Self:
         """The moment so many nanoseconds after 1970 began in UTC."""
-        from ._formats import times
-
-        seconds, nanos = divmod(operator.index(nanoseconds), times.BILLION)
-        times.check_timestamp(seconds, nanos)
+        seconds, nanos = divmod(operator.index(nanoseconds), BILLION)
+        check_timestamp(seconds, nanos)
         return cls(seconds=seconds, nanos=nanos)
 
     def to_nanoseconds(self) -> int:
         """The exact number of nanoseconds since 1970 began in UTC."""
-        from ._formats import times
-
-        times.check_timestamp(self.seconds, self.nanos)
-        return self.seconds * times.BILLION + self.nanos
+        check_timestamp(self.seconds, self.nanos)
+        return self.seconds * BILLION + self.nanos
 
     @classmethod
     def from_datetime(cls, moment: datetime, /) -> Self:
         """The same moment as an aware datetime. A naive one raises ValueError."""
-        from datetime import datetime
-
-        from ._formats.times import EPOCH
+        from datetime import UTC, datetime
 
         _require(datetime, moment)
         if moment.utcoffset() is None:
@@ -123,15 +119,16 @@ class TimestampMethods(_Methods):
                 f"{moment} is naive, so it names no one moment; give it a time zone, "
                 "such as tzinfo=datetime.UTC"
             )
-        return cls.from_nanoseconds(_nanoseconds(moment - EPOCH))
+        return cls.from_nanoseconds(
+            _nanoseconds(moment - datetime(1970, 1, 1, tzinfo=UTC))
+        )
 
     def to_datetime(self, tz: tzinfo | None = None) -> datetime:
         """An aware datetime in `tz`, or in UTC, rounded down to the microsecond."""
-        from datetime import timedelta
+        from datetime import UTC, datetime, timedelta
 
-        from ._formats.times import EPOCH
-
-        moment = EPOCH + timedelta(microseconds=self.to_nanoseconds() // 1000)
+        epoch = datetime(1970, 1, 1, tzinfo=UTC)
+        moment = epoch + timedelta(microseconds=self.to_nanoseconds() // 1000)
         return moment if tz is None else moment.astimezone(tz)
 
 
@@ -144,19 +141,15 @@ class DurationMethods(_Methods):
     @classmethod
     def from_nanoseconds(cls, nanoseconds: int, /) -> Self:
         """A duration of exactly so many nanoseconds."""
-        from ._formats import times
-
-        seconds, nanos = divmod(abs(operator.index(nanoseconds)), times.BILLION)
-        times.check_duration(seconds, nanos)
+        seconds, nanos = divmod(abs(operator.index(nanoseconds)), BILLION)
+        check_duration(seconds, nanos)
         sign = -1 if nanoseconds < 0 else 1
         return cls(seconds=sign * seconds, nanos=sign * nanos)
 
     def to_nanoseconds(self) -> int:
         """The exact length in nanoseconds."""
-        from ._formats import times
-
-        times.check_duration(self.seconds, self.nanos)
-        return self.seconds * times.BILLION + self.nanos
+        check_duration(self.seconds, self.nanos)
+        return self.seconds * BILLION + self.nanos
 
     @classmethod
     def from_timedelta(cls, delta: timedelta, /) -> Self:
@@ -175,29 +168,17 @@ class DurationMethods(_Methods):
         return -length if nanoseconds < 0 else length
 
 
-def _from_python(cls: type[Any], value: object) -> Any:
-    from ._formats.struct_values import from_python
-
-    return from_python(cls, value)
-
-
-def _to_python(message: object) -> Any:
-    from ._formats.struct_values import to_python
-
-    return to_python(message)
-
-
 class StructMethods(_Methods):
     __slots__ = ()
 
     @classmethod
     def from_python(cls, fields: Mapping[str, object], /) -> Self:
         """Build from a dict of what `Value.from_python` takes."""
-        return _from_python(cls, fields)  # type: ignore[no-any-return]
+        return structs.from_python(cls, fields)  # type: ignore[no-any-return]
 
     def to_python(self) -> dict[str, Any]:
         """A new dict of plain values. Every number is a float."""
-        return _to_python(self)  # type: ignore[no-any-return]
+        return structs.to_python(self)  # type: ignore[no-any-return]
 
 
 class ValueMethods(_Methods):
@@ -206,11 +187,11 @@ class ValueMethods(_Methods):
     @classmethod
     def from_python(cls, value: object, /) -> Self:
         """Build from None, a bool, number or str, or lists and dicts of those."""
-        return _from_python(cls, value)  # type: ignore[no-any-return]
+        return structs.from_python(cls, value)  # type: ignore[no-any-return]
 
     def to_python(self) -> Any:
         """The plain value, or None if nothing is set. Every number is a float."""
-        return _to_python(self)
+        return structs.to_python(self)
 
 
 class ListValueMethods(_Methods):
@@ -219,11 +200,11 @@ class ListValueMethods(_Methods):
     @classmethod
     def from_python(cls, values: Collection[object], /) -> Self:
         """Build from a list of what `Value.from_python` takes."""
-        return _from_python(cls, values)  # type: ignore[no-any-return]
+        return structs.from_python(cls, values)  # type: ignore[no-any-return]
 
     def to_python(self) -> list[Any]:
         """A new list of plain values. Every number is a float."""
-        return _to_python(self)  # type: ignore[no-any-return]
+        return structs.to_python(self)  # type: ignore[no-any-return]
 
 
 class FieldMaskMethods(_Methods):
@@ -233,8 +214,6 @@ class FieldMaskMethods(_Methods):
 
     def validate(self, cls: type[Message]) -> None:
         """Raise `protosmith.Error` unless every path leads to a field of `cls`."""
-        from ._formats import field_masks
-
         _full_name(cls)
         field_masks.resolve(self.paths, cls)
 
@@ -243,8 +222,6 @@ class FieldMaskMethods(_Methods):
 
         A field that `source` lacks is cleared. A bad path raises, and changes nothing.
         """
-        from ._formats import field_masks
-
         _require(Message, target)
         _require(target._declaration.cls, message_of(source))
         routes = field_masks.resolve(self.paths, type(target))

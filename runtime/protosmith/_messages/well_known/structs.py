@@ -5,20 +5,32 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from .._checks import plain_elements, wrong_type
-from .._errors import EncodeError, Key, brief, within
-from .._limits import DEPTH_CEILING, TOO_DEEP_TO_WALK, with_stack
-from .._message import Message
-from .._table import table_of
-from .._view import unwrapped
-from ..wkt import ListValue, NullValue, Struct, Value
-from .reading import as_instance
-from .writing import checked_items, from_root
+from ... import _upward
+from ..._core import (
+    DEPTH_CEILING,
+    TOO_DEEP_TO_WALK,
+    EncodeError,
+    Key,
+    brief,
+    checked_items,
+    from_root,
+    plain_elements,
+    table_of,
+    with_stack,
+    within,
+    wrong_type,
+)
+from ..message import Message, as_instance
+from ..wrappers import unwrapped
 
 
 def from_python(cls: Any, given: Any) -> Any:
     table = table_of(cls)
-    build = {Struct: _struct, ListValue: _list, Value: _value}[table.cls]
+    build = {
+        _upward.wkt.Struct: _struct,
+        _upward.wkt.ListValue: _list,
+        _upward.wkt.Value: _value,
+    }[table.cls]
     try:
         native = with_stack(_native, given, DEPTH_CEILING)
         message = with_stack(build, native, DEPTH_CEILING)
@@ -40,7 +52,9 @@ def _check_depth(depth: int) -> None:
 def _native(given: Any, depth: int) -> Any:
     """Numpy's values, these three messages and their views, as Python's own values."""
     given = unwrapped(given)
-    if isinstance(given, (Struct, ListValue, Value)):
+    if isinstance(
+        given, (_upward.wkt.Struct, _upward.wkt.ListValue, _upward.wkt.Value)
+    ):
         return _plain(given, depth)
     return given.tolist() if hasattr(given, "dtype") else given
 
@@ -50,56 +64,56 @@ def _is_list(given: Any) -> bool:
     return isinstance(given, Sequence) and not is_text
 
 
-def _struct(given: Any, depth: int) -> Struct:
+def _struct(given: Any, depth: int) -> _upward.wkt.Struct:
     if not isinstance(given, Mapping):
         raise wrong_type("a dict", given)
-    convert_key = table_of(Value).by_name["string_value"].convert
+    convert_key = table_of(_upward.wkt.Value).by_name["string_value"].convert
     fields = {}
     for key, value in given.items():
         try:
             fields[convert_key(key)] = _value(value, depth - 2)
         except EncodeError as error:
             raise within(error, Key(key)) from None
-    return Struct(fields=fields)
+    return _upward.wkt.Struct(fields=fields)
 
 
-def _list(given: Any, depth: int) -> ListValue:
+def _list(given: Any, depth: int) -> _upward.wkt.ListValue:
     if not _is_list(given):
         raise wrong_type("a list", given)
-    values: list[Value] = []
+    values: list[_upward.wkt.Value] = []
     for value in given:
         try:
             values.append(_value(value, depth - 1))
         except EncodeError as error:
             raise within(error, len(values)) from None
-    return ListValue(values=values)
+    return _upward.wkt.ListValue(values=values)
 
 
-def _value(given: Any, depth: int) -> Value:
+def _value(given: Any, depth: int) -> _upward.wkt.Value:
     _check_depth(depth)
     given = _native(given, depth)
     if given is None:
-        return Value(null_value=NullValue(0))
+        return _upward.wkt.Value(null_value=_upward.wkt.NullValue(0))
     if isinstance(given, bool):
-        return Value(bool_value=given)
+        return _upward.wkt.Value(bool_value=given)
     if isinstance(given, Mapping):
-        return Value(struct_value=_struct(given, depth - 1))
+        return _upward.wkt.Value(struct_value=_struct(given, depth - 1))
     if _is_list(given):
-        return Value(list_value=_list(given, depth - 1))
-    members = table_of(Value).by_name
+        return _upward.wkt.Value(list_value=_list(given, depth - 1))
+    members = table_of(_upward.wkt.Value).by_name
     if isinstance(given, str):
-        return Value(string_value=members["string_value"].convert(given))
+        return _upward.wkt.Value(string_value=members["string_value"].convert(given))
     if not isinstance(given, (int, float)):
         raise wrong_type("None, bool, a number, str, a list or a dict", given)
     number = members["number_value"].convert(given)
     if isinstance(given, int) and number != given:
         raise EncodeError(f"a double cannot hold {brief(given)} exactly; use a string")
-    return Value(number_value=number)
+    return _upward.wkt.Value(number_value=number)
 
 
 def _plain(message: Message, depth: int) -> Any:
     _check_depth(depth)
-    if isinstance(message, Value):
+    if isinstance(message, _upward.wkt.Value):
         if message.kind is None or message.kind[0] == "null_value":
             return None
         held = message.kind[1]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 import protosmith as _pb
-import protosmith._wkt_views as _methods
+import protosmith._views.well_known as _methods
 
 from .duration_pb import Duration
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import protosmith as _pb
-import protosmith._wkt_methods as _methods
+import protosmith._messages as _methods
 
 
 class FieldMask(

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Final
 
 import protosmith as _pb
-import protosmith._wkt_views as _methods
+import protosmith._views.well_known as _methods
 
 from .field_mask_pb import FieldMask
 

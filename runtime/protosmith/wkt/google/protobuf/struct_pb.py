@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Literal
 
 import protosmith as _pb
-import protosmith._wkt_methods as _methods
+import protosmith._messages as _methods
 
 
 class NullValue(_pb.Enum, name="google.protobuf.NullValue"):

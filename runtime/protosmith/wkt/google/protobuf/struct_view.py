@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Final, Literal
 
 import protosmith as _pb
-import protosmith._wkt_views as _methods
+import protosmith._views.well_known as _methods
 
 from .struct_pb import ListValue, NullValue, Struct, Value
 

@@ -8,12 +8,10 @@ from typing import Any
 from pydantic import GetJsonSchemaHandler
 from pydantic_core import core_schema
 
-from .._checks import INTEGER_RANGES
-from .._enum import Enum, members_by_proto_name
-from .._formats.json_forms import FORMS, is_null_value
-from .._formats.names import json_keys
-from .._message import Message
-from .._table import Field, Table, table_of
+from .._core import INTEGER_RANGES, Enum, Field, Table, members_by_proto_name, table_of
+from .._formats import json_keys
+from .._formats.json import FORMS, is_null_value
+from .._messages import Message
 
 Schema = dict[str, Any]
 

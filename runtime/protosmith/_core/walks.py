@@ -1,13 +1,27 @@
-"""The messages that lie directly inside another."""
+"""What walks over a whole message share."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from ._errors import Key, Step
-from ._message import Message
-from ._table import Field
+from .errors import EncodeError, Key, Step, within
+from .limits import with_stack
+from .tables import Field, table_of
+
+if TYPE_CHECKING:
+    from .._upward import Message
+
+_T = TypeVar("_T")
+
+
+def from_root(message: Message, walk: Callable[[], _T]) -> _T:
+    """Run a walk over `message`, whose name starts the path of any error."""
+    try:
+        return with_stack(walk)
+    except EncodeError as error:
+        name = table_of(type(message)).name
+        raise within(error, name).with_traceback(None) from None
 
 
 def children(

@@ -1,0 +1,1 @@
+"""The commands. All printing and all use of click is here."""

@@ -1,0 +1,6 @@
+"""All that the generator may take from the runtime, beside its public names."""
+
+from ._core import json_name, suggestion, wire
+from ._views import well_known as view_methods
+
+__all__ = ["json_name", "suggestion", "view_methods", "wire"]

@@ -1,0 +1,49 @@
+"""The one way to reach a higher layer, as `Message.to_json` must.
+
+Each module is imported on its first use, so a program pays only for what it calls.
+"""
+
+from __future__ import annotations
+
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from . import _pydantic as pydantic
+    from . import wkt
+    from ._core import Field, Oneof, Table
+    from ._formats import dicts, json, text
+    from ._messages import File, Message, Registry
+    from ._views import View
+
+# The classes are for annotations alone.
+__all__ = [
+    "Field",
+    "File",
+    "Message",
+    "Oneof",
+    "Registry",
+    "Table",
+    "View",
+    "dicts",
+    "json",
+    "pydantic",
+    "text",
+    "wkt",
+]
+
+_MODULES = {
+    "dicts": "._formats.dicts",
+    "json": "._formats.json",
+    "pydantic": "._pydantic",
+    "text": "._formats.text",
+    "wkt": ".wkt",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        module = globals()[name] = importlib.import_module(_MODULES[name], __package__)
+        return module
