@@ -48,6 +48,7 @@ from .errors import (
     with_hint,
     within,
 )
+from .extras import needs_extra
 from .limits import (
     DEFAULT_DEPTH,
     DEPTH_CEILING,
@@ -126,6 +127,7 @@ __all__ = [
     "members_by_proto_name",
     "missing_required",
     "missing_required_error",
+    "needs_extra",
     "no_such_field",
     "of_kind",
     "oneof",

@@ -21,8 +21,6 @@ from .._core import (
     Declaration,
     DecodeError,
     EncodeError,
-    FieldSpec,
-    OneofSpec,
     Reader,
     Writer,
     as_bytes,
@@ -37,7 +35,7 @@ from .._core import (
     wrong_type,
 )
 from .._engine import engine
-from .for_fastapi import DataclassFields
+from .message_class import MessageType
 from .reprs import message_repr
 
 if TYPE_CHECKING:
@@ -47,39 +45,8 @@ if TYPE_CHECKING:
 _M = TypeVar("_M", bound="Message")
 
 
-class _MessageType(engine.Meta):
-    def __new__(
-        mcs, title: str, bases: tuple[type, ...], namespace: Any, /, **options: Any
-    ) -> Any:
-        parents = {b._declaration for b in bases if hasattr(b, "_declaration")}
-        declaration = None
-        if parents:
-            _check_subclass(title, parents, namespace, options)
-        elif options:
-            declaration = namespace["_declaration"] = Declaration(namespace, **options)
-        namespace.setdefault("__slots__", ())
-        cls = engine.create_class(mcs, title, bases, namespace, declaration)
-        if declaration is not None:
-            declaration.cls = cls
-        return cls
-
-    __dataclass_fields__ = DataclassFields()
-
-
-def _check_subclass(
-    title: str, parents: set[Declaration], namespace: Any, options: dict[str, Any]
-) -> None:
-    parent, *others = parents
-    if others:
-        raise TypeError(f"{title} cannot inherit from two message types")
-    taken = (parent.fields.keys() | parent.oneofs.keys()) & namespace.keys()
-    declares = any(isinstance(v, (FieldSpec, OneofSpec)) for v in namespace.values())
-    if options or taken or declares:
-        raise TypeError(f"{title} may add methods to {parent.full_name}, not fields")
-
-
 @dataclass_transform(kw_only_default=True)
-class Message(engine.Base, metaclass=_MessageType):
+class Message(engine.Base, metaclass=MessageType):
     """A protobuf message. Build one with keywords, or parse one with `decode`."""
 
     __module__ = "protosmith"
