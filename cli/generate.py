@@ -43,9 +43,8 @@ def command(**given: Any) -> None:
     stand under [tool.protosmith] in pyproject.toml; with neither, proto/ is generated
     into generated/. Exit status: 0 done, 1 stale or breaking, 2 bad input.
     """
-    from protosmith.generator._generate import generate
-    from protosmith.generator._settings import read_settings
-
+    from .reports import run
+    from .settings import read_settings
     from .watch import watch
 
     flags = {name.replace("_", "-"): value for name, value in given.items()}
@@ -59,4 +58,4 @@ def command(**given: Any) -> None:
     if settings.watch:
         watch(settings)
     else:
-        sys.exit(generate(settings))
+        sys.exit(run(settings))

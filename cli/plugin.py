@@ -10,10 +10,15 @@ from google.protobuf.message import DecodeError
 
 from protosmith import Error
 from protosmith._core import suggestion
-from protosmith.generator._features import NEWEST_EDITION, OLDEST_EDITION
-from protosmith.generator._modules import all_modules
-from protosmith.generator._options import SWITCHES, Options, parse_options
-from protosmith.generator._schema import Schema
+from protosmith.generator._model import (
+    NEWEST_EDITION,
+    OLDEST_EDITION,
+    SWITCHES,
+    Options,
+    Schema,
+    parse_options,
+)
+from protosmith.generator._render import all_modules
 
 _USAGE = (
     "protoc-gen-protosmith is a plugin: run protoc --protosmith_out=DIR, name it in "

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import os
 import tomllib
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from protosmith import Error
+from protosmith import Error, Registry
 from protosmith._for_generator import suggestion
-
-from ._options import SWITCHES, Options, parse_options
-from ._protoc import shown
-from ._roots import absolute
+from protosmith.generator._load import load_paths
+from protosmith.generator._model import SWITCHES, parse_options
+from protosmith.generator._paths import absolute, display_path
+from protosmith.generator._target import Target
 
 _SWITCHES = (*SWITCHES, "check", "watch", "fail-on-breaking")
 _KEYS: dict[str, type] = {
@@ -28,19 +29,8 @@ _MEANT = {"I": "include", "proto_path": "include", "src": "sources", "output": "
 
 
 @dataclass(frozen=True)
-class Settings:
-    """Paths are absolute."""
-
-    sources: list[Path]
-    # The sources of a run without arguments.
-    project: list[Path]
-    include: list[Path]
-    out: Path
-    protoc: str | None
-    options: Options
-    check: bool
+class Settings(Target):
     watch: bool
-    fail_on_breaking: bool
     # The pyproject.toml that has a [tool.protosmith], if any does.
     file: Path | None
 
@@ -71,6 +61,14 @@ def read_settings(flags: Mapping[str, Any]) -> Settings:
     )
 
 
+def load_schemas(sources: Sequence[str], include: Sequence[str]) -> Registry:
+    """The classes for a data command: of the sources given, or else of the project."""
+    settings = read_settings(defaultdict(tuple, sources=sources, include=include))
+    if not sources and settings.file is None and not settings.sources[0].exists():
+        raise Error("there is no proto/ or [tool.protosmith] here; pass --schema")
+    return load_paths(settings.sources, settings.include, protoc=settings.protoc)
+
+
 def _find_table() -> tuple[Path | None, dict[str, Any]]:
     """The table of the nearest pyproject.toml, and that file if it has one."""
     here = Path.cwd()
@@ -79,7 +77,7 @@ def _find_table() -> tuple[Path | None, dict[str, Any]]:
             try:
                 table = _checked(tomllib.loads(file.read_text("utf-8-sig")))
             except ValueError as error:
-                raise Error(f"{shown(file)}: {error}") from None
+                raise Error(f"{display_path(file)}: {error}") from None
             return (None, {}) if table is None else (file, table)
     return None, {}
 

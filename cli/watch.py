@@ -7,12 +7,13 @@ from pathlib import Path
 import click
 
 from protosmith import Error
-from protosmith.generator._folder import Folder
-from protosmith.generator._generate import find_sources, generate
-from protosmith.generator._protoc import shown
-from protosmith.generator._settings import Settings
+from protosmith.generator._generate import find_sources
+from protosmith.generator._output import Folder
+from protosmith.generator._paths import display_path
 
 from .main import describe
+from .reports import run
+from .settings import Settings
 
 _TICK_MILLISECONDS = 200
 
@@ -49,7 +50,9 @@ def watch(settings: Settings) -> None:
             if events or not count:
                 _generate_or_report(settings)
             if not count:
-                click.echo(f"Watching {', '.join(map(shown, folders))}. Ctrl-C stops.")
+                click.echo(
+                    f"Watching {', '.join(map(display_path, folders))}. Ctrl-C stops."
+                )
             gone = {name for kind, name in events if kind == watchfiles.Change.deleted}
             if gone.intersection(map(str, folders)):
                 return
@@ -64,6 +67,6 @@ def watch(settings: Settings) -> None:
 
 def _generate_or_report(settings: Settings) -> None:
     try:
-        generate(settings)
+        run(settings)
     except (Error, OSError) as error:
         click.echo(f"Error: {describe(error)}", err=True)

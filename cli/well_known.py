@@ -6,15 +6,10 @@ from pathlib import Path
 import click
 
 import protosmith
-from protosmith.generator._folder import Folder
-from protosmith.generator._header import PACKAGE_HEADER
-from protosmith.generator._modules import all_modules
-from protosmith.generator._naming import module_parts
-from protosmith.generator._options import WELL_KNOWN_FILES, Options
-from protosmith.generator._protoc import run_protoc
-from protosmith.generator._schema import Schema
-from protosmith.generator._sources import parse_set
-from protosmith.generator._templates import render_template
+from protosmith.generator._input import parse_set, run_protoc
+from protosmith.generator._model import WELL_KNOWN_FILES, Options, Schema, module_parts
+from protosmith.generator._output import Folder
+from protosmith.generator._render import PACKAGE_HEADER, all_modules, render_template
 
 _OPTIONS = Options(comments=False, views=True, well_known=True)
 

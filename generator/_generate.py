@@ -2,77 +2,77 @@
 
 from __future__ import annotations
 
-import sys
-import time
-from collections.abc import Iterator, Sequence
-
-import click
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 
 from protosmith import Error
 
-from ._breaking import Finding, compare
-from ._cache import Cache
-from ._folder import Change, Folder
-from ._modules import files_to_generate
-from ._naming import module_path
-from ._past import PastSchema, stored_descriptor
-from ._protoc import shown
-from ._schema import Schema
-from ._settings import Settings
-from ._sources import Sources
-
-_MOST_WARNINGS = 10
-_QUIET_SECONDS = 0.5
-_HEADINGS = {
-    True: "Changes that break stored or in-flight data:",
-    False: "Changes that break JSON, text or Python callers:",
-}
+from ._input import Sources
+from ._model import Schema, module_path
+from ._output import (
+    Cache,
+    Change,
+    Finding,
+    Folder,
+    PreviousSchema,
+    compare,
+    stored_descriptor,
+)
+from ._paths import display_path
+from ._render import files_to_generate
+from ._target import Target
 
 
-def find_sources(settings: Settings, folder: Folder) -> Sources:
-    project = [path for path in settings.project if path.is_dir()]
+@dataclass(frozen=True)
+class Plan:
+    """All that a run has worked out. `apply` is the only step that writes."""
+
+    folder: Folder
+    cache: Cache
+    schemas: list[str]
+    modules: dict[str, str]
+    changes: list[Change]
+    findings: list[tuple[str, Finding]]
+    warnings: list[str]
+
+    def apply(self) -> None:
+        self.folder.apply(self.changes)
+        self.cache.save()
+
+
+def find_sources(target: Target, folder: Folder) -> Sources:
+    project = [path for path in target.project if path.is_dir()]
     known = set(folder.schemas.values())
-    return Sources(settings.sources, settings.include, project, known)
+    return Sources(target.sources, target.include, project, known)
 
 
-def generate(settings: Settings) -> int:
-    """Return the exit status."""
-    started = time.monotonic()
-    folder = Folder(settings.out)
-    sources = find_sources(settings, folder)
-    schema = sources.read(settings.protoc, settings.options.comments)
-    _warn(sources.warnings)
-    names = files_to_generate(schema, settings.options)
+def plan(target: Target, progress: Callable[[list[str]], Iterable[str]] = iter) -> Plan:
+    """`progress` is given the schemas' names, and yields each as its turn comes."""
+    folder = Folder(target.out)
+    sources = find_sources(target, folder)
+    schema = sources.read(target.protoc, target.options.comments)
+    names = files_to_generate(schema, target.options)
     if not names:
         raise Error("nothing to generate: every source is well known or extern")
-    cache = Cache(folder, schema, settings.options)
+    cache = Cache(folder, schema, target.options)
     modules: dict[str, str] = {}
-    for name in _with_progress(names, started):
+    for name in progress(names):
         modules |= cache.modules_of(name)
-    changes = folder.changes(modules, _kept(folder, settings, sources, schema))
-    breaks_data = _report(_findings(folder, schema, changes))
-    if settings.check:
-        return _check(folder, changes, len(modules))
-    if breaks_data and settings.fail_on_breaking:
-        click.echo("Nothing was written, because of --fail-on-breaking.")
-        return 1
-    folder.apply(changes)
-    cache.save()
-    click.echo(_summary(folder, changes, modules, len(names)))
-    return 0
+    changes = folder.changes(modules, _kept(folder, target, sources, schema))
+    warnings = list(sources.warnings)
+    findings = _findings(folder, schema, changes, warnings)
+    return Plan(folder, cache, names, modules, changes, findings, warnings)
 
 
-def _kept(
-    folder: Folder, settings: Settings, sources: Sources, schema: Schema
-) -> set[str]:
+def _kept(folder: Folder, target: Target, sources: Sources, schema: Schema) -> set[str]:
     """The schemas whose modules stay although this run did not make them."""
     earlier = set(folder.schemas.values())
-    if sources.single_files and settings.sources != settings.project:
+    if sources.single_files and target.sources != target.project:
         # Single files say nothing of where the other schemas are.
         return earlier
     # A source may be only a part of the tree that the other modules came from.
-    above = [parent for path in settings.sources for parent in path.parents]
-    roots = (*sources.roots, *settings.project, *above)
+    above = [parent for path in target.sources for parent in path.parents]
+    roots = (*sources.roots, *target.project, *above)
     existing = [
         (name, root / name)
         for name in earlier - schema.files.keys()
@@ -86,9 +86,9 @@ def _kept(
 
 
 def _findings(
-    folder: Folder, schema: Schema, changes: Sequence[Change]
+    folder: Folder, schema: Schema, changes: Sequence[Change], warnings: list[str]
 ) -> list[tuple[str, Finding]]:
-    stored = dict(_changed_descriptors(folder, schema, changes))
+    stored = dict(_changed_descriptors(folder, schema, changes, warnings))
     if not stored:
         return []
     added = {change.path for change in changes if change.old is None}
@@ -99,14 +99,16 @@ def _findings(
     ]
     findings: list[tuple[str, Finding]] = []
     try:
-        findings += compare(PastSchema(stored, unchanged), schema, stored)
+        findings += compare(PreviousSchema(stored, unchanged), schema, stored)
     except Error as error:
-        _warn([f"warning: not every breaking change could be looked for: {error}"])
+        warnings.append(
+            f"warning: not every breaking change could be looked for: {error}"
+        )
     return findings
 
 
 def _changed_descriptors(
-    folder: Folder, schema: Schema, changes: Sequence[Change]
+    folder: Folder, schema: Schema, changes: Sequence[Change], warnings: list[str]
 ) -> Iterator[tuple[str, bytes]]:
     for path, old, _ in changes:
         name = folder.schemas.get(path)
@@ -114,74 +116,9 @@ def _changed_descriptors(
             continue
         descriptor = stored_descriptor(old)
         if descriptor is None:
-            where = shown(folder.root / path)
-            _warn([f"{where}: warning: it is damaged, so its changes are not listed"])
+            where = display_path(folder.root / path)
+            warnings.append(
+                f"{where}: warning: it is damaged, so its changes are not listed"
+            )
         elif name not in schema.files or descriptor != schema.descriptor(name):
             yield name, descriptor
-
-
-def _report(findings: Sequence[tuple[str, Finding]]) -> bool:
-    """Print the findings, and return whether any of them breaks data."""
-    for breaks_data, heading in _HEADINGS.items():
-        lines = [
-            f"  {file}: {finding.subject}: {finding.problem}"
-            for file, finding in findings
-            if finding.breaks_data == breaks_data
-        ]
-        if lines:
-            click.echo("\n".join([heading, *dict.fromkeys(lines)]))
-    return any(finding.breaks_data for _, finding in findings)
-
-
-def _check(folder: Folder, changes: Sequence[Change], count: int) -> int:
-    out = shown(folder.root)
-    if not changes:
-        click.echo(f"{out} is up to date: {_counted(count, 'module')}.")
-        return 0
-    for change in changes:
-        click.echo(folder.diff(change))
-    missing = sum(change.old is None for change in changes)
-    left_over = sum(change.new is None for change in changes)
-    click.echo(
-        f"{out} is out of date: {len(changes) - missing - left_over} stale, "
-        f"{missing} missing, {left_over} left over. Generate it again."
-    )
-    return 1
-
-
-def _summary(
-    folder: Folder, changes: Sequence[Change], modules: dict[str, str], schemas: int
-) -> str:
-    written = sum(change.path in modules for change in changes)
-    removed = sum(c.new is None and c.path in folder.schemas for c in changes)
-    return (
-        f"{_counted(schemas, 'schema')} -> {shown(folder.root)}: "
-        f"{_counted(written, 'module')} written, "
-        f"{len(modules) - written} unchanged, {removed} removed."
-    )
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"
-
-
-def _warn(lines: Sequence[str]) -> None:
-    for line in lines[:_MOST_WARNINGS]:
-        click.echo(line, err=True)
-    if (more := len(lines) - _MOST_WARNINGS) > 0:
-        click.echo(f"... and {_counted(more, 'more warning')}", err=True)
-
-
-def _with_progress(names: Sequence[str], started: float) -> Iterator[str]:
-    """Count on a terminal, once the run is long enough for anyone to wonder."""
-    quiet_until = started + _QUIET_SECONDS
-    line = ""
-    try:
-        for index, name in enumerate(names):
-            if time.monotonic() >= quiet_until and sys.stderr.isatty():
-                line = f"Generating {index + 1}/{len(names)}"
-                click.echo("\r" + line, err=True, nl=False)
-            yield name
-    finally:
-        if line:
-            click.echo("\r" + " " * len(line) + "\r", err=True, nl=False)

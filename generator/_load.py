@@ -9,7 +9,7 @@ from types import ModuleType
 
 from protosmith import Registry
 
-from ._roots import absolute
+from ._paths import absolute
 
 _Path = str | os.PathLike[str]
 _serial = itertools.count(1)
@@ -38,9 +38,9 @@ def load_paths(
     views: bool = False,
 ) -> Registry:
     # Imported here, so that the commands start without protobuf and Jinja.
-    from ._modules import all_modules
-    from ._options import Options
-    from ._sources import Sources
+    from ._input import Sources
+    from ._model import Options
+    from ._render import all_modules
 
     schema = Sources(paths, include).read(protoc, comments=False)
     options = Options(comments=False, views=views, formatted=False)

@@ -12,7 +12,8 @@ from pathlib import Path
 
 from protosmith import Error
 
-from ._options import WELL_KNOWN_FILES
+from .._model import WELL_KNOWN_FILES
+from .._paths import display_path
 
 # protoc logs some warnings, with a banner and then a time, a thread and a C++ file.
 _LOG_BANNER = re.compile(r"(?m)^WARNING: All log messages before .*\n")
@@ -47,12 +48,6 @@ def run_protoc(
         if done.returncode or not (scratch / "set.pb").exists():
             raise Error(_failure(said, roots, done.returncode))
         return (scratch / "set.pb").read_bytes(), said.splitlines()
-
-
-def shown(path: Path) -> str:
-    """A path as the user would type it."""
-    here = Path.cwd()
-    return str(path.relative_to(here) if path.is_relative_to(here) else path)
 
 
 def _command(protoc: str | None) -> list[str]:
@@ -94,7 +89,7 @@ def _failure(said: str, roots: Sequence[Path], status: int) -> str:
     lines = [line for line in said.splitlines() if ": warning: " not in line]
     if _NOT_FOUND.search(said):
         lines.append(
-            f"Imports were searched for in: {', '.join(map(shown, roots))}. Add the "
+            f"Imports were searched for in: {', '.join(map(display_path, roots))}. Add the "
             'folder that holds them with -I DIR, or include = ["DIR"] under '
             "[tool.protosmith]."
         )

@@ -5,16 +5,11 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 
-from ._options import WELL_KNOWN_FILES
+from .._model import WELL_KNOWN_FILES
 
 _COMMENT = re.compile(r"""("[^"\n]*"|'[^'\n]*')|//[^\n]*|/\*.*?\*/""", re.DOTALL)
 _IMPORT = re.compile(r"""\bimport\s*(?:public|weak|option)?\s*["']([^"'\n]+)["']\s*;""")
 _PACKAGE = re.compile(r"\bpackage\s+([\w.]+)\s*;")
-
-
-def absolute(path: str | os.PathLike[str]) -> Path:
-    """Links stay unresolved, since a linked file is named by where it is linked."""
-    return Path(os.path.abspath(path))
 
 
 def schemas_under(root: Path) -> Iterator[Path]:

@@ -12,11 +12,10 @@ from google.protobuf.message import DecodeError
 from protosmith import Error
 from protosmith._for_generator import suggestion
 
-from ._canonical import Canonicaliser, protoc_descriptors
-from ._options import WELL_KNOWN_FILES
-from ._protoc import run_protoc, shown
-from ._roots import inferred_root, nearest_root, schemas_under
-from ._schema import Schema
+from .._model import WELL_KNOWN_FILES, Canonicaliser, Schema, protoc_descriptors
+from .._paths import display_path
+from .protoc import run_protoc
+from .roots import inferred_root, nearest_root, schemas_under
 
 
 class Sources:
@@ -72,7 +71,7 @@ class Sources:
         for folder in self.folders:
             found = list(schemas_under(folder))
             if not found:
-                raise Error(f"there are no .proto files under {shown(folder)}")
+                raise Error(f"there are no .proto files under {display_path(folder)}")
             self.inputs.update(found)
         return sorted(set(map(self._name, self.inputs)))
 
@@ -83,7 +82,7 @@ class Sources:
             for other in (r / name for r in self.roots[: self.roots.index(root)]):
                 if other.exists() and not filecmp.cmp(other, path, shallow=False):
                     raise Error(
-                        f"{shown(other)} and {shown(path)} are both named {name} "
+                        f"{display_path(other)} and {display_path(path)} are both named {name} "
                         "under their roots, and they differ"
                     )
         return name
@@ -108,7 +107,7 @@ def _is_named(file: FileDescriptorProto) -> bool:
 
 
 def _read_set(path: Path) -> list[FileDescriptorProto]:
-    return parse_set(path.read_bytes(), shown(path))
+    return parse_set(path.read_bytes(), display_path(path))
 
 
 def _check_exist(paths: Sequence[Path], include: Sequence[Path]) -> None:
@@ -118,10 +117,10 @@ def _check_exist(paths: Sequence[Path], include: Sequence[Path]) -> None:
         if not path.exists():
             nearby = [sibling.name for sibling in path.parent.glob("*")]
             hint = suggestion(path.name, nearby)
-            raise Error(f"the source {shown(path)} does not exist{hint}")
+            raise Error(f"the source {display_path(path)} does not exist{hint}")
     for root in include:
         if not root.is_dir():
-            raise Error(f"the include root {shown(root)} is not a folder")
+            raise Error(f"the include root {display_path(root)} is not a folder")
 
 
 def _without_repeats(files: Sequence[FileDescriptorProto]) -> list[FileDescriptorProto]:

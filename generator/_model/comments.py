@@ -22,6 +22,11 @@ def paragraphs(*texts: str) -> str:
     return "\n\n".join(filter(None, texts))
 
 
+def ascii_escaped(text: str) -> str:
+    """What stands between the double quotes of a string literal."""
+    return text.encode("unicode_escape").decode("ascii").replace('"', "\\x22")
+
+
 def _cleaned(comment: str | bytes) -> str:
     if not comment:
         return ""

@@ -12,10 +12,10 @@ from google.protobuf.descriptor_pb2 import (
 
 from protosmith import Error
 
-from ._escape import literal
-from ._features import Features
-from ._model import Symbol
-from ._schema import Schema
+from .comments import ascii_escaped
+from .elements import Symbol
+from .features import Features
+from .schema import Schema
 
 # The kinds whose type has a name.
 NAMED = ("message", "enum")
@@ -102,7 +102,7 @@ def text(value: str | bytes) -> str:
     return value if isinstance(value, str) else value.decode(errors="surrogateescape")
 
 
-def declaration(
+def declaration_of(
     field: FieldDescriptorProto,
     key: str | None,
     value: FieldDescriptorProto,
@@ -139,7 +139,7 @@ def _default_option(field: FieldDescriptorProto) -> str:
         return ""
     value = text(field.default_value)
     if field.type == field.TYPE_STRING:
-        value = literal(value)
+        value = f'"{ascii_escaped(value)}"'
     elif field.type == field.TYPE_BYTES:
         value = f'"{value}"'
     return f" [default = {value}]"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from protosmith import Error
 
-from ._naming import is_package_name
+from .naming import is_package_name
 
 SWITCHES = ("grpc", "views", "no-comments")
 WELL_KNOWN_PACKAGE = "protosmith.wkt"

@@ -11,11 +11,20 @@ from google.protobuf.descriptor_pb2 import FeatureSet
 from protosmith import Error
 from protosmith._for_generator import json_name
 
-from . import _fields, _model, _naming
-from ._docs import Location, comments_of, paragraphs
-from ._features import Features, file_features
-from ._model import Symbol
-from ._schema import Schema, located, qualified
+from . import elements, naming
+from .comments import Location, comments_of, paragraphs
+from .elements import Symbol
+from .features import Features, file_features
+from .fields import (
+    NAMED,
+    declaration_of,
+    default_of,
+    features_of,
+    key_and_value,
+    kind_of,
+    text,
+)
+from .schema import Schema, located, qualified
 
 _File = pb.FileDescriptorProto
 _Message = pb.DescriptorProto
@@ -37,7 +46,7 @@ class _Place(NamedTuple):
         return _Place(self.scope, self.features, self.location + steps)
 
 
-def resolve(schema: Schema, name: str, comments: bool) -> _model.File:
+def resolve(schema: Schema, name: str, comments: bool) -> elements.File:
     with located(name):
         return _Resolver(schema, schema.files[name], comments).file()
 
@@ -48,11 +57,11 @@ class _Resolver:
         self._file = file
         self._comments = comments_of(file) if comments else {}
 
-    def file(self) -> _model.File:
+    def file(self) -> elements.File:
         file, schema = self._file, self._schema
         place = _Place(Symbol(file.package, file.name, ()), file_features(file), ())
         comments = [self._comments.get((number,), "") for number in _FILE_STATEMENTS]
-        return _model.File(
+        return elements.File(
             name=file.name,
             dependencies=tuple(file.dependency),
             reexports=tuple(
@@ -87,14 +96,14 @@ class _Resolver:
 
     def _messages(
         self, messages: Iterable[_Message], place: _Place
-    ) -> tuple[_model.Message, ...]:
+    ) -> tuple[elements.Message, ...]:
         return tuple(
             self._message(message, place.at(index))
             for index, message in enumerate(messages)
             if not message.options.map_entry
         )
 
-    def _message(self, message: _Message, place: _Place) -> _model.Message:
+    def _message(self, message: _Message, place: _Place) -> elements.Message:
         symbol = self._symbol(place, message.name)
         features = place.features.overridden(message.options.features)
         inside = _Place(symbol, features, place.location)
@@ -104,7 +113,7 @@ class _Resolver:
         )
         if len({f.number for f in fields}) < len(fields):
             raise Error(f"two fields of {symbol.full_name} have one number")
-        return _model.Message(
+        return elements.Message(
             symbol=symbol,
             fields=fields,
             oneofs=self._oneofs(message, fields, inside),
@@ -129,21 +138,21 @@ class _Resolver:
         )
 
     def _oneofs(
-        self, message: _Message, fields: Iterable[_model.Field], inside: _Place
-    ) -> tuple[_model.Oneof, ...]:
+        self, message: _Message, fields: Iterable[elements.Field], inside: _Place
+    ) -> tuple[elements.Oneof, ...]:
         oneofs = []
         for index, oneof in enumerate(message.oneof_decl):
             # The oneof that protoc makes up for a proto3 `optional` has no members here.
             if members := tuple(f for f in fields if f.oneof == oneof.name):
-                name = _naming.python_name(oneof.name)
+                name = naming.python_name(oneof.name)
                 place = inside.at(_Message.ONEOF_DECL_FIELD_NUMBER, index)
                 doc = self._doc(place, False, f"oneof {oneof.name}")
-                oneofs.append(_model.Oneof(oneof.name, name, members, doc))
+                oneofs.append(elements.Oneof(oneof.name, name, members, doc))
         return tuple(oneofs)
 
     def _member(
         self, message: _Message, field: pb.FieldDescriptorProto, place: _Place
-    ) -> _model.Field:
+    ) -> elements.Field:
         if not field.HasField("oneof_index") or field.proto3_optional:
             return self._field(field, place, None)
         if not 0 <= field.oneof_index < len(message.oneof_decl):
@@ -154,23 +163,23 @@ class _Resolver:
 
     def _field(
         self, field: pb.FieldDescriptorProto, place: _Place, oneof: str | None
-    ) -> _model.Field:
+    ) -> elements.Field:
         schema, name, options = self._schema, field.name, field.options
-        python_name = _naming.python_name(name)
-        features = _fields.features_of(field, place.features)
-        key, value = _fields.key_and_value(field, schema)
-        kind = _fields.kind_of(value)
+        python_name = naming.python_name(name)
+        features = features_of(field, place.features)
+        key, value = key_and_value(field, schema)
+        kind = kind_of(value)
         singular = field.label != field.LABEL_REPEATED
         repeated = not singular and key is None
         presence = features.field_presence if singular else FeatureSet.IMPLICIT
-        declaration = _fields.declaration(field, key, value, self._file, place.scope)
-        return _model.Field(
+        declaration = declaration_of(field, key, value, self._file, place.scope)
+        return elements.Field(
             name=name,
             python_name=python_name,
-            json_name=_fields.text(field.json_name) or json_name(name),
+            json_name=text(field.json_name) or json_name(name),
             number=field.number,
             kind=kind,
-            type=schema.symbol(value.type_name) if kind in _fields.NAMED else None,
+            type=schema.symbol(value.type_name) if kind in NAMED else None,
             key=key,
             repeated=repeated,
             expanded=repeated
@@ -187,15 +196,15 @@ class _Resolver:
             verified="string" not in (key, kind)
             or features.utf8_validation == FeatureSet.VERIFY,
             redacted=options.debug_redact,
-            default=_fields.default_of(field, kind, schema),
+            default=default_of(field, kind, schema),
             doc=self._doc(place, options.deprecated, declaration),
         )
 
     def _extensions(
         self, fields: Iterable[pb.FieldDescriptorProto], place: _Place
-    ) -> tuple[_model.Extension, ...]:
+    ) -> tuple[elements.Extension, ...]:
         return tuple(
-            _model.Extension(
+            elements.Extension(
                 symbol=self._symbol(place, field.name),
                 extendee=self._schema.symbol(field.extendee),
                 field=self._field(field, place.at(index), None),
@@ -205,18 +214,18 @@ class _Resolver:
 
     def _enums(
         self, enums: Iterable[pb.EnumDescriptorProto], place: _Place
-    ) -> tuple[_model.Enum, ...]:
+    ) -> tuple[elements.Enum, ...]:
         return tuple(self._enum(e, place.at(index)) for index, e in enumerate(enums))
 
-    def _enum(self, enum: pb.EnumDescriptorProto, place: _Place) -> _model.Enum:
-        prefix = _naming.enum_prefix(enum.name)
+    def _enum(self, enum: pb.EnumDescriptorProto, place: _Place) -> elements.Enum:
+        prefix = naming.enum_prefix(enum.name)
         declared = {value.name for value in enum.value}
         if not declared:
             raise Error(f"the enum {enum.name} has no values")
         values = tuple(
-            _model.EnumValue(
+            elements.EnumValue(
                 name=value.name,
-                python_name=_naming.member_name(value.name, prefix, declared),
+                python_name=naming.member_name(value.name, prefix, declared),
                 number=value.number,
                 doc=self._doc(
                     place.at(enum.VALUE_FIELD_NUMBER, index), value.options.deprecated
@@ -226,7 +235,7 @@ class _Resolver:
         )
         features = place.features.overridden(enum.options.features)
         dropped = any(prefix + value.python_name == value.name for value in values)
-        return _model.Enum(
+        return elements.Enum(
             symbol=self._symbol(place, enum.name),
             closed=features.enum_type == FeatureSet.CLOSED,
             prefix=prefix if dropped else "",
@@ -239,9 +248,9 @@ class _Resolver:
 
     def _service(
         self, service: pb.ServiceDescriptorProto, place: _Place
-    ) -> _model.Service:
+    ) -> elements.Service:
         methods = tuple(
-            _model.Method(
+            elements.Method(
                 name=method.name,
                 input=self._schema.symbol(method.input_type),
                 output=self._schema.symbol(method.output_type),
@@ -255,8 +264,8 @@ class _Resolver:
             for index, method in enumerate(service.method)
         )
         for name in (service.name, *(method.name for method in methods)):
-            _naming.check_name(name)
-        return _model.Service(
+            naming.check_name(name)
+        return elements.Service(
             name=service.name,
             full_name=qualified(place.scope, service.name),
             methods=methods,

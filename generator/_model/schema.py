@@ -16,9 +16,9 @@ from google.protobuf.descriptor_pb2 import (
 
 from protosmith import Error
 
-from ._canonical import Canonicaliser
-from ._model import Symbol
-from ._naming import python_name
+from .canonical import Canonicaliser
+from .elements import Symbol
+from .naming import python_name
 
 Declaration = DescriptorProto | EnumDescriptorProto | FieldDescriptorProto
 

@@ -5,10 +5,19 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from . import _model
-from ._model import Enum, Extension, Field, File, Message, Symbol
-from ._resolve import resolve
-from ._schema import Schema
+from .._model import (
+    Enum,
+    EnumValue,
+    Extension,
+    Field,
+    File,
+    Message,
+    Method,
+    Schema,
+    Symbol,
+    all_messages,
+    resolve,
+)
 
 # The changes of type after which every stored value reads as it did.
 _WIDENINGS = {
@@ -68,7 +77,7 @@ class _Version:
 
 
 def _declared_in(file: File) -> Iterator[_Declaration]:
-    scopes: list[File | Message] = [file, *_model.all_messages(file)]
+    scopes: list[File | Message] = [file, *all_messages(file)]
     for scope in scopes:
         yield from scope.messages
         yield from scope.enums
@@ -191,9 +200,9 @@ class _Comparison:
 def _numbering(
     kind: str,
     old: Message | Enum,
-    before: Sequence[Field | _model.EnumValue],
+    before: Sequence[Field | EnumValue],
     new: Message | Enum,
-    after: Sequence[Field | _model.EnumValue],
+    after: Sequence[Field | EnumValue],
 ) -> Iterator[Finding]:
     """What happened to the names and numbers of fields, or of enum values."""
     owner = old.symbol.full_name
@@ -286,9 +295,9 @@ def _slot(extension: Extension) -> tuple[str, int]:
     return extension.extendee.full_name, extension.field.number
 
 
-def _methods(file: File) -> dict[str, _model.Method]:
+def _methods(file: File) -> dict[str, Method]:
     return {f"{s.full_name}.{m.name}": m for s in file.services for m in s.methods}
 
 
-def _streams(method: _model.Method) -> tuple[bool, bool]:
+def _streams(method: Method) -> tuple[bool, bool]:
     return method.client_streaming, method.server_streaming

@@ -17,11 +17,9 @@ from google.protobuf.descriptor_pb2 import DescriptorProto, EnumDescriptorProto
 
 import protosmith
 
-from ._folder import Folder, write_atomically
-from ._modules import KINDS, modules_of
-from ._naming import module_path
-from ._options import Options
-from ._schema import Schema
+from .._model import Options, Schema, module_path
+from .._render import KINDS, modules_of
+from .folder import Folder, write_atomically
 
 # A smaller tree renders in less time than protoc takes to start.
 _FEWEST_FILES = 20

@@ -11,10 +11,9 @@ from typing import NamedTuple
 
 from protosmith import Error
 
-from ._header import source_of
-from ._modules import KINDS, packages_of
-from ._naming import module_path
-from ._protoc import shown
+from .._model import module_path
+from .._paths import display_path
+from .._render import KINDS, packages_of, source_of
 
 _INIT = "__init__.py"
 _BYTECODE = "__pycache__"
@@ -84,7 +83,7 @@ class Folder:
                 write_atomically(self.root / change.path, change.new)
 
     def diff(self, change: Change) -> str:
-        name = Path(shown(self.root / change.path)).as_posix()
+        name = Path(display_path(self.root / change.path)).as_posix()
         lines = difflib.unified_diff(
             (change.old or "").splitlines(),
             (change.new or "").splitlines(),
@@ -161,7 +160,7 @@ class Folder:
 
 def _in_the_way(path: Path, reason: str) -> Error:
     return Error(
-        f"{shown(path)} is in the way: it {reason}. Move it, or choose another --out"
+        f"{display_path(path)} is in the way: it {reason}. Move it, or choose another --out"
     )
 
 

@@ -6,16 +6,15 @@ from collections.abc import Mapping, Sequence
 from google.protobuf.descriptor_pb2 import DescriptorProto, FileDescriptorProto
 from google.protobuf.message import DecodeError
 
-from ._model import Symbol
-from ._schema import Declaration, Schema
+from .._model import Declaration, Schema, Symbol
 
-_FOOT = "\n_FILE = _pb.file("
+_FOOTER = "\n_FILE = _pb.file("
 
 
 def stored_descriptor(module: str) -> bytes | None:
-    """The descriptor at a module's foot, or None when that is damaged."""
+    """The descriptor at a module's footer, or None when that is damaged."""
     try:
-        foot = ast.parse(module[module.rindex(_FOOT) :])
+        foot = ast.parse(module[module.rindex(_FOOTER) :])
         keywords = {k.arg: k.value for k in ast.walk(foot) if type(k) is ast.keyword}
         descriptor: bytes = ast.literal_eval(keywords["descriptor"])
         FileDescriptorProto.FromString(descriptor)
@@ -24,7 +23,7 @@ def stored_descriptor(module: str) -> bytes | None:
     return descriptor
 
 
-class PastSchema(Schema):
+class PreviousSchema(Schema):
     """The `stored` descriptors, beside files that have not changed.
 
     A type that is no longer imported is known by its name alone.

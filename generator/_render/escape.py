@@ -7,6 +7,8 @@ import math
 import re
 from urllib.parse import quote, unquote
 
+from .._model import ascii_escaped
+
 _BYTES = {
     **{byte: f"\\x{byte:02x}" for byte in range(256)},
     **{byte: chr(byte) for byte in range(0x20, 0x7F) if chr(byte) != '"'},
@@ -26,7 +28,7 @@ def literal(value: str | bytes | float) -> str:
     if isinstance(value, bytes):
         return f'b"{_escaped(value)}"'
     if isinstance(value, str):
-        return f'"{_ascii(value)}"'
+        return f'"{ascii_escaped(value)}"'
     if isinstance(value, float) and not math.isfinite(value):
         return f'"{value}"'
     return repr(value).replace("e+", "e")
@@ -51,9 +53,9 @@ def bytes_literals(data: bytes, width: int) -> list[str]:
 def docstring(text: str, depth: int) -> str:
     """An indented docstring for text that has no outer blank lines."""
     indent = "    " * depth
-    text = _UNSAFE_IN_DOCSTRING.sub(lambda found: _ascii(found[0]), text)
+    text = _UNSAFE_IN_DOCSTRING.sub(lambda found: ascii_escaped(found[0]), text)
     if not text.isascii():
-        text = _ODD_INDENT.sub(lambda found: found[1] + _ascii(found[2]), text)
+        text = _ODD_INDENT.sub(lambda found: found[1] + ascii_escaped(found[2]), text)
     text = text.replace('"""', '\\"\\"\\"')
     if text.startswith('"'):
         text = "\\" + text
@@ -86,7 +88,3 @@ def _without_last_quote(line: str) -> str:
 
 def _escaped(data: bytes) -> str:
     return data.decode("latin-1").translate(_BYTES)
-
-
-def _ascii(text: str) -> str:
-    return text.encode("unicode_escape").decode("ascii").replace('"', "\\x22")

@@ -5,13 +5,11 @@ from __future__ import annotations
 from collections.abc import Container, Iterator
 from typing import NamedTuple
 
-from ._escape import literal
-from ._layout import Brackets, Layout
-from ._model import File, Method, Service
-from ._naming import KEYWORDS, python_name
-from ._options import Options
-from ._scope import Scope
-from ._templates import render_template
+from .._model import KEYWORDS, File, Method, Options, Service, python_name
+from .escape import literal
+from .layout import Brackets, Layout
+from .scope import Scope
+from .templates import render_template
 
 _RESERVED = KEYWORDS | {"add_to_server"}
 _ROLES = ("Client", "AsyncClient", "Servicer", "AsyncServicer")

@@ -9,13 +9,12 @@ from google.protobuf.descriptor_pb2 import FileDescriptorProto
 
 from protosmith._for_generator import json_name, wire
 
-from ._escape import bytes_literals, literal
-from ._layout import INDENT, WIDTH, Brackets
-from ._model import Enum, Extension, Field, File, Message, Oneof, symbols_in
-from ._options import Options
-from ._scope import Scope
-from ._size import is_vast
-from ._templates import render_template
+from .._model import Enum, Extension, Field, File, Message, Oneof, Options, symbols_in
+from .escape import bytes_literals, literal
+from .layout import INDENT, WIDTH, Brackets
+from .scope import Scope
+from .size import is_oversized
+from .templates import render_template
 
 _WITH_METHODS = {
     f"google.protobuf.{name}"
@@ -54,7 +53,9 @@ class _MessageClass(NamedTuple):
 
 def render(file: File, options: Options) -> str:
     declared = [symbol.python_name for symbol in symbols_in(file)]
-    scope = Scope(file.name, "pb", options, declared, is_vast(file, attribute_nodes=4))
+    scope = Scope(
+        file.name, "pb", options, declared, is_oversized(file, attribute_nodes=4)
+    )
     scope.module("protosmith", "_pb")
     for symbol in file.reexports:
         scope.export(symbol)

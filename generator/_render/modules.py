@@ -1,23 +1,20 @@
 """Which modules a schema gives, and their text."""
 
-import importlib
 import posixpath
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from protosmith import Error
 
-from ._header import PACKAGE_HEADER
-from ._naming import module_path
-from ._options import Options
-from ._resolve import resolve
-from ._schema import Schema
+from .._model import File, Options, Schema, module_path, resolve
+from . import grpc, messages, views
+from .header import PACKAGE_HEADER
 
-# Each kind of module by its suffix: the option that asks for it, and the module whose
-# `render(file, options)` returns its text, or None when the file needs none.
-KINDS = {
-    "pb": (None, "._messages"),
-    "view": ("views", "._views"),
-    "grpc": ("grpc", "._grpc"),
+# Each kind of module by its suffix: the option that asks for it, and the function that
+# returns its text, or None when the file needs none.
+KINDS: dict[str, tuple[str | None, Callable[[File, Options], str | None]]] = {
+    "pb": (None, messages.render),
+    "view": ("views", views.render),
+    "grpc": ("grpc", grpc.render),
 }
 
 
@@ -33,8 +30,8 @@ def modules_of(schema: Schema, name: str, options: Options) -> dict[str, str]:
     file = resolve(schema, name, options.comments)
     modules = {}
     for suffix in _suffixes(options):
-        renderer = importlib.import_module(KINDS[suffix][1], __package__)
-        if (text := renderer.render(file, options)) is not None:
+        _, render = KINDS[suffix]
+        if (text := render(file, options)) is not None:
             modules[module_path(name, suffix)] = text
     return modules
 

@@ -11,10 +11,8 @@ import itertools
 from collections.abc import Callable, Container, Iterable, Iterator
 from typing import NamedTuple
 
-from ._escape import literal
-from ._model import Field, Oneof, Symbol
-from ._naming import module_parts
-from ._options import WELL_KNOWN_PACKAGE, Options
+from .._model import WELL_KNOWN_PACKAGE, Field, Oneof, Options, Symbol, module_parts
+from .escape import literal
 
 HERE = ""
 # pyright gives up on a long chain of `|`.
@@ -41,7 +39,7 @@ class Import(NamedTuple):
 
 
 class Imports(NamedTuple):
-    """Sorted groups of statements, and those of a vast module that `function` runs."""
+    """Sorted groups of statements, and those of an oversized module that `function` runs."""
 
     groups: list[list[Import]]
     deferred: list[Import]
@@ -51,7 +49,7 @@ class Imports(NamedTuple):
 class Scope:
     """The module of kind `suffix` for `file`, which itself binds the `declared` names.
 
-    `_size` says what a `vast` module is.
+    `size.py` says what a `oversized` module is.
     """
 
     def __init__(
@@ -60,9 +58,9 @@ class Scope:
         suffix: str,
         options: Options,
         declared: Iterable[str],
-        vast: bool = False,
+        oversized: bool = False,
     ) -> None:
-        self.vast = vast
+        self.oversized = oversized
         self._file = file
         self._suffix = suffix
         self._options = options
@@ -134,7 +132,7 @@ class Scope:
         """The statements that give the module's own names their aliases."""
         aliases = self._aliases.items()
         pairs = sorted((a, name) for (module, name), a in aliases if module == HERE)
-        if self.vast and pairs:
+        if self.oversized and pairs:
             # Only annotations use these, and in quotes pyright need not follow them.
             kind = self.name("typing", "TypeAlias")
             return [f"{alias}: {kind} = {literal(name)}" for alias, name in pairs]
@@ -145,7 +143,7 @@ class Scope:
         self.name("__future__", "annotations")
         found = sorted(self._statements(), key=_import_order)
         # pyright knows `Final` and `ClassVar` only from an import at the top.
-        deferred = [s for s in found if self.vast and _section(s) > 1]
+        deferred = [s for s in found if self.oversized and _section(s) > 1]
         at_top = found[: len(found) - len(deferred)]
         groups = [list(group) for _, group in itertools.groupby(at_top, _section)]
         return Imports(groups, deferred, self._free("_imports"))

@@ -3,11 +3,11 @@
 It gives up on a scope of more than 30,720 flow nodes, and class bodies count towards
 their module's. Every name that the module assigns or imports is then unknown to it
 outside annotations, base classes included. A name that only a function binds keeps its
-type, so a vast module imports in a function. That is sound at any size, so the count
+type, so an oversized module imports in a function. That is sound at any size, so the count
 here may err upwards.
 """
 
-from ._model import File, Message, all_messages
+from .._model import File, Message, all_messages
 
 _MOST_NODES = 30_000
 # A class statement, and in a view the import of its message.
@@ -15,7 +15,7 @@ _CLASS_NODES = 2
 _EXTENSION_NODES = 6
 
 
-def is_vast(file: File, attribute_nodes: int) -> bool:
+def is_oversized(file: File, attribute_nodes: int) -> bool:
     """`attribute_nodes` is the most that a field's or a oneof's statement counts for.
 
     An annotation, an assignment, a call and a lambda are one node each.

@@ -4,10 +4,10 @@ import functools
 
 import jinja2
 
-from ._escape import docstring, literal
-from ._header import header
-from ._layout import Layout
-from ._options import Options
+from .._model import Options
+from .escape import docstring, literal
+from .header import header
+from .layout import Layout
 
 
 def render_template(template: str, options: Options, **values: object) -> str:

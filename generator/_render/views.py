@@ -11,12 +11,11 @@ from typing import NamedTuple
 
 from protosmith._for_generator import view_methods
 
-from ._layout import Brackets, Layout
-from ._model import Field, File, Message, Oneof, Symbol
-from ._options import Options
-from ._scope import HERE, Scope
-from ._size import is_vast
-from ._templates import render_template
+from .._model import Field, File, Message, Oneof, Options, Symbol
+from .layout import Brackets, Layout
+from .scope import HERE, Scope
+from .size import is_oversized
+from .templates import render_template
 
 
 class _ViewClass(NamedTuple):
@@ -30,7 +29,7 @@ class _ViewClass(NamedTuple):
 def render(file: File, options: Options) -> str:
     declared = [_view_path(message.symbol)[0] for message in file.messages]
     scope = Scope(
-        file.name, "view", options, declared, is_vast(file, attribute_nodes=2)
+        file.name, "view", options, declared, is_oversized(file, attribute_nodes=2)
     )
     writer = _Writer(file, scope, options)
     return render_template(
@@ -72,7 +71,7 @@ class _Writer:
     def _header(self, symbol: Symbol, shadowed: Container[str], depth: int) -> str:
         scope = self._scope
         runtime = scope.module("protosmith", "_pb")
-        if scope.vast:
+        if scope.oversized:
             # pyright would follow the plain name if any class body binds it too.
             shadowed = symbol.path
         bases = [f"{runtime}.View[{scope.symbol(symbol, shadowed)}]"]

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from protosmith.generator._breaking import compare
-from protosmith.generator._sources import Sources
+from protosmith.generator._input import Sources
+from protosmith.generator._output import compare
 
 from .helpers import generate, proto, tree, write
 

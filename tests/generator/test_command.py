@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 import protosmith
-from protosmith.generator import _generate
+from protosmith._cli import reports
 
 from .helpers import SCRIPTS, generate, proto, run, tree, write
 
@@ -81,7 +81,7 @@ def test_a_missing_native_engine_gets_one_line(monkeypatch, engine, lines):
 @pytest.mark.parametrize("terminal", [True, False])
 def test_progress_shows_only_on_a_terminal(monkeypatch, capsys, terminal):
     monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
-    assert list(_generate._with_progress(["a", "b"], -math.inf)) == ["a", "b"]
+    assert list(reports._with_progress(["a", "b"], -math.inf)) == ["a", "b"]
     assert ("Generating 2/2" in capsys.readouterr().err) == terminal
 
 

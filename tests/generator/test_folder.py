@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from protosmith.generator import _cache
+from protosmith.generator._output import cache
 
 from .helpers import generate, proto, tree, write
 
@@ -49,7 +49,7 @@ def test_ctrl_c_changes_nothing(before, monkeypatch):
             raise KeyboardInterrupt
         return {"a_pb.py": "other"}
 
-    monkeypatch.setattr(_cache, "modules_of", render)
+    monkeypatch.setattr(cache, "modules_of", render)
     generate(status=130)
     assert tree("generated") == before
 
@@ -167,9 +167,9 @@ def test_the_cache_changes_nothing_but_time(monkeypatch):
     write("proto", {"e.proto": files["e.proto"].replace("B = 1", "B = 2")})
     write("proto", {"f0.proto": proto("// New.\nmessage M0 {}")})
     write("generated", {"f1_pb.py": tree("generated")["f1_pb.py"] + "edited = 1\n"})
-    rendered, render = [], _cache.modules_of
+    rendered, render = [], cache.modules_of
     monkeypatch.setattr(
-        _cache, "modules_of", lambda *given: rendered.append(given[1]) or render(*given)
+        cache, "modules_of", lambda *given: rendered.append(given[1]) or render(*given)
     )
     generate()
     assert sorted(rendered) == ["e.proto", "f0.proto", "f1.proto", "u.proto"]

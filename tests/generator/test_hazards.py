@@ -6,8 +6,8 @@ import pytest
 
 from protosmith import Registry
 from protosmith._core.tables import table_of
-from protosmith.generator import _size
-from protosmith.generator._naming import module_parts
+from protosmith.generator._model import module_parts
+from protosmith.generator._render import size
 
 from ..support import google_class
 from . import helpers
@@ -137,8 +137,8 @@ def test_hazardous_names(seed, project):
 def test_hazardous_names_pass_the_checkers(project, monkeypatch):
     for seed in range(2, 22):
         if seed == 17:
-            # The rest take the form of vast modules.
-            monkeypatch.setattr(_size, "_MOST_NODES", 0)
+            # The rest take the form of oversized modules.
+            monkeypatch.setattr(size, "_MOST_NODES", 0)
         check(seed, project)
     write("app", {"__init__.py": ""})
     assert helpers.mypy("app") == []

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import protosmith
-from protosmith.generator import _naming
+from protosmith.generator._model import naming
 
 pytestmark = pytest.mark.once
 
@@ -28,7 +28,7 @@ NAMES = st.lists(PIECES, min_size=1, max_size=4).map("".join)
     ],
 )
 def test_python_name(name, expected):
-    assert _naming.python_name(name) == expected
+    assert naming.python_name(name) == expected
 
 
 @pytest.mark.parametrize(
@@ -43,7 +43,7 @@ def test_python_name(name, expected):
     ],
 )
 def test_module_path(file, expected):
-    assert _naming.module_path(file) == expected
+    assert naming.module_path(file) == expected
 
 
 @pytest.mark.parametrize(
@@ -51,13 +51,13 @@ def test_module_path(file, expected):
     [("HTTPMethod", "HTTP_METHOD_"), ("Http2Mode", "HTTP2_MODE_"), ("a_b", "A_B_")],
 )
 def test_enum_prefix(enum, prefix):
-    assert _naming.enum_prefix(enum) == prefix
+    assert naming.enum_prefix(enum) == prefix
 
 
 @given(st.sets(NAMES, max_size=30))
 def test_distinct_names_stay_distinct_and_legal(names):
-    fields = {_naming.python_name(name) for name in names}
-    members = {_naming.member_name(name, "E_", names) for name in names}
+    fields = {naming.python_name(name) for name in names}
+    members = {naming.member_name(name, "E_", names) for name in names}
     assert len(fields) == len(members) == len(names)
     assert not any(keyword.iskeyword(n) or n[0] == "_" for n in fields | members)
 
@@ -66,6 +66,6 @@ def test_the_written_lists_cover_this_python_and_the_runtime():
     def public(cls):
         return {n for base in cls.__mro__ for n in vars(base) if n[0] != "_"}
 
-    assert set(keyword.kwlist) <= _naming.KEYWORDS
-    assert public(protosmith.Message) <= _naming.MESSAGE_METHODS
-    assert public(protosmith.Enum) <= _naming.ENUM_ATTRIBUTES
+    assert set(keyword.kwlist) <= naming.KEYWORDS
+    assert public(protosmith.Message) <= naming.MESSAGE_METHODS
+    assert public(protosmith.Enum) <= naming.ENUM_ATTRIBUTES

@@ -2,7 +2,8 @@
 
 import pytest
 
-from protosmith.generator import _size, load
+from protosmith.generator import load
+from protosmith.generator._render import size
 
 from . import helpers
 from .helpers import generate, imported, proto, tree, write
@@ -52,11 +53,11 @@ def write_schemas(messages):
     write("proto", files)
 
 
-def test_the_form_of_a_vast_module_runs_as_the_usual_one(monkeypatch):
+def test_the_form_of_an_oversized_module_runs_as_the_usual_one(monkeypatch):
     write_schemas(1)
     generate("--views", "--out", "usual")
     assert "pyright" not in "".join(tree("usual").values())
-    monkeypatch.setattr(_size, "_MOST_NODES", 0)
+    monkeypatch.setattr(size, "_MOST_NODES", 0)
     generate("--views")
     assert "    global _pb\n" in tree("generated")["a_pb.py"]
     helpers.assert_black_leaves("generated")

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from protosmith.generator import _escape, _header
-from protosmith.generator._layout import Brackets, Layout
+from protosmith.generator._render import escape, header
+from protosmith.generator._render.layout import Brackets, Layout
 
 pytestmark = pytest.mark.once
 
@@ -38,7 +38,7 @@ def test_docstring_keeps_its_characters(text, depth):
     text = "x" if not text else text
     if all(line.startswith(" ") for line in text.split("\n") if line):
         text += "\nmargin"
-    source = nested(_escape.docstring(text, depth), depth)
+    source = nested(escape.docstring(text, depth), depth)
     with warnings.catch_warnings(action="error"):
         (held,) = [n for n in ast.walk(ast.parse(source)) if type(n) is ast.Constant]
     first, *rest = held.value.split("\n")
@@ -49,23 +49,23 @@ def test_docstring_keeps_its_characters(text, depth):
 
 @given(TEXT | st.text() | st.binary() | st.floats(allow_nan=False) | st.integers())
 def test_literal(value):
-    source = _escape.literal(value)
+    source = escape.literal(value)
     assert type(value)(ast.literal_eval(source)) == value
     assert_stable(f"f(\n    {source},\n)\n")
 
 
 @given(st.binary(min_size=1) | TEXT.map(str.encode), st.integers(8, 20))
 def test_bytes_are_split_between_escapes(data, width):
-    lines = _escape.bytes_literals(data, width)
+    lines = escape.bytes_literals(data, width)
     assert b"".join(map(ast.literal_eval, lines)) == data
     assert max(map(len, lines)) <= width
 
 
 @pytest.mark.parametrize("name", ["coding:rot13.proto", "a\nimport os", "%41 é.proto"])
 def test_a_file_name_stays_in_its_comment(name):
-    line = _header.header(name)
+    line = header.header(name)
     assert ast.parse(line.encode()).body == []
-    assert _header.source_of(line + "\n") == name
+    assert header.source_of(line + "\n") == name
 
 
 @given(
@@ -83,5 +83,5 @@ def test_assignments_are_stable(name, union, arguments, depth):
 @given(NAME, st.lists(NAME, min_size=1, max_size=4), st.integers(0, 3))
 def test_class_headers_are_stable(name, items, depth):
     arguments = ["_pb.Message", f'name="{name * 2}"', Brackets("a=[", items, "]")]
-    header = Layout(True).class_header(name, arguments, depth)
-    assert_stable(nested(f"{header}\n{'    ' * (depth + 1)}pass", depth))
+    start = Layout(True).class_header(name, arguments, depth)
+    assert_stable(nested(f"{start}\n{'    ' * (depth + 1)}pass", depth))

@@ -1,0 +1,61 @@
+"""The second stage: linking, features and names, which give an immutable model."""
+
+from .canonical import Canonicaliser, protoc_descriptors
+from .comments import ascii_escaped
+from .elements import (
+    Enum,
+    EnumValue,
+    Extension,
+    Field,
+    File,
+    Message,
+    Method,
+    Oneof,
+    Service,
+    Symbol,
+    all_messages,
+    symbols_in,
+)
+from .features import NEWEST_EDITION, OLDEST_EDITION
+from .naming import KEYWORDS, module_parts, module_path, python_name
+from .options import (
+    SWITCHES,
+    WELL_KNOWN_FILES,
+    WELL_KNOWN_PACKAGE,
+    Options,
+    parse_options,
+)
+from .resolve import resolve
+from .schema import Declaration, Schema
+
+__all__ = [
+    "Canonicaliser",
+    "Declaration",
+    "Enum",
+    "EnumValue",
+    "Extension",
+    "Field",
+    "File",
+    "KEYWORDS",
+    "Message",
+    "Method",
+    "NEWEST_EDITION",
+    "OLDEST_EDITION",
+    "Oneof",
+    "Options",
+    "SWITCHES",
+    "Schema",
+    "Service",
+    "Symbol",
+    "WELL_KNOWN_FILES",
+    "WELL_KNOWN_PACKAGE",
+    "all_messages",
+    "ascii_escaped",
+    "module_parts",
+    "module_path",
+    "parse_options",
+    "protoc_descriptors",
+    "python_name",
+    "resolve",
+    "symbols_in",
+]
