@@ -2,8 +2,14 @@ import os
 import subprocess
 import sys
 import tomllib
+from collections import UserDict, UserList
+from types import ModuleType
+from unittest import mock
 
 import pytest
+from pytest_protosmith import pytest_assertrepr_compare
+
+from protosmith.wkt import Api
 
 from ..support import ROOT
 
@@ -20,6 +26,9 @@ from protosmith.wkt.google.protobuf.api_view import ApiView
 def api(name, count=1):
     return Api(methods=[Method(name=name)] * count)
 
+def grid(data):
+    return memoryview(data).cast("B", (2, 2))
+
 def test_messages(): assert api("T") == api("U")
 def test_views(): assert freeze(ApiView(api("V"))) == api("W")
 def test_lists(): assert [Api(), api("a")] == [Api(), api("b")]
@@ -28,6 +37,7 @@ def test_many(): assert api("e", 60) == api("f", 60)
 def test_two_types(): assert Api() == Empty()
 def test_other_values(): assert [1, 2] == [1, 3]
 def test_unequal(): assert Api() != Api()
+def test_grids(): assert grid(b"abcd") == grid(b"abcx")
 
 def test_cycles():
     one, other = Value(list_value=ListValue()), Value(list_value=ListValue())
@@ -45,12 +55,13 @@ def test_only_the_plugin_is_loaded():
 """
 
 
-def run_pytest(folder, source):
+def run_pytest(folder, source, *options, ci=""):
     (folder / "test_it.py").write_text(source)
-    command = [sys.executable, "-m", "pytest", "-p", PLUGIN, "-Werror", "-rN"]
+    command = [sys.executable, "-m", "pytest", "-p", PLUGIN, "-Werror", "-rN", *options]
     # pytest does not shorten its reports under CI.
-    env = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "CI": "1"}
-    env["PYTHONPATH"] = str(ROOT)
+    env = {k: v for k, v in os.environ.items() if k not in ("CI", "BUILD_NUMBER")}
+    env |= {"CI": ci} if ci else {}
+    env |= {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTHONPATH": str(ROOT)}
     done = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True)
     return done.stdout + done.stderr
 
@@ -63,14 +74,88 @@ def test_failed_comparisons_show_the_differences(tmp_path):
         " methods[0].name: 'V' != 'W'",
         " [1].methods[0].name: 'a' != 'b'",
         " ['k'].methods[0].name: 'c' != 'd'",
-        "and 10 more, which -vv shows",
+        "with 60 differences:",
+        "use '-vv' to show",
+        "assert <memory at 0x",
         "assert Api() == Empty()",
         "At index 1 diff: 2 != 3",
         "assert Api() != Api()",
         "assert Value(list_value=",
-        " 9 failed ",
+        " 10 failed ",
     ):
         assert line in output
+    assert "methods[59]" not in output and "Left:" not in output
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("options", "ci", "is_whole", "shows_sides"),
+    [
+        (["-v"], "", False, True),
+        (["-vv"], "", True, True),
+        (["-o", "verbosity_assertions=2"], "", True, True),
+        (["-vv", "-o", "verbosity_assertions=0"], "", False, False),
+        ([], "1", True, False),
+    ],
+    ids=str,
+)
+def test_it_follows_the_verbosity(options, ci, is_whole, shows_sides, tmp_path):
+    output = run_pytest(tmp_path, USER, "-k", "messages or many", *options, ci=ci)
+    assert ("methods[59].name: 'e' != 'f'" in output) == is_whole
+    assert ("Right: Api(methods=[Method(name='U')])" in output) == shows_sides
+
+
+def refuse(*arguments):
+    raise RuntimeError("do not touch")
+
+
+class Proxy:
+    __class__ = property(refuse)
+
+
+class Unmeasured(UserList):
+    __len__ = refuse
+
+
+class Unreadable(UserDict):
+    __getitem__ = refuse
+
+
+class Key:
+    __repr__ = refuse
+
+
+def released():
+    with memoryview(b"a") as view:
+        return view
+
+
+KEY = Key()
+ODD = {
+    "grid": lambda: memoryview(b"abcd").cast("B", (2, 2)),
+    "released": released,
+    "endless": lambda: range(10**30),
+    "proxy": Proxy,
+    "proxies": lambda: [Proxy()],
+    "unmeasured": Unmeasured,
+    "unreadable": lambda: Unreadable(a=1),
+    "key": lambda: {KEY: Api()},
+    "mock": lambda: mock.Mock(spec=Api),
+    "class": lambda: Api,
+    "empty": list,
+}
+
+
+@pytest.mark.parametrize("make", ODD.values(), ids=ODD)
+def test_odd_objects_are_left_to_pytest(make, pytestconfig):
+    for left, right in [(make(), make()), (make(), Api()), ([Api()], [make()])]:
+        assert pytest_assertrepr_compare(pytestconfig, "==", left, right) is None
+        assert pytest_assertrepr_compare(pytestconfig, "==", right, left) is None
+
+
+def test_a_stranger_named_protosmith_is_left_alone(pytestconfig, monkeypatch):
+    monkeypatch.setitem(sys.modules, "protosmith", ModuleType("protosmith"))
+    assert pytest_assertrepr_compare(pytestconfig, "==", [1], [2]) is None
 
 
 def test_other_suites_never_import_protosmith(tmp_path):
