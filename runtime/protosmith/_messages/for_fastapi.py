@@ -1,14 +1,17 @@
-"""The two places where FastAPI decides by a closed list of types, not by pydantic.
+"""The attributes by which FastAPI and pydantic know a message that no schema declares.
 
-It has no hook for either. A class can only be a `BaseModel`, a mapping, a sequence or a
-dataclass, and the last is the one claim that can be made to FastAPI alone. Other code
-that believed it would write JSON under the wrong names, and drop unknown fields.
+FastAPI picks bodies and encodes undeclared responses by a closed list of types, with no
+hook. A class can only be a `BaseModel`, a mapping, a sequence or a dataclass, and the
+last is the one claim that can be made to FastAPI alone. Other code that believed it
+would write JSON under the wrong names, and drop unknown fields.
 """
 
 from __future__ import annotations
 
 import sys
 from typing import Any
+
+from .. import _upward
 
 # Their JSON is a string, so they are query and path parameters, like a datetime.
 _STRINGS = {f"google.protobuf.{n}" for n in ("Timestamp", "Duration", "FieldMask")}
@@ -45,3 +48,13 @@ def _add_encoder(cls: type) -> None:
 
 def _as_json(message: Any) -> Any:
     return message.to_dict(json=True)
+
+
+class PydanticSerializer:
+    """What pydantic asks of a value whose type nothing declares, as in a plain `dict`."""
+
+    def __get__(self, message: object, cls: type | None = None) -> Any:
+        # Tools that read every attribute must not load pydantic, or need it.
+        if message is None or "pydantic_core" not in sys.modules:
+            raise AttributeError("only pydantic serializes a message this way")
+        return _upward.pydantic.SERIALIZER

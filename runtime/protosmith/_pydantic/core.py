@@ -11,6 +11,7 @@ from pydantic_core import (
     InitErrorDetails,
     PydanticCustomError,
     PydanticSerializationUnexpectedValue,
+    SchemaSerializer,
     ValidationError,
     core_schema,
 )
@@ -42,6 +43,10 @@ def schema_of(cls: type[Message]) -> core_schema.CoreSchema:
     return core_schema.no_info_plain_validator_function(
         validate, ref=definition_key(cls), serialization=serialization
     )
+
+
+# For a message of any class, where no annotation says which.
+SERIALIZER = SchemaSerializer(schema_of(Message))
 
 
 def enum_schema_of(cls: type[Enum]) -> core_schema.CoreSchema:
