@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import _thread
+import sys
 from typing import Any, TypeVar, overload
 
 from google.protobuf import message as _google
@@ -13,27 +14,24 @@ from ._google_pool import Pool
 from ._messages import File, Message, message_of
 from ._views import View
 
-__all__ = ["from_pb2", "to_pb2"]
+__all__ = ["from_pb2", "google_class", "to_pb2"]
 
 _Ours = TypeVar("_Ours", bound=Message)
-_Theirs = TypeVar("_Theirs", bound=_google.Message)
+_Theirs = TypeVar("_Theirs")
 
 _lock = _thread.RLock()
 
 
-def from_pb2(
-    obj: _google.Message, cls: type[_Ours], *, max_depth: int = DEFAULT_DEPTH
-) -> _Ours:
-    """Copy one of Google's messages into a new `cls`, with its unknown fields.
+def from_pb2(obj: object, cls: type[_Ours], *, max_depth: int = DEFAULT_DEPTH) -> _Ours:
+    """Copy a message of Google's or proto-plus into a new `cls`, with unknown fields.
 
     Raises TypeError unless both have the same full name in their schemas.
     """
-    if not isinstance(obj, _google.Message):
+    plain = type(obj).pb(obj) if _is_proto_plus(type(obj)) else obj  # type: ignore[attr-defined]
+    if not isinstance(plain, _google.Message):
         raise TypeError(f"expected a message of Google's protobuf, got {_kind(obj)}")
-    if not (isinstance(cls, type) and issubclass(cls, Message)):
-        raise TypeError(f"expected a protosmith message class, got {_kind(cls)}")
-    _check_names(obj.DESCRIPTOR.full_name, table_of(cls).full_name)
-    return cls.decode(obj.SerializePartialToString(), max_depth=max_depth)
+    _check_names(plain.DESCRIPTOR.full_name, _table(cls).full_name)
+    return cls.decode(plain.SerializePartialToString(), max_depth=max_depth)
 
 
 @overload
@@ -51,10 +49,10 @@ def to_pb2(
 def to_pb2(
     message: Message | View[Any], cls: Any = None, *, max_depth: int = DEFAULT_DEPTH
 ) -> Any:
-    """Copy a message into a new object of Google's `cls`, with its unknown fields.
+    """Copy a message into a new `cls` of Google's or proto-plus, with unknown fields.
 
     Raises TypeError unless both have the same full name in their schemas. Without
-    `cls`, a class is built from the message's own descriptors, in a private pool.
+    `cls`, the class is `google_class(type(message))`.
     """
     if not isinstance(message, (Message, View)):
         raise TypeError(f"expected a protosmith message, got {_kind(message)}")
@@ -62,6 +60,8 @@ def to_pb2(
     table = table_of(type(message))
     if cls is None:
         cls = _google_class(table)
+    elif _is_proto_plus(cls):
+        return cls.wrap(to_pb2(message, cls.pb(), max_depth=max_depth))
     elif not (isinstance(cls, type) and issubclass(cls, _google.Message)):
         raise TypeError(f"expected a class of Google's protobuf, got {_kind(cls)}")
     _check_names(table.full_name, cls.DESCRIPTOR.full_name)
@@ -71,6 +71,27 @@ def to_pb2(
     except _google.DecodeError as error:
         refusal = EncodeError(f"Google's protobuf refuses it: {error}")
         raise within(refusal, table.name) from None
+
+
+def google_class(cls: type[Message]) -> type[Any]:
+    """A class of Google's protobuf, built once from the descriptors of our `cls`.
+
+    It lives in a private pool, with the other classes of its output folder.
+    """
+    built: type[Any] = _google_class(_table(cls))
+    return built
+
+
+def _is_proto_plus(cls: object) -> bool:
+    # Whoever holds such a class has imported the library.
+    library = sys.modules.get("proto.message")
+    return isinstance(cls, getattr(library, "MessageMeta", ()))
+
+
+def _table(cls: object) -> Table:
+    if not (isinstance(cls, type) and issubclass(cls, Message)):
+        raise TypeError(f"expected a protosmith message class, got {_kind(cls)}")
+    return table_of(cls)
 
 
 def _kind(value: object) -> str:
@@ -85,12 +106,12 @@ def _check_names(source: str, target: str) -> None:
 
 
 def _google_class(table: Table) -> Any:
-    with _lock:
-        if _google_class not in table.derived:
+    if _google_class not in table.derived:
+        with _lock:
             pool = _pool_of(table.cls._declaration.file)
             descriptor = pool.google.FindMessageTypeByName(table.full_name)
-            table.derived[_google_class] = _GetMessageClass(descriptor)
-        return table.derived[_google_class]
+            table.derived.setdefault(_google_class, _GetMessageClass(descriptor))
+    return table.derived[_google_class]
 
 
 def _pool_of(file: File) -> Pool:

@@ -3,6 +3,7 @@
 import gc
 import subprocess
 import sys
+import types
 import weakref
 
 import pytest
@@ -10,7 +11,7 @@ from google.protobuf import descriptor_pool, json_format, timestamp_pb2
 
 from protosmith import DecodeError, EncodeError
 from protosmith.generator import load
-from protosmith.pb2 import from_pb2, to_pb2
+from protosmith.pb2 import from_pb2, google_class, to_pb2
 from protosmith.wkt import Timestamp
 
 from ..support import CASES, SCHEMAS, both, descriptor_set, ours
@@ -95,6 +96,53 @@ def test_built_classes_share_one_private_pool():
     assert other.DESCRIPTOR.file.pool is leaf.DESCRIPTOR.file.pool
     with pytest.raises(KeyError):
         descriptor_pool.Default().FindFileByName("three.proto")
+
+
+def test_the_built_class_can_be_asked_for(api, google):
+    assert google_class(api.Ping) is type(to_pb2(api.Ping()))
+    assert google_class(type("Mine", (api.Ping,), {})) is google_class(api.Ping)
+    assert google_class(api.Ping)(text="a").SerializeToString() == bytes(
+        api.Ping(text="a")
+    )
+    with pytest.raises(TypeError, match="expected a protosmith message class"):
+        google_class(google.Ping)
+
+
+@pytest.fixture(scope="module")
+def PlusLeaf():
+    """A class declared as Google Cloud's clients declare theirs."""
+    module = types.ModuleType("plus_three")
+    source = """if True:
+        import proto
+        __protobuf__ = proto.module(package="three", manifest={"Leaf"})
+        class Leaf(proto.Message):
+            id = proto.Field(proto.INT32, number=1)
+            label = proto.Field(proto.STRING, number=2)
+    """
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(sys.modules, module.__name__, module)
+        exec(source, vars(module))
+    return module.Leaf
+
+
+def test_proto_plus_both_ways(PlusLeaf):
+    Leaf = ours(CORE).message("three.Leaf")
+    leaf = Leaf.decode(Leaf(id=3, label="é").encode() + UNKNOWN)
+    theirs = to_pb2(leaf, PlusLeaf)
+    assert type(theirs) is PlusLeaf and (theirs.id, theirs.label) == (3, "é")
+    assert from_pb2(theirs, Leaf) == leaf
+    with pytest.raises(TypeError, match="three.Leaf to google.protobuf.Timestamp"):
+        from_pb2(theirs, Timestamp)
+    with pytest.raises(TypeError, match="google.protobuf.Timestamp to three.Leaf"):
+        to_pb2(Timestamp(), PlusLeaf)
+
+
+def test_assigning_a_proto_plus_message_points_here(PlusLeaf):
+    All = ours(CORE).message("three.All")
+    for fields in {"one_leaf": PlusLeaf()}, {"many_leaf": [PlusLeaf()]}:
+        for build in All.from_dict, lambda fields: All(**fields):
+            with pytest.raises((TypeError, DecodeError), match=r"pb2\.from_pb2"):
+                build(fields)
 
 
 def test_files_that_one_pool_cannot_hold():

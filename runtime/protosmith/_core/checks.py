@@ -56,7 +56,8 @@ def converter(field: Field) -> Converter:
 def wrong_type(expected: str, value: object) -> EncodeError:
     found = "None" if value is None else type(value).__qualname__
     reason = f"expected {expected}, got {found}"
-    if hasattr(type(value), "SerializeToString"):
+    # proto-plus keeps its methods on the metaclass.
+    if hasattr(type(value), "SerializeToString") or hasattr(type(type(value)), "pb"):
         reason += " from Google's protobuf; convert it with protosmith.pb2.from_pb2"
     elif hasattr(type(value), "_message_class"):
         reason += ", which is a view; its clone() is a message"
