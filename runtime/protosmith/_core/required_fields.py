@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+import itertools
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, NamedTuple
 
-from .errors import EncodeError, Key, Step, format_path, within
-from .limits import DEPTH_CEILING, TOO_DEEP_TO_WALK, with_stack
+from .errors import EncodeError, Step, format_path, within
+from .limits import DEPTH_CEILING, TOO_DEEP_TO_WALK
 from .tables import table_of
+from .walks import children
 
 if TYPE_CHECKING:
     from .._upward import Message
@@ -14,39 +17,67 @@ if TYPE_CHECKING:
 _MOST_LISTED = 20
 
 
-def missing_required(message: Message) -> list[list[Step]]:
-    """The path below `message` of each unset required field, at any depth."""
-    return with_stack(_missing, message, DEPTH_CEILING)
+class Place(NamedTuple):
+    """A path as a link to its parent's, so that one deep down costs no more to make."""
+
+    parent: Place | None = None
+    last: tuple[Step, ...] = ()
+    depth: int = 0
+
+    def below(self, *steps: Step) -> Place:
+        return Place(self, steps, self.depth + 1)
+
+    def steps(self) -> list[Step]:
+        backwards: list[Step] = []
+        place = self
+        while place.parent is not None:
+            backwards += reversed(place.last)
+            place = place.parent
+        return backwards[::-1]
 
 
-def _missing(message: Message, depth: int) -> list[list[Step]]:
-    if depth < 0:
-        raise EncodeError(TOO_DEEP_TO_WALK)
-    found: list[list[Step]] = []
+def missing_required(
+    message: Message,
+    start: Place = Place(),  # noqa: B008
+    visit: Callable[[Place, Message], None] | None = None,
+) -> Iterator[Place]:
+    """Each unset required field, at any depth. `visit` is shown every message."""
+    stack: list[Iterator[tuple[Place, Message | None]]] = [iter([(start, message)])]
+    while stack:
+        for place, child in stack[-1]:
+            if child is None:
+                yield place
+                continue
+            if place.depth > DEPTH_CEILING:
+                raise EncodeError(TOO_DEEP_TO_WALK)
+            if visit is not None:
+                visit(place, child)
+            stack.append(_gaps_and_children(place, child))
+            break
+        else:
+            stack.pop()
+
+
+def _gaps_and_children(
+    place: Place, message: Message
+) -> Iterator[tuple[Place, Message | None]]:
     for field in table_of(type(message)).fields:
-        value = getattr(message, field.attribute)
-        if value is None and field.required:
-            found.append([field.name])
-        if value is None or field.kind != "message":
-            continue
-        children: list[tuple[list[Step], Any]] = [([], value)]
-        if field.repeated:
-            children = [([index], child) for index, child in enumerate(value)]
-        elif field.entry is not None:
-            children = [([Key(key)], child) for key, child in value.items()]
-        for steps, child in children:
-            if isinstance(child, field.cls):
-                found += [[field.name, *steps, *p] for p in _missing(child, depth - 1)]
-    return found
+        if field.required or field.kind == "message":
+            if (value := getattr(message, field.attribute)) is not None:
+                for steps, child in children([(field, value)]):
+                    yield place.below(*steps), child
+            elif field.required:
+                yield place.below(field.name), None
 
 
 def missing_required_error(message: Message) -> EncodeError:
-    first, *others = missing_required(message) or [[]]
+    missing = missing_required(message)
+    first = next(missing, Place())
     reason = "is required but not set"
-    if others:
-        reason += f" (also {', '.join(map(format_path, others[:_MOST_LISTED]))}"
-        unlisted = len(others) - _MOST_LISTED
-        reason += f" and {unlisted} more)" if unlisted > 0 else ")"
+    if others := list(itertools.islice(missing, _MOST_LISTED)):
+        reason += f" (also {', '.join(format_path(place.steps()) for place in others)}"
+        unlisted = sum(1 for _ in missing)
+        reason += f" and {unlisted} more)" if unlisted else ")"
     error = EncodeError(reason)
-    within(error, table_of(type(message)).name, *first)
+    within(error, table_of(type(message)).name, *first.steps())
     return error

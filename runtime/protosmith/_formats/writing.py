@@ -1,7 +1,8 @@
-"""What every writer needs: depth and parsed extensions."""
+"""What every writer needs: depth, and what messages hold as bytes, parsed."""
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 from .._core import (
@@ -9,12 +10,17 @@ from .._core import (
     DecodeError,
     EncodeError,
     Table,
+    children,
+    table_of,
     wire,
     within,
 )
 from .._engine import engine
-from .._messages import Extension
-from .lookup import Lookup
+from .._messages import Extension, Message
+from .lookup import ANY, Lookup
+
+# Fewer bytes than this cost little, however often they are held.
+_LARGE = 4096
 
 
 def below(depth: int) -> int:
@@ -28,6 +34,51 @@ def unreadable(error: DecodeError) -> EncodeError:
     failure = EncodeError(f"holds bytes that do not parse: {error._reason}")
     within(failure, *error._steps[1:])
     return failure
+
+
+class Unpacker:
+    """Parses the content of `Any` and extensions, for one walk.
+
+    Where those nest, every level would hold all the bytes below it. So the walk's own
+    copies of messages give up their bytes once these are parsed.
+    """
+
+    def __init__(self, lookup: Lookup) -> None:
+        self._lookup = lookup
+        self._copies: dict[int, Message] = {}
+
+    def content(self, message: Any, cls: type[Message], depth: int) -> Message:
+        """What an `Any` holds. Raises DecodeError, with the message as it was."""
+        content = engine.decode(cls, message.value, depth)
+        if len(message.value) >= _LARGE:
+            self._own([content])
+        if self._copies.pop(id(message), None) is not None:
+            message.value = b""
+        return content
+
+    def split(
+        self, table: Table, message: Message, depth: int
+    ) -> tuple[list[tuple[Extension[Any, Any], Any]], bytes]:
+        """`split_unknown` of a message."""
+        data = engine.get_unknown(message)
+        if not data or not table.extension_ranges:
+            return [], data
+        found, rest = split_unknown(table, data, self._lookup, depth)
+        if len(data) >= _LARGE:
+            self._own(child for _, child in children((e._field, v) for e, v in found))
+        if self._copies.pop(id(message), None) is not None:
+            engine.set_unknown(message, b"")
+        return found, rest
+
+    def _own(self, messages: Iterable[Message]) -> None:
+        """Reading every field also makes the native engine let go of its input."""
+        pending = list(messages)
+        while pending:
+            message = pending.pop()
+            table = table_of(type(message))
+            if table.extension_ranges or table.full_name == ANY:
+                self._copies[id(message)] = message
+            pending += [child for _, child in children(engine.set_fields(message))]
 
 
 def split_unknown(

@@ -2,29 +2,27 @@
 
 from __future__ import annotations
 
-from functools import partial
+from collections import deque
+from collections.abc import Iterator
 
 from .._core import (
     DEFAULT_DEPTH,
     EncodeError,
-    Step,
     Table,
     UnknownField,
     children,
     format_path,
-    from_root,
     missing_required,
     parse_unknown,
     table_of,
     wire,
     within,
 )
+from .._core.required_fields import Place
 from .._engine import engine
 from .._formats import Lookup, split_unknown
 from .._messages import Message, Registry, message_of
 from ._access import Readable, extensions_and_unknown, writable
-
-_Path = tuple[Step, ...]
 
 
 def unknown_fields(
@@ -60,36 +58,48 @@ def initialization_errors(
     message: Readable, /, *, registry: Registry | None = None
 ) -> list[str]:
     """The path of every unset `required` field, at any depth and in known extensions."""
-    root = message_of(message)
+    # The latest path, a level at a time. The next one shares most of it.
+    spelled: list[tuple[Place, str]] = []
+    return [_spell(p, spelled) for p in _missing(message_of(message), registry)]
+
+
+def _spell(place: Place, spelled: list[tuple[Place, str]]) -> str:
+    new = []
+    while place.parent is not None:
+        if place.depth <= len(spelled) and spelled[place.depth - 1][0] is place:
+            break
+        new.append(place)
+        place = place.parent
+    del spelled[place.depth :]
+    for place in reversed(new):
+        before = f"{spelled[-1][1]}." if spelled else ""
+        spelled.append((place, before + format_path(place.last)))
+    return spelled[-1][1]
+
+
+def _missing(root: Message, registry: Registry | None) -> Iterator[Place]:
     lookup = Lookup(type(root), registry)
-    found = []
-    queue: list[tuple[_Path, Message]] = [((), root)]
-    for path, current in queue:
-        # This refuses a cycle, so the walk after it ends.
-        found += [format_path((*path, *steps)) for steps in missing_required(current)]
-        queue += from_root(root, partial(_extension_values, path, current, lookup))
-    return found
+    # An extension's value waits until its owner is done with, and so freed.
+    waiting = deque([(Place(), root)])
 
-
-def _extension_values(
-    path: _Path, message: Message, lookup: Lookup
-) -> list[tuple[_Path, Message]]:
-    """The messages that extensions hold, in `message` and in its fields at any depth."""
-    found = []
-    queue = [(path, message)]
-    for path, current in queue:
-        table, data = table_of(type(current)), engine.get_unknown(current)
+    def note_extensions(place: Place, message: Message) -> None:
+        table = table_of(type(message))
+        if not table.extension_ranges:
+            return
         try:
+            data = engine.get_unknown(message)
             extensions = split_unknown(table, data, lookup, DEFAULT_DEPTH)[0]
         except EncodeError as error:
-            raise within(error, *path) from None
+            raise within(error, table_of(type(root)).name, *place.steps()) from None
         values = [(extension._field, value) for extension, value in extensions]
-        found += [((*path, *steps), child) for steps, child in children(values)]
-        fields = engine.set_fields(current)
-        queue += [((*path, *steps), child) for steps, child in children(fields)]
-    return found
+        waiting.extend((place.below(*steps), v) for steps, v in children(values))
+
+    while waiting:
+        place, message = waiting.popleft()
+        yield from missing_required(message, place, note_extensions)
 
 
 def is_initialized(message: Readable, /, *, registry: Registry | None = None) -> bool:
     """Whether `initialization_errors` finds nothing."""
-    return not initialization_errors(message, registry=registry)
+    # To the end, so that both raise for a cycle or an extension that does not parse.
+    return sum(1 for _ in _missing(message_of(message), registry)) == 0

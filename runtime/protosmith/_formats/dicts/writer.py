@@ -18,7 +18,7 @@ from ..._core import (
 from ..._engine import engine
 from ..._messages import Message, Registry
 from ..lookup import Lookup
-from ..writing import below, split_unknown
+from ..writing import Unpacker, below
 
 
 class DictWriter:
@@ -32,6 +32,7 @@ class DictWriter:
     ) -> None:
         self.root = root
         self.lookup = Lookup(type(root), registry)
+        self.unpacker = Unpacker(self.lookup)
         self.print_defaults = print_defaults
         self.schema_names = schema_names
         self.enums_as_numbers = enums_as_numbers
@@ -59,8 +60,8 @@ class DictWriter:
             present = [(field, value) for field, value in every if value is not None]
         else:
             present = engine.set_fields(message)
-        if table.extension_ranges and (unknown := engine.get_unknown(message)):
-            extensions = split_unknown(table, unknown, self.lookup, depth)[0]
+        if table.extension_ranges:
+            extensions = self.unpacker.split(table, message, depth)[0]
             present += [(extension._field, value) for extension, value in extensions]
         return present
 

@@ -42,6 +42,9 @@ _DEEPEST = 2 * (DEPTH_CEILING + 1)
 _NOT_BRACKETS = re.compile(rf'(?:{places.STRING}|[^\[\]{{}}"]++)++', re.DOTALL)
 _NESTING = {"[": 1, "{": 1, "]": -1, "}": -1}
 _CONSTANT = re.compile(rf"(?:{places.STRING}|[^\"NI-]|-(?!I))*+", re.DOTALL)
+_ENCODER = json.JSONEncoder(
+    ensure_ascii=False, check_circular=False, separators=(",", ":")
+)
 
 
 def to_json(
@@ -63,17 +66,36 @@ def to_json(
         enums_as_numbers=enums_as_numbers,
     )
     data = writer.write(depth)
-    encoder = json.JSONEncoder(
-        ensure_ascii=False,
-        check_circular=False,
-        indent=indent,
-        separators=(",", ":" if indent is None else ": "),
-    )
-    try:
-        return encoder.encode(data)
-    except RecursionError:
-        # Python 3.12 gives C code less room than the deepest message needs.
-        return with_stack(lambda: "".join(encoder.iterencode(data)))
+    if indent is None:
+        try:
+            return _ENCODER.encode(data)
+        except RecursionError:
+            # Python 3.12 gives C code less room than the deepest message needs.
+            return with_stack(_laid_out, data, "", "")
+    step = indent if isinstance(indent, str) else " " * indent
+    return with_stack(_laid_out, data, "\n", step)
+
+
+def _laid_out(data: Any, newline: str, step: str) -> str:
+    """As by `json.dumps`, whose own way passes each piece up through every level."""
+    pieces: list[str] = []
+    colon = ": " if newline else ":"
+
+    def add(value: Any, margin: str) -> None:
+        if type(value) not in (dict, list) or not value:
+            return pieces.append(_ENCODER.encode(value))
+        is_object, inner = type(value) is dict, margin + step
+        before, between = ("{" if is_object else "[") + inner, "," + inner
+        for item in value:
+            pieces.append(before)
+            if is_object:
+                pieces.append(_ENCODER.encode(item) + colon)
+            add(value[item] if is_object else item, inner)
+            before = between
+        pieces.append(margin + ("}" if is_object else "]"))
+
+    add(data, newline)
+    return "".join(pieces)
 
 
 def from_json(

@@ -14,7 +14,6 @@ from ..._core import (
     table_of,
     within,
 )
-from ..._engine import engine
 from ..._messages import Message
 from ..dicts import DictWriter
 from ..names import derived, json_keys
@@ -87,7 +86,7 @@ class JsonWriter(DictWriter):
             raise self.lookup.no_packed_class(type_url, EncodeError)
         depth = below(depth)
         try:
-            payload = engine.decode(cls, message.value, depth)
+            payload = self.unpacker.content(message, cls, depth)
         except DecodeError as error:
             raise unreadable(error) from None
         content = self.message(payload, depth)

@@ -8,7 +8,6 @@ from typing import Any
 from ..._core import (
     DecodeError,
     EncodeError,
-    Error,
     Field,
     Key,
     Table,
@@ -23,7 +22,7 @@ from ..._engine import engine
 from ..._messages import Extension, Message, Registry, set_item_name
 from ..lookup import ANY, Lookup
 from ..names import derived, text_name
-from ..writing import below, split_unknown
+from ..writing import Unpacker, below
 from . import scalars
 from .tokens import TYPE_URL
 
@@ -67,6 +66,7 @@ def _extension_step(extension: Extension[Any, Any]) -> _Step:
 class _Writer:
     def __init__(self, lookup: Lookup, one_line: bool, print_unknown: bool) -> None:
         self.lookup = lookup
+        self.unpacker = Unpacker(lookup)
         self.print_unknown = print_unknown
         self.indent = "" if one_line else "  "
         self.lines: list[str] = []
@@ -79,16 +79,15 @@ class _Writer:
             return
         plan = table.derived.get(_plan) or derived(table, _plan)
         present = engine.set_fields(message)
-        unknown = b""
-        if table.extension_ranges or self.print_unknown:
-            unknown = engine.get_unknown(message)
-        if unknown:
-            extensions, unknown = split_unknown(table, unknown, self.lookup, depth)
+        if not table.extension_ranges and not self.print_unknown:
+            return self._fields(plan, present, pad, depth)
+        extensions, unknown = self.unpacker.split(table, message, depth)
+        if extensions:
             plan = plan | {e._field: _extension_step(e) for e, _ in extensions}
             present += [(extension._field, value) for extension, value in extensions]
             present.sort(key=lambda pair: pair[0].number)
         self._fields(plan, present, pad, depth)
-        if unknown and self.print_unknown:
+        if self.print_unknown:
             self._unknown(unknown, 0, len(unknown), pad, depth)
 
     def _fields(
@@ -158,7 +157,7 @@ class _Writer:
         if cls is None or depth == 0 or not TYPE_URL.fullmatch(message.type_url):
             return False
         try:
-            payload = engine.decode(cls, message.value, depth - 1)
+            payload = self.unpacker.content(message, cls, depth - 1)
         except DecodeError:
             return False
         self.lines.append(f"{pad}[{message.type_url}] {{")
@@ -170,34 +169,48 @@ class _Writer:
             self._unknown(unknown, 0, len(unknown), pad, depth)
         return True
 
-    def _unknown(self, data: bytes, pos: int, end: int, pad: str, depth: int) -> None:
-        for record in wire.records(data, pos, end):
-            start, stop = wire.content(data, record)
-            label = f"{pad}{record.number}"
-            if record.wire_type == wire.VARINT:
-                self.lines.append(f"{label}: {wire.read_varint(data, start, stop)[0]}")
-            elif record.wire_type == wire.START_GROUP:
-                self._unknown_block(label, data, start, stop, pad, depth)
-            elif record.wire_type == wire.LENGTH:
-                self._unknown_bytes(label, data, start, stop, pad, depth)
+    def _unknown(self, data: bytes, pos: int, end: int, pad: str, depth: int) -> int:
+        """Print records up to `end`, or the end of their group. Returns what follows."""
+        while pos < end:
+            key, pos = wire.read_tag(data, pos, end)
+            label, wire_type = f"{pad}{key >> 3}", key & 7
+            if wire_type == wire.END_GROUP:
+                break
+            if wire_type == wire.START_GROUP:
+                pos = self._unknown_block(label, data, pos, end, pad, depth)
+            elif wire_type == wire.VARINT:
+                value, pos = wire.read_varint(data, pos, end)
+                self.lines.append(f"{label}: {value}")
+            elif wire_type == wire.LENGTH:
+                start, pos = wire.read_length(data, pos, end)
+                if _is_message(data, start, pos, depth):
+                    self._unknown_block(label, data, start, pos, pad, depth)
+                else:
+                    self.lines.append(
+                        f"{label}: {scalars.write_bytes(data[start:pos])}"
+                    )
             else:
-                self.lines.append(f"{label}: 0x{data[start:stop][::-1].hex()}")
+                start, pos = pos, wire.skip_value(data, pos, end, key, 0)
+                self.lines.append(f"{label}: 0x{data[start:pos][::-1].hex()}")
+        return pos
 
     def _unknown_block(
         self, label: str, data: bytes, pos: int, end: int, pad: str, depth: int
-    ) -> None:
+    ) -> int:
         self.lines.append(label + " {")
-        self._unknown(data, pos, end, pad + self.indent, below(depth))
+        pos = self._unknown(data, pos, end, pad + self.indent, below(depth))
         self.lines.append(pad + "}")
+        return pos
 
-    def _unknown_bytes(
-        self, label: str, data: bytes, pos: int, end: int, pad: str, depth: int
-    ) -> None:
-        """Print bytes as a message if they parse as one, and else as a string."""
-        count = len(self.lines)
-        if pos < end:
-            try:
-                return self._unknown_block(label, data, pos, end, pad, depth)
-            except Error:
-                del self.lines[count:]
-        self.lines.append(f"{label}: {scalars.write_bytes(data[pos:end])}")
+
+def _is_message(data: bytes, pos: int, end: int, depth: int) -> bool:
+    """Whether some bytes parse as a child that `depth` leaves room for."""
+    if pos == end or depth == 0:
+        return False
+    try:
+        while pos < end:
+            key, pos = wire.read_tag(data, pos, end)
+            pos = wire.skip_value(data, pos, end, key, depth - 1)
+    except DecodeError:
+        return False
+    return True
