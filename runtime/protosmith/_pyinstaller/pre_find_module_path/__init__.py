@@ -1,0 +1,1 @@
+"""Hooks that tell PyInstaller where a module is."""
