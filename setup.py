@@ -1,18 +1,14 @@
-"""What pyproject.toml cannot say: the packages and C files, found on disk."""
+"""What pyproject.toml cannot say: what is found on disk, or shared with the runtime."""
 
-import sys
+import runpy
+import tomllib
 from pathlib import Path
 
-from setuptools import Extension, find_packages, setup
+from setuptools import setup
 
-
-def packages(folder: str, name: str) -> list[str]:
-    return [name, *(f"{name}.{child}" for child in find_packages(folder))]
-
-
-def native_files(pattern: str) -> list[str]:
-    return sorted(path.as_posix() for path in Path("runtime/native").rglob(pattern))
-
+build = runpy.run_path("runtime/setup.py")
+packages, native_engine = build["packages"], build["native_engine"]
+runtime = tomllib.loads(Path("runtime/pyproject.toml").read_text("utf-8"))["project"]
 
 setup(
     packages=[
@@ -23,16 +19,10 @@ setup(
         "protosmith.templates",
         "pytest_protosmith",
     ],
-    ext_modules=[
-        # Optional: without a compiler, the install goes on with the Python engine.
-        Extension(
-            "protosmith._native",
-            sources=native_files("*.c"),
-            include_dirs=["runtime/native"],
-            depends=native_files("*.h"),
-            # Calls into Python are most of the work, and this saves each one a jump.
-            extra_compile_args=["-fno-plt"] if sys.platform == "linux" else [],
-            optional=True,
-        )
-    ],
+    ext_modules=[native_engine("runtime/native")],
+    extras_require={
+        **runtime["optional-dependencies"],
+        "tensorflow": ["ml_dtypes", "numpy", "pyarrow>=16"],
+        "watch": ["watchfiles"],
+    },
 )

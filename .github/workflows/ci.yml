@@ -36,7 +36,23 @@ jobs:
           python-version: "3.12"
       - run: python -m pip install "cibuildwheel>=3.2,<4"
       - run: python -m cibuildwheel --output-dir wheelhouse
+      - run: python -m cibuildwheel --output-dir wheelhouse --config-file pyproject.toml runtime
       - uses: actions/upload-artifact@v4
         with:
           name: wheels-${{ matrix.os }}
           path: wheelhouse/*.whl
+
+  sdists:
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.12"
+      - run: python -m pip install build
+      - run: python -m build --sdist --outdir dist .
+      - run: python -m build --sdist --outdir dist runtime
+      - uses: actions/upload-artifact@v4
+        with:
+          name: sdists
+          path: dist/*.tar.gz
