@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import functools
 import importlib
+import json
 import subprocess
 import sys
 import sysconfig
@@ -21,9 +22,10 @@ from google.protobuf import (
     json_format,
     message_factory,
 )
+from protobuf import txtpb
 
 from protosmith import Registry
-from protosmith._core.tables import table_of
+from protosmith._core import table_of
 from protosmith.generator import load
 
 from .payloads import Payload
@@ -87,6 +89,8 @@ class Contender(ABC):
     clone: Callable[[Any], Any]
     to_json: Callable[..., str]
     from_json: Callable[..., Any]
+    to_json_dict: Callable[..., Any]
+    to_text: Callable[..., str]
 
     def __init__(self, payload: Payload) -> None:
         self.payload = payload
@@ -96,6 +100,7 @@ class Contender(ABC):
     def use_registry(self, registry: Any) -> None:
         self.to_json = functools.partial(self.to_json, registry=registry)
         self.from_json = functools.partial(self.from_json, registry=registry)
+        self.to_text = functools.partial(self.to_text, registry=registry)
 
     @abstractmethod
     def class_for(self, message: Any) -> Any:
@@ -114,8 +119,12 @@ class Protosmith(Contender):
         self.cls = cls = self.class_for(self.descriptor)
         self.decode, self.encode, self.clone = cls.decode, cls.encode, cls.clone
         self.to_json, self.from_json = cls.to_json, cls.from_json
+        self.to_text = cls.to_text
+        self.to_json_dict = functools.partial(cls.to_dict, json=True)
         if _needs_registry(payload):
-            self.use_registry(_registry(payload.schema))
+            registry = _registry(payload.schema)
+            self.use_registry(registry)
+            self.to_json_dict = functools.partial(self.to_json_dict, registry=registry)
 
     def class_for(self, message: Any) -> Any:
         registry = _registry(self.payload.schema)
@@ -139,6 +148,10 @@ class Google(Contender):
             json_format.MessageToJson, indent=None, descriptor_pool=pool
         )
         self.from_json = lambda text: json_format.Parse(text, cls(), False, pool)
+        self.to_json_dict = functools.partial(
+            json_format.MessageToDict, descriptor_pool=pool
+        )
+        self.to_text = str
 
         def clone(message: Any) -> Any:
             result = cls()
@@ -162,6 +175,8 @@ class Buf(Contender):
         self.cls = cls = self.class_for(self.descriptor)
         self.decode, self.encode = cls.from_binary, cls.to_binary
         self.to_json, self.from_json = cls.to_json, cls.from_json
+        self.to_json_dict = lambda message: json.loads(self.to_json(message))
+        self.to_text = txtpb.message_to_text
         self.clone = copy.deepcopy
         if _needs_registry(payload):
             package = _buf_package(payload.schema)

@@ -14,14 +14,14 @@ _ENGINES = {
 
 def main() -> None:
     from .contenders import Google, Protosmith
-    from .jobs import JOBS
+    from .jobs import race_of
     from .payloads import payloads
     from .timing import geometric_mean, race, ratio, table
 
     fields = [(Protosmith(payload), Google(payload)) for payload in payloads()]
     rows = []
     for job in ("decode", "encode a built message"):
-        ratios = [ratio(race({c.name: JOBS[job](c) for c in f})) for f in fields]
+        ratios = [ratio(race(race_of(job, f))) for f in fields]
         rows.append([job, f"{geometric_mean(ratios):.1f}x", f"{min(ratios):.1f}x"])
     print(table(["Both in pure Python", "Geometric mean", "Worst"], rows), end="\n\n")
 

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from . import programs
-from .contenders import Contender, Google
+from .contenders import Buf, Contender, Google
 
 Job = Callable[[], object]
 
@@ -61,6 +61,34 @@ def _from_json(contender: Contender) -> Job:
     return _each(contender.from_json, [google.to_json(m) for m in _decoded(google)])
 
 
+def _native_values(message: Any) -> dict[str, Any]:
+    """One of Google's messages as the nested dicts that its constructor takes."""
+    values = {}
+    for field, value in message.ListFields():
+        kind = field.message_type
+        is_map = kind and kind.GetOptions().map_entry
+        kind = kind.fields[1].message_type if is_map else kind
+        plain: Callable[[Any], Any] = _native_values if kind else lambda scalar: scalar
+        if is_map:
+            values[field.name] = {key: plain(value[key]) for key in value}
+        elif not field.is_extension:
+            values[field.name] = (
+                list(map(plain, value)) if field.is_repeated else plain(value)
+            )
+    return values
+
+
+def _from_dict(contender: Contender) -> Job | None:
+    cls, encode = contender.cls, contender.encode
+    dicts = list(map(_native_values, _decoded(Google(contender.payload))))
+    if isinstance(contender, Buf):
+        # It has no way to take such dicts.
+        return None
+    if isinstance(contender, Google):
+        return _each(lambda values: encode(cls(**values)), dicts)
+    return _each(lambda values: encode(cls.from_dict(values)), dicts)
+
+
 def _equal(contender: Contender) -> Job:
     pairs = list(zip(_decoded(contender), _decoded(contender)))
 
@@ -72,7 +100,7 @@ def _equal(contender: Contender) -> Job:
     return job
 
 
-JOBS: dict[str, Callable[[Contender], Job]] = {
+JOBS: dict[str, Callable[[Contender], Job | None]] = {
     "decode": lambda c: _each(c.decode, c.payload.records),
     "decode and read every field": lambda c: _decode_then(c, programs.reader(c)),
     "decode and encode": lambda c: _decode_then(c, c.encode),
@@ -80,6 +108,14 @@ JOBS: dict[str, Callable[[Contender], Job]] = {
     "encode a built message": lambda c: _each(c.encode, _builder(c)()),
     "bytes to JSON": lambda c: _decode_then(c, c.to_json),
     "from_json": _from_json,
+    "bytes to to_dict(json=True)": lambda c: _decode_then(c, c.to_json_dict),
+    "from_dict to bytes": _from_dict,
+    "bytes to to_text": lambda c: _decode_then(c, c.to_text),
     "clone": lambda c: _each(c.clone, _decoded(c)),
     "==": _equal,
 }
+
+
+def race_of(name: str, field: Iterable[Contender]) -> dict[str, Job]:
+    """One job, for each contender that can do it."""
+    return {c.name: job for c in field if (job := JOBS[name](c))}

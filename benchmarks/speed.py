@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from pathlib import Path
 
 import click
@@ -10,9 +11,9 @@ import protosmith
 
 from .chart import chart
 from .contenders import contenders
-from .jobs import JOBS
-from .payloads import has_corpus, payloads
-from .timing import duration, geometric_mean, race, ratio, table
+from .jobs import JOBS, race_of
+from .payloads import Payload, has_corpus, payloads
+from .timing import Jobs, duration, geometric_mean, races, ratio, table
 
 
 @click.command()
@@ -20,21 +21,25 @@ from .timing import duration, geometric_mean, race, ratio, table
 @click.option("--payload", "wanted", default="", help="Only names that contain this.")
 @click.option("--every", is_flag=True, help="All the corpus's binary payloads.")
 @click.option("--chart", "svg", type=Path, help="Draw the results into this file.")
-def main(jobs: tuple[str, ...], wanted: str, every: bool, svg: Path | None) -> None:
+@click.option("--turns", default=5, help="How many turns each contender takes.")
+def main(
+    jobs: tuple[str, ...], wanted: str, every: bool, turns: int, svg: Path | None
+) -> None:
     """Print each time, and the faster peer's over ours."""
-    fields = [contenders(p) for p in payloads(every) if wanted in p.name]
+    names = jobs or tuple(JOBS)
+    chosen = [payload for payload in payloads(every) if wanted in payload.name]
+    if not chosen:
+        raise click.UsageError(f"no payload's name contains {wanted!r}")
     print(f"On the {protosmith.ENGINE} engine.\n")
+    times = {p.name: races(functools.partial(_groups, p, names), turns) for p in chosen}
     results: dict[str, dict[str, float]] = {}
-    for job in jobs or JOBS:
-        ratios, rows = results.setdefault(job, {}), []
-        for field in fields:
-            seconds = race({c.name: JOBS[job](c) for c in field})
-            name = field[0].payload.name
-            ratios[name] = ratio(seconds)
-            rows.append(
-                [name, *map(duration, seconds.values()), f"{ratios[name]:.2f}x"]
-            )
-        print(table([job, *(c.name for c in fields[0]), "ratio"], rows), end="\n\n")
+    for job, column in zip(names, zip(*times.values())):
+        results[job] = dict(zip(times, map(ratio, column)))
+        rows = [
+            [name, *map(duration, seconds.values()), f"{ratio(seconds):.2f}x"]
+            for name, seconds in zip(times, column)
+        ]
+        print(table([job, *column[0], "ratio"], rows), end="\n\n")
     print(
         table(
             ["Job", "Geometric mean", "Worst payload"], map(_summary, results.items())
@@ -45,13 +50,18 @@ def main(jobs: tuple[str, ...], wanted: str, every: bool, svg: Path | None) -> N
         svg.write_text(chart(results), "utf-8")
 
 
+def _groups(payload: Payload, names: tuple[str, ...]) -> list[Jobs]:
+    field = contenders(payload)
+    return [race_of(name, field) for name in names]
+
+
 def _summary(result: tuple[str, dict[str, float]]) -> list[str]:
     job, ratios = result
     worst = min(ratios, key=ratios.__getitem__)
     return [
         job,
-        f"{geometric_mean(ratios.values()):.1f}x",
-        f"{ratios[worst]:.1f}x ({worst})",
+        f"{geometric_mean(ratios.values()):.2f}x",
+        f"{ratios[worst]:.2f}x ({worst})",
     ]
 
 

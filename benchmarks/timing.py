@@ -1,42 +1,85 @@
-"""Timing contenders against each other on a machine whose speed drifts."""
+"""Timing contenders against each other, at the price that a running service pays."""
 
 from __future__ import annotations
 
 import gc
+import importlib
+import math
+import multiprocessing
 import statistics
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 OURS = "protosmith"
 
-_TURN_SECONDS = 0.01
+Jobs = Mapping[str, Callable[[], object]]
+
+_TURN_SECONDS = 0.08
+# How often a full collection runs, and what it costs, depends on the size of the heap.
+_SERVICE_IMPORTS = ("fastapi", "grpc", "numpy")
 
 
 def _cpu_time(job: Callable[[], object], calls: int) -> float:
     start = time.process_time()
     for _ in range(calls):
         job()
-    return (time.process_time() - start) / calls
+    return time.process_time() - start
 
 
-def _calls_per_turn(job: Callable[[], object]) -> int:
+def _calls_per_batch(job: Callable[[], object]) -> int:
+    """Enough that reading the clock costs nothing."""
     job()
     calls = 1
-    while (seconds := _cpu_time(job, calls)) * calls < _TURN_SECONDS / 10:
+    while (seconds := _cpu_time(job, calls)) < _TURN_SECONDS / 40:
         calls *= 4
-    return max(1, round(_TURN_SECONDS / seconds))
+    return math.ceil(calls * _TURN_SECONDS / 8 / seconds)
 
 
-def race(jobs: Mapping[str, Callable[[], object]], turns: int = 9) -> dict[str, float]:
-    """Each job's best CPU seconds a call. They take turns, with the collector on."""
-    calls = {name: _calls_per_turn(job) for name, job in jobs.items()}
-    best = dict.fromkeys(jobs, float("inf"))
-    for _ in range(turns):
-        for name, job in jobs.items():
-            # So that no contender pays for collecting what the one before it made.
-            gc.collect()
-            best[name] = min(best[name], _cpu_time(job, calls[name]))
-    return best
+def _turn(job: Callable[[], object], batch: int) -> float:
+    seconds, calls = 0.0, 0
+    while seconds < _TURN_SECONDS:
+        seconds += _cpu_time(job, batch)
+        calls += batch
+    return seconds / calls
+
+
+def _take_turns(jobs: Jobs, turns: int) -> dict[str, float]:
+    batches = {name: _calls_per_batch(job) for name, job in jobs.items()}
+    rounds = [{n: _turn(jobs[n], batches[n]) for n in jobs} for _ in range(turns)]
+    return {name: statistics.fmean(times[name] for times in rounds) for name in jobs}
+
+
+def races(
+    prepare: Callable[[], Sequence[Jobs]], turns: int = 5
+) -> list[dict[str, float]]:
+    """For each group of jobs, their mean CPU seconds a call, collections included.
+
+    It all happens in a fork, whose collector sees a service's imports and not the
+    benchmark's data. The jobs take turns, since the machine's speed drifts.
+    """
+    context = multiprocessing.get_context("fork")
+    results, sender = context.Pipe(duplex=False)
+
+    def run() -> None:
+        groups = prepare()
+        gc.collect()
+        gc.freeze()
+        for name in _SERVICE_IMPORTS:
+            importlib.import_module(name)
+        # The collector takes its idea of the heap's size from the last full collection.
+        gc.collect()
+        sender.send([_take_turns(jobs, turns) for jobs in groups])
+
+    child = context.Process(target=run)
+    child.start()
+    sender.close()
+    times: list[dict[str, float]] = results.recv()
+    child.join()
+    return times
+
+
+def race(jobs: Jobs, turns: int = 5) -> dict[str, float]:
+    return races(lambda: [jobs], turns)[0]
 
 
 def ratio(seconds: Mapping[str, float]) -> float:
