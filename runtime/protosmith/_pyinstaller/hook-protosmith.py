@@ -24,8 +24,9 @@ _NAMED_BY_PICKLES = [
 ]
 
 hiddenimports = [f"protosmith.{name}" for name in (*_ENGINE, *_NAMED_BY_PICKLES)]
-# pydantic calls us, so a program that needs it has imported it.
-excludedimports = ["pydantic", "pydantic_core"]
+# Left to the program to import. pydantic calls us, so a program that needs it already has.
+# fsspec would bring every store that is installed, with pyarrow, pandas and Dask.
+excludedimports = ["fsspec", "pydantic", "pydantic_core"]
 
 
 def hook(api: Any) -> None:
