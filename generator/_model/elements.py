@@ -17,6 +17,9 @@ class Symbol:
     full_name: str
     file: str
     path: tuple[str, ...]
+    deprecated: bool = False
+    # Whether it or a message around it is, so that checkers flag its path.
+    path_deprecated: bool = False
 
     @property
     def python_name(self) -> str:
@@ -89,6 +92,7 @@ class Enum:
     prefix: str
     values: tuple[EnumValue, ...]
     reserved_numbers: tuple[range, ...]
+    reserved_names: tuple[str, ...]
     doc: str
 
 
@@ -127,6 +131,7 @@ class Method:
     output: Symbol
     client_streaming: bool
     server_streaming: bool
+    deprecated: bool
     doc: str
 
 
@@ -135,6 +140,7 @@ class Service:
     name: str
     full_name: str
     methods: tuple[Method, ...]
+    deprecated: bool
     doc: str
 
 

@@ -24,6 +24,8 @@ class Options:
     extern: tuple[tuple[str, str], ...] = ()
     # Off for code that nobody will read.
     formatted: bool = True
+    # The output folder is on sys.path itself, so its modules have no common package.
+    top_level: bool = False
     # On only while writing protosmith.wkt itself.
     well_known: bool = False
 

@@ -243,6 +243,7 @@ class _Resolver:
             reserved_numbers=tuple(
                 range(span.start, span.end + 1) for span in enum.reserved_range
             ),
+            reserved_names=tuple(enum.reserved_name),
             doc=self._doc(place, enum.options.deprecated),
         )
 
@@ -256,6 +257,7 @@ class _Resolver:
                 output=self._schema.symbol(method.output_type),
                 client_streaming=method.client_streaming,
                 server_streaming=method.server_streaming,
+                deprecated=method.options.deprecated,
                 doc=self._doc(
                     place.at(service.METHOD_FIELD_NUMBER, index),
                     method.options.deprecated,
@@ -269,5 +271,6 @@ class _Resolver:
             name=service.name,
             full_name=qualified(place.scope, service.name),
             methods=methods,
+            deprecated=service.options.deprecated,
             doc=self._doc(place, service.options.deprecated),
         )

@@ -96,7 +96,14 @@ class Schema:
 
     def _index(self, parent: Symbol, declaration: Declaration) -> Symbol:
         path = (*parent.path, python_name(declaration.name))
-        symbol = Symbol(qualified(parent, declaration.name), parent.file, path)
+        deprecated = declaration.options.deprecated
+        symbol = Symbol(
+            qualified(parent, declaration.name),
+            parent.file,
+            path,
+            deprecated,
+            deprecated or parent.path_deprecated,
+        )
         self._add(symbol, declaration)
         if isinstance(declaration, DescriptorProto):
             children: list[Declaration] = [

@@ -68,7 +68,7 @@ class Cache:
         if name not in self._outlines:
             file = self._schema.files[name]
             parts = [name, file.package, repr(self._schema.public_imports(name))]
-            parts += [extension.name for extension in file.extension]
+            parts += [f"{e.name} {e.options.deprecated}" for e in file.extension]
             parts += _types("", file.message_type, file.enum_type)
             self._outlines[name] = _digest([repr(parts).encode()])
         return self._outlines[name]
@@ -80,9 +80,11 @@ def _types(
     enums: Iterable[EnumDescriptorProto],
 ) -> Iterator[str]:
     for enum in enums:
-        yield f"{scope}.{enum.name}{[(v.name, v.number) for v in enum.value]}"
+        values = [(value.name, value.number) for value in enum.value]
+        yield f"{scope}.{enum.name} {enum.options.deprecated} {values}"
     for message in messages:
-        yield (name := f"{scope}.{message.name}")
+        name = f"{scope}.{message.name}"
+        yield f"{name} {message.options.deprecated}"
         yield from _types(name, message.nested_type, message.enum_type)
 
 

@@ -15,14 +15,24 @@ _RESERVED = KEYWORDS | {"add_to_server"}
 _ROLES = ("Client", "AsyncClient", "Servicer", "AsyncServicer")
 
 
+class _Property(NamedTuple):
+    checking: str
+    builtin: str
+    header: str
+
+
 class _Member(NamedTuple):
     """An rpc: a client's whole statement, or the header of a servicer's method."""
 
     code: str
     doc: str
+    decorator: Brackets | None = None
+    # Only a function can be deprecated, so checkers see such an rpc as a property.
+    as_property: _Property | None = None
 
 
 class _Class(NamedTuple):
+    decorator: Brackets | None
     name: str
     arguments: list[str]
     doc: str
@@ -44,7 +54,7 @@ def render(file: File, options: Options) -> str | None:
         for written in writer.classes(service, stem)
     ]
     return render_template(
-        "grpc.py.jinja", options, file=file, classes=classes, imports=scope.imports()
+        "grpc.py.jinja", options, file=file, classes=classes, head=scope.head()
     )
 
 
@@ -71,35 +81,52 @@ class _Writer:
         self._layout = layout
 
     def classes(self, service: Service, stem: str) -> Iterator[_Class]:
-        fitted = self._layout.fitted
         methods = {python_name(m.name, _RESERVED): m for m in service.methods}
-        for role, write in (("Client", self._stub), ("Servicer", self._header)):
+        for role, write in (("Client", self._stub), ("Servicer", self._handler)):
             for mode in ("", "Async"):
                 link = f"client={stem}{mode}Client"
                 if role == "Client":
                     link = f"name={literal(service.full_name)}"
                 yield _Class(
+                    decorator=self._decorator(service, service.full_name),
                     name=stem + mode + role,
                     arguments=[f"_rpc.{mode}{role}", link],
                     doc=service.doc,
                     is_servicer=role == "Servicer",
                     members=[
-                        _Member(fitted(write(name, m, mode, methods), 1), m.doc)
+                        write(name, m, mode, methods)._replace(
+                            decorator=self._decorator(
+                                m, f"{service.full_name}.{m.name}"
+                            )
+                        )
                         for name, m in methods.items()
                     ],
                 )
 
+    def _decorator(self, declared: Service | Method, name: str) -> Brackets | None:
+        return self._scope.deprecated(name) if declared.deprecated else None
+
     def _stub(
         self, name: str, method: Method, mode: str, shadowed: Container[str]
-    ) -> Brackets:
+    ) -> _Member:
+        scope, layout = self._scope, self._layout
         streams = method.client_streaming, method.server_streaming
         shape = "".join("Stream" if stream else "Unary" for stream in streams)
-        types = [self._scope.symbol(s, shadowed) for s in (method.input, method.output)]
-        return Brackets(f"{name} = _rpc.{mode}{shape}(", [literal(method.name), *types])
+        kind = f"_rpc.{mode}{shape}"
+        types = [scope.symbol(s, shadowed) for s in (method.input, method.output)]
+        code = Brackets(f"{name} = {kind}(", [literal(method.name), *types])
+        if not method.deprecated:
+            return _Member(layout.fitted(code, 1), method.doc)
+        as_property = _Property(
+            scope.type_checking(shadowed),
+            scope.builtin("property", shadowed),
+            layout.statement(f"def {name}(self) -> {kind}[{', '.join(types)}]:", 2),
+        )
+        return _Member(layout.fitted(code, 2), method.doc, as_property=as_property)
 
-    def _header(
+    def _handler(
         self, name: str, method: Method, mode: str, shadowed: Container[str]
-    ) -> Brackets:
+    ) -> _Member:
         def stream_of(item: str) -> str:
             iterator = self._scope.name("collections.abc", f"{mode}Iterator", shadowed)
             return f"{iterator}[{item}]"
@@ -111,8 +138,9 @@ class _Writer:
             request = f"request_iterator: {stream_of(taken)}"
         # To checkers, an async generator is a plain function that returns an iterator.
         keyword = "async def" if mode and not method.server_streaming else "def"
-        return Brackets(
+        header = Brackets(
             f"{keyword} {name}(",
             ["self", request, f"context: _rpc.{mode}Context"],
             f") -> {stream_of(given) if method.server_streaming else given}:",
         )
+        return _Member(self._layout.fitted(header, 1), method.doc)

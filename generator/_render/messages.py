@@ -35,6 +35,7 @@ class _Attribute(NamedTuple):
 
 
 class _EnumClass(NamedTuple):
+    decorator: Brackets | None
     name: str
     arguments: list[str | Brackets]
     enum: Enum
@@ -43,6 +44,7 @@ class _EnumClass(NamedTuple):
 
 
 class _MessageClass(NamedTuple):
+    decorator: Brackets | None
     name: str
     arguments: list[str | Brackets]
     doc: str
@@ -65,14 +67,14 @@ def render(file: File, options: Options) -> str:
         "module.py.jinja",
         options,
         file=file,
-        enums=[_enum(enum) for enum in file.enums],
+        enums=[_enum(enum, scope) for enum in file.enums],
         messages=[writer.message(message) for message in file.messages],
         extensions=[writer.extension(e, None) for e in file.extensions],
         globals=scope.builtin("globals"),
         dependencies=Brackets("imports=[", modules, "],"),
         descriptor=_descriptor_lines(file.descriptor, options),
         aliases=scope.own_aliases(),
-        imports=scope.imports(),
+        head=scope.head(),
     )
 
 
@@ -85,10 +87,11 @@ class _Writer:
 
     def message(self, message: Message) -> _MessageClass:
         return _MessageClass(
+            decorator=self._scope.decorator(message.symbol),
             name=message.symbol.python_name,
             arguments=[*self._bases(message), *_message_keywords(message)],
             doc=message.doc,
-            enums=[_enum(enum) for enum in message.enums],
+            enums=[_enum(enum, self._scope) for enum in message.enums],
             messages=[self.message(nested) for nested in message.messages],
             attributes=list(self._attributes(message)),
         )
@@ -189,7 +192,7 @@ def _message_keywords(message: Message) -> Iterator[str | Brackets]:
         yield "message_set=True"
 
 
-def _enum(enum: Enum) -> _EnumClass:
+def _enum(enum: Enum, scope: Scope) -> _EnumClass:
     arguments: list[str | Brackets] = ["_pb.Enum"]
     arguments.append(f"name={literal(enum.symbol.full_name)}")
     if enum.closed:
@@ -204,7 +207,8 @@ def _enum(enum: Enum) -> _EnumClass:
     if irregular:
         arguments.append(Brackets("names={", irregular, "}"))
     spaced = any(value.doc for value in enum.values)
-    return _EnumClass(enum.symbol.python_name, arguments, enum, spaced)
+    decorator = scope.decorator(enum.symbol)
+    return _EnumClass(decorator, enum.symbol.python_name, arguments, enum, spaced)
 
 
 def _descriptor_lines(descriptor: bytes, options: Options) -> list[str]:

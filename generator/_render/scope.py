@@ -8,11 +8,12 @@ the name to something else. No schema name starts with `_`, so an alias is alway
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterator, Sequence
 from typing import NamedTuple
 
 from .._model import WELL_KNOWN_PACKAGE, Field, Oneof, Options, Symbol, module_parts
 from .escape import literal
+from .layout import Brackets
 
 HERE = ""
 # pyright gives up on a long chain of `|`.
@@ -38,12 +39,24 @@ class Import(NamedTuple):
         return [name.rpartition(" ")[2] for name in self.names] or [self.alias]
 
 
-class Imports(NamedTuple):
-    """Sorted groups of statements, and those of an oversized module that `function` runs."""
+class Deprecation(NamedTuple):
+    """How a module spells `TYPE_CHECKING`, and its decorator for what is deprecated."""
 
+    checking: str
+    decorator: str
+
+
+class Head(NamedTuple):
+    """All that stands above a module's declarations."""
+
+    # Sorted groups of imports, and those of an oversized module that `function` runs.
     groups: list[list[Import]]
     deferred: list[Import]
     function: str
+    exported: Brackets
+    # None when the module declares nothing deprecated.
+    deprecation: Deprecation | None
+    names_deprecated: bool
 
 
 class Scope:
@@ -57,7 +70,7 @@ class Scope:
         file: str,
         suffix: str,
         options: Options,
-        declared: Iterable[str],
+        declared: Sequence[str],
         oversized: bool = False,
     ) -> None:
         self.oversized = oversized
@@ -67,7 +80,10 @@ class Scope:
         # Each bound name's origin: a module and a name in it, or "" for all of it.
         self._bound = {name: (HERE, name) for name in (*declared, "_FILE")}
         self._aliases: dict[tuple[str, str], str] = {}
+        self._declared = declared
         self._exported: set[str] = set()
+        self._deprecation: Deprecation | None = None
+        self._names_deprecated = False
         self._modules: dict[tuple[str, str], str] = {}
 
     def module_of(self, file: str, suffix: str = "pb") -> str:
@@ -92,8 +108,33 @@ class Scope:
 
     def symbol(self, symbol: Symbol, shadowed: Container[str] = ()) -> str:
         """A message or enum class, wherever it is declared."""
+        self.mention(symbol)
         outer, *inner = symbol.path
         return ".".join([self.name(self._home(symbol), outer, shadowed), *inner])
+
+    def mention(self, symbol: Symbol) -> None:
+        """Note that the module names a type, or the type's view."""
+        self._names_deprecated |= symbol.path_deprecated
+
+    def type_checking(self, shadowed: Container[str] = ()) -> str:
+        """Checkers know this constant only by its own name, so it takes no alias."""
+        name, origin = "TYPE_CHECKING", ("typing", "TYPE_CHECKING")
+        if name not in shadowed and self._bound.setdefault(name, origin) == origin:
+            return name
+        return f"{self.module('typing', '_typing')}.{name}"
+
+    def deprecated(self, full_name: str) -> Brackets:
+        """The decorator that has checkers flag each use of a class or a method."""
+        if self._deprecation is None:
+            decorator = self._free("_deprecated")
+            self._bound[decorator] = HERE, decorator
+            self._deprecation = Deprecation(self.type_checking(), decorator)
+        self._names_deprecated = True
+        reason = literal(f"{full_name} is deprecated in its schema")
+        return Brackets(f"@{self._deprecation.decorator}(", [reason])
+
+    def decorator(self, symbol: Symbol) -> Brackets | None:
+        return self.deprecated(symbol.full_name) if symbol.deprecated else None
 
     def element_type(self, field: Field, shadowed: Container[str] = ()) -> str:
         """The type of a field's value, of its elements, or of a map's values."""
@@ -127,6 +168,7 @@ class Scope:
         if (name := symbol.python_name) not in self._bound:
             self._bound[name] = self._home(symbol), name
             self._exported.add(name)
+            self.mention(symbol)
 
     def own_aliases(self) -> list[str]:
         """The statements that give the module's own names their aliases."""
@@ -138,7 +180,7 @@ class Scope:
             return [f"{alias}: {kind} = {literal(name)}" for alias, name in pairs]
         return [f"{alias} = {name}" for alias, name in pairs]
 
-    def imports(self) -> Imports:
+    def head(self) -> Head:
         """Call this after all the others."""
         self.name("__future__", "annotations")
         found = sorted(self._statements(), key=_import_order)
@@ -146,7 +188,17 @@ class Scope:
         deferred = [s for s in found if self.oversized and _section(s) > 1]
         at_top = found[: len(found) - len(deferred)]
         groups = [list(group) for _, group in itertools.groupby(at_top, _section)]
-        return Imports(groups, deferred, self._free("_imports"))
+        names = sorted({*self._declared, *self._exported})
+        # Checkers want to be told what an empty list holds.
+        start = "__all__ = [" if names else "__all__: list[str] = ["
+        return Head(
+            groups,
+            deferred,
+            self._free("_imports"),
+            Brackets(start, [literal(name) for name in names], "]"),
+            self._deprecation,
+            self._names_deprecated,
+        )
 
     def _statements(self) -> Iterator[Import]:
         plain: dict[str, list[str]] = {}
@@ -183,6 +235,8 @@ class Scope:
         target = module_parts(file, suffix)
         if (package := self._options.package_of(file)) is not None:
             return ".".join((package, *target))
+        if self._options.top_level:
+            return ".".join(target)
         folders = module_parts(self._file)[:-1]
         shared = 0
         while shared < len(folders) and folders[: shared + 1] == target[: shared + 1]:

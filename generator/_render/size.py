@@ -7,7 +7,7 @@ type, so an oversized module imports in a function. That is sound at any size, s
 here may err upwards.
 """
 
-from .._model import File, Message, all_messages
+from .._model import File, Message, all_messages, symbols_in
 
 _MOST_NODES = 30_000
 # A class statement, and in a view the import of its message.
@@ -26,5 +26,6 @@ def is_oversized(file: File, attribute_nodes: int) -> bool:
     nodes += sum(_CLASS_NODES + attribute_nodes * len(m.members()) for m in messages)
     for scope in scopes:
         nodes += sum(_CLASS_NODES + len(enum.values) for enum in scope.enums)
+        nodes += sum(symbol.deprecated for symbol in symbols_in(scope))
         nodes += _EXTENSION_NODES * len(scope.extensions)
     return nodes > _MOST_NODES

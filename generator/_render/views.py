@@ -21,6 +21,7 @@ from .templates import render_template
 class _ViewClass(NamedTuple):
     """`header` and `attributes` are indented lines."""
 
+    decorator: Brackets | None
     header: str
     views: list[_ViewClass]
     attributes: list[str]
@@ -38,7 +39,7 @@ def render(file: File, options: Options) -> str:
         file=dataclasses.replace(file, doc=""),
         views=[writer.view(message, ()) for message in file.messages],
         aliases=scope.own_aliases(),
-        imports=scope.imports(),
+        head=scope.head(),
     )
 
 
@@ -63,6 +64,7 @@ class _Writer:
         inside.update(nested.symbol.python_name for nested in message.messages)
         depth = len(message.symbol.path)
         return _ViewClass(
+            decorator=self._scope.decorator(message.symbol),
             header=self._header(message.symbol, shadowed, depth - 1),
             views=[self.view(nested, inside) for nested in message.messages],
             attributes=[self._attribute(member, inside, depth) for member in members],
@@ -106,6 +108,7 @@ class _Writer:
         scope = self._scope
         if field.type is None or field.kind == "enum":
             return scope.element_type(field, shadowed)
+        scope.mention(field.type)
         is_here = field.type.file == self._file.name
         module = HERE if is_here else scope.module_of(field.type.file, "view")
         outer, *inner = _view_path(field.type)

@@ -67,7 +67,9 @@ def schema_names(root):
 
 
 def assert_black_leaves(folder):
+    """Even without the line that tells it to."""
     for path, text in tree(folder).items():
+        text = text.replace("# fmt: off\n", "", 1)
         assert black.format_str(text, mode=black.Mode()) == text, path
 
 

@@ -19,6 +19,7 @@ HAZARDS = """
     _pb pb _FILE _int _list _Literal pb_x _x __x __init__ __slots__ _declaration name
     Final Sequence Mapping Iterator AView CallsClient _rpc request context imports
     value mro real protosmith typing builtins Timestamp Any Message Enum field A a
+    TYPE_CHECKING property _deprecated _typing __all__
     a_name_so_long_that_no_line_with_it_and_a_type_can_stay_within_the_usual_width
 """.split()
 PATHS = "in/class a-b/3d typing enum/abc/list __init__ _FILES/a a/b a/b/c a_b/c 用户/é".split()
@@ -57,7 +58,7 @@ class Schemas:
         drawn = (next(names) for _ in range(3))
         distinct = {plain(n).removeprefix(plain(enum)) or plain(n): n for n in drawn}
         values = " ".join(f"{v} = {n};" for n, v in enumerate(distinct.values()))
-        yield f"enum {enum} {{ {values} }}"
+        yield f"enum {enum} {{ {self.option()} {values} }}"
         for _ in range(depth):
             yield from self.message(prefix, next(names), depth - 1)
         if len(self.messages) > 1:
@@ -68,6 +69,7 @@ class Schemas:
         self.messages.append(f"{prefix}.{name}")
         names = self.names()
         yield f"// {self.random.choice(COMMENTS)}\nmessage {name} {{"
+        yield self.option()
         yield from self.scope(f"{prefix}.{name}", names, depth)
         for number in range(1, 7):
             label = self.random.choice(["optional", "repeated"])
@@ -86,11 +88,15 @@ class Schemas:
             stream = self.random.choice(["", "stream "])
             return f"({stream}{self.random.choice(self.messages)})"
 
-        yield "service Calls {"
+        yield "service Calls {" + self.option()
         for _ in range(4):
             yield f"// {self.random.choice(COMMENTS)}"
-            yield f"rpc {next(names)} {argument()} returns {argument()};"
+            yield f"rpc {next(names)} {argument()} returns {argument()}"
+            yield f"{{ {self.option()} }}"
         yield "}"
+
+    def option(self):
+        return self.random.choice(["", "", "option deprecated = true;"])
 
     def type(self):
         return self.random.choice(

@@ -12,6 +12,7 @@ pytestmark = pytest.mark.once
 
 AWKWARD = """
 import public "other.proto";
+message Old { option deprecated = true; optional int32 n = 1; }
 message Node {
   enum Kind { KIND_LEAF = 0; }
   optional Kind kind = 1;
@@ -25,7 +26,7 @@ message Node {
 USER = """\
 from typing import assert_type
 
-from .a_pb import M0, Node, Other
+from .a_pb import M0, Node, Old, Other
 from .a_view import NodeView
 
 node = Node(kind=Node.Kind.LEAF, list=[Other()], int=1)
@@ -35,6 +36,7 @@ assert_type(Node.label.get(node), str)
 assert_type(M0.decode(b"").f1, int | None)
 assert_type(NodeView(node).Node.kind, Node.Kind)
 assert_type(NodeView(node).clone(), Node)
+assert_type(Old().n, int | None)
 Node(knd=0)  # refused
 Node(int="1")  # refused
 Node(label="x")  # refused
@@ -56,7 +58,7 @@ def write_schemas(messages):
 def test_the_form_of_an_oversized_module_runs_as_the_usual_one(monkeypatch):
     write_schemas(1)
     generate("--views", "--out", "usual")
-    assert "pyright" not in "".join(tree("usual").values())
+    assert "global _pb" not in "".join(tree("usual").values())
     monkeypatch.setattr(size, "_MOST_NODES", 0)
     generate("--views")
     assert "    global _pb\n" in tree("generated")["a_pb.py"]
