@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from google.protobuf.descriptor_pool import DescriptorPool
-
-from ._core import Error
+from ._core import Error, needs_extra
 from ._messages import File
+
+with needs_extra("pb2", "protosmith.pb2"):
+    from google.protobuf.descriptor_pool import DescriptorPool
 
 
 class Pool:

@@ -6,13 +6,22 @@ import _thread
 import sys
 from typing import Any, TypeVar, overload
 
-from google.protobuf import message as _google
-from google.protobuf.message_factory import GetMessageClass as _GetMessageClass
-
-from ._core import DEFAULT_DEPTH, EncodeError, Error, Table, table_of, within
+from ._core import (
+    DEFAULT_DEPTH,
+    EncodeError,
+    Error,
+    Table,
+    needs_extra,
+    table_of,
+    within,
+)
 from ._google_pool import Pool
 from ._messages import File, Message, message_of
 from ._views import View
+
+with needs_extra("pb2", "protosmith.pb2"):
+    from google.protobuf import message as _google
+    from google.protobuf.message_factory import GetMessageClass as _GetMessageClass
 
 __all__ = ["from_pb2", "google_class", "to_pb2"]
 

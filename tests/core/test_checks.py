@@ -66,9 +66,9 @@ REFUSED = [
     ),
     ("bytes", "a", TypeError, "expected bytes, got str"),
     ("bytes", 3, TypeError, "expected bytes, got int"),
-    ("color", "RED", TypeError, "expected Color, got str"),
+    ("color", 1.0, TypeError, "expected Color, got float"),
     ("color", 2**31, ValueError, "2147483648 is out of range for enum"),
-    ("leaf", {"id": 1}, TypeError, "expected Leaf, got dict"),
+    ("leaf", 1, TypeError, "expected Leaf, got int"),
     ("leaf", All(), TypeError, "expected Leaf, got All"),
     *(
         (kind, number, ValueError, f"{number} is out of range for {kind}")

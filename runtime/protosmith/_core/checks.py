@@ -10,19 +10,21 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from . import wire_format as wire
-from .enums import Enum, members_by_number
+from .enums import Enum, member_named, members_by_number
 from .errors import (
     DecodeError,
     EncodeError,
     EncodeTypeError,
+    Error,
     Key,
     Step,
     brief,
-    format_path,
     suggestion,
     with_hint,
     within,
+    within_field,
 )
+from .limits import DEFAULT_DEPTH
 
 if TYPE_CHECKING:
     from .._upward import Field, Oneof, Table
@@ -53,17 +55,39 @@ def converter(field: Field) -> Converter:
     return _SCALAR_CONVERTERS[field.kind]
 
 
-def wrong_type(expected: str, value: object) -> EncodeError:
+def wrong_type(expected: str, value: object, advice: str = "") -> EncodeError:
     found = "None" if value is None else type(value).__qualname__
     reason = f"expected {expected}, got {found}"
-    # proto-plus keeps its methods on the metaclass.
-    if hasattr(type(value), "SerializeToString") or hasattr(type(type(value)), "pb"):
+    if _is_googles(type(value)):
         reason += " from Google's protobuf; convert it with protosmith.pb2.from_pb2"
     elif hasattr(type(value), "_message_class"):
         reason += ", which is a view; its clone() is a message"
     elif found == expected:
         reason += f" from {type(value).__module__}, which is another class"
-    return EncodeTypeError(reason)
+    error = EncodeTypeError(reason + advice)
+    error._quotes_input = False
+    return error
+
+
+def _is_googles(cls: type) -> bool:
+    # proto-plus keeps its methods on the metaclass.
+    return hasattr(cls, "SerializeToString") or hasattr(type(cls), "pb")
+
+
+def is_any_message(value: object) -> bool:
+    """Whether it is a message or a view of ours, or a message of Google's."""
+    cls = type(value)
+    if cls.__module__ == "builtins":
+        return False
+    is_ours = hasattr(cls, "_declaration") or hasattr(cls, "_message_class")
+    return is_ours or _is_googles(cls)
+
+
+def _added_later(cls: type, value: object, call: str) -> EncodeError:
+    """The error for what assigning a whole list or dict would have converted."""
+    title = cls.__qualname__
+    advice = f"; a list or dict does not convert what is put in it: use {title}{call}"
+    return wrong_type(title, value, advice)
 
 
 def _integer_converter(kind: str, expected: str = "int") -> Converter:
@@ -170,6 +194,8 @@ def _enum_converter(cls: type[Enum]) -> Converter:
             return value
         if isinstance(value, Enum):
             raise wrong_type(cls.__qualname__, value)
+        if isinstance(value, str):
+            raise _added_later(cls, value, "[name]")
         number = to_number(value)
         if number in members:
             return members[number]
@@ -180,14 +206,22 @@ def _enum_converter(cls: type[Enum]) -> Converter:
     return convert
 
 
-def _message_converter(cls: type) -> Converter:
+def _message_converter(cls: Any) -> Converter:
     def convert(value: Any) -> Any:
         # Not isinstance, which believes a proxy's __class__.
         if type(value) is not cls and not issubclass(type(value), cls):
-            raise wrong_type(cls.__qualname__, value)
+            raise _not_the_message(cls, value)
         return value
 
     return convert
+
+
+def _not_the_message(cls: Any, value: object) -> EncodeError:
+    if conversion := cls._conversion_for(value):
+        return _added_later(cls, value, conversion.call)
+    packs = cls._declaration.full_name == "google.protobuf.Any"
+    advice = "; use Any.pack(...)" if packs and hasattr(value, "_declaration") else ""
+    return wrong_type(cls.__qualname__, value, advice)
 
 
 def wrong_container(field: Field, value: object) -> EncodeError:
@@ -213,54 +247,112 @@ def plain_or_same(field: Field, value: Any) -> Any:
         return value
 
 
-def _refuse(error: EncodeError, *steps: Step) -> NoReturn:
+def _refuse(error: Error, *steps: Step) -> NoReturn:
     kind = TypeError if isinstance(error, TypeError) else ValueError
-    raise kind(f"{format_path(steps)}: {error._reason}") from None
+    raise kind(str(within(error, *steps))) from None
 
 
 def checked(field: Field, value: Any) -> Any:
     """What to store when `value` is assigned to the field's attribute."""
-    if not field.singular:
-        return (_checked_list if field.repeated else _checked_dict)(field, value)
-    if value is None and field.has_presence:
-        return None
-    try:
-        value = field.convert(value)
-    except EncodeError as error:
-        _refuse(error, field.owner, field.name)
-    return wire.round_float(value) if field.kind == "float" else value
-
-
-def _checked_list(field: Field, values: Any) -> list[Any]:
-    try:
-        if isinstance(values, (str, bytes, bytearray, Mapping)):
-            raise TypeError
-        iterator = iter(values)
-    except TypeError:
-        _refuse(wrong_container(field, values), field.owner, field.name)
-    convert = field.convert
-    converted: list[Any] = []
-    for value in iterator:
+    if field.singular:
+        if value is None and field.has_presence:
+            return None
         try:
-            converted.append(convert(value))
+            plain = field.convert(value)
+        except EncodeError:
+            pass
+        else:
+            return wire.round_float(plain) if field.kind == "float" else plain
+    elif field.repeated and type(value) is not list and is_iterable(value):
+        # Up here, since what the caller's iterator raises is not about this field.
+        value = tuple(value)
+    try:
+        return taken_whole(field, value, DEFAULT_DEPTH)
+    except EncodeError as error:
+        _refuse(within_field(error, field), field.owner)
+
+
+def checked_element(field: Field, subscript: Any, value: Any) -> Any:
+    """What to store in the field's list or dict, at an index or key."""
+    try:
+        return _taken(field, value, DEFAULT_DEPTH)
+    except EncodeError as error:
+        within(error, subscript if field.repeated else Key(subscript))
+        _refuse(within_field(error, field), field.owner)
+
+
+def taken_whole(field: Field, value: Any, depth: int) -> Any:
+    """A field's value, list or dict, with everyday values converted. Raises EncodeError."""
+    if field.singular:
+        return _taken(field, value, depth)
+    return (_taken_list if field.repeated else _taken_dict)(field, value, depth)
+
+
+def _taken(field: Field, value: Any, depth: int) -> Any:
+    """One value in its plain form, from anything that an assignment takes."""
+    cls = field.cls
+    if field.kind == "message" and not issubclass(type(value), cls):
+        if conversion := cls._conversion_for(value):
+            return conversion.make(cls, value, depth)
+    elif field.kind == "enum" and isinstance(value, str):
+        if (member := member_named(cls, value)) is None:
+            hint = suggestion(value.upper(), cls.__members__)
+            raise EncodeError(f"{cls._full_name} has no value {brief(value)}{hint}")
+        return member
+    return field.convert(value)
+
+
+def is_iterable(value: Any) -> bool:
+    """Whether a value is several elements, and not one that happens to have parts."""
+    if isinstance(value, (str, bytes, bytearray, Mapping)):
+        return False
+    if is_any_message(value) and hasattr(value, "keys"):
+        return False
+    try:
+        iter(value)
+    except TypeError:
+        return False
+    return True
+
+
+def _taken_list(field: Field, values: Any, depth: int) -> list[Any]:
+    if type(values) not in (list, tuple):
+        if not is_iterable(values):
+            raise wrong_container(field, values)
+        values = tuple(values)
+    plain: list[Any] = []
+    try:
+        plain.extend(map(field.convert, values))
+        return values if type(values) is list else plain
+    except EncodeError:
+        pass
+    # `extend` kept what came before the first element that needs converting.
+    for value in values[len(plain) :]:
+        try:
+            plain.append(_taken(field, value, depth))
         except EncodeError as error:
-            _refuse(error, field.owner, field.name, len(converted))
-    return values if type(values) is list else converted
+            raise within(error, len(plain)) from None
+    return plain
 
 
-def _checked_dict(field: Field, values: Any) -> dict[Any, Any]:
+def _taken_dict(field: Field, values: Any, depth: int) -> dict[Any, Any]:
     assert field.entry is not None
     if not isinstance(values, Mapping):
-        _refuse(wrong_container(field, values), field.owner, field.name)
-    convert_key = field.entry.fields[0].convert
-    converted = {}
-    for key, value in list(values.items()):
+        raise wrong_container(field, values)
+    convert_key, convert = field.entry.fields[0].convert, field.convert
+    items = list(values.items())
+    try:
+        plain = {convert_key(key): convert(value) for key, value in items}
+        return values if type(values) is dict else plain
+    except EncodeError:
+        plain = {}
+    for key, value in items:
         try:
             plain_key = convert_key(key)
-            converted[plain_key] = field.convert(value)
+            plain[plain_key] = _taken(field, value, depth)
         except EncodeError as error:
-            _refuse(error, field.owner, field.name, Key(key))
-    return values if type(values) is dict else converted
+            raise within(error, Key(key)) from None
+    return plain
 
 
 def checked_choice(oneof: Oneof, choice: Any) -> tuple[Field, Any]:

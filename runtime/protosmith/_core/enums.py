@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import enum
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
 from .. import _upward
 
 if TYPE_CHECKING:
     from .._upward import File
+
+_E = TypeVar("_E")
 
 
 class _EnumType(enum.EnumType):
@@ -40,6 +42,12 @@ class _EnumType(enum.EnumType):
         cls = type.__new__(mcs, title, bases, namespace)
         _add_members(cls, numbers)
         return cls
+
+    def __getitem__(cls: type[_E], name: str) -> _E:  # type: ignore[misc]
+        """A member by its Python name, or else by its name in the schema."""
+        enum_class: Any = cls
+        found = enum_class._member_map_.get(name)
+        return _by_proto_name(enum_class)[name] if found is None else found  # type: ignore[return-value]
 
 
 def _add_members(cls: Any, numbers: dict[str, int]) -> None:
@@ -113,6 +121,20 @@ def _proto_name(cls: type[Enum], member_name: str) -> str:
 def members_by_proto_name(cls: type[Enum]) -> dict[str, Enum]:
     """Every declared name, aliases included, in the schema's order."""
     return {_proto_name(cls, name): m for name, m in cls.__members__.items()}
+
+
+def _by_proto_name(cls: type[Enum]) -> dict[str, Enum]:
+    found: dict[str, Enum] | None = vars(cls).get("_proto_names")
+    if found is None:
+        found = members_by_proto_name(cls) if hasattr(cls, "_full_name") else {}
+        type.__setattr__(cls, "_proto_names", found)
+    return found
+
+
+def member_named(cls: type[Enum], name: str) -> Enum | None:
+    """The member that a field takes a name for. The schema's spelling wins, as in JSON."""
+    found = _by_proto_name(cls).get(name)
+    return cls.__members__.get(name) if found is None else found
 
 
 def members_by_number(cls: type[Enum]) -> dict[int, Enum]:

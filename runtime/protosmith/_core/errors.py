@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import Literal, TypeVar
+from typing import TYPE_CHECKING, Literal, TypeVar
+
+if TYPE_CHECKING:
+    from .._upward import Field
 
 _LONGEST_PATH = 24
 
 # What callers may need to tell apart: input that ends early, text that is not JSON at
-# all, and a file that is compressed in another way than was said.
-ErrorKind = Literal["other", "truncated", "syntax", "compression"]
+# all, a file that is compressed in another way than was said, and a fault in a secret.
+ErrorKind = Literal["other", "truncated", "syntax", "compression", "redacted"]
 _E = TypeVar("_E", bound="Error")
 
 
@@ -21,6 +24,14 @@ class Key:
 
 
 Step = str | int | Key
+
+
+class _Redacted:
+    def __repr__(self) -> str:
+        return "<redacted>"
+
+
+REDACTED = _Redacted()
 
 
 def brief(value: object, limit: int = 60) -> str:
@@ -57,6 +68,8 @@ class Error(ValueError):
     _kind: ErrorKind = "other"
     # A suggestion, which ends the sentence after the place.
     _hint = ""
+    # Assumed, unless whoever words the reason knows better.
+    _quotes_input = True
 
     def __init__(self, reason: str) -> None:
         super().__init__(reason)
@@ -88,6 +101,28 @@ def within(error: Error, *steps: Step) -> Error:
     """Put `steps` in front of the error's path, and return the error."""
     error._steps[:0] = steps
     return error
+
+
+def within_field(error: Error, field: Field) -> Error:
+    """`within` for a field's name. Of a `debug_redact` field, the error quotes nothing."""
+    if field.redacted:
+        error._steps[:] = without_keys(error._steps)
+        conceal(error, "is not valid, and debug_redact hides the details")
+    return within(error, field.name)
+
+
+def without_keys(steps: Iterable[Step]) -> list[Step]:
+    """The path below a secret, whose map keys are part of it."""
+    return [Key(REDACTED) if isinstance(step, Key) else step for step in steps]
+
+
+def conceal(error: Error, reason: str) -> Error:
+    """Replace a reason that may quote a secret."""
+    if error._quotes_input:
+        error._reason, error._hint, error.args = reason, "", (reason,)
+    # Crash reporters show an exception's context, even one that was suppressed.
+    error.__context__ = None
+    return of_kind("redacted", error)
 
 
 def of_kind(kind: ErrorKind, error: _E) -> _E:

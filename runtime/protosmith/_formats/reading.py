@@ -26,7 +26,14 @@ def converted(field: Field, value: Any) -> Any:
     try:
         return field.convert(value)
     except EncodeError as error:
-        raise DecodeError(error._reason) from None
+        raise as_decode_error(error) from None
+
+
+def as_decode_error(error: EncodeError) -> DecodeError:
+    """The same reason, without the path."""
+    failure = DecodeError(error._reason)
+    failure._quotes_input = error._quotes_input
+    return failure
 
 
 def repeat_error(earlier: Field, field: Field) -> DecodeError:

@@ -35,6 +35,8 @@ from .._core import (
     wrong_type,
 )
 from .._engine import engine
+from .conversions import conversion_for
+from .for_fastapi import PydanticSerializer
 from .message_class import MessageType
 from .reprs import message_repr
 
@@ -54,6 +56,10 @@ class Message(engine.Base, metaclass=MessageType):
 
     if TYPE_CHECKING:
         _declaration: ClassVar[Declaration]
+
+    # For a well-known type, what its fields also take: "json", or a class of `datetime`.
+    _stands_for: ClassVar[str] = ""
+    _conversion_for: ClassVar[Any] = classmethod(conversion_for)
 
     @engine.shortcut
     def encode(
@@ -257,13 +263,17 @@ class Message(engine.Base, metaclass=MessageType):
         text: str | Buffer,
         *,
         ignore_unknown: bool = False,
+        merge: bool = False,
         registry: Registry | None = None,
         max_depth: int = DEFAULT_DEPTH,
     ) -> Self:
-        """Parse text format. `ignore_unknown` skips unknown fields and enum names."""
+        """Parse text format. `ignore_unknown` skips unknown fields and enum names.
+
+        `merge` lets a singular field repeat: the last scalar wins, and messages merge.
+        """
         depth = depth_limit(max_depth)
         return _upward.text.from_text(
-            cls, text, registry, depth, ignore_unknown=ignore_unknown
+            cls, text, registry, depth, ignore_unknown=ignore_unknown, merge=merge
         )
 
     def to_dict(
@@ -295,7 +305,7 @@ class Message(engine.Base, metaclass=MessageType):
         registry: Registry | None = None,
         max_depth: int = DEFAULT_DEPTH,
     ) -> Self:
-        """Build from what `to_dict` returns, sharing nothing with it."""
+        """Build from what `to_dict` returns or a constructor takes, sharing nothing."""
         read = _upward.json.from_dict if json else _upward.dicts.from_dict
         return read(cls, data, registry, depth_limit(max_depth), ignore_unknown)
 
@@ -339,6 +349,8 @@ class Message(engine.Base, metaclass=MessageType):
 
     def __setstate__(self, data: bytes) -> None:
         engine.assign(self, engine.decode(type(self), data, DEPTH_CEILING))
+
+    __pydantic_serializer__ = PydanticSerializer()
 
     @classmethod
     def __get_pydantic_core_schema__(cls, source: Any, handler: Any, /) -> Any:

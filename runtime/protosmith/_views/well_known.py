@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from .. import _messages as methods
 from .._core import DEFAULT_DEPTH
 from .._messages import Message, unwrapped
+from .._messages.well_known.containers import ListValueReading, StructReading
+from .._messages.well_known.ordering import Ordered
 from .view import View, forwarded
+
+if TYPE_CHECKING:
+    from .._upward import wkt
 
 _M = TypeVar("_M", bound=Message)
 
@@ -23,21 +28,21 @@ class AnyMethods:
         return message
 
 
-class TimestampMethods:
+class TimestampMethods(Ordered):
     __slots__ = ()
 
     to_datetime = forwarded(methods.TimestampMethods.to_datetime)
     to_nanoseconds = forwarded(methods.TimestampMethods.to_nanoseconds)
 
 
-class DurationMethods:
+class DurationMethods(Ordered):
     __slots__ = ()
 
     to_timedelta = forwarded(methods.DurationMethods.to_timedelta)
     to_nanoseconds = forwarded(methods.DurationMethods.to_nanoseconds)
 
 
-class StructMethods:
+class StructMethods(StructReading):
     __slots__ = ()
 
     to_python = forwarded(methods.StructMethods.to_python)
@@ -49,7 +54,7 @@ class ValueMethods:
     to_python = forwarded(methods.ValueMethods.to_python)
 
 
-class ListValueMethods:
+class ListValueMethods(ListValueReading):
     __slots__ = ()
 
     to_python = forwarded(methods.ListValueMethods.to_python)
@@ -63,3 +68,25 @@ class FieldMaskMethods:
     def apply(self, source: _M | View[_M], target: _M) -> None:
         """Replace each named field of `target` with a copy of that of `source`."""
         unwrapped(self).apply(source, target)
+
+    def project(self, message: _M | View[_M], /) -> _M:
+        """A new message with copies of the named fields, and no others."""
+        result: _M = unwrapped(self).project(message)
+        return result
+
+    def normalized(self) -> wkt.FieldMask:
+        """A new mask of the paths in order, without any that another covers."""
+        result: wkt.FieldMask = unwrapped(self).normalized()
+        return result
+
+    def union(self, other: wkt.FieldMask | View[wkt.FieldMask], /) -> wkt.FieldMask:
+        """A new, normalized mask of what either mask names."""
+        result: wkt.FieldMask = unwrapped(self).union(other)
+        return result
+
+    def intersection(
+        self, other: wkt.FieldMask | View[wkt.FieldMask], /
+    ) -> wkt.FieldMask:
+        """A new, normalized mask of what both masks name."""
+        result: wkt.FieldMask = unwrapped(self).intersection(other)
+        return result

@@ -21,6 +21,7 @@ from ._descriptors import (
     OneofDescriptor,
     ServiceDescriptor,
 )
+from ._paths import get_path, set_path
 from ._sources import (
     default_instance,
     descriptor,
@@ -55,10 +56,12 @@ __all__ = [
     "file_descriptor_set",
     "files",
     "get_field",
+    "get_path",
     "has_field",
     "initialization_errors",
     "is_initialized",
     "set_field",
+    "set_path",
     "unknown_fields",
     "view_class",
     "which_oneof",

@@ -87,7 +87,7 @@ def clear_field(message: Message, field: _FieldKey | OneofDescriptor, /) -> None
 def which_oneof(
     message: Readable, oneof: str | OneofDescriptor, /
 ) -> FieldDescriptor | None:
-    """The member of a oneof that is set, if any."""
+    """The member of a oneof that is set, if any. It also equals its own name."""
     plain = message_of(message)
     owner = message_descriptor(type(plain))
     found = oneof if isinstance(oneof, OneofDescriptor) else owner.oneof(oneof)

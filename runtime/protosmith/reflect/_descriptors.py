@@ -235,6 +235,15 @@ class FieldDescriptor(_Nestable[wkt.FieldDescriptorProto, wkt.FieldOptions]):
         """The declared default or the type's own. None for a message, list or map."""
         return self._field.default
 
+    def __eq__(self, other: object) -> bool:
+        # `which_oneof(m, "kind") == "x"` is how code written for Google's classes asks.
+        if isinstance(other, str):
+            return self._field.oneof is not None and other == self.name
+        return super().__eq__(other)
+
+    def __hash__(self) -> int:
+        return super().__hash__() if self._field.oneof is None else hash(self.name)
+
 
 class ExtensionDescriptor(FieldDescriptor):
     """A field that is declared outside the message that holds it."""

@@ -7,6 +7,7 @@ from typing import Any, Generic, TypeVar
 
 from ..._core import (
     DecodeError,
+    EncodeError,
     Error,
     Field,
     Key,
@@ -18,10 +19,14 @@ from ..._core import (
     within,
     wrong_type,
 )
+from ..._core.checks import is_any_message, is_iterable
+from ..._core.enums import member_named
+from ..._core.errors import within_field
+from ..._engine import engine
 from ..._messages import Extension, Message, Registry, as_instance
 from ..lookup import Lookup
 from ..names import enum_member, no_such_member
-from ..reading import add_extensions, below, converted, repeat_error
+from ..reading import add_extensions, as_decode_error, below, converted, repeat_error
 
 _M = TypeVar("_M", bound=Message)
 
@@ -57,6 +62,29 @@ class DictReader(Generic[_M]):
         return self.under(error, key, *steps)
 
     def message(self, table: Table, data: Any, depth: int) -> Any:
+        if table.cls._stands_for == "json":
+            found = self._spelled_out(table, data, depth)
+            return _from_value(table, data, depth) if found is None else found
+        if type(data) is dict or (
+            isinstance(data, Mapping) and not is_any_message(data)
+        ):
+            return self.fields(table, data, depth)
+        return _from_value(table, data, depth)
+
+    def _spelled_out(self, table: Table, data: Any, depth: int) -> Any:
+        """A `Struct` or its kin, if all of the data is in the form that `to_dict` gives."""
+        if not isinstance(data, Mapping) or is_any_message(data):
+            return None
+        if not all(key in table.by_name for key in data):
+            return None
+        try:
+            reader = _FieldsOnly(self.root, None, ignore_unknown=False)
+            return reader.fields(table, data, depth)
+        except DecodeError:
+            return None
+
+    def fields(self, table: Table, data: Any, depth: int) -> Any:
+        """A message from a mapping of its fields."""
         known = self.fields_by_key(table)
         values: dict[str, Any] = {}
         extensions: dict[Extension[Any, Any], Any] = {}
@@ -74,7 +102,7 @@ class DictReader(Generic[_M]):
             try:
                 value = self.field(field, given, depth)
             except DecodeError as error:
-                raise self.under(error, key, field.name) from None
+                raise self.under(within_field(error, field), key) from None
             if value is None:
                 continue
             if field.oneof and taken.setdefault(field.oneof, field) is not field:
@@ -158,7 +186,7 @@ class DictReader(Generic[_M]):
         return given
 
     def mismatch(self, expected: str, given: Any) -> DecodeError:
-        return DecodeError(wrong_type(expected, given)._reason)
+        return as_decode_error(wrong_type(expected, given))
 
     def fields_by_key(self, table: Table) -> dict[str, Field]:
         return table.by_name
@@ -173,14 +201,38 @@ class DictReader(Generic[_M]):
         return converted(field, given)
 
     def enum_name_or_number(self, field: Field, given: Any) -> str | int:
-        if isinstance(given, str) or (field.closed and type(given) is int):
+        if isinstance(given, str):
+            member = member_named(field.cls, given)
+            return given if member is None else int(member)
+        if field.closed and type(given) is int:
             return given
         return int(converted(field, given))
 
 
+class _FieldsOnly(DictReader[_M]):
+    def message(self, table: Table, data: Any, depth: int) -> Any:
+        return self.fields(table, data, depth)
+
+
+def _from_value(table: Table, given: Any, depth: int) -> Any:
+    """A new message from another, or from an everyday value such as a datetime."""
+    cls = table.cls
+    try:
+        if issubclass(type(given), cls):
+            return engine.decode(cls, engine.encode(given, True, False, depth), depth)
+        if not (conversion := cls._conversion_for(given)):
+            raise wrong_type("a dict", given)
+        message = conversion.make(cls, given, depth)
+        if cls._stands_for == "json":
+            # Encoding is what counts levels as `max_depth` does.
+            engine.encode(message, True, False, depth)
+        return message
+    except EncodeError as error:
+        # Only encoding starts its path with a name, that of the message.
+        steps = error._steps[error._steps[:1] == [table.name] :]
+        raise within(as_decode_error(error), *steps) from None
+
+
 def _is_sequence(value: Any) -> bool:
-    single = (str, bytes, bytearray, Mapping)
-    # A numpy array of no dimensions claims to be iterable, and is not.
-    is_scalar = isinstance(value, single) or getattr(value, "ndim", 1) == 0
     # Not any iterable: a deep walk may start twice, and would find an iterator spent.
-    return isinstance(value, Collection) and not is_scalar
+    return isinstance(value, Collection) and is_iterable(value)

@@ -1,27 +1,40 @@
-"""A `FieldMask`'s JSON string."""
+"""A `FieldMask`'s JSON string. A map key in backticks is data, and stays as it is."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 
 from ..._core import DecodeError, EncodeError, brief, json_name, within
+from ..._messages.well_known.mask_paths import QUOTED
 
 _CAPITAL = re.compile("[A-Z]")
+_KEY = re.compile(f"({QUOTED})")
+_PATH = re.compile(f"(?:{QUOTED}|[^,])++")
 
 
 def _snake_case(path: str) -> str:
     return _CAPITAL.sub(lambda capital: "_" + capital[0].lower(), path)
 
 
+def _recased(path: str, recase: Callable[[str], str]) -> str:
+    parts = _KEY.split(path)
+    parts[::2] = map(recase, parts[::2])
+    return "".join(parts)
+
+
 def format_paths(paths: list[str]) -> str:
-    for index, path in enumerate(paths):
-        if not path or "," in path or _snake_case(json_name(path)) != path:
+    spelled = [_recased(path, json_name) for path in paths]
+    for index, (path, spelling) in enumerate(zip(paths, spelled)):
+        names = _KEY.sub("key", path)
+        is_one_path = names and "," not in names and "`" not in names
+        if not is_one_path or _recased(spelling, _snake_case) != path:
             error = EncodeError(f"{brief(path)} would not read back from camel case")
             raise within(error, "paths", index)
-    return ",".join(map(json_name, paths))
+    return ",".join(spelled)
 
 
 def parse_paths(text: str) -> list[str]:
-    if "_" in text:
+    if "_" in _KEY.sub("", text):
         raise DecodeError(f"expected paths in camel case, got {brief(text)}")
-    return [path for path in _snake_case(text).split(",") if path]
+    return _PATH.findall(_recased(text, _snake_case))

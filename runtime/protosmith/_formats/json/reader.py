@@ -22,7 +22,7 @@ class JsonReader(DictReader[_M]):
     def message(self, table: Table, data: Any, depth: int) -> Any:
         form = FORMS.get(table.full_name)
         if form is None:
-            return super().message(table, data, depth)
+            return self.fields(table, data, depth)
         return getattr(self, form)(table, data, depth)
 
     def mapping(self, given: Any) -> Mapping[Any, Any]:

@@ -144,7 +144,7 @@ def read_string(given: Any) -> str:
 
 
 def _read_bytes(field: Field, given: Any) -> bytes:
-    data = read_string(given).encode().translate(_URL_SAFE)
+    data = read_string(given).encode().translate(_URL_SAFE, b"\r\n")
     bare = data.rstrip(b"=")
     padded = bare + b"=" * (-len(bare) % 4)
     try:

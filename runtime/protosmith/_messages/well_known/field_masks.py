@@ -1,58 +1,160 @@
-"""A `FieldMask`'s paths: their fields, and copying by them."""
+"""A `FieldMask`'s paths in a schema: their fields, copying by them, and finding them."""
 
 from __future__ import annotations
 
-from typing import Any
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 from ..._core import (
+    DEPTH_CEILING,
+    TOO_DEEP_TO_WALK,
+    EncodeError,
     Error,
     Field,
     Table,
     brief,
     no_such_field,
+    same_floats,
+    same_unknown,
     table_of,
-    with_hint,
-    within,
 )
+from ..._engine import engine
 from ..message import Message
+from . import mask_paths
+from .mask_paths import Path, Segment
+
+# Which part of a field a step takes, when not the entry of one key.
+_WHOLE, _EVERY = object(), object()
+# In JSON these are single values, so servers take no paths into them.
+_SINGLE_VALUES = tuple(
+    f"protosmith.wkt.google.protobuf.{name}_pb"
+    for name in ("any", "duration", "field_mask", "struct", "timestamp", "wrappers")
+)
 
 
-def resolve(paths: list[str], cls: type[Message]) -> list[list[Field]]:
-    """The fields along each path."""
-    routes = []
-    for index, path in enumerate(paths):
-        try:
-            routes.append(_fields_along(path, table_of(cls)))
-        except Error as error:
-            failure = Error(f"in {brief(path, 200)}, {error._reason}")
-            raise within(
-                with_hint(failure, error._hint), "FieldMask", "paths", index
-            ) from None
-    return routes
+class _Step(NamedTuple):
+    field: Field
+    part: object
 
 
-def _fields_along(path: str, table: Table) -> list[Field]:
-    route: list[Field] = []
-    for name in path.split("."):
+Route = list[_Step]
+
+
+def resolve(paths: list[str], cls: type[Message]) -> list[Route]:
+    """The steps along each path. `*` alone has none."""
+    return mask_paths.each(paths, lambda path: _route(path, table_of(cls)))
+
+
+def _route(path: Path, table: Table) -> Route:
+    route: Route = []
+    segments = iter(path)
+    for segment in segments:
         if route:
-            last = route[-1]
-            if last.kind != "message" or not last.singular:
+            last = route[-1].field
+            if last.kind != "message":
                 raise Error(f"{last.name!r} is not a single message, so must come last")
             table = table_of(last.cls)
-        if name not in table.by_name:
-            raise no_such_field(table, name, table.by_name)
-        route.append(table.by_name[name])
+        field = table.by_name.get(segment.spelling)
+        if field is None:
+            raise no_such_field(table, segment.spelling, table.by_name)
+        inner = None if field.singular else next(segments, None)
+        route.append(_Step(field, _WHOLE if inner is None else _part(field, inner)))
     return route
 
 
-def move(route: list[Field], source: Any, target: Any) -> None:
-    """Give `target` the very value that `source` has at the end of a route."""
-    for field in route[:-1]:
-        ours = getattr(target, field.attribute)
+def _part(field: Field, segment: Segment) -> object:
+    text = segment.text
+    if text is None:
+        return _EVERY
+    if field.entry is None:
+        raise Error(f"{field.name!r} is a list, so must come last or before '*'")
+    key_field = field.entry.fields[0]
+    if not segment.spelling:
+        raise Error("an empty key needs backticks")
+    if key_field.kind == "string":
+        return key_field.convert(text)
+    if key_field.kind == "bool" and text in ("true", "false"):
+        return text == "true"
+    if key_field.kind != "bool" and re.fullmatch("0|-?[1-9][0-9]{0,19}", text):
+        return key_field.convert(int(text))
+    raise Error(f"{field.name!r} has keys of {key_field.kind}, not {brief(text)}")
+
+
+def move(route: Route, source: Any, target: Any) -> None:
+    """Give `target` the very values that `source` has at the end of a route."""
+    if not route:
+        engine.assign(target, source)
+        return
+    pairs = [(source, target)]
+    for step in route[:-1]:
+        pairs = [pair for parents in pairs for pair in _children(step, *parents)]
+    field, part = route[-1]
+    for source, target in pairs:
         theirs = getattr(source, field.attribute)
-        if ours is None:
-            if theirs is None:
-                return
+        if part is _WHOLE:
+            setattr(target, field.attribute, theirs)
+        elif part in theirs:
+            getattr(target, field.attribute)[part] = theirs[part]
+        else:
+            getattr(target, field.attribute).pop(part, None)
+
+
+def _children(step: _Step, source: Any, target: Any) -> Iterator[tuple[Any, Any]]:
+    """The messages that a step leads to. Where one side has none, it gets an empty one."""
+    field, part = step
+    theirs, ours = getattr(source, field.attribute), getattr(target, field.attribute)
+    if field.singular:
+        if ours is None and theirs is not None:
             setattr(target, field.attribute, ours := field.cls())
-        source, target = theirs or field.cls(), ours
-    setattr(target, route[-1].attribute, getattr(source, route[-1].attribute))
+        if ours is not None:
+            yield theirs or field.cls(), ours
+    elif field.repeated:
+        ours += [field.cls() for _ in range(len(theirs) - len(ours))]
+        yield from zip(theirs, ours)
+        yield from ((field.cls(), child) for child in ours[len(theirs) :])
+    else:
+        for key in theirs | ours if part is _EVERY else [part]:
+            if key in theirs or key in ours:
+                yield theirs.get(key) or field.cls(), ours.setdefault(key, field.cls())
+
+
+def changes(before: Message, after: Message) -> list[str]:
+    """The paths of the fields that differ, in order."""
+    paths = []
+    pending = [("", before, after, DEPTH_CEILING)]
+    while pending:
+        prefix, left, right, depth = pending.pop()
+        if depth < 0:
+            raise EncodeError(TOO_DEEP_TO_WALK)
+        for field in table_of(type(left)).fields:
+            ours = getattr(left, field.attribute)
+            theirs = getattr(right, field.attribute)
+            if ours is theirs:
+                continue
+            if _differ_only_in_fields(field, ours, theirs):
+                pending.append((f"{prefix}{field.name}.", ours, theirs, depth - 1))
+            elif not _same(field, ours, theirs):
+                paths.append(prefix + field.name)
+    return sorted(paths)
+
+
+def _differ_only_in_fields(field: Field, ours: Any, theirs: Any) -> bool:
+    """Whether paths into two children can name all that differs between them."""
+    if field.kind != "message" or not field.singular or ours is None or theirs is None:
+        return False
+    if field.cls.__module__ in _SINGLE_VALUES:
+        return False
+    return same_unknown(engine.get_unknown(ours), engine.get_unknown(theirs))
+
+
+def _same(field: Field, ours: Any, theirs: Any) -> bool:
+    if field.kind not in ("float", "double") or ours is None or theirs is None:
+        return bool(ours == theirs)
+    if field.singular:
+        return same_floats(field, ours, theirs)
+    if len(ours) != len(theirs):
+        return False
+    if field.repeated:
+        return all(same_floats(field, *pair) for pair in zip(ours, theirs))
+    return all(k in theirs and same_floats(field, ours[k], theirs[k]) for k in ours)

@@ -7,19 +7,25 @@ from __future__ import annotations
 
 import operator
 import time
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias, TypeVar
 
+from ... import _upward
 from ..._core import DEFAULT_DEPTH, DecodeError, brief, within, wrong_type
+from ..._engine import engine
 from ..message import Message
-from ..wrappers import message_of
-from . import field_masks, structs
+from ..wrappers import message_of, unwrapped
+from . import field_masks, mask_paths, structs
+from .containers import ListValueReading, StructReading
+from .ordering import Ordered
 from .time_ranges import BILLION, check_duration, check_timestamp
 
 if TYPE_CHECKING:
-    from collections.abc import Collection, Mapping
+    from collections.abc import Collection, Iterable, Mapping
     from datetime import datetime, timedelta, tzinfo
 
     from ..._upward import View
+
+    _Mask: TypeAlias = _upward.wkt.FieldMask | View[_upward.wkt.FieldMask]
 
 _M = TypeVar("_M", bound=Message)
 
@@ -85,8 +91,10 @@ class AnyMethods(_Methods):
         return cls.decode(self.value, max_depth=max_depth)
 
 
-class TimestampMethods(_Methods):
+class TimestampMethods(Ordered, _Methods):
     __slots__ = ()
+
+    _stands_for: ClassVar[str] = "datetime"
 
     seconds: int
     nanos: int
@@ -117,7 +125,7 @@ class TimestampMethods(_Methods):
         if moment.utcoffset() is None:
             raise ValueError(
                 f"{moment} is naive, so it names no one moment; give it a time zone, "
-                "such as tzinfo=datetime.UTC"
+                "with .replace(tzinfo=datetime.UTC), or .astimezone() for local time"
             )
         return cls.from_nanoseconds(
             _nanoseconds(moment - datetime(1970, 1, 1, tzinfo=UTC))
@@ -132,8 +140,10 @@ class TimestampMethods(_Methods):
         return moment if tz is None else moment.astimezone(tz)
 
 
-class DurationMethods(_Methods):
+class DurationMethods(Ordered, _Methods):
     __slots__ = ()
+
+    _stands_for: ClassVar[str] = "timedelta"
 
     seconds: int
     nanos: int
@@ -168,8 +178,17 @@ class DurationMethods(_Methods):
         return -length if nanoseconds < 0 else length
 
 
-class StructMethods(_Methods):
+class _JsonMethods(_Methods):
     __slots__ = ()
+
+    _stands_for: ClassVar[str] = "json"
+    _built: ClassVar[Any] = classmethod(structs.built)
+
+
+class StructMethods(StructReading, _JsonMethods):
+    __slots__ = ()
+
+    fields: dict[str, Any]
 
     @classmethod
     def from_python(cls, fields: Mapping[str, object], /) -> Self:
@@ -180,8 +199,29 @@ class StructMethods(_Methods):
         """A new dict of plain values. Every number is a float."""
         return structs.to_python(self)  # type: ignore[no-any-return]
 
+    def update(self, fields: Mapping[str, object] | StructReading, /) -> None:
+        """Set each key to a copy of its value. A bad value changes nothing."""
+        self.fields.update(structs.from_python(type(self), fields).fields)
 
-class ValueMethods(_Methods):
+    def setdefault(self, key: str, default: object = None, /) -> Any:
+        """The value of a key, which is first set to `default` if there is no such key."""
+        if key not in self:
+            self[key] = default
+        return self[key]
+
+    def __setitem__(self, key: str, value: object) -> None:
+        self.update({key: value})
+
+    def __delitem__(self, key: str) -> None:
+        del self.fields[key]
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, dict):
+            return self.to_python() == other
+        return super().__eq__(other)
+
+
+class ValueMethods(_JsonMethods):
     __slots__ = ()
 
     @classmethod
@@ -194,8 +234,10 @@ class ValueMethods(_Methods):
         return structs.to_python(self)
 
 
-class ListValueMethods(_Methods):
+class ListValueMethods(ListValueReading, _JsonMethods):
     __slots__ = ()
+
+    values: list[Any]
 
     @classmethod
     def from_python(cls, values: Collection[object], /) -> Self:
@@ -206,11 +248,40 @@ class ListValueMethods(_Methods):
         """A new list of plain values. Every number is a float."""
         return structs.to_python(self)  # type: ignore[no-any-return]
 
+    def append(self, value: object, /) -> None:
+        """Add a copy of a value that `Value.from_python` takes."""
+        self.values.append(_upward.wkt.Value.from_python(value))
+
+    def extend(self, values: Iterable[object], /) -> None:
+        """Add a copy of each value. A bad one changes nothing."""
+        self.values.extend(self.from_python(list(values)).values)
+
+    def __setitem__(self, index: int | slice, value: Any) -> None:
+        if isinstance(index, slice):
+            self.values[index] = self.from_python(list(value)).values
+        else:
+            self.values[index] = _upward.wkt.Value.from_python(value)
+
+    def __delitem__(self, index: int | slice) -> None:
+        del self.values[index]
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, list):
+            return self.to_python() == other
+        return super().__eq__(other)
+
 
 class FieldMaskMethods(_Methods):
     __slots__ = ()
 
     paths: list[str]
+
+    @classmethod
+    def of_changes(cls, before: _M | View[_M], after: _M | View[_M], /) -> Self:
+        """The mask of the fields that differ, which `apply(after, before)` makes equal."""
+        ours, theirs = message_of(before), message_of(after)
+        _require(ours._declaration.cls, theirs)
+        return cls(paths=field_masks.changes(ours, theirs))
 
     def validate(self, cls: type[Message]) -> None:
         """Raise `protosmith.Error` unless every path leads to a field of `cls`."""
@@ -228,3 +299,29 @@ class FieldMaskMethods(_Methods):
         copy = source.clone()
         for route in routes:
             field_masks.move(route, copy, target)
+
+    def project(self, message: _M | View[_M], /) -> _M:
+        """A new message with copies of the named fields, and no others."""
+        result: Any = engine.blank(type(message_of(message)))
+        self.apply(message, result)
+        return result  # type: ignore[no-any-return]
+
+    def normalized(self) -> Self:
+        """A new mask of the paths in order, without any that another covers."""
+        return type(self)(paths=mask_paths.normalized(_paths_of(self)))
+
+    def union(self, other: _Mask, /) -> Self:
+        """A new, normalized mask of what either mask names."""
+        paths = _paths_of(self) + _paths_of(other)
+        return type(self)(paths=mask_paths.normalized(paths))
+
+    def intersection(self, other: _Mask, /) -> Self:
+        """A new, normalized mask of what both masks name."""
+        paths = mask_paths.intersection(_paths_of(self), _paths_of(other))
+        return type(self)(paths=paths)
+
+
+def _paths_of(source: object) -> list[mask_paths.Path]:
+    mask = unwrapped(source)
+    _require(_upward.wkt.FieldMask, mask)
+    return mask_paths.each(mask.paths, lambda path: path)

@@ -25,19 +25,22 @@ from ..wrappers import unwrapped
 
 
 def from_python(cls: Any, given: Any) -> Any:
-    table = table_of(cls)
+    try:
+        return built(cls, given)
+    except EncodeError as error:
+        kind = TypeError if isinstance(error, TypeError) else ValueError
+        raise kind(str(within(error, table_of(cls).name))) from None
+
+
+def built(cls: Any, given: Any) -> Any:
+    """`from_python` for callers that know where the value stands. Raises EncodeError."""
     build = {
         _upward.wkt.Struct: _struct,
         _upward.wkt.ListValue: _list,
         _upward.wkt.Value: _value,
-    }[table.cls]
-    try:
-        native = with_stack(_native, given, DEPTH_CEILING)
-        message = with_stack(build, native, DEPTH_CEILING)
-        return as_instance(cls, message)
-    except EncodeError as error:
-        kind = TypeError if isinstance(error, TypeError) else ValueError
-        raise kind(str(within(error, table.name))) from None
+    }[table_of(cls).cls]
+    native = with_stack(_native, given, DEPTH_CEILING)
+    return as_instance(cls, with_stack(build, native, DEPTH_CEILING))
 
 
 def to_python(message: Any) -> Any:
