@@ -21,7 +21,7 @@ from .stubs import AWKWARD, generate, imported, serving, serving_async
 
 pytestmark = pytest.mark.once
 
-REFLECTION = "grpc.reflection.v1alpha.ServerReflection"
+REFLECTION = [f"grpc.reflection.{v}.ServerReflection" for v in ("v1", "v1alpha")]
 
 
 def test_ours_and_googles_services_are_described(google, tmp_path):
@@ -30,7 +30,7 @@ def test_ours_and_googles_services_are_described(google, tmp_path):
     clock = google.DESCRIPTOR.services_by_name["Clock"]
     with serving(lambda s: enable_reflection(s, rpc.DeskServicer(), clock)) as channel:
         database = ProtoReflectionDescriptorDatabase(channel)
-        assert list(database.get_services()) == ["Desk", "ecosystem.Clock", REFLECTION]
+        assert list(database.get_services()) == ["Desk", "ecosystem.Clock", *REFLECTION]
         pool = descriptor_pool.DescriptorPool(database)
         note = pool.FindServiceByName("Desk").methods_by_name["Note"]
         assert (note.output_type.full_name, note.server_streaming) == ("Note.Inner", 1)
@@ -61,7 +61,21 @@ def test_on_an_async_server(api):
             (reply,) = [r async for r in stub.ServerReflectionInfo([request])]
             return [service.name for service in reply.list_services_response.service]
 
-    assert asyncio.run(listed()) == ["ecosystem.Echo", REFLECTION]
+    assert asyncio.run(listed()) == ["ecosystem.Echo", *REFLECTION]
+
+
+def test_v1_answers_and_describes_itself(api):
+    request = reflection_pb2.ServerReflectionRequest(
+        file_containing_symbol=REFLECTION[0]
+    )
+    with serving(lambda s: enable_reflection(s, api.EchoServicer())) as channel:
+        call = channel.stream_stream(f"/{REFLECTION[0]}/ServerReflectionInfo")
+        (data,) = call(iter([request.SerializeToString()]))
+    reply = reflection_pb2.ServerReflectionResponse.FromString(data)
+    (file,) = reply.file_descriptor_response.file_descriptor_proto
+    service = descriptor_pool.DescriptorPool().AddSerializedFile(file).services_by_name
+    (method,) = service["ServerReflection"].methods
+    assert method.input_type.full_name == "grpc.reflection.v1.ServerReflectionRequest"
 
 
 def test_a_class_is_not_a_servicer(api):
@@ -101,7 +115,7 @@ def test_grpcurl_lists_and_calls_the_example(grpcurl, example_address):
         command += ["-d", json.dumps(data)] if data else []
         return subprocess.check_output([*command, example_address, *words], text=True)
 
-    assert curl("list").split() == [REFLECTION, "library.Catalogue"]
+    assert curl("list").split() == [*REFLECTION, "library.Catalogue"]
     assert "library.Catalogue.Browse" in curl("list", "library.Catalogue").split()
     assert "rpc Donate ( stream .library.Book )" in curl("describe")
     assert "rpc GetBook" in curl("describe", "library.Catalogue.GetBook")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 import reprlib
 from collections.abc import Callable, Sequence
@@ -19,6 +20,7 @@ from pydantic_core import (
 from .._core import DEFAULT_DEPTH, DecodeError, Enum, Error, Field, field, wrong_type
 from .._formats.json import JsonReader
 from .._messages import Message
+from .._openapi import for_clients
 from .._views import View
 from .schemas import definition_key
 
@@ -81,11 +83,15 @@ def _parse(cls: type[Message], data: Any) -> Message:
     is_foreign = isinstance(data, Message) or hasattr(data, "SerializeToString")
     if is_foreign or not hasattr(cls, "_declaration"):
         raise _invalid(cls, wrong_type(cls.__qualname__, data)._reason, data, ())
+    with contextlib.suppress(DecodeError):
+        return cls.from_dict(data, json=True)
+    # Only the reader in Python knows the fault's place in the input's own keys.
     reader = JsonReader(cls, None, ignore_unknown=False)
     try:
         return reader.read(data, DEFAULT_DEPTH)
     except DecodeError as error:
-        raise _invalid(cls, error._reason + error._hint, data, reader.route) from None
+        reason = for_clients(error._reason + error._hint, cls)
+        raise _invalid(cls, reason, data, reader.route) from None
 
 
 def _invalid(
@@ -98,13 +104,13 @@ def _invalid(
             data = data[key]
     details = InitErrorDetails(
         type=PydanticCustomError("protobuf", "{reason}", {"reason": reason}),
-        loc=tuple(map(_printable, route)),
-        input=_printable(data),
+        loc=tuple(map(printable, route)),
+        input=printable(data),
     )
     return ValidationError.from_exception_data(cls.__qualname__, [details])
 
 
-def _printable(value: Any) -> Any:
+def printable(value: Any) -> Any:
     """FastAPI prints errors as JSON, and fails on NaN, surrogates and deep nesting."""
     if isinstance(value, str):
         return value.encode(errors="backslashreplace").decode()

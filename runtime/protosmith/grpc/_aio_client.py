@@ -8,6 +8,8 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import inspect
+import sys
 from collections.abc import (
     AsyncIterable,
     AsyncIterator,
@@ -36,13 +38,36 @@ class AsyncClient(Stub):
         self._channel = channel
 
 
+class _AsyncRpc(Rpc[Request, Response]):
+    def _serializer(self) -> Callable[[Any], bytes]:
+        encode = self._requests.encode
+        return lambda sent: sent if type(sent) is bytes else encode(sent)
+
+    def _prepared(self, request: Request) -> Request | bytes:
+        """What to hand to grpcio, which must not be the one to find a fault."""
+        data = self._requests.to_bytes(request)
+        # Interceptors are owed the message itself, and may change it.
+        return request if getattr(self._call, "_interceptors", True) else data
+
+
+class _AwaitedRpc(_AsyncRpc[Request, Response]):
+    """Passes for a coroutine function, so that its mocks can be awaited too."""
+
+    def __set_name__(self, owner: type, attribute: str) -> None:
+        super().__set_name__(owner, attribute)
+        if sys.version_info >= (3, 12):
+            inspect.markcoroutinefunction(self)  # type: ignore[type-var]
+        else:
+            self._is_coroutine = asyncio.coroutines._is_coroutine  # type: ignore[attr-defined]
+
+
 class _Call(Generic[Request, Response]):
     """A call in progress, with the methods of `grpc.aio.Call`."""
 
     def __init__(
-        self, rpc: Rpc[Request, Response], sent: Any, options: CallOptions
+        self, rpc: _AsyncRpc[Request, Response], sent: Any, options: CallOptions
     ) -> None:
-        self._requests = rpc._requests
+        self._prepared = rpc._prepared
         self._fault: EncodeError | None = None
         self._call: Any = rpc._call(self._checked(sent), **options)
         call: grpc.aio.Call = self._call
@@ -61,7 +86,7 @@ class _Call(Generic[Request, Response]):
         self._call.add_done_callback(lambda _: callback(self))
 
     def _checked(self, sent: Any) -> Any:
-        return self._requests.checked(sent)
+        return self._prepared(sent)
 
     @contextlib.contextmanager
     def _explained(self) -> Iterator[None]:
@@ -106,7 +131,7 @@ class _StreamCall(_Call[Request, Response]):
 class _WritingCall(_Call[Request, Response]):
     async def write(self, request: Request) -> None:
         """Send one request, on a call that was started without any."""
-        await self._call.write(self._requests.checked(request))
+        await self._call.write(self._prepared(request))
 
     async def done_writing(self) -> None:
         """End the stream of requests."""
@@ -117,9 +142,9 @@ class _WritingCall(_Call[Request, Response]):
             return (self._passed(request) async for request in sent)
         return None if sent is None else map(self._passed, stream_of(sent))
 
-    def _passed(self, request: Request) -> Request:
+    def _passed(self, request: Request) -> Request | bytes:
         try:
-            return self._requests.checked(request)
+            return self._prepared(request)
         except EncodeError as error:
             self._fault = error
             raise
@@ -135,7 +160,7 @@ class _StreamStreamCall(
     pass
 
 
-class AsyncUnaryUnary(Rpc[Request, Response]):
+class AsyncUnaryUnary(_AwaitedRpc[Request, Response]):
     """An rpc with one request and one response."""
 
     _shape = "unary_unary"
@@ -147,7 +172,7 @@ class AsyncUnaryUnary(Rpc[Request, Response]):
         return _UnaryCall(self, request, options)
 
 
-class AsyncUnaryStream(Rpc[Request, Response]):
+class AsyncUnaryStream(_AsyncRpc[Request, Response]):
     """An rpc with one request and a stream of responses."""
 
     _shape = "unary_stream"
@@ -159,7 +184,7 @@ class AsyncUnaryStream(Rpc[Request, Response]):
         return _StreamCall(self, request, options)
 
 
-class AsyncStreamUnary(Rpc[Request, Response]):
+class AsyncStreamUnary(_AwaitedRpc[Request, Response]):
     """An rpc with a stream of requests and one response."""
 
     _shape = "stream_unary"
@@ -173,7 +198,7 @@ class AsyncStreamUnary(Rpc[Request, Response]):
         return _StreamUnaryCall(self, request_iterator, options)
 
 
-class AsyncStreamStream(Rpc[Request, Response]):
+class AsyncStreamStream(_AsyncRpc[Request, Response]):
     """An rpc with a stream each way."""
 
     _shape = "stream_stream"

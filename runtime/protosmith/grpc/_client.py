@@ -6,11 +6,13 @@ not grpcio's stubs are installed.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Generic, Unpack, cast
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING, Any, Generic, Unpack, cast
 
 import grpc
 
+from .._core import EncodeError
 from ._rpc import CallOptions, Request, Response, Rpc, Stub, stream_of
 
 if TYPE_CHECKING:
@@ -35,31 +37,63 @@ class Client(Stub):
         self._channel = channel
 
 
-class UnaryUnary(Rpc[Request, Response]):
+class _Encoding(threading.local):
+    fault: EncodeError | None = None
+
+
+_encoding = _Encoding()
+
+
+class _SendsOne(Rpc[Request, Response]):
+    """grpcio encodes the request on the caller's thread, and hides why it failed."""
+
+    def _serializer(self) -> Callable[[Any], bytes]:
+        def encode(request: Request) -> bytes:
+            try:
+                return self._requests.to_bytes(request)
+            except EncodeError as error:
+                _encoding.fault = error
+                raise
+
+        return encode
+
+    def _send(
+        self, start: Callable[..., Any], request: Request, options: CallOptions
+    ) -> Any:
+        _encoding.fault = None
+        try:
+            return start(self._requests.of_right_type(request), **options)
+        finally:
+            fault, _encoding.fault = _encoding.fault, None
+            if fault is not None:
+                raise fault from None
+
+
+class UnaryUnary(_SendsOne[Request, Response]):
     """An rpc with one request and one response."""
 
     _shape = "unary_unary"
 
     def __call__(self, request: Request, **options: Unpack[CallOptions]) -> Response:
         """Wait for the response. A failure raises `grpc.RpcError`."""
-        return cast(Response, self._call(self._requests.checked(request), **options))
+        return cast(Response, self._send(self._call, request, options))
 
     def with_call(
         self, request: Request, **options: Unpack[CallOptions]
     ) -> tuple[Response, grpc.Call]:
         """Also return the call, which has the server's metadata."""
-        result = self._call.with_call(self._requests.checked(request), **options)
+        result = self._send(self._call.with_call, request, options)
         return cast("tuple[Response, grpc.Call]", result)
 
     def future(
         self, request: Request, **options: Unpack[CallOptions]
     ) -> _Future[Response]:
         """Start the call without waiting."""
-        result = self._call.future(self._requests.checked(request), **options)
+        result = self._send(self._call.future, request, options)
         return cast("_Future[Response]", result)
 
 
-class UnaryStream(Rpc[Request, Response]):
+class UnaryStream(_SendsOne[Request, Response]):
     """An rpc with one request and a stream of responses."""
 
     _shape = "unary_stream"
@@ -68,7 +102,7 @@ class UnaryStream(Rpc[Request, Response]):
         self, request: Request, **options: Unpack[CallOptions]
     ) -> _Responses[Response]:
         """Start the call. The result is an iterator, and a `grpc.Call`."""
-        result = self._call(self._requests.checked(request), **options)
+        result = self._send(self._call, request, options)
         return cast("_Responses[Response]", result)
 
 

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import importlib
 from typing import TYPE_CHECKING, Any
 
 import grpc
 
-from ._server import AsyncServicer, BaseServicer, Servicer, stubs_of
+from .. import wkt
+from ._rpc import file_of
+from ._server import AsyncServicer, BaseServicer, Servicer, add_handlers, stubs_of
 
 if TYPE_CHECKING:
     from google.protobuf.descriptor import ServiceDescriptor
@@ -21,23 +22,34 @@ def enable_reflection(
 
     A service on Google's stubs is given as `x_pb2.DESCRIPTOR.services_by_name[name]`.
     """
+    try:
+        from grpc_reflection.v1alpha import reflection, reflection_pb2
+    except ModuleNotFoundError as error:
+        error.add_note("Server reflection needs: pip install grpcio-reflection")
+        raise
     from .._google_pool import Pool
 
-    reflection = _grpc_reflection("reflection")
-    own = _grpc_reflection("reflection_pb2").DESCRIPTOR.services_by_name.values()
+    versions = reflection_pb2.DESCRIPTOR, _as_v1(reflection_pb2.DESCRIPTOR)
+    own = [file.services_by_name["ServerReflection"] for file in versions]
     pool, names = Pool(), set()
     for service in (*services, *own):
         if isinstance(service, BaseServicer):
             for stub in stubs_of(service):
-                module = stub.__module__.removesuffix("_grpc") + "_pb"
-                pool.add(importlib.import_module(module)._FILE)
+                pool.add(file_of(stub))
                 names.add(stub._service)
         elif hasattr(service, "methods_by_name"):
             pool.add_google(service.file)
             names.add(service.full_name)
         else:
             raise TypeError(f"expected a servicer object, got {service!r}")
-    reflection.enable_server_reflection(names, server, _Symbols(pool.google))
+    kind = reflection.aio if isinstance(server, grpc.aio.Server) else reflection
+    handler: Any = grpc.stream_stream_rpc_method_handler(
+        kind.ReflectionServicer(names, _Symbols(pool.google)).ServerReflectionInfo,
+        reflection_pb2.ServerReflectionRequest.FromString,
+        reflection_pb2.ServerReflectionResponse.SerializeToString,
+    )
+    for service in own:
+        add_handlers(server, service.full_name, {"ServerReflectionInfo": handler})
 
 
 class _Symbols:
@@ -56,9 +68,11 @@ class _Symbols:
             return self._pool.FindMethodByName(name).containing_service.file
 
 
-def _grpc_reflection(module: str) -> Any:
-    try:
-        return importlib.import_module(f"grpc_reflection.v1alpha.{module}")
-    except ModuleNotFoundError as error:
-        error.add_note("Server reflection needs: pip install grpcio-reflection")
-        raise
+def _as_v1(alpha: Any) -> Any:
+    """The protocol's v1 is its v1alpha under another name, and grpcio ships only that."""
+    from google.protobuf.descriptor_pool import DescriptorPool
+
+    file = wkt.FileDescriptorProto.decode(alpha.serialized_pb)
+    file = file.from_text(file.to_text().replace(".v1alpha", ".v1"))
+    file.name, file.options = "grpc/reflection/v1/reflection.proto", None
+    return DescriptorPool().AddSerializedFile(file.encode())  # type: ignore[no-untyped-call]

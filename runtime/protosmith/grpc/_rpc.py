@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 import copy
+import importlib
+import inspect
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, ClassVar, Generic, Self, TypedDict, TypeVar
 
 import grpc
 
 from .._core import DecodeError, EncodeError, wrong_type
-from .._messages import FORMAT, Message
+from .._messages import FORMAT, File, Message
 
 Request = TypeVar("Request", bound=Message)
 Response = TypeVar("Response", bound=Message)
 _M = TypeVar("_M", bound=Message)
 
 # grpcio's own logger is silent until a program sets up logging. This one is not.
-_log = logging.getLogger("protosmith.grpc")
+log = logging.getLogger("protosmith.grpc")
 
 
 def check_format(module: str, format: int, /) -> None:
@@ -42,29 +44,28 @@ class Codec(Generic[_M]):
         self._cls = cls
         self._subject = subject
 
-    def checked(self, message: _M) -> _M:
-        """Raise what `encode` would, while the caller can still catch it."""
-        self._bytes(message)
+    def of_right_type(self, message: _M) -> _M:
+        if not isinstance(message, self._cls):
+            raise wrong_type(self._cls.__qualname__, message)
         return message
+
+    def to_bytes(self, message: _M) -> bytes:
+        """`encode` without the log, for a caller who will see the error."""
+        return self.of_right_type(message).encode()
 
     def encode(self, message: _M) -> bytes:
         try:
-            return self._bytes(message)
+            return self.to_bytes(message)
         except EncodeError as error:
-            _log.error("cannot encode %s: %s", self._subject, error)
+            log.error("cannot encode %s: %s", self._subject, error)
             raise
 
     def decode(self, data: bytes) -> _M:
         try:
             return self._cls.decode(data)
         except DecodeError as error:
-            _log.error("cannot decode %s: %s", self._subject, error)
+            log.error("cannot decode %s: %s", self._subject, error)
             raise
-
-    def _bytes(self, message: _M) -> bytes:
-        if not isinstance(message, self._cls):
-            raise wrong_type(self._cls.__qualname__, message)
-        return message.encode()
 
 
 class Stub:
@@ -83,12 +84,24 @@ class Stub:
                 rpc._join(name)
 
 
+def file_of(stub: type[Stub]) -> File:
+    """The file that declares a generated client's service."""
+    module = importlib.import_module(stub.__module__.removesuffix("_grpc") + "_pb")
+    file: File = module._FILE
+    return file
+
+
 class Rpc(Generic[Request, Response]):
     """Read from a client, it gives a copy that is bound to the client's channel."""
 
     # The name of the channel's method for this call shape, such as `unary_stream`.
     _shape: ClassVar[str]
     _call: Any
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if call := vars(cls).get("__call__"):
+            call.__signature__ = _with_options_named(inspect.signature(call))
 
     def __init__(
         self, name: str, request: type[Request], response: type[Response], /
@@ -105,7 +118,7 @@ class Rpc(Generic[Request, Response]):
         bound = copy.copy(self)
         bound._call = getattr(client._channel, self._shape)(
             self._path,
-            request_serializer=self._requests.encode,
+            request_serializer=self._serializer(),
             response_deserializer=self._responses.decode,
             _registered_method=True,
         )
@@ -117,10 +130,23 @@ class Rpc(Generic[Request, Response]):
     def __repr__(self) -> str:
         return f"<rpc {self._path}>"
 
+    def _serializer(self) -> Callable[[Any], bytes]:
+        return self._requests.encode
+
     def _join(self, service: str) -> None:
         self._path = f"/{service}/{self._name}"
         self._requests = Codec(self._types[0], f"a request to {self._path}")
         self._responses = Codec(self._types[1], f"a response of {self._path}")
+
+
+def _with_options_named(signature: inspect.Signature) -> inspect.Signature:
+    """So that `help` lists the keywords, and a mock refuses any other."""
+    *positional, _ = signature.parameters.values()
+    options = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None)
+        for name in CallOptions.__annotations__
+    ]
+    return signature.replace(parameters=[*positional, *options])
 
 
 def stream_of(requests: Iterable[_M]) -> Iterator[_M]:

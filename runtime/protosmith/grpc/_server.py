@@ -1,37 +1,27 @@
-"""The bases of servicers, and their handlers."""
+"""The bases of servicers."""
 
 from __future__ import annotations
 
-import contextlib
-import contextvars
-import functools
 import inspect
-from collections.abc import AsyncIterator, Callable
+from collections.abc import Callable
 from typing import Any, ClassVar, TypeAlias
 
 import grpc
 
-from .._core import EncodeError
+from ._handlers import AsyncHandler, BlockingHandler, Check
 from ._rpc import Rpc, Stub
+from ._status import Unimplemented
 
 Context: TypeAlias = grpc.ServicerContext
 AsyncContext: TypeAlias = grpc.aio.ServicerContext[Any, Any]
 
-_Function = Callable[..., Any]
-_NOT_IMPLEMENTED = "Method not implemented"
-# The call that the running task serves, for the serializer, which is not told.
-_serving: contextvars.ContextVar[AsyncContext] = contextvars.ContextVar("serving")
-
-
-class _Unimplemented(NotImplementedError):
-    pass
-
 
 def unimplemented(context: Context | AsyncContext, /) -> NotImplementedError:
     """Set the status UNIMPLEMENTED, and return the exception that ends the call."""
-    context.set_code(grpc.StatusCode.UNIMPLEMENTED)
-    context.set_details(_NOT_IMPLEMENTED)
-    return _Unimplemented(_NOT_IMPLEMENTED)
+    error = Unimplemented(grpc.StatusCode.UNIMPLEMENTED, "Method not implemented")
+    context.set_code(error.code)
+    context.set_details(error.message)
+    return error
 
 
 class BaseServicer:
@@ -57,79 +47,66 @@ def stubs_of(servicer: BaseServicer) -> list[type[Stub]]:
 class Servicer(BaseServicer):
     """The base of generated servicers whose methods block."""
 
-    def add_to_server(self, server: grpc.Server | grpc.aio.Server) -> None:
-        """Serve this object's methods. Call it before the server starts."""
-        _register(self, server, _blocking)
+    def add_to_server(
+        self, server: grpc.Server | grpc.aio.Server, *, validate: bool = False
+    ) -> None:
+        """Serve this object's methods. Call it before the server starts.
+
+        `validate` refuses requests that break their `buf.validate` rules.
+        """
+        _register(self, server, BlockingHandler, validate)
 
 
 class AsyncServicer(BaseServicer):
     """The base of generated servicers for `grpc.aio`."""
 
-    def add_to_server(self, server: grpc.aio.Server) -> None:
-        """Serve this object's methods. Call it before the server starts."""
+    def add_to_server(self, server: grpc.aio.Server, *, validate: bool = False) -> None:
+        """Serve this object's methods. Call it before the server starts.
+
+        `validate` refuses requests that break their `buf.validate` rules.
+        """
         if isinstance(server, grpc.Server):
             name = type(self).__name__
             raise TypeError(f"{name} needs a server from grpc.aio.server()")
-        _register(self, server, _asynchronous)
+        _register(self, server, AsyncHandler, validate)
+
+
+def method_of(servicer: BaseServicer, rpc: Rpc[Any, Any]) -> Callable[..., Any]:
+    method: Callable[..., Any] = getattr(servicer, rpc._attribute)
+    is_async = inspect.iscoroutinefunction(method) or inspect.isasyncgenfunction(method)
+    if is_async and isinstance(servicer, Servicer):
+        raise TypeError(f"{rpc._path} is async, so its class needs the AsyncServicer")
+    return method
+
+
+def request_check(validate: bool) -> Check | None:
+    if not validate:
+        return None
+    from ._validating import check_request
+
+    return check_request
 
 
 def _register(
     servicer: BaseServicer,
     server: grpc.Server | grpc.aio.Server,
-    adapt: Callable[[Rpc[Any, Any], _Function], tuple[_Function, _Function]],
+    adapter: type[BlockingHandler | AsyncHandler],
+    validate: bool,
 ) -> None:
+    check, on_aio = request_check(validate), not isinstance(server, grpc.Server)
     for stub in stubs_of(servicer):
-        handlers = {}
-        for attribute, rpc in stub._rpcs.items():
-            method, encode = adapt(rpc, getattr(servicer, attribute))
-            handler_for = getattr(grpc, f"{rpc._shape}_rpc_method_handler")
-            handlers[rpc._name] = handler_for(method, rpc._requests.decode, encode)
-        generic = grpc.method_handlers_generic_handler(stub._service, handlers)
-        server.add_generic_rpc_handlers([generic])
-        server.add_registered_method_handlers(stub._service, handlers)
+        handlers = {
+            rpc._name: adapter(
+                rpc, method_of(servicer, rpc), check, on_aio
+            ).for_grpcio()
+            for rpc in stub._rpcs.values()
+        }
+        add_handlers(server, stub._service, handlers)
 
 
-def _blocking(rpc: Rpc[Any, Any], method: _Function) -> tuple[_Function, _Function]:
-    if inspect.iscoroutinefunction(method) or inspect.isasyncgenfunction(method):
-        raise TypeError(f"{rpc._path} is async, so its class needs the AsyncServicer")
-    return method, rpc._responses.encode
-
-
-def _asynchronous(rpc: Rpc[Any, Any], method: _Function) -> tuple[_Function, _Function]:
-    """grpcio goes by how a function is declared, and these by what it returns."""
-
-    @functools.wraps(method)
-    async def unary(request: Any, context: AsyncContext) -> Any:
-        async with _answering(context):
-            return await method(request, context)
-
-    @functools.wraps(method)
-    async def stream(request: Any, context: AsyncContext) -> AsyncIterator[Any]:
-        async with _answering(context):
-            responses = method(request, context)
-            if inspect.isawaitable(responses):
-                # It sends them with `context.write`.
-                await responses
-                return
-            async for response in responses:
-                yield response
-
-    def encode(response: Any) -> bytes:
-        try:
-            return rpc._responses.encode(response)
-        except EncodeError:
-            if (context := _serving.get(None)) is not None:
-                context.set_code(grpc.StatusCode.INTERNAL)
-            # grpcio sends this text to the client, who should not see the cause.
-            raise RuntimeError("Failed to serialize response!") from None
-
-    return (stream if rpc._shape.endswith("stream") else unary), encode
-
-
-@contextlib.asynccontextmanager
-async def _answering(context: AsyncContext) -> AsyncIterator[None]:
-    _serving.set(context)
-    try:
-        yield
-    except _Unimplemented:
-        await context.abort(grpc.StatusCode.UNIMPLEMENTED, _NOT_IMPLEMENTED)
+def add_handlers(
+    server: grpc.Server | grpc.aio.Server, service: str, handlers: dict[str, Any]
+) -> None:
+    generic = grpc.method_handlers_generic_handler(service, handlers)
+    server.add_generic_rpc_handlers([generic])
+    server.add_registered_method_handlers(service, handlers)

@@ -1,0 +1,52 @@
+"""Custom options of other people's schemas, found by their registered numbers.
+
+Their extensions are generated into the user's own package, if they are at all.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .._core import parse_unknown
+from .._messages import registry_around
+from ..reflect import FieldDescriptor
+
+# `buf.validate.field`, `.oneof` and `.message`.
+RULES = 1159
+# `google.api.field_behavior`, and three of its values.
+_BEHAVIOR = 1052
+REQUIRED, OUTPUT_ONLY, INPUT_ONLY = 2, 3, 4
+
+
+def custom_option(declared: Any, number: int) -> list[Any]:
+    """The wire values of one option of a descriptor: bytes or integers."""
+    records = parse_unknown(declared.options.encode(partial=True))
+    return [record.value for record in records if record.number == number]
+
+
+def behaviors(field: FieldDescriptor) -> set[int]:
+    found: set[int] = set()
+    for value in custom_option(field, _BEHAVIOR):
+        # Packed, each of these small numbers is one byte.
+        found.update(value if isinstance(value, bytes) else [value])
+    return found
+
+
+def rules_of(field: FieldDescriptor) -> dict[str, Any]:
+    """The field's `buf.validate.FieldRules`, as JSON under schema names."""
+    if not (values := custom_option(field, RULES)):
+        return {}
+    registry = registry_around(field.containing_type.cls)
+    try:
+        cls = registry.message("buf.validate.FieldRules")
+    except KeyError:
+        return {}
+    message = cls.decode(b"".join(values))
+    rules: dict[str, Any] = message.to_dict(json=True, schema_names=True)
+    return {} if rules.get("ignore") == "IGNORE_ALWAYS" else rules
+
+
+def is_required(field: FieldDescriptor) -> bool:
+    """Whether proto2, protovalidate or Google's field behaviors say so."""
+    by_rule = rules_of(field).get("required", False)
+    return field.is_required or by_rule or REQUIRED in behaviors(field)
