@@ -1,18 +1,15 @@
 """The generator run in memory."""
 
-import itertools
 import os
-import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from types import ModuleType
 
 from protosmith import Registry
+from protosmith._for_generator import run_modules
 
 from ._paths import absolute
 
 _Path = str | os.PathLike[str]
-_serial = itertools.count(1)
 
 
 def load(
@@ -44,7 +41,7 @@ def load_paths(
 
     schema = Sources(paths, include).read(protoc, comments=False)
     options = Options(comments=False, views=views, formatted=False)
-    modules = _execute(all_modules(schema, options))
+    modules = run_modules(all_modules(schema, options))
     return Registry(module for module in modules if hasattr(module, "_FILE"))
 
 
@@ -52,28 +49,3 @@ def _several(paths: _Path | Iterable[_Path]) -> list[Path]:
     if isinstance(paths, (str, os.PathLike)):
         return [absolute(paths)]
     return [absolute(path) for path in paths]
-
-
-def _execute(texts: Mapping[str, str]) -> list[ModuleType]:
-    """Run modules in order, in a package that is importable only meanwhile."""
-    package = f"_protosmith_loaded_{next(_serial)}"
-    modules = []
-    try:
-        for path, text in texts.items():
-            module = _empty_module(f"{package}/{path}")
-            modules.append(module)
-            sys.modules[module.__name__] = module
-            exec(compile(text, f"<{path}>", "exec", dont_inherit=True), vars(module))
-    finally:
-        for module in modules:
-            del sys.modules[module.__name__]
-    return modules
-
-
-def _empty_module(path: str) -> ModuleType:
-    package, _, name = path.removesuffix(".py").replace("/", ".").rpartition(".")
-    module = ModuleType(package if name == "__init__" else f"{package}.{name}")
-    module.__package__ = package
-    if name == "__init__":
-        module.__path__ = []
-    return module

@@ -2,7 +2,7 @@
  *
  * Unless a comment says otherwise, a function that returns an object returns a new
  * reference, or NULL with an exception; one that returns an int returns 0, or -1 with an
- * exception; and arguments are borrowed. The GIL is always held. Making any container can
+ * exception; and arguments are borrowed. The interpreter lock is held. Making any container can
  * start the collector and so run Python code, which may change any message in reach. */
 #ifndef PROTOSMITH_ENGINE_H
 #define PROTOSMITH_ENGINE_H
@@ -32,6 +32,8 @@
 #define INLINE static inline __attribute__((always_inline))
 #define NOINLINE __attribute__((noinline))
 #define PREFETCH(p) __builtin_prefetch(p)
+#define LOAD_ACQUIRE(flag) __atomic_load_n(&(flag), __ATOMIC_ACQUIRE)
+#define STORE_RELEASE(flag) __atomic_store_n(&(flag), true, __ATOMIC_RELEASE)
 #pragma GCC visibility push(hidden)
 #else
 #define LIKELY(x) (x)
@@ -39,7 +41,12 @@
 #define INLINE static inline
 #define NOINLINE
 #define PREFETCH(p) (void)(p)
+#define LOAD_ACQUIRE(flag) (*(const volatile bool *)&(flag))
+#define STORE_RELEASE(flag) (*(volatile bool *)&(flag) = true)
 #endif
+
+/* Slots take functions as `void *`, which ISO C converts only by way of an integer. */
+#define SLOT(slot, function) {slot, (void *)(uintptr_t)(function)}
 
 /* The same as in _core/limits.py. */
 #define DEFAULT_DEPTH 100
@@ -47,6 +54,59 @@
 #define MAX_SIZE 0x7FFFFFFF
 
 typedef uint8_t Byte;
+
+/* ---- The module's state ---- */
+
+#define SMALL_INT_COUNT 4096
+#define STRING_SLOTS 2048
+#define SPARE_COUNT 4
+
+/* Working memory that waits for its next user. */
+typedef struct {
+    void *memory; /* from PyMem_RawMalloc, or NULL */
+    size_t size;
+} Spare;
+
+/* One for each import in each interpreter. Tables and fields point to theirs. Owns its
+ * references. */
+typedef struct {
+    PyObject *module;    /* borrowed */
+    PyObject *callbacks; /* _engine/called_from_c.py */
+    PyObject *error_class;
+    PyTypeObject *meta_type, *base_type, *accessor_type, *method_type;
+    uint32_t steps; /* of all walks: see allow_signals */
+    Spare spares[SPARE_COUNT];
+    PyObject *small_ints[SMALL_INT_COUNT]; /* each made on first use */
+    struct {
+        uint64_t hash;
+        PyObject *string;
+    } strings[STRING_SLOTS];
+} State;
+
+INLINE State *state_of(PyObject *module) { return PyModule_GetState(module); }
+
+/* state.c: calls a function of _engine/called_from_c.py. `format` builds a tuple,
+ * which can start the collector: what is passed must be held. */
+PyObject *call_python(State *state, const char *name, const char *format, ...);
+void clear_if_protosmith_error(State *state);
+/* Reads a dict of named parts, as PyArg_ParseTupleAndKeywords does. Objects are borrowed. */
+int read_parts(PyObject *parts, const char *format, const char *const *names, ...);
+/* Each kind of working memory has a slot. Giving back frees what is not worth keeping. */
+typedef enum { SPARE_OUTPUT, SPARE_ITEMS, SPARE_BUFFER, SPARE_SECOND_BUFFER } SpareSlot;
+Spare take_spare(State *state, SpareSlot slot);
+void give_spare(State *state, SpareSlot slot, Spare spare);
+int traverse_state(PyObject *module, visitproc visit, void *arg);
+int clear_state(PyObject *module);
+void free_state(void *module);
+
+/* For each step of a walk that can be long, so that Ctrl-C stops it. Can run Python code. */
+INLINE int allow_signals(State *state)
+{
+    return LIKELY(++state->steps & 0xFFFF) ? 0 : PyErr_CheckSignals();
+}
+
+/* Input of this size is worth letting go of the interpreter lock for. */
+#define LEAST_UNLOCKED (128 << 10)
 
 /* ---- Tables ---- */
 
@@ -96,11 +156,12 @@ typedef enum { PUT_STRING, PUT_VARINT, PUT_CHILD, PUT_CONTAINER, PUT_SCALAR, PUT
  * all that the commonest kinds need, because encoding is bound by cache misses. */
 typedef struct {
     PyObject *unset;    /* what the cell holds when there is nothing to write; borrowed */
+    PyTypeObject *type; /* of a plain scalar's usual values; borrowed */
     const Field *field; /* the last of a run */
     uint64_t tag_word;
     uint32_t cell;
     uint8_t put, tag_size;
-    bool implicit, required;
+    bool implicit, required, is_unsigned;
 } Step;
 
 /* Owns its references. */
@@ -118,17 +179,21 @@ struct Field {
     bool lazy;     /* messages, lists and maps are built on their first read */
     bool implicit; /* a zero is not written */
     bool packed, packable, required, verified, closed;
+    bool in_slot;  /* a scalar that the interpreter reads from its cell itself */
+    bool on_cycle; /* of the schema: see collector.h */
+    State *state;
+    const Table *target;     /* of the messages that it holds, in a map too; or NULL */
     uint64_t tag_word;       /* the tag's bytes, at the end of the word */
     Table *child;            /* a message's table, which may not be ready; or a map's, owned */
     Field *oneof;            /* the oneof that this is a member of */
-    PyObject *initial;       /* what an unset cell holds: NULL if lazy or in a oneof */
+    PyObject *initial;       /* what a singular field reads as when it is unset */
     PyObject *cls;           /* the message or enum class */
     PyObject *small_members; /* a tuple of enum members by number, with None in gaps */
     PyObject *members;       /* a dict of enum members by number */
+    PyObject *numbers;       /* bytes: their numbers, as sorted int32s */
     Step step;
     uint32_t number;
     uint32_t run_start; /* in the last of a oneof's adjacent members, the first's index */
-    uint32_t scratch;   /* for a walk's own use, between calls that can run Python code */
     PyObject *spec;     /* the Python Field or Oneof */
     PyObject *name, *attribute;
     PyMemberDef member;
@@ -142,17 +207,19 @@ typedef struct {
 struct Table {
     bool ready;
     bool is_entry, message_set;
-    bool is_leaf; /* holds scalars alone, so its exact class needs no collector */
-    /* Cells hold plain scalars, then lazy fields, then two for each oneof. */
+    bool is_leaf;        /* has slots alone */
+    bool leads_to_state; /* see collector.h */
+    /* Cells hold the slots, then the other fields, then two for each oneof. */
     uint32_t scalar_count, cell_count;
     uint32_t field_count, oneof_count, required_count, dense_count, step_count;
     uint64_t required_bits;
     Field *fields;       /* by number, then the oneofs */
-    Field **dense;       /* by number, with &no_field in the gaps */
-    PyObject **initials; /* of the plain scalars, borrowed from the fields */
+    const Field **dense; /* by number, with &no_field in the gaps */
+    PyObject **initials; /* of the slots, borrowed from the fields */
     Step *steps;         /* from the last field to the first */
     NameSlot *names;
     uint32_t name_mask;
+    State *state;           /* a class's table holds a reference to its module */
     Table *extensions;      /* those that decoding validates, owned */
     PyTypeObject *cls;      /* the generated class, which owns this table */
     PyObject *spec;         /* the Python Table */
@@ -179,15 +246,21 @@ typedef struct {
 
 typedef struct {
     size_t references;
-    PyObject *bytes; /* an exact bytes object: wire.h relies on its layout */
+    PyObject *owner; /* exact bytes, or a memoryview of a buffer that the caller lent */
     const Byte *data;
+    size_t size;
     Facts facts;
+    /* A lent buffer has nothing readable before it, so its first bytes are copied to `head`,
+     * after a margin: see `readable` in wire.h. For bytes, `head_size` is 0. */
+    size_t head_size;
+    Byte head[];
 } Source;
 
 /* ---- Messages ---- */
 
 /* An owned object, NULL, or an odd number: a oneof's choice, or where an unopened
- * field's records lie in the message's source. Other fields' may lie among them. */
+ * field's records lie in the message's source. Other fields' may lie among them.
+ * A slot may hold any object or NULL, since `object.__setattr__` writes it unchecked. */
 typedef union {
     PyObject *object;
     uint64_t bits;
@@ -199,15 +272,16 @@ typedef struct {
     /* The unknown fields: an owned bytearray that is never shared, or NULL. Objects lie at
      * multiples of 16, so the low bits are free for collector.h. */
     uintptr_t extra;
+    PyObject *weak_references;
     Cell cells[1];
 } Message;
 
 #define MESSAGE_HEADER offsetof(Message, cells)
 
-extern PyTypeObject MetaType, BaseType, AccessorType, ShortcutType;
-extern Field no_field;
+extern PyType_Spec meta_spec, base_spec, accessor_spec, method_spec;
+extern const Field no_field;
 
-/* attributes.c: what calling a message class does. */
+/* construct.c: what calling a message class does. */
 PyObject *construct(PyObject *cls, PyObject *const *args, size_t flags, PyObject *names);
 
 INLINE Table *table_of(const void *message)
@@ -220,10 +294,13 @@ INLINE bool is_instance(PyObject *object, const void *cls)
     return Py_TYPE(object) == cls || PyType_IsSubtype(Py_TYPE(object), (void *)cls);
 }
 
-/* Any instance of Base has a class with a ready table: message_new sees to that. */
+/* class.c: the table, ready or not, of a message class of any import; or else NULL. */
+Table *find_table(PyObject *cls);
+
+/* A message's table is always ready. */
 INLINE bool is_message(PyObject *object)
 {
-    return Py_TYPE(object)->tp_vectorcall == construct || PyObject_TypeCheck(object, &BaseType);
+    return Py_TYPE(object)->tp_vectorcall == construct || find_table((PyObject *)Py_TYPE(object));
 }
 
 INLINE PyObject *unknown_of(const Message *message)
@@ -270,26 +347,23 @@ INLINE Cell cell_of(const Message *message, const Field *field)
     return message->cells[field->cell];
 }
 
-/* module.c: calls a function of _engine/called_from_c.py. `format` builds a tuple,
- * which can start the collector: what is passed must be held. */
-PyObject *call_python(const char *name, const char *format, ...);
-void clear_if_protosmith_error(void);
-
 /* The module's other functions, each list in its folder's functions.c. */
 extern PyMethodDef record_functions[], arrow_functions[], format_functions[];
 
 /* table.c */
 int prepare_table(Table *table);
-Field *find_sparse_field(const Table *table, uint32_t number);
+const Field *find_sparse_field(const Table *table, uint32_t number);
 Field *find_attribute_slowly(const Table *table, PyObject *name);
 int traverse_table(Table *table, visitproc visit, void *arg);
 void clear_table(Table *table);
 void free_table(Table *table);
 
-INLINE int ensure_ready(Table *table) { return LIKELY(table->ready) ? 0 : prepare_table(table); }
+/* A ready table never changes, so it can be read without the interpreter lock. */
+INLINE bool is_ready(const Table *table) { return LIKELY(LOAD_ACQUIRE(table->ready)); }
+INLINE int ensure_ready(Table *table) { return is_ready(table) ? 0 : prepare_table(table); }
 
 /* Returns &no_field, whose tag matches nothing, for an unknown number. */
-INLINE Field *find_field(const Table *table, uint32_t number)
+INLINE const Field *find_field(const Table *table, uint32_t number)
 {
     return LIKELY(number < table->dense_count) ? table->dense[number]
                                                : find_sparse_field(table, number);
@@ -313,8 +387,9 @@ INLINE Field *find_attribute(const Table *table, PyObject *name)
 }
 
 /* class.c */
-PyObject *create_class(PyTypeObject *meta, PyObject *arguments, Py_ssize_t cell_count);
-Table *ready_table(PyObject *cls);
+PyObject *create_class(State *state, PyTypeObject *meta, PyObject *arguments,
+                       Py_ssize_t cell_count);
+Table *ready_table(State *state, PyObject *cls); /* NULL with a TypeError for any other object */
 int install_attributes(Table *table);
 
 /* message.c */
@@ -333,15 +408,20 @@ int assign_message(Message *target, Message *source);
 PyObject *read_field(Message *message, const Field *field);
 PyObject *list_set_fields(Message *message);
 PyObject *new_accessor(PyTypeObject *cls, Field *field);
-int message_setattro(PyObject *self, PyObject *name, PyObject *value);
+int assign_field(Message *message, const Field *field, PyObject *value); /* NULL unsets */
+PyObject *message_setattr(PyObject *self, PyObject *const *args, Py_ssize_t count);
+PyObject *message_delattr(PyObject *self, PyObject *name);
+
+/* construct.c */
 int message_init(PyObject *self, PyObject *args, PyObject *keywords);
 PyObject *message_new(PyTypeObject *cls, PyObject *args, PyObject *keywords);
 
 /* source.c */
-Source *new_source(PyObject *bytes, Facts facts);
+Source *new_source(PyObject *owner, Facts facts);
 void free_source(Source *source);
 int compact_source(Message *message, const Source *extra);
 PyObject *field_records(Message *message, const Field *field);
+PyObject *view_of(PyObject *owner, size_t start, size_t end); /* a memoryview of part of it */
 int load_field(Message *message, const Field *field, PyObject *records);
 
 INLINE Source *retain_source(Source *source)
@@ -356,12 +436,16 @@ INLINE void release_source(Source *source)
         free_source(source);
 }
 
-/* validate.c: returns NULL with a DecodeError if the bytes are not a valid message. */
-Source *validate(Table *table, PyObject *bytes, int max_depth);
+/* validate.c: `input` is what a Source's owner may be. Returns NULL with a DecodeError if it is
+ * not a valid message. Other threads may run meanwhile. */
+Source *validate(Table *table, PyObject *input, int max_depth);
 
 /* build.c */
-PyObject *decode_message(PyTypeObject *cls, PyObject *bytes, int max_depth);
-PyObject *build_field(const Field *field, Source *source, Cell span); /* a list comes folded */
+PyObject *decode_message(State *state, PyTypeObject *cls, PyObject *input, int max_depth);
+PyObject *build_field(const Field *field, Source *source,
+                      Cell span); /* a container comes untracked */
+
+/* merge.c */
 int merge_message(Message *message, PyObject *bytes, int max_depth);
 
 /* encode.c */
@@ -371,6 +455,9 @@ typedef struct {
 } EncodeOptions;
 
 PyObject *encode_message(Message *message, EncodeOptions options);
+/* The same bytes as a list of buffers, which refer to large values and do not copy them. */
+PyObject *encode_in_parts(Message *message, EncodeOptions options);
+PyObject *encoded_size(Message *message, EncodeOptions options);
 PyObject *encode_field(Message *message, const Field *field);
 /* One canonical record for a singular message that came in several. */
 Source *join_records(const Field *field, Source *source, Cell span);
@@ -383,6 +470,6 @@ PyObject *clone_message(Message *message);
 PyObject *messages_equal(Message *left, Message *right);
 
 /* methods.c */
-PyObject *new_shortcut(PyObject *function);
+PyObject *new_method(State *state, PyObject *function, bool takes_class);
 
 #endif

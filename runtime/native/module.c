@@ -1,29 +1,6 @@
 /* protosmith._native: the same functions as protosmith._engine.python, which documents them. */
 #include "json/json.h"
 
-static PyObject *callbacks;
-
-PyObject *call_python(const char *name, const char *format, ...)
-{
-    va_list values;
-    va_start(values, format);
-    PyObject *arguments = Py_VaBuildValue(format, values);
-    va_end(values);
-    PyObject *function = arguments ? PyObject_GetAttrString(callbacks, name) : NULL;
-    PyObject *result = function ? PyObject_Call(function, arguments, NULL) : NULL;
-    Py_XDECREF(function);
-    Py_XDECREF(arguments);
-    return result;
-}
-
-static PyObject *error_class;
-
-void clear_if_protosmith_error(void)
-{
-    if (PyErr_Occurred() && PyErr_ExceptionMatches(error_class))
-        PyErr_Clear();
-}
-
 /* ---- Converters for PyArg_ParseTuple. Callers are all in this package. ---- */
 
 static int refuse_argument(const char *expected)
@@ -43,6 +20,16 @@ static int as_bytes(PyObject *object, void *result)
     *(PyObject **)result = object;
     return (PyBytes_CheckExact(object) && PyBytes_GET_SIZE(object) <= MAX_SIZE) ||
            refuse_argument("bytes within the size limit");
+}
+
+static int as_input(PyObject *object, void *result)
+{
+    if (!PyMemoryView_Check(object))
+        return as_bytes(object, result);
+    const Py_buffer *view = PyMemoryView_GET_BUFFER(object);
+    *(PyObject **)result = object;
+    return (PyBuffer_IsContiguous(view, 'C') && view->len > 0 && view->len <= MAX_SIZE) ||
+           refuse_argument("a contiguous view within the size limit");
 }
 
 static int as_depth(PyObject *object, void *result)
@@ -72,32 +59,60 @@ static PyObject *none_unless_failed(int status) { return status < 0 ? NULL : Py_
 /* ---- The functions ---- */
 
 #define FUNCTION(name) static PyObject *py_##name(PyObject *Py_UNUSED(module), PyObject *args)
+#define FUNCTION_WITH_STATE(name) static PyObject *py_##name(PyObject *module, PyObject *args)
 
-FUNCTION(create_class)
+/* Gives the engine what it calls in Python. */
+FUNCTION_WITH_STATE(set_up)
 {
+    PyObject *error_class = PyObject_GetAttrString(args, "Error");
+    if (error_class == NULL)
+        return NULL;
+    Py_XSETREF(state_of(module)->error_class, error_class);
+    Py_XSETREF(state_of(module)->callbacks, Py_NewRef(args));
+    Py_RETURN_NONE;
+}
+
+FUNCTION_WITH_STATE(note_state)
+{
+    Table *table = find_table(args);
+    if (table == NULL)
+        return call_python(state_of(module), "refuse_class", "(O)", args);
+    table->leads_to_state = true;
+    Py_RETURN_NONE;
+}
+
+FUNCTION_WITH_STATE(create_class)
+{
+    State *state = state_of(module);
     PyObject *meta, *title, *bases, *namespace, *declaration;
     if (!PyArg_ParseTuple(args, "O!UO!O!O", &PyType_Type, &meta, &title, &PyTuple_Type, &bases,
                           &PyDict_Type, &namespace, &declaration))
         return NULL;
-    if (!PyType_IsSubtype((PyTypeObject *)meta, &MetaType))
+    if (!PyType_IsSubtype((PyTypeObject *)meta, state->meta_type))
         return refuse_argument("a subclass of Meta"), NULL;
     Py_ssize_t cell_count = -1;
     if (declaration != Py_None) {
-        PyObject *count = call_python("count_cells", "(O)", declaration);
+        PyObject *count = call_python(state, "count_cells", "(O)", declaration);
         cell_count = count ? PyLong_AsSsize_t(count) : -1;
         Py_XDECREF(count);
         if (cell_count < 0)
             return NULL;
     }
     PyObject *arguments = PyTuple_Pack(3, title, bases, namespace);
-    PyObject *cls = arguments ? create_class((PyTypeObject *)meta, arguments, cell_count) : NULL;
+    PyObject *cls =
+        arguments ? create_class(state, (PyTypeObject *)meta, arguments, cell_count) : NULL;
     Py_XDECREF(arguments);
     return cls;
 }
 
-FUNCTION(shortcut) { return new_shortcut(args); }
+FUNCTION_WITH_STATE(method) { return new_method(state_of(module), args, false); }
 
-FUNCTION(blank) { return ready_table(args) ? blank_message((PyTypeObject *)args) : NULL; }
+FUNCTION_WITH_STATE(class_method) { return new_method(state_of(module), args, true); }
+
+FUNCTION_WITH_STATE(blank)
+{
+    return ready_table(state_of(module), args) ? blank_message((PyTypeObject *)args) : NULL;
+}
 
 FUNCTION(assign)
 {
@@ -142,13 +157,13 @@ FUNCTION(set_unknown)
     Py_RETURN_NONE;
 }
 
-FUNCTION(decode)
+FUNCTION_WITH_STATE(decode)
 {
     PyObject *cls, *data;
     int depth;
-    if (!PyArg_ParseTuple(args, "OO&O&", &cls, as_bytes, &data, as_depth, &depth))
+    if (!PyArg_ParseTuple(args, "OO&O&", &cls, as_input, &data, as_depth, &depth))
         return NULL;
-    return decode_message((PyTypeObject *)cls, data, depth);
+    return decode_message(state_of(module), (PyTypeObject *)cls, data, depth);
 }
 
 FUNCTION(merge)
@@ -161,15 +176,19 @@ FUNCTION(merge)
     return none_unless_failed(merge_message(message, data, depth));
 }
 
-FUNCTION(encode)
+static PyObject *encode_with(PyObject *(*encode)(Message *, EncodeOptions), PyObject *args)
 {
     Message *message;
     int partial, deterministic, depth;
     if (!PyArg_ParseTuple(args, "O&ppO&", as_message, &message, &partial, &deterministic, as_depth,
                           &depth))
         return NULL;
-    return encode_message(message, (EncodeOptions){partial, deterministic, depth});
+    return encode(message, (EncodeOptions){partial, deterministic, depth});
 }
+
+FUNCTION(encode) { return encode_with(encode_message, args); }
+FUNCTION(encode_in_parts) { return encode_with(encode_in_parts, args); }
+FUNCTION(encoded_size) { return encode_with(encoded_size, args); }
 
 FUNCTION(field_records)
 {
@@ -210,7 +229,7 @@ FUNCTION(try_to_json)
     return none_if_declined(message_to_json(message, options));
 }
 
-FUNCTION(try_from_json)
+FUNCTION_WITH_STATE(try_from_json)
 {
     PyObject *text;
     JsonOptions options = {0};
@@ -219,52 +238,65 @@ FUNCTION(try_from_json)
                           &options.max_depth, &ignore_unknown))
         return NULL;
     options.ignore_unknown = ignore_unknown;
-    return none_if_declined(message_from_json(options.root, text, options));
+    return none_if_declined(message_from_json(state_of(module), options.root, text, options));
 }
 
 #define ONE_ARGUMENT(name) {#name, py_##name, METH_O, NULL}
 #define ARGUMENTS(name) {#name, py_##name, METH_VARARGS, NULL}
 
 static PyMethodDef functions[] = {
-    ARGUMENTS(create_class),
-    ONE_ARGUMENT(shortcut),
-    ONE_ARGUMENT(blank),
-    ARGUMENTS(assign),
-    ARGUMENTS(equal),
-    ONE_ARGUMENT(clone),
-    ONE_ARGUMENT(set_fields),
-    ONE_ARGUMENT(get_unknown),
-    ARGUMENTS(set_unknown),
-    ARGUMENTS(decode),
-    ARGUMENTS(merge),
-    ARGUMENTS(encode),
-    ARGUMENTS(field_records),
-    ARGUMENTS(load_field),
-    ARGUMENTS(try_to_json),
-    ARGUMENTS(try_from_json),
+    ARGUMENTS(create_class),    ONE_ARGUMENT(set_up),
+    ONE_ARGUMENT(note_state),   ONE_ARGUMENT(method),
+    ONE_ARGUMENT(class_method), ONE_ARGUMENT(blank),
+    ARGUMENTS(assign),          ARGUMENTS(equal),
+    ONE_ARGUMENT(clone),        ONE_ARGUMENT(set_fields),
+    ONE_ARGUMENT(get_unknown),  ARGUMENTS(set_unknown),
+    ARGUMENTS(decode),          ARGUMENTS(merge),
+    ARGUMENTS(encode),          ARGUMENTS(encode_in_parts),
+    ARGUMENTS(encoded_size),    ARGUMENTS(field_records),
+    ARGUMENTS(load_field),      ARGUMENTS(try_to_json),
+    ARGUMENTS(try_from_json),   {0},
+};
+
+static PyTypeObject *new_type(PyObject *module, PyType_Spec *spec, PyTypeObject *base)
+{
+    PyObject *type = PyType_FromModuleAndSpec(module, spec, (PyObject *)base);
+    if (type && PyModule_AddType(module, (PyTypeObject *)type) < 0)
+        Py_CLEAR(type);
+    return (PyTypeObject *)type;
+}
+
+static int execute(PyObject *module)
+{
+    State *state = state_of(module);
+    state->module = module;
+    bool done = (state->meta_type = new_type(module, &meta_spec, &PyType_Type)) &&
+                (state->base_type = new_type(module, &base_spec, NULL)) &&
+                (state->accessor_type = new_type(module, &accessor_spec, NULL)) &&
+                (state->method_type = new_type(module, &method_spec, NULL)) &&
+                PyModule_AddFunctions(module, record_functions) == 0 &&
+                PyModule_AddFunctions(module, arrow_functions) == 0 &&
+                PyModule_AddFunctions(module, format_functions) == 0;
+    return done ? 0 : -1;
+}
+
+static PyModuleDef_Slot slots[] = {
+    SLOT(Py_mod_exec, execute),
+#ifdef Py_mod_multiple_interpreters
+    {Py_mod_multiple_interpreters, Py_MOD_PER_INTERPRETER_GIL_SUPPORTED},
+#endif
     {0},
 };
 
-static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "protosmith._native",
-                                 .m_size = -1, .m_methods = functions};
+static PyModuleDef definition = {
+    PyModuleDef_HEAD_INIT,   .m_name = "protosmith._native",
+    .m_size = sizeof(State), .m_methods = functions,
+    .m_slots = slots,        .m_traverse = traverse_state,
+    .m_clear = clear_state,  .m_free = free_state,
+};
 
 #if HAS_GNU_C
 #pragma GCC visibility pop
 #endif
 
-PyMODINIT_FUNC PyInit__native(void)
-{
-    MetaType.tp_base = &PyType_Type;
-    if (!(callbacks = PyImport_ImportModule("protosmith._engine.called_from_c")) ||
-        !(error_class = PyObject_GetAttrString(callbacks, "Error")) ||
-        PyType_Ready(&AccessorType) < 0 || PyType_Ready(&ShortcutType) < 0)
-        return NULL;
-    PyObject *module = PyModule_Create(&definition);
-    if (module &&
-        (PyModule_AddFunctions(module, record_functions) < 0 ||
-         PyModule_AddFunctions(module, arrow_functions) < 0 ||
-         PyModule_AddFunctions(module, format_functions) < 0 ||
-         PyModule_AddType(module, &MetaType) < 0 || PyModule_AddType(module, &BaseType) < 0))
-        Py_CLEAR(module);
-    return module;
-}
+PyMODINIT_FUNC PyInit__native(void) { return PyModuleDef_Init(&definition); }

@@ -39,7 +39,6 @@ class Level(enum.IntEnum):
 REFUSED = [
     ("int32", "1", TypeError, "expected int, got str"),
     ("int32", 1.0, TypeError, "expected int, got float"),
-    ("int32", None, TypeError, "expected int, got None"),
     (
         "int64",
         10**5000,
@@ -203,7 +202,7 @@ def test_other_mappings_become_dicts(make):
     assert (type(values), values) == (dict, {1: 2})
 
 
-@pytest.mark.parametrize("value", ["ab", b"ab", bytearray(b"ab"), {"a": 1}, 1, None])
+@pytest.mark.parametrize("value", ["ab", b"ab", bytearray(b"ab"), {"a": 1}, 1])
 @pytest.mark.parametrize("name", ["many_string", "many_int32"])
 def test_what_is_not_a_list_is_refused(name, value):
     error, text = refusal(name, value)
@@ -256,9 +255,3 @@ def test_a_name_built_at_run_time_finds_its_field():
 def test_a_typo_cannot_be_assigned():
     with pytest.raises(AttributeError, match="lable"):
         Leaf().lable = "a"
-
-
-@pytest.mark.parametrize("name", ["one_int32", "many_int32", "pick_int32", "choice"])
-def test_a_field_cannot_be_deleted(name):
-    with pytest.raises(AttributeError, match=f"cannot delete All.{name}; assign None"):
-        delattr(Two(), name)

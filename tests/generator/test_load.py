@@ -1,5 +1,4 @@
 import gc
-import sys
 import weakref
 from pathlib import Path
 
@@ -35,7 +34,6 @@ def test_classes_work_and_share_the_well_known_types(registry):
 def test_two_versions_live_together_and_are_freed(registry):
     first, second = registry().message("p.Event"), registry().message("p.Event")
     assert first is not second and first(kind=1).encode() == second(kind=1).encode()
-    assert first.__module__.partition(".")[0] not in sys.modules
     gone = weakref.ref(first)
     del first
     gc.collect()

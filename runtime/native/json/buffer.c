@@ -1,20 +1,11 @@
 /* The memory behind a Buffer. */
 #include "json/json.h"
 
-#define MARGIN 32
-#define LARGEST_KEPT (8 << 20)
-#define SPARE_COUNT 2
-
-/* The memory of closed buffers waits here for the next ones. */
-static Buffer spares[SPARE_COUNT];
-static int spare_count;
-static Byte no_room[MARGIN];
-
-void open_buffer(Buffer *buffer)
+void open_buffer(Buffer *buffer, State *state, SpareSlot slot)
 {
-    Byte *nowhere = no_room + MARGIN;
-    *buffer = spare_count ? spares[--spare_count] : (Buffer){nowhere, nowhere, nowhere};
-    buffer->cursor = buffer->start;
+    Spare spare = take_spare(state, slot);
+    Byte *start = spare.memory ? (Byte *)spare.memory + MARGIN : (Byte *)NOTHING.start;
+    *buffer = (Buffer){start, start, start + spare.size};
 }
 
 static Byte *memory_of(const Buffer *buffer)
@@ -22,19 +13,16 @@ static Byte *memory_of(const Buffer *buffer)
     return buffer->start == buffer->end ? NULL : buffer->start - MARGIN;
 }
 
-void close_buffer(Buffer *buffer)
+void close_buffer(Buffer *buffer, State *state, SpareSlot slot)
 {
-    if (spare_count < SPARE_COUNT && buffer->end - buffer->start <= LARGEST_KEPT)
-        spares[spare_count++] = *buffer;
-    else
-        PyMem_Free(memory_of(buffer));
+    give_spare(state, slot, (Spare){memory_of(buffer), (size_t)(buffer->end - buffer->start)});
 }
 
 int grow_buffer(Buffer *buffer, size_t size)
 {
     size_t used = filled(buffer);
     size_t capacity = Py_MAX(used + size + 4096, 2 * (size_t)(buffer->end - buffer->start));
-    Byte *memory = PyMem_Realloc(memory_of(buffer), MARGIN + capacity);
+    Byte *memory = PyMem_RawRealloc(memory_of(buffer), MARGIN + capacity);
     if (memory == NULL)
         return PyErr_NoMemory(), -1;
     *buffer = (Buffer){memory + MARGIN + used, memory + MARGIN, memory + MARGIN + capacity};

@@ -57,8 +57,8 @@ typedef struct {
 } Buffer;
 
 /* buffer.c */
-void open_buffer(Buffer *buffer);
-void close_buffer(Buffer *buffer);
+void open_buffer(Buffer *buffer, State *state, SpareSlot slot);
+void close_buffer(Buffer *buffer, State *state, SpareSlot slot);
 int grow_buffer(Buffer *buffer, size_t size);
 
 INLINE size_t filled(const Buffer *buffer) { return (size_t)(buffer->cursor - buffer->start); }
@@ -120,13 +120,12 @@ INLINE bool is_digit(Byte c) { return (Byte)(c - '0') < 10; }
 /* numbers.c */
 Byte *write_large_unsigned(Byte *out, uint64_t value);
 Byte *write_double(Byte *out, double value);
-Byte *write_float(Byte *out, double value);
+Byte *write_float(State *state, Byte *out, double value);
 const Byte *read_double(const Byte *p, double *value);
 const Byte *skip_number(const Byte *p);
 
 /* Four digits of each number below 10000, leading zeros included. */
-extern uint32_t digit_groups[10000];
-void prepare_digits(void);
+extern const uint32_t digit_groups[10000];
 
 INLINE Byte *write_unsigned(Byte *out, uint64_t value)
 {
@@ -150,7 +149,6 @@ const Byte *read_timestamp(const Byte *p, Time *time);
 const Byte *read_duration(const Byte *p, Time *time);
 
 /* strings.c */
-void prepare_base64(void);
 int write_string(Buffer *out, Slice text);
 int write_base64(Buffer *out, Slice data);
 /* Appends the characters of the string that follows the opening quote at `p - 1`. */
@@ -191,6 +189,6 @@ INLINE const Byte *skip_word(const Byte *p, const char *word)
 
 /* write.c, read.c: NULL without an exception leaves the job to Python. */
 PyObject *message_to_json(Message *message, JsonOptions options);
-PyObject *message_from_json(PyObject *cls, PyObject *text, JsonOptions options);
+PyObject *message_from_json(State *state, PyObject *cls, PyObject *text, JsonOptions options);
 
 #endif

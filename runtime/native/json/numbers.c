@@ -2,15 +2,22 @@
 #include "wire/scalars.h"
 #include "json/json.h"
 
-uint32_t digit_groups[10000];
+/* The first digit is the lowest byte. */
+#define DIGITS(n)                                                                                  \
+    (0x30303030 | (n) / 1000 | (n) / 100 % 10 << 8 | (n) / 10 % 10 << 16 | (n) % 10 << 24)
+#define GROUPS_5(n) DIGITS(n), DIGITS(n + 1), DIGITS(n + 2), DIGITS(n + 3), DIGITS(n + 4)
+#define GROUPS_20(n) GROUPS_5(n), GROUPS_5(n + 5), GROUPS_5(n + 10), GROUPS_5(n + 15)
+#define GROUPS_100(n)                                                                              \
+    GROUPS_20(n), GROUPS_20(n + 20), GROUPS_20(n + 40), GROUPS_20(n + 60), GROUPS_20(n + 80)
+#define GROUPS_500(n)                                                                              \
+    GROUPS_100(n), GROUPS_100(n + 100), GROUPS_100(n + 200), GROUPS_100(n + 300),                  \
+        GROUPS_100(n + 400)
+#define GROUPS_2500(n)                                                                             \
+    GROUPS_500(n), GROUPS_500(n + 500), GROUPS_500(n + 1000), GROUPS_500(n + 1500),                \
+        GROUPS_500(n + 2000)
 
-void prepare_digits(void)
-{
-    if (digit_groups[9999] == 0)
-        for (uint32_t n = 0; n < 10000; n++)
-            digit_groups[n] =
-                0x30303030 | n / 1000 | n / 100 % 10 << 8 | n / 10 % 10 << 16 | n % 10 << 24;
-}
+const uint32_t digit_groups[10000] = {GROUPS_2500(0), GROUPS_2500(2500), GROUPS_2500(5000),
+                                      GROUPS_2500(7500)};
 
 Byte *write_large_unsigned(Byte *out, uint64_t value)
 {
@@ -138,9 +145,9 @@ Byte *write_double(Byte *out, double value)
     return write_long_double(out, value, power);
 }
 
-static Byte *write_float_slowly(Byte *out, double value)
+static Byte *write_float_slowly(State *state, Byte *out, double value)
 {
-    PyObject *shortest = call_python("shortest_float", "(d)", value);
+    PyObject *shortest = call_python(state, "shortest_float", "(d)", value);
     out = shortest ? write_repr(out, PyFloat_AsDouble(shortest)) : NULL;
     Py_XDECREF(shortest);
     return out;
@@ -148,14 +155,14 @@ static Byte *write_float_slowly(Byte *out, double value)
 
 /* For finite 32-bit values. Doubles have 29 bits to spare, so the arithmetic decides
  * every case that is not within a hair of a tie. */
-Byte *write_float(Byte *out, double value)
+Byte *write_float(State *state, Byte *out, double value)
 {
     if (signbit(value))
         *out++ = '-', value = -value;
     if (value == 0)
         return write_decimal(out, 0, 0);
     if (value > 3.4e38)
-        return write_float_slowly(out, value);
+        return write_float_slowly(state, out, value);
     /* Six digits, less their trailing zeros, are the shortest if any six or fewer are. That
      * does not hold for the tiniest values, which have fewer bits. */
     int digits = value > 1.2e-38 ? 6 : 1, power = digits - 1 - estimate_power(value);
@@ -175,7 +182,7 @@ Byte *write_float(Byte *out, double value)
         if ((float)candidate == (float)value)
             return write_decimal(out, (uint64_t)whole, -power);
     }
-    return write_float_slowly(out, value);
+    return write_float_slowly(state, out, value);
 }
 
 static const Byte *skip_digits(const Byte *p)

@@ -391,12 +391,12 @@ static const Byte *read_in_python(Reader *reader, const Table *table, const Byte
 {
     const JsonOptions *o = &reader->options;
     const Byte *after = skip_value(&reader->out, p, reader->end, depth + 1);
-    PyObject *records =
-        after ? call_python("transcode", "(sOOOs#ii)", "rare_from_json", o->root, o->registry,
-                            table->cls, p, (Py_ssize_t)(after - p), depth, o->ignore_unknown)
-              : NULL;
+    PyObject *records = after ? call_python(table->state, "transcode", "(sOOOs#ii)",
+                                            "rare_from_json", o->root, o->registry, table->cls, p,
+                                            (Py_ssize_t)(after - p), depth, o->ignore_unknown)
+                              : NULL;
     if (records == NULL)
-        return clear_if_protosmith_error(), NULL;
+        return clear_if_protosmith_error(table->state), NULL;
     int status =
         append(&reader->out, PyBytes_AS_STRING(records), (size_t)PyBytes_GET_SIZE(records));
     Py_DECREF(records);
@@ -436,7 +436,7 @@ static NOINLINE const Byte *read_special(Reader *reader, const Table *table, con
 
 static const Byte *read_message(Reader *reader, Table *table, const Byte *p, int depth)
 {
-    if (ensure_json(table) < 0)
+    if (ensure_json(table) < 0 || allow_signals(table->state) < 0)
         return NULL;
     return LIKELY(table->json->form == ORDINARY_FORM) ? read_object(reader, table, p, depth)
                                                       : read_special(reader, table, p, depth);
@@ -445,16 +445,16 @@ static const Byte *read_message(Reader *reader, Table *table, const Byte *p, int
 static PyObject *transcode(Table *table, Slice text, JsonOptions options)
 {
     Reader reader = {.end = text.end, .options = options};
-    open_buffer(&reader.out);
-    open_buffer(&reader.seen);
+    open_buffer(&reader.out, table->state, SPARE_BUFFER);
+    open_buffer(&reader.seen, table->state, SPARE_SECOND_BUFFER);
     const Byte *p = skip_word(text.start, "\xEF\xBB\xBF");
     p = read_message(&reader, table, skip_space(p ? p : text.start), options.max_depth);
     PyObject *records = NULL;
     if (p && skip_space(p) == text.end && filled(&reader.out) <= MAX_SIZE)
         records = PyBytes_FromStringAndSize((const char *)reader.out.start,
                                             (Py_ssize_t)filled(&reader.out));
-    close_buffer(&reader.seen);
-    close_buffer(&reader.out);
+    close_buffer(&reader.seen, table->state, SPARE_SECOND_BUFFER);
+    close_buffer(&reader.out, table->state, SPARE_BUFFER);
     return records;
 }
 
@@ -476,14 +476,14 @@ static PyObject *as_utf8(PyObject *text, Slice *slice)
     return bytes;
 }
 
-PyObject *message_from_json(PyObject *cls, PyObject *text, JsonOptions options)
+PyObject *message_from_json(State *state, PyObject *cls, PyObject *text, JsonOptions options)
 {
     Slice slice;
-    Table *table = ready_table(cls);
+    Table *table = ready_table(state, cls);
     PyObject *holder = table ? as_utf8(text, &slice) : NULL;
     PyObject *records = holder ? transcode(table, slice, options) : NULL;
     PyObject *message =
-        records ? decode_message((PyTypeObject *)cls, records, DEPTH_CEILING) : NULL;
+        records ? decode_message(state, (PyTypeObject *)cls, records, DEPTH_CEILING) : NULL;
     Py_XDECREF(records);
     Py_XDECREF(holder);
     return message;

@@ -87,29 +87,35 @@ const Byte *read_string(Buffer *out, const Byte *p, const Byte *end)
     return NULL;
 }
 
-static const char alphabet[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+#define EACH_4(f, n) f(n), f(n + 1), f(n + 2), f(n + 3)
+#define EACH_16(f, n) EACH_4(f, n), EACH_4(f, n + 4), EACH_4(f, n + 8), EACH_4(f, n + 12)
+#define EACH_64(f, n) EACH_16(f, n), EACH_16(f, n + 16), EACH_16(f, n + 32), EACH_16(f, n + 48)
+#define EACH_256(f, n) EACH_64(f, n), EACH_64(f, n + 64), EACH_64(f, n + 128), EACH_64(f, n + 192)
+#define EACH_1024(f, n)                                                                            \
+    EACH_256(f, n), EACH_256(f, n + 256), EACH_256(f, n + 512), EACH_256(f, n + 768)
 
 /* The two characters for each twelve bits. */
-static uint16_t character_pairs[4096];
-/* For each place in a group of four: a character's bits where they go in the three bytes,
- * in either alphabet; or NOT_BASE64. */
-static uint32_t character_bits[4][256];
-#define NOT_BASE64 (1u << 24)
+#define CHARACTER(n)                                                                               \
+    (n + (n < 26 ? 'A' : n < 52 ? 'a' - 26 : n < 62 ? '0' - 52 : n < 63 ? '+' - 62 : '/' - 63))
+#define PAIR(n) (CHARACTER((n) / 64) | CHARACTER((n) % 64) << 8)
+static const uint16_t character_pairs[4096] = {EACH_1024(PAIR, 0), EACH_1024(PAIR, 1024),
+                                               EACH_1024(PAIR, 2048), EACH_1024(PAIR, 3072)};
 
-void prepare_base64(void)
+/* A character's six bits, in either alphabet; or, at any place in a group, NOT_BASE64. */
+#define NOT_BASE64 0xFF000000u
+#define WITHIN(c, low, high) ((c) >= low && (c) <= high)
+#define BITS(c)                                                                                    \
+    (WITHIN(c, 'A', 'Z')    ? c - 'A'                                                              \
+     : WITHIN(c, 'a', 'z')  ? c - 'a' + 26                                                         \
+     : WITHIN(c, '0', '9')  ? c - '0' + 52                                                         \
+     : c == '+' || c == '-' ? 62                                                                   \
+     : c == '/' || c == '_' ? 63                                                                   \
+                            : -1)
+static const int8_t character_bits[256] = {EACH_256(BITS, 0)};
+
+INLINE uint32_t bits_at(const Byte *p, int place)
 {
-    if (character_pairs[0])
-        return;
-    for (uint32_t i = 0; i < 4096; i++)
-        character_pairs[i] = (uint16_t)(alphabet[i / 64] | alphabet[i % 64] << 8);
-    for (int c = 0; c < 256; c++) {
-        const char *found = c ? strchr(alphabet, c == '-' ? '+' : c == '_' ? '/' : c) : NULL;
-        for (int place = 0; place < 4; place++) {
-            uint32_t bits = found ? (uint32_t)(found - alphabet) << (18 - 6 * place) : 0;
-            character_bits[place][c] =
-                found ? bits >> 16 | (bits & 0xFF00) | (bits & 0xFF) << 16 : NOT_BASE64;
-        }
-    }
+    return (uint32_t)character_bits[p[place]] << (18 - 6 * place);
 }
 
 INLINE Byte *write_quad(Byte *out, uint32_t bits)
@@ -145,19 +151,20 @@ Byte *decode_base64(Byte *start, Byte *end)
     if ((end - start) % 4 == 0)
         for (int i = 0; i < 2 && end > start && end[-1] == '='; i++)
             end--;
-    uint32_t all = 0, bytes;
+    uint32_t all = 0, bits;
     for (; end - p >= 4; p += 4, out += 3) {
-        all |= bytes = character_bits[0][p[0]] | character_bits[1][p[1]] | character_bits[2][p[2]] |
-                       character_bits[3][p[3]];
+        all |= bits = bits_at(p, 0) | bits_at(p, 1) | bits_at(p, 2) | bits_at(p, 3);
+        uint32_t bytes = bits << 8;
+        bytes = bytes >> 24 | (bytes >> 8 & 0xFF00) | (bytes & 0xFF00) << 8 | bytes << 24;
         memcpy(out, &bytes, 4);
     }
     int rest = (int)(end - p);
-    bytes = 0;
+    bits = 0;
     for (int i = 0; i < rest; i++)
-        bytes |= character_bits[i][p[i]];
+        bits |= bits_at(p, i);
     for (int i = 1; i < rest; i++)
-        *out++ = (Byte)(bytes >> 8 * (i - 1));
-    return (all | bytes) & NOT_BASE64 || rest == 1 ? NULL : out;
+        *out++ = (Byte)(bits >> (24 - 8 * i));
+    return (all | bits) & NOT_BASE64 || rest == 1 ? NULL : out;
 }
 
 static const Byte *skip_string(Buffer *scratch, const Byte *p, const Byte *end)

@@ -64,14 +64,12 @@ static void free_json(JsonTable *json, uint32_t field_count)
 
 int prepare_json(Table *table)
 {
-    prepare_digits();
-    prepare_base64();
     if (ensure_ready(table) < 0)
         return -1;
     JsonTable *json = PyMem_Calloc(1, sizeof(JsonTable) + table->field_count * sizeof(JsonField));
     if (json == NULL)
         return PyErr_NoMemory(), -1;
-    json->description = call_python("transcode", "(sO)", "describe", table->spec);
+    json->description = call_python(table->state, "transcode", "(sO)", "describe", table->spec);
     int status = json->description ? fill_json(json, table) : -1;
     /* Another thread may have made one meanwhile. */
     if (status < 0 || table->json)

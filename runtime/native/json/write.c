@@ -6,6 +6,7 @@
 
 typedef struct {
     Buffer out;
+    State *state;
     JsonOptions options;
     int level;
     bool is_ascii;
@@ -83,22 +84,22 @@ INLINE Byte *write_signed(Byte *out, int64_t value)
     return write_unsigned(out + (value < 0), value < 0 ? 0 - (uint64_t)value : (uint64_t)value);
 }
 
-static Byte *write_real(Byte *out, double value, bool is_float)
+static Byte *write_real(State *state, Byte *out, double value, bool is_float)
 {
     if (LIKELY(isfinite(value)))
-        return is_float ? write_float(out, value) : write_double(out, value);
+        return is_float ? write_float(state, out, value) : write_double(out, value);
     return write_word(out, value != value ? "\"NaN\""
                            : value > 0    ? "\"Infinity\""
                                           : "\"-Infinity\"");
 }
 
-INLINE Byte *write_bare_number(Byte *out, int kind, uint64_t raw)
+INLINE Byte *write_bare_number(State *state, Byte *out, int kind, uint64_t raw)
 {
     switch (kind) {
     case DOUBLE_KIND:
-        return write_real(out, bits_to_double(raw), false);
+        return write_real(state, out, bits_to_double(raw), false);
     case FLOAT_KIND:
-        return write_real(out, widen_float((uint32_t)raw), true);
+        return write_real(state, out, widen_float((uint32_t)raw), true);
     case BOOL_KIND:
         return raw ? write_word(out, "true") : write_word(out, "false");
     case SINT32_KIND:
@@ -116,7 +117,7 @@ INLINE int write_number(Writer *writer, int kind, uint64_t raw, bool quoted)
     if (make_room(&writer->out, LONGEST_NUMBER + 2) < 0)
         return -1;
     *writer->out.cursor = '"';
-    Byte *out = write_bare_number(writer->out.cursor + quoted, kind, raw);
+    Byte *out = write_bare_number(writer->state, writer->out.cursor + quoted, kind, raw);
     if (out == NULL)
         return -1;
     *out = '"';
@@ -319,12 +320,12 @@ static bool has_unknown(const Table *table, Slice records)
 static int write_in_python(Writer *writer, const Table *table, Slice records, int depth)
 {
     const JsonOptions *o = &writer->options;
-    PyObject *text =
-        call_python("transcode", "(sOOOy#iiiiii)", "rare_to_json", o->root, o->registry, table->cls,
-                    records.start, (Py_ssize_t)slice_size(records), depth, o->indent, writer->level,
-                    o->print_defaults, o->schema_names, o->enums_as_numbers);
+    PyObject *text = call_python(table->state, "transcode", "(sOOOy#iiiiii)", "rare_to_json",
+                                 o->root, o->registry, table->cls, records.start,
+                                 (Py_ssize_t)slice_size(records), depth, o->indent, writer->level,
+                                 o->print_defaults, o->schema_names, o->enums_as_numbers);
     if (text == NULL)
-        return clear_if_protosmith_error(), -1;
+        return clear_if_protosmith_error(table->state), -1;
     writer->is_ascii &= is_ascii(bytes_slice(text));
     int status = append(&writer->out, PyBytes_AS_STRING(text), (size_t)PyBytes_GET_SIZE(text));
     Py_DECREF(text);
@@ -372,7 +373,7 @@ static NOINLINE int write_special(Writer *writer, const Table *table, Slice reco
 
 static int write_message(Writer *writer, Table *table, Slice records, int depth)
 {
-    if (ensure_json(table) < 0)
+    if (ensure_json(table) < 0 || allow_signals(table->state) < 0)
         return -1;
     if (UNLIKELY(table->json->form != ORDINARY_FORM ||
                  (table->json->extendable && has_unknown(table, records))))
@@ -384,9 +385,9 @@ static int write_message(Writer *writer, Table *table, Slice records, int depth)
 PyObject *message_to_json(Message *message, JsonOptions options)
 {
     Output wire;
-    Writer writer = {.options = options, .is_ascii = true};
+    Writer writer = {.state = table_of(message)->state, .options = options, .is_ascii = true};
     open_output(&wire, table_of(message), true, false);
-    open_buffer(&writer.out);
+    open_buffer(&writer.out, writer.state, SPARE_BUFFER);
     PyObject *text = NULL;
     if (put_message(&wire, message, options.max_depth) == 0 &&
         write_message(&writer, table_of(message), (Slice){wire.cursor, wire.end},
@@ -397,7 +398,7 @@ PyObject *message_to_json(Message *message, JsonOptions options)
         else if ((text = PyUnicode_New(size, 127)))
             memcpy(PyUnicode_DATA(text), writer.out.start, (size_t)size);
     }
-    close_buffer(&writer.out);
+    close_buffer(&writer.out, writer.state, SPARE_BUFFER);
     close_output(&wire);
     return text;
 }

@@ -1,7 +1,6 @@
-/* Reading, assigning and constructing. Values that are not plainly valid go to the checks
- * in _core/checks.py, which convert them or word the error. */
+/* Reading and assigning a message's attributes. */
+#include "objects/checks.h"
 #include "objects/collector.h"
-#include "wire/scalars.h"
 
 /* ---- Reading ---- */
 
@@ -9,34 +8,35 @@ static PyObject *open_field(Message *message, const Field *field, Cell cell)
 {
     Source *source = cell.bits ? retain_source(message->source) : NULL;
     PyObject *value = source                     ? build_field(field, source, cell)
-                      : field->shape == REPEATED ? new_folded_list(0)
+                      : field->shape == REPEATED ? new_list(0)
                                                  : PyDict_New();
     /* Building may have let another thread open or assign the field. Its object wins. */
     bool unchanged =
         cell_of(message, field).bits == cell.bits && (!source || message->source == source);
-    release_source(source);
-    if (value == NULL)
-        return NULL;
-    if (UNLIKELY(!unchanged)) {
-        Py_DECREF(value);
-        return read_field(message, field);
+    if (UNLIKELY(value == NULL || !unchanged)) {
+        release_source(source);
+        return value ? (Py_DECREF(value), read_field(message, field)) : NULL;
     }
-    if (field->shape == SINGULAR)
-        fold_new_child((Message *)value);
     message->cells[field->cell].object = Py_NewRef(value);
-    track_message(message);
+    if (may_cycle(field))
+        track_field(message, field, value);
     if (source)
         drop_unused_source(message);
+    release_source(source);
     return value;
 }
 
 INLINE PyObject *read_cell(Message *message, const Field *field)
 {
     Cell cell = cell_of(message, field);
-    if (holds_object(cell))
+    if (holds_object(cell)) {
+        /* The subclass may be younger than the message. */
+        if (leads_to_state(field))
+            track_field(message, field, cell.object);
         return Py_NewRef(cell.object);
+    }
     if (cell.bits == 0 && field->shape == SINGULAR)
-        Py_RETURN_NONE;
+        return Py_NewRef(field->initial);
     return open_field(message, field, cell);
 }
 
@@ -89,53 +89,9 @@ PyObject *list_set_fields(Message *message)
 
 /* ---- Assigning ---- */
 
-static bool is_plain_list(const Field *field, PyObject *list)
-{
-    for (Py_ssize_t i = 0; i < PyList_GET_SIZE(list); i++)
-        if (!is_plain(field, PyList_GET_ITEM(list, i)))
-            return false;
-    return true;
-}
-
-static bool is_plain_dict(const Field *field, PyObject *dict)
-{
-    const Field *parts = field->child->fields;
-    PyObject *key, *value;
-    for (Py_ssize_t position = 0; PyDict_Next(dict, &position, &key, &value);)
-        if (!is_plain(&parts[0], key) || !is_plain(&parts[1], value))
-            return false;
-    return true;
-}
-
-/* What to store for a value other than None. */
-INLINE PyObject *checked(const Field *field, PyObject *value)
-{
-    uint64_t raw;
-    if (field->shape == REPEATED) {
-        if (PyList_CheckExact(value) && is_plain_list(field, value))
-            return adopt_list(value), Py_NewRef(value);
-        unfold(value);
-    } else if (field->shape == MAP) {
-        if (PyDict_CheckExact(value) && is_plain_dict(field, value))
-            return Py_NewRef(value);
-    } else if (field->kind >= STRING_KIND) {
-        if (field->kind == MESSAGE_KIND && Py_REFCNT(value) > 1)
-            unfold(value);
-        if (is_plain(field, value))
-            return Py_NewRef(value);
-    } else if (number_bits(field, value, &raw)) {
-        bool rounds = field->kind == FLOAT_KIND && PyFloat_CheckExact(value) &&
-                      widen_float((uint32_t)raw) != PyFloat_AS_DOUBLE(value);
-        return has_own_type(field, value) && !rounds ? Py_NewRef(value) : make_number(field, raw);
-    }
-    return call_python("checked", "(OO)", field->spec, value);
-}
-
 static int assign_oneof(Message *message, const Field *oneof, PyObject *choice)
 {
-    if (choice == Py_None)
-        return store_cell(message, oneof, NULL), 0;
-    PyObject *pair = call_python("chosen_attribute", "(OO)", oneof->spec, choice);
+    PyObject *pair = call_python(oneof->state, "chosen_attribute", "(OO)", oneof->spec, choice);
     if (pair == NULL)
         return -1;
     Field *member = find_attribute(table_of(message), PyTuple_GET_ITEM(pair, 0));
@@ -144,141 +100,49 @@ static int assign_oneof(Message *message, const Field *oneof, PyObject *choice)
     return 0;
 }
 
-static int assign_field(Message *message, const Field *field, PyObject *value)
+INLINE bool takes_none(const Field *field)
 {
-    if (field->shape == ONEOF)
-        return assign_oneof(message, field, value);
-    if (value == Py_None && field->shape == SINGULAR && !field->implicit) {
+    return field->shape == ONEOF || (field->shape == SINGULAR && !field->implicit);
+}
+
+int assign_field(Message *message, const Field *field, PyObject *value)
+{
+    if (value == NULL || (value == Py_None && takes_none(field))) {
         if (!field->oneof || chosen_member(message, field) == field)
-            store_cell(message, field, Py_XNewRef(field->initial));
+            store_cell(message, field, field->in_slot ? Py_NewRef(field->initial) : NULL);
         return 0;
     }
-    if ((value = checked(field, value)) == NULL)
+    if (field->shape == ONEOF)
+        return assign_oneof(message, field, value);
+    if ((value = checked_value(field, value)) == NULL)
         return -1;
     store_cell(message, field, value);
     return 0;
 }
 
-static int refuse(const char *callback, const Table *table, PyObject *argument)
+/* A slot's descriptor checks nothing, so that is done here. The write itself goes through
+ * the class's attribute, which a test may have patched. */
+PyObject *message_setattr(PyObject *self, PyObject *const *args, Py_ssize_t count)
 {
-    PyObject *result = call_python(callback, "(OO)", table->spec, argument);
-    Py_XDECREF(result);
-    return result ? 0 : -1;
+    if (count != 2 || !PyUnicode_Check(args[0]))
+        return PyErr_Format(PyExc_TypeError, "__setattr__ takes a name and a value");
+    const Field *field = find_attribute(table_of(self), args[0]);
+    bool needs_check = field && field->in_slot && !(args[1] == Py_None && takes_none(field));
+    PyObject *value = needs_check ? checked_value(field, args[1]) : Py_NewRef(args[1]);
+    int status = value ? PyObject_GenericSetAttr(self, args[0], value) : -1;
+    Py_XDECREF(value);
+    return status < 0 ? NULL : Py_NewRef(Py_None);
 }
 
-int message_setattro(PyObject *self, PyObject *name, PyObject *value)
+PyObject *message_delattr(PyObject *self, PyObject *name)
 {
-    const Field *field = find_attribute(table_of(self), name);
-    if (field == NULL)
-        return PyObject_GenericSetAttr(self, name, value);
-    if (value == NULL)
-        return refuse("refuse_delete", table_of(self), name);
-    return assign_field((Message *)self, field, value);
+    const Field *field = PyUnicode_Check(name) ? find_attribute(table_of(self), name) : NULL;
+    int status = field ? assign_field((Message *)self, field, NULL)
+                       : PyObject_GenericSetAttr(self, name, NULL);
+    return status < 0 ? NULL : Py_NewRef(Py_None);
 }
 
-/* ---- Constructing ---- */
-
-INLINE bool shares_cell(const Field *field) { return field->oneof || field->shape == ONEOF; }
-
-int message_init(PyObject *self, PyObject *args, PyObject *keywords)
-{
-    Message *message = (Message *)self;
-    const Table *table = table_of(self);
-    if (PyTuple_GET_SIZE(args) > 0)
-        return refuse("refuse_positional", table, args);
-    PyObject *given = keywords ? PyDict_Copy(keywords) : PyDict_New(), *name, *value;
-    int status = given ? 0 : -1;
-    for (Py_ssize_t position = 0; status == 0 && PyDict_Next(given, &position, &name, &value);) {
-        const Field *field = find_attribute(table, name);
-        if (field == NULL)
-            status = refuse("refuse_keyword", table, name);
-        else if (shares_cell(field) && value == Py_None)
-            continue;
-        else if (shares_cell(field) && chosen_member(message, field))
-            status = refuse("refuse_rival_members", table, given);
-        if (status == 0 && field)
-            status = assign_field(message, field, value);
-    }
-    Py_XDECREF(given);
-    return status;
-}
-
-PyObject *message_new(PyTypeObject *cls, PyObject *Py_UNUSED(args), PyObject *Py_UNUSED(keywords))
-{
-    return ready_table((PyObject *)cls) ? blank_message(cls) : NULL;
-}
-
-/* Raises the error for an unknown keyword, or for a second member of a oneof. */
-static NOINLINE int refuse_call(const Table *table, PyObject *const *values, PyObject *names,
-                                Py_ssize_t i)
-{
-    if (find_attribute(table, PyTuple_GET_ITEM(names, i)) == NULL)
-        return refuse("refuse_keyword", table, PyTuple_GET_ITEM(names, i));
-    PyObject *given = PyDict_New();
-    for (i = 0; given && i < PyTuple_GET_SIZE(names); i++)
-        if (PyDict_SetItem(given, PyTuple_GET_ITEM(names, i), values[i]) < 0)
-            Py_CLEAR(given);
-    int status = given ? refuse("refuse_rival_members", table, given) : -1;
-    Py_XDECREF(given);
-    return status;
-}
-
-/* As message_init, for a message whose cells are empty and that nothing else can reach. */
-INLINE int fill_from_keywords(Message *message, PyObject *const *values, PyObject *names)
-{
-    const Table *table = table_of(message);
-    bool has_children = false;
-    for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(names); i++) {
-        const Field *field = find_attribute(table, PyTuple_GET_ITEM(names, i));
-        PyObject *value = values[i];
-        if (UNLIKELY(field == NULL))
-            return refuse_call(table, values, names, i);
-        Cell *cell = &message->cells[field->cell];
-        if (UNLIKELY(value == Py_None || field->shape == ONEOF || cell->bits)) {
-            if (shares_cell(field) && value == Py_None)
-                continue;
-            if ((cell->bits && refuse_call(table, values, names, i) < 0) ||
-                assign_field(message, field, value) < 0)
-                return -1;
-            continue;
-        }
-        if ((cell->object = checked(field, value)) == NULL)
-            return -1;
-        if (field->oneof)
-            cell[1].bits = choice_of(field);
-        has_children |= field->lazy;
-        if (field->step.put == PUT_CHILD)
-            adopt_child(message, (Message *)value);
-    }
-    if (has_children)
-        track_message(message);
-    return 0;
-}
-
-PyObject *construct(PyObject *callable, PyObject *const *args, size_t flags, PyObject *names)
-{
-    PyTypeObject *cls = (PyTypeObject *)callable;
-    if (UNLIKELY(cls->tp_new != message_new || cls->tp_init != message_init)) {
-        /* The class has a __new__ or __init__ of its own, so it takes the usual way. */
-        cls->tp_vectorcall = NULL;
-        return PyObject_Vectorcall(callable, args, flags, names);
-    }
-    Table *table = ((MessageClass *)cls)->table;
-    if (ensure_ready(table) < 0)
-        return NULL;
-    if (UNLIKELY(PyVectorcall_NARGS(flags) > 0))
-        return refuse("refuse_positional", table, Py_None), NULL;
-    Message *message = allocate_message(cls);
-    if (message == NULL)
-        return NULL;
-    int status = names ? fill_from_keywords(message, args, names) : 0;
-    fill_initials(message);
-    if (status < 0)
-        return Py_DECREF(message), NULL;
-    return (PyObject *)message;
-}
-
-/* ---- The descriptor of every attribute that is not a plain slot ---- */
+/* ---- The descriptor of every attribute that is not a slot ---- */
 
 typedef struct {
     PyObject_HEAD
@@ -309,36 +173,44 @@ static int accessor_set(PyObject *self, PyObject *owner, PyObject *value)
     Accessor *accessor = (Accessor *)self;
     if (!is_instance(owner, accessor->cls))
         return refuse_owner(accessor), -1;
-    return message_setattro(owner, accessor->field->attribute, value);
+    return assign_field((Message *)owner, accessor->field, value);
 }
 
 static int accessor_traverse(PyObject *self, visitproc visit, void *arg)
 {
     Py_VISIT(((Accessor *)self)->cls);
+    Py_VISIT(Py_TYPE(self));
     return 0;
 }
 
 static void accessor_dealloc(PyObject *self)
 {
+    PyTypeObject *type = Py_TYPE(self);
     PyObject_GC_UnTrack(self);
     Py_DECREF(((Accessor *)self)->cls);
     PyObject_GC_Del(self);
+    Py_DECREF(type);
 }
 
-PyTypeObject AccessorType = {
-    PyVarObject_HEAD_INIT(NULL, 0)
-    .tp_name = "protosmith._native.Accessor",
-    .tp_basicsize = sizeof(Accessor),
-    .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC,
-    .tp_descr_get = accessor_get,
-    .tp_descr_set = accessor_set,
-    .tp_traverse = accessor_traverse,
-    .tp_dealloc = accessor_dealloc,
+static PyType_Slot accessor_slots[] = {
+    SLOT(Py_tp_descr_get, accessor_get),
+    SLOT(Py_tp_descr_set, accessor_set),
+    SLOT(Py_tp_traverse, accessor_traverse),
+    SLOT(Py_tp_dealloc, accessor_dealloc),
+    {0},
+};
+
+PyType_Spec accessor_spec = {
+    .name = "protosmith._native.Accessor",
+    .basicsize = sizeof(Accessor),
+    .flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC | Py_TPFLAGS_IMMUTABLETYPE |
+             Py_TPFLAGS_DISALLOW_INSTANTIATION,
+    .slots = accessor_slots,
 };
 
 PyObject *new_accessor(PyTypeObject *cls, Field *field)
 {
-    Accessor *accessor = PyObject_GC_New(Accessor, &AccessorType);
+    Accessor *accessor = PyObject_GC_New(Accessor, field->state->accessor_type);
     if (accessor) {
         accessor->cls = (PyTypeObject *)Py_NewRef(cls);
         accessor->field = field;

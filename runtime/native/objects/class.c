@@ -11,7 +11,12 @@ static int meta_traverse(PyObject *cls, visitproc visit, void *arg)
 {
     Table *table = owned_table(cls);
     int status = table ? traverse_table(table, visit, arg) : 0;
-    return status ? status : PyType_Type.tp_traverse(cls, visit, arg);
+    if (status)
+        return status;
+    if (table)
+        Py_VISIT(table->state->module);
+    Py_VISIT(Py_TYPE(cls));
+    return PyType_Type.tp_traverse(cls, visit, arg);
 }
 
 static int meta_clear(PyObject *cls)
@@ -23,35 +28,55 @@ static int meta_clear(PyObject *cls)
 
 static void meta_dealloc(PyObject *cls)
 {
+    PyTypeObject *meta = Py_TYPE(cls);
     Table *table = owned_table(cls);
     PyType_Type.tp_dealloc(cls);
-    if (table)
+    if (table) {
+        PyObject *module = table->state->module;
         free_table(table);
+        Py_DECREF(module);
+    }
+    Py_DECREF(meta);
 }
 
-PyTypeObject MetaType = {
-    PyVarObject_HEAD_INIT(NULL, 0)
-    .tp_name = "protosmith._native.Meta",
-    .tp_basicsize = sizeof(MessageClass),
-    .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_HAVE_GC,
-    .tp_traverse = meta_traverse,
-    .tp_clear = meta_clear,
-    .tp_dealloc = meta_dealloc,
+static PyType_Slot meta_slots[] = {
+    SLOT(Py_tp_traverse, meta_traverse),
+    SLOT(Py_tp_clear, meta_clear),
+    SLOT(Py_tp_dealloc, meta_dealloc),
+    {0},
 };
 
-static Table *inherited_table(PyTypeObject *cls)
+PyType_Spec meta_spec = {
+    .name = "protosmith._native.Meta",
+    .basicsize = sizeof(MessageClass),
+    .flags =
+        Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_HAVE_GC | Py_TPFLAGS_IMMUTABLETYPE,
+    .slots = meta_slots,
+};
+
+/* By its layout, which every import's Meta shares. */
+static bool has_meta(const void *cls)
 {
-    for (; cls && PyObject_TypeCheck(cls, &MetaType); cls = cls->tp_base)
+    for (PyTypeObject *meta = Py_TYPE((PyObject *)cls); meta; meta = meta->tp_base)
+        if (meta->tp_dealloc == meta_dealloc)
+            return true;
+    return false;
+}
+
+/* Looks through the bases, since __init_subclass__ runs before create_class is done. */
+Table *find_table(PyObject *object)
+{
+    for (PyTypeObject *cls = (PyTypeObject *)object; cls && has_meta(cls); cls = cls->tp_base)
         if (((MessageClass *)cls)->table)
             return ((MessageClass *)cls)->table;
     return NULL;
 }
 
 /* Gives a generated class its cells. Its fields are not looked at until its first use. */
-static int lay_out(PyTypeObject *cls, Py_ssize_t cell_count)
+static int lay_out(State *state, PyTypeObject *cls, Py_ssize_t cell_count)
 {
-    if (cls->tp_basicsize != MESSAGE_HEADER || cls->tp_dictoffset || cls->tp_weaklistoffset ||
-        !PyType_IsSubtype(cls, &BaseType)) {
+    if (cls->tp_basicsize != MESSAGE_HEADER || cls->tp_dictoffset ||
+        !PyType_IsSubtype(cls, state->base_type)) {
         PyErr_Format(PyExc_TypeError, "the other bases of %s need `__slots__ = ()`", cls->tp_name);
         return -1;
     }
@@ -59,6 +84,8 @@ static int lay_out(PyTypeObject *cls, Py_ssize_t cell_count)
     if (table == NULL)
         return PyErr_NoMemory(), -1;
     table->cls = cls;
+    table->state = state;
+    Py_INCREF(state->module);
     table->cell_count = (uint32_t)cell_count;
     /* Growing even an empty class makes Python refuse it as another message's __class__. */
     cls->tp_basicsize += Py_MAX(cell_count, 1) * (Py_ssize_t)sizeof(Cell);
@@ -70,14 +97,14 @@ static int lay_out(PyTypeObject *cls, Py_ssize_t cell_count)
 }
 
 /* `arguments` are those of `type`. A negative count makes a class that declares no fields. */
-PyObject *create_class(PyTypeObject *meta, PyObject *arguments, Py_ssize_t cell_count)
+PyObject *create_class(State *state, PyTypeObject *meta, PyObject *arguments, Py_ssize_t cell_count)
 {
     PyTypeObject *cls = (PyTypeObject *)PyType_Type.tp_new(meta, arguments, NULL);
     if (cls == NULL)
         return NULL;
     if (cell_count < 0)
-        ((MessageClass *)cls)->table = inherited_table(cls);
-    else if (lay_out(cls, cell_count) < 0)
+        ((MessageClass *)cls)->table = find_table((PyObject *)cls);
+    else if (lay_out(state, cls, cell_count) < 0)
         return Py_DECREF(cls), NULL;
     /* Python 3.11 does not pass this flag on to a metaclass that is written in Python. */
     if (meta->tp_call == PyType_Type.tp_call)
@@ -87,28 +114,22 @@ PyObject *create_class(PyTypeObject *meta, PyObject *arguments, Py_ssize_t cell_
     return (PyObject *)cls;
 }
 
-Table *ready_table(PyObject *cls)
+Table *ready_table(State *state, PyObject *cls)
 {
-    Table *table = NULL;
-    if (Py_TYPE(cls)->tp_base == &MetaType || PyObject_TypeCheck(cls, &MetaType)) {
-        /* __init_subclass__ runs before create_class has handed the table down. */
-        if (UNLIKELY(((MessageClass *)cls)->table == NULL))
-            ((MessageClass *)cls)->table = inherited_table((PyTypeObject *)cls);
-        table = ((MessageClass *)cls)->table;
-    }
+    bool is_usual = PyType_Check(cls) && ((PyTypeObject *)cls)->tp_vectorcall == construct;
+    Table *table = LIKELY(is_usual) ? ((MessageClass *)cls)->table : find_table(cls);
     if (table == NULL) {
-        Py_XDECREF(call_python("refuse_class", "(O)", cls));
+        Py_XDECREF(call_python(state, "refuse_class", "(O)", cls));
         return NULL;
     }
+    ((MessageClass *)cls)->table = table;
     return ensure_ready(table) < 0 ? NULL : table;
 }
 
-/* Plain scalars are ordinary slots, which the interpreter reads without a call. */
 static PyObject *new_slot(PyTypeObject *cls, Field *field)
 {
     field->member.name = PyUnicode_AsUTF8(field->attribute);
     field->member.type = T_OBJECT_EX;
-    field->member.flags = READONLY; /* so that no write goes round message_setattro */
     field->member.offset = (Py_ssize_t)(MESSAGE_HEADER + field->cell * sizeof(Cell));
     return field->member.name ? PyDescr_NewMember(cls, &field->member) : NULL;
 }
@@ -117,18 +138,16 @@ static PyObject *new_slot(PyTypeObject *cls, Field *field)
 int install_attributes(Table *table)
 {
     PyTypeObject *cls = table->cls;
-    if (table->is_leaf) {
-        cls->tp_flags &= ~Py_TPFLAGS_HAVE_GC;
-        cls->tp_free = PyObject_Free;
-    }
-    for (uint32_t i = 0; i < table->field_count + table->oneof_count; i++) {
+    PyObject *descriptors = PyDict_New();
+    for (uint32_t i = 0; descriptors && i < table->field_count + table->oneof_count; i++) {
         Field *field = &table->fields[i];
-        PyObject *descriptor = field->initial ? new_slot(cls, field) : new_accessor(cls, field);
-        int status =
-            descriptor ? PyObject_SetAttr((PyObject *)cls, field->attribute, descriptor) : -1;
+        PyObject *descriptor = field->in_slot ? new_slot(cls, field) : new_accessor(cls, field);
+        if (descriptor == NULL || PyDict_SetItem(descriptors, field->attribute, descriptor) < 0)
+            Py_CLEAR(descriptors);
         Py_XDECREF(descriptor);
-        if (status < 0)
-            return -1;
     }
-    return 0;
+    PyObject *result =
+        descriptors ? call_python(table->state, "install", "(ON)", cls, descriptors) : NULL;
+    Py_XDECREF(result);
+    return result ? 0 : -1;
 }

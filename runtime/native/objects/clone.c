@@ -11,7 +11,7 @@ INLINE PyObject *clone_value(const Field *field, PyObject *value, int depth)
                                               : Py_NewRef(value);
     if (LIKELY(is_plain(field, value) && has_own_type(field, value)))
         return Py_NewRef(value);
-    return call_python("plain_or_same", "(OO)", field->spec, value);
+    return call_python(field->state, "plain_or_same", "(OO)", field->spec, value);
 }
 
 static PyObject *clone_list(const Field *field, PyObject *list, int depth)
@@ -63,15 +63,19 @@ static int deepen_field(Message *copy, const Field *field, int depth)
     Py_DECREF(old);
     if (value == NULL && !empty)
         return -1;
+    if (value && field->shape != SINGULAR)
+        PyObject_GC_UnTrack(value);
     store_cell(copy, field, value);
     return 0;
 }
 
 static PyObject *clone_within(Message *message, int depth)
 {
-    if (depth < 0)
-        return call_python("refuse_depth", "()");
     const Table *table = table_of(message);
+    if (depth < 0)
+        return call_python(table->state, "refuse_depth", "()");
+    if (allow_signals(table->state) < 0)
+        return NULL;
     Message *copy = allocate_message(Py_TYPE(message));
     int status = copy ? share_cells(copy, message) : -1;
     if (!table->is_leaf) {

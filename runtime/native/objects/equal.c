@@ -15,7 +15,8 @@ static int same_floats(const Field *field, PyObject *left, PyObject *right)
 {
     uint64_t a, b;
     if (!float_bits(field, left, &a) || !float_bits(field, right, &b))
-        return ask_python(call_python("same_floats", "(OOO)", field->spec, left, right));
+        return ask_python(
+            call_python(field->state, "same_floats", "(OOO)", field->spec, left, right));
     double x = field->kind == FLOAT_KIND ? widen_float((uint32_t)a) : bits_to_double(a);
     double y = field->kind == FLOAT_KIND ? widen_float((uint32_t)b) : bits_to_double(b);
     return x == y || (x != x && y != y);
@@ -90,7 +91,7 @@ static int same_lazy_field(const Field *field, Message *left, Message *right, in
 INLINE int same_field(const Field *field, Message *left, Message *right, int depth)
 {
     Cell a = cell_of(left, field), b = cell_of(right, field);
-    if (!field->lazy)
+    if (field->in_slot)
         return same_value(field, a.object, b.object, depth);
     if (is_unopened(a) && is_unopened(b) && left->source->facts.depth <= depth &&
         same_bytes(left->source, a, right->source, b))
@@ -106,7 +107,7 @@ static int same_unknown(Message *left, Message *right)
              *b = a ? get_unknown((PyObject *)right, NULL) : NULL;
     int result = b ? PyObject_RichCompareBool(a, b, Py_EQ) : -1;
     if (result == 0)
-        result = ask_python(call_python("same_unknown", "(OO)", a, b));
+        result = ask_python(call_python(table_of(left)->state, "same_unknown", "(OO)", a, b));
     Py_XDECREF(a);
     Py_XDECREF(b);
     return result;
@@ -116,9 +117,11 @@ static int same_message(Message *left, Message *right, int depth)
 {
     if (left == right)
         return 1;
-    if (depth < 0)
-        return ask_python(call_python("refuse_depth", "()"));
     const Table *table = table_of(left);
+    if (depth < 0)
+        return ask_python(call_python(table->state, "refuse_depth", "()"));
+    if (allow_signals(table->state) < 0)
+        return -1;
     for (const Field *field = table->fields; field < table->fields + table->field_count; field++) {
         int result = same_field(field, left, right, depth);
         if (result <= 0)

@@ -9,10 +9,10 @@ Message *allocate_message(PyTypeObject *cls)
     if (UNLIKELY(cls != table->cls)) {
         Message *message = (Message *)cls->tp_alloc(cls, 0);
         if (message)
-            set_standing(message, TRACKED);
+            message->extra = TRACKED;
         return message;
     }
-    Message *message = table->is_leaf ? PyObject_New(Message, cls) : PyObject_GC_New(Message, cls);
+    Message *message = PyObject_GC_New(Message, cls);
     if (message)
         memset(&message->source, 0,
                MESSAGE_HEADER - sizeof(PyObject) + table->cell_count * sizeof(Cell));
@@ -35,6 +35,28 @@ PyObject *blank_message(PyTypeObject *cls)
     return (PyObject *)message;
 }
 
+/* A slot can be forced to hold a message, and that one another. Freed inside a tuple, such
+ * a chain is cut by the interpreter's guard against deep recursion. */
+static NOINLINE void release_in_tuple(PyObject *object)
+{
+    PyObject *type, *value, *traceback;
+    PyErr_Fetch(&type, &value, &traceback);
+    PyObject *tuple = PyTuple_Pack(1, object);
+    PyErr_Restore(type, value, traceback);
+    Py_DECREF(object);
+    Py_XDECREF(tuple);
+}
+
+INLINE void release_slot(PyObject *object)
+{
+    if (UNLIKELY(object == NULL))
+        return;
+    if (Py_REFCNT(object) == 1 && UNLIKELY(PyType_IS_GC(Py_TYPE(object))))
+        release_in_tuple(object);
+    else
+        Py_DECREF(object);
+}
+
 INLINE void free_message(Message *message)
 {
     PyTypeObject *cls = Py_TYPE(message);
@@ -42,25 +64,32 @@ INLINE void free_message(Message *message)
     Cell *cell = message->cells, *scalars_end = cell + table->scalar_count,
          *end = cell + table->cell_count;
     for (; cell < scalars_end; cell++)
-        Py_XDECREF(cell->object);
+        release_slot(cell->object);
     for (; cell < end; cell++)
         release_cell(*cell);
     release_source(message->source);
     Py_XDECREF(unknown_of(message));
-    cls->tp_free(message);
+    PyObject_GC_Del(message);
     Py_DECREF(cls);
 }
 
 void message_dealloc(PyObject *self)
 {
     PyTypeObject *cls = Py_TYPE(self);
-    if (UNLIKELY(cls->tp_finalize) && cls->tp_dealloc == message_dealloc &&
-        PyObject_CallFinalizerFromDealloc(self) < 0)
-        return;
-    if (standing_of((Message *)self) == TRACKED || cls->tp_dealloc != message_dealloc)
+    if (UNLIKELY(cls->tp_finalize) && cls->tp_dealloc == message_dealloc) {
+        /* One that its finalizer keeps alive must be tracked. */
+        track_message((Message *)self);
+        if (PyObject_CallFinalizerFromDealloc(self) < 0)
+            return;
+    }
+    /* A subclass's own deallocator tracks the object before it calls this one. */
+    bool tracked = (((Message *)self)->extra & TRACKED) || cls->tp_dealloc != message_dealloc;
+    if (tracked)
         PyObject_GC_UnTrack(self);
-    /* One that holds no children cannot head a long chain. */
-    if (standing_of((Message *)self) == UNSEEN) {
+    if (UNLIKELY(((Message *)self)->weak_references))
+        PyObject_ClearWeakRefs(self);
+    /* One that is on no cycle of the schema cannot head a long chain. */
+    if (!tracked) {
         free_message((Message *)self);
         return;
     }
@@ -75,8 +104,10 @@ void drop_unused_source(Message *message)
     for (uint32_t i = table->cell_count; i-- > table->scalar_count;)
         if (is_unopened(message->cells[i]))
             return;
-    release_source(message->source);
+    /* Letting go of a lent buffer can run Python code. */
+    Source *source = message->source;
     message->source = NULL;
+    release_source(source);
 }
 
 void store_cell(Message *message, const Field *field, PyObject *value)
@@ -85,8 +116,8 @@ void store_cell(Message *message, const Field *field, PyObject *value)
     message->cells[field->cell].object = value;
     if (field->oneof || field->shape == ONEOF)
         message->cells[field->cell + 1].bits = value ? choice_of(field) : 0;
-    if (field->lazy && value)
-        track_message(message);
+    if (value && may_cycle(field))
+        track_field(message, field, value);
     if (is_unopened(old))
         drop_unused_source(message);
     /* Last, since it can run Python code. */
@@ -138,19 +169,12 @@ int assign_message(Message *target, Message *source)
     Message *spare = allocate_message(table->cls);
     if (spare == NULL || share_cells(spare, source) < 0)
         return Py_XDECREF(spare), -1;
-    for (uint32_t i = 0; i < table->cell_count; i++) {
+    for (uint32_t i = 0; i < table->cell_count; i++)
         SWAP(Cell, target->cells[i], spare->cells[i]);
-        if (holds_object(target->cells[i]))
-            unfold(target->cells[i].object);
-    }
     SWAP(Source *, target->source, spare->source);
     swap_unknown(spare, swap_unknown(target, unknown_of(spare)));
-    if (!table->is_leaf) {
-        /* Its new bytes could make a folded chain longer than any one source is deep. */
-        unfold((PyObject *)target);
+    if (source->extra & TRACKED)
         track_message(target);
-        track_message(spare);
-    }
     Py_DECREF(spare);
     return 0;
 }
@@ -164,14 +188,32 @@ PyObject *get_unknown(PyObject *self, void *Py_UNUSED(closure))
 /* For the Python encoder, which words this engine's errors. */
 static PyGetSetDef base_getset[] = {{.name = "_unknown", .get = get_unknown}, {0}};
 
+static PyMethodDef base_methods[] = {
+    /* Methods and not a slot, or the interpreter would refuse `object.__setattr__`. */
+    {"__setattr__", (PyCFunction)(void (*)(void))message_setattr, METH_FASTCALL, NULL},
+    {"__delattr__", message_delattr, METH_O, NULL},
+    {0},
+};
+
+static PyMemberDef base_members[] = {
+    {"__weaklistoffset__", T_PYSSIZET, offsetof(Message, weak_references), READONLY, NULL},
+    {0},
+};
+
+static PyType_Slot base_slots[] = {
+    SLOT(Py_tp_new, message_new),
+    SLOT(Py_tp_init, message_init),
+    SLOT(Py_tp_dealloc, message_dealloc),
+    {Py_tp_methods, base_methods},
+    {Py_tp_members, base_members},
+    {Py_tp_getset, base_getset},
+    {0},
+};
+
 /* Never the exact type of an instance: lay_out in class.c supplies the rest. */
-PyTypeObject BaseType = {
-    PyVarObject_HEAD_INIT(NULL, 0)
-    .tp_name = "protosmith._native.Base",
-    .tp_basicsize = MESSAGE_HEADER,
-    .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE,
-    .tp_new = message_new,
-    .tp_init = message_init,
-    .tp_setattro = message_setattro,
-    .tp_getset = base_getset,
+PyType_Spec base_spec = {
+    .name = "protosmith._native.Base",
+    .basicsize = MESSAGE_HEADER,
+    .flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_IMMUTABLETYPE,
+    .slots = base_slots,
 };

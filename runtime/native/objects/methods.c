@@ -3,47 +3,45 @@
 #include "json/json.h"
 
 /* Returns NULL without an exception to pass the call on. */
-typedef PyObject *(*Answer)(PyObject *const *args);
+typedef PyObject *(*Answer)(State *state, PyObject *const *args);
 
 typedef struct {
     PyObject_HEAD
     vectorcallfunc vectorcall;
-    Answer answer;
+    State *state;  /* which the type keeps alive */
+    Answer answer; /* or NULL */
     Py_ssize_t argument_count;
+    bool takes_class;
     PyObject *function;
     PyObject *dict; /* for functools.update_wrapper */
-} Shortcut;
+} Method;
 
-static PyObject *answer_encode(PyObject *const *args)
+static PyObject *answer_encode(State *Py_UNUSED(state), PyObject *const *args)
 {
     return is_message(args[0])
                ? encode_message((Message *)args[0], (EncodeOptions){false, false, DEFAULT_DEPTH})
                : NULL;
 }
 
-static PyObject *answer_encoded_len(PyObject *const *args)
+static PyObject *answer_encoded_len(State *Py_UNUSED(state), PyObject *const *args)
 {
-    PyObject *bytes =
-        is_message(args[0])
-            ? encode_message((Message *)args[0], (EncodeOptions){true, false, DEFAULT_DEPTH})
-            : NULL;
-    PyObject *size = bytes ? PyLong_FromSsize_t(PyBytes_GET_SIZE(bytes)) : NULL;
-    Py_XDECREF(bytes);
-    return size;
+    return is_message(args[0])
+               ? encoded_size((Message *)args[0], (EncodeOptions){true, false, DEFAULT_DEPTH})
+               : NULL;
 }
 
-static PyObject *answer_decode(PyObject *const *args)
+static PyObject *answer_decode(State *state, PyObject *const *args)
 {
     bool plain = PyBytes_CheckExact(args[1]) && PyBytes_GET_SIZE(args[1]) <= MAX_SIZE;
-    return plain ? decode_message((PyTypeObject *)args[0], args[1], DEFAULT_DEPTH) : NULL;
+    return plain ? decode_message(state, (PyTypeObject *)args[0], args[1], DEFAULT_DEPTH) : NULL;
 }
 
-static PyObject *answer_clone(PyObject *const *args)
+static PyObject *answer_clone(State *Py_UNUSED(state), PyObject *const *args)
 {
     return is_message(args[0]) ? clone_message((Message *)args[0]) : NULL;
 }
 
-static PyObject *answer_equal(PyObject *const *args)
+static PyObject *answer_equal(State *Py_UNUSED(state), PyObject *const *args)
 {
     bool plain = Py_TYPE(args[0]) == Py_TYPE(args[1]) && is_message(args[0]);
     return plain ? messages_equal((Message *)args[0], (Message *)args[1]) : NULL;
@@ -55,16 +53,16 @@ static JsonOptions default_options(void *root)
         .root = root, .registry = Py_None, .max_depth = DEFAULT_DEPTH, .indent = -1};
 }
 
-static PyObject *answer_to_json(PyObject *const *args)
+static PyObject *answer_to_json(State *Py_UNUSED(state), PyObject *const *args)
 {
     return is_message(args[0])
                ? message_to_json((Message *)args[0], default_options(table_of(args[0])->cls))
                : NULL;
 }
 
-static PyObject *answer_from_json(PyObject *const *args)
+static PyObject *answer_from_json(State *state, PyObject *const *args)
 {
-    return message_from_json(args[0], args[1], default_options(args[0]));
+    return message_from_json(state, args[0], args[1], default_options(args[0]));
 }
 
 static const struct {
@@ -79,74 +77,120 @@ static const struct {
     {"from_json", answer_from_json, 2},
 };
 
-static PyObject *shortcut_call(PyObject *self, PyObject *const *args, size_t flags, PyObject *names)
+static PyObject *method_call(PyObject *self, PyObject *const *args, size_t flags, PyObject *names)
 {
-    Shortcut *shortcut = (Shortcut *)self;
-    if (names == NULL && PyVectorcall_NARGS(flags) == shortcut->argument_count) {
-        PyObject *result = shortcut->answer(args);
+    Method *method = (Method *)self;
+    if (names == NULL && method->answer && PyVectorcall_NARGS(flags) == method->argument_count) {
+        PyObject *result = method->answer(method->state, args);
         if (result || PyErr_Occurred())
             return result;
     }
-    return PyObject_Vectorcall(shortcut->function, args, flags, names);
+    return PyObject_Vectorcall(method->function, args, flags, names);
 }
 
-static PyObject *shortcut_get(PyObject *self, PyObject *owner, PyObject *Py_UNUSED(cls))
+static PyObject *method_get(PyObject *self, PyObject *owner, PyObject *Py_UNUSED(cls))
 {
     return owner == NULL || owner == Py_None ? Py_NewRef(self) : PyMethod_New(self, owner);
 }
 
-static void shortcut_dealloc(PyObject *self)
+/* What it lacks, such as `__code__`, comes from the function. */
+static PyObject *method_getattr(PyObject *self, PyObject *name)
 {
-    Py_XDECREF(((Shortcut *)self)->function);
-    Py_XDECREF(((Shortcut *)self)->dict);
-    PyObject_Free(self);
+    PyObject *value = PyObject_GenericGetAttr(self, name);
+    if (value || !PyErr_ExceptionMatches(PyExc_AttributeError))
+        return value;
+    PyErr_Clear();
+    return PyObject_GetAttr(((Method *)self)->function, name);
 }
 
-/* Pickles by name, as a function does, so that `pool.map(M.encode, ...)` works. */
-static PyObject *shortcut_reduce(PyObject *self, PyObject *Py_UNUSED(ignored))
+/* `mock` and `inspect` pass `self` only to what is a function. A class method must not look
+ * like one, or cloudpickle would copy its code. */
+static PyObject *method_class(PyObject *self, void *Py_UNUSED(closure))
 {
-    return PyObject_GetAttrString(self, "__qualname__");
+    return Py_NewRef(Py_TYPE(((Method *)self)->takes_class ? self : ((Method *)self)->function));
 }
 
-static PyMethodDef shortcut_methods[] = {{"__reduce__", shortcut_reduce, METH_NOARGS, NULL}, {0}};
-static PyGetSetDef shortcut_getset[] = {{.name = "__dict__", .get = PyObject_GenericGetDict}, {0}};
+static PyObject *method_reduce(PyObject *self, PyObject *Py_UNUSED(ignored))
+{
+    Method *method = (Method *)self;
+    return method->takes_class ? call_python(method->state, "reduce_class_method", "(O)", self)
+                               : PyObject_GetAttrString(self, "__qualname__");
+}
 
-/* Not collected: the few instances live as long as the Message class does. */
-PyTypeObject ShortcutType = {
-    PyVarObject_HEAD_INIT(NULL, 0)
-    .tp_name = "protosmith._native.Shortcut",
-    .tp_basicsize = sizeof(Shortcut),
-    .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_VECTORCALL | Py_TPFLAGS_METHOD_DESCRIPTOR,
-    .tp_vectorcall_offset = offsetof(Shortcut, vectorcall),
-    .tp_dictoffset = offsetof(Shortcut, dict),
-    .tp_call = PyVectorcall_Call,
-    .tp_descr_get = shortcut_get,
-    .tp_dealloc = shortcut_dealloc,
-    .tp_methods = shortcut_methods,
-    .tp_getset = shortcut_getset,
+static int method_traverse(PyObject *self, visitproc visit, void *arg)
+{
+    Py_VISIT(((Method *)self)->function);
+    Py_VISIT(((Method *)self)->dict);
+    Py_VISIT(Py_TYPE(self));
+    return 0;
+}
+
+static void method_dealloc(PyObject *self)
+{
+    PyTypeObject *type = Py_TYPE(self);
+    PyObject_GC_UnTrack(self);
+    Py_DECREF(((Method *)self)->function);
+    Py_XDECREF(((Method *)self)->dict);
+    PyObject_GC_Del(self);
+    Py_DECREF(type);
+}
+
+static PyMethodDef method_methods[] = {{"__reduce__", method_reduce, METH_NOARGS, NULL}, {0}};
+
+static PyGetSetDef method_getset[] = {
+    {.name = "__dict__", .get = PyObject_GenericGetDict},
+    {.name = "__class__", .get = method_class},
+    {0},
 };
 
-static PyObject *wrap(PyObject *function, size_t row)
+static PyMemberDef method_members[] = {
+    {"__vectorcalloffset__", T_PYSSIZET, offsetof(Method, vectorcall), READONLY, NULL},
+    {"__dictoffset__", T_PYSSIZET, offsetof(Method, dict), READONLY, NULL},
+    {0},
+};
+
+static PyType_Slot method_slots[] = {
+    SLOT(Py_tp_call, PyVectorcall_Call),
+    SLOT(Py_tp_descr_get, method_get),
+    SLOT(Py_tp_getattro, method_getattr),
+    SLOT(Py_tp_traverse, method_traverse),
+    SLOT(Py_tp_dealloc, method_dealloc),
+    {Py_tp_methods, method_methods},
+    {Py_tp_getset, method_getset},
+    {Py_tp_members, method_members},
+    {0},
+};
+
+PyType_Spec method_spec = {
+    .name = "protosmith._native.Method",
+    .basicsize = sizeof(Method),
+    .flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC | Py_TPFLAGS_HAVE_VECTORCALL |
+             Py_TPFLAGS_METHOD_DESCRIPTOR | Py_TPFLAGS_IMMUTABLETYPE |
+             Py_TPFLAGS_DISALLOW_INSTANTIATION,
+    .slots = method_slots,
+};
+
+static void find_answer(Method *method, PyObject *name)
 {
-    Shortcut *shortcut = PyObject_New(Shortcut, &ShortcutType);
-    if (shortcut == NULL)
-        return NULL;
-    shortcut->vectorcall = shortcut_call;
-    shortcut->answer = answers[row].answer;
-    shortcut->argument_count = answers[row].argument_count;
-    shortcut->function = Py_NewRef(function);
-    shortcut->dict = NULL;
-    return call_python("update_wrapper", "(NO)", shortcut, function);
+    for (size_t i = 0; i < sizeof answers / sizeof *answers; i++) {
+        if (PyUnicode_CompareWithASCIIString(name, answers[i].name) == 0) {
+            method->answer = answers[i].answer;
+            method->argument_count = answers[i].argument_count;
+        }
+    }
 }
 
-PyObject *new_shortcut(PyObject *function)
+PyObject *new_method(State *state, PyObject *function, bool takes_class)
 {
     PyObject *name = PyObject_GetAttrString(function, "__name__");
-    if (name == NULL)
-        return NULL;
-    size_t row = 0, count = sizeof answers / sizeof *answers;
-    while (row < count && PyUnicode_CompareWithASCIIString(name, answers[row].name) != 0)
-        row++;
-    Py_DECREF(name);
-    return row < count ? wrap(function, row) : Py_NewRef(function);
+    Method *method = name ? (Method *)PyType_GenericAlloc(state->method_type, 0) : NULL;
+    if (method) {
+        method->vectorcall = method_call;
+        method->state = state;
+        method->takes_class = takes_class;
+        method->function = Py_NewRef(function);
+        find_answer(method, name);
+    }
+    Py_XDECREF(name);
+    return method ? call_python(state, "update_wrapper", "(NO)", method, function) : NULL;
 }

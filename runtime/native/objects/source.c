@@ -2,18 +2,29 @@
 #include "objects/collector.h"
 #include "wire/output.h"
 
-Source *new_source(PyObject *bytes, Facts facts)
+Source *new_source(PyObject *owner, Facts facts)
 {
-    Source *source = PyMem_Malloc(sizeof(Source));
+    bool is_lent = !PyBytes_CheckExact(owner);
+    Source *source = PyMem_Malloc(sizeof(Source) + (is_lent ? 2 * MARGIN : 0));
     if (source == NULL)
         return PyErr_NoMemory(), NULL;
-    *source = (Source){1, Py_NewRef(bytes), (const Byte *)PyBytes_AS_STRING(bytes), facts};
+    source->references = 1;
+    source->owner = Py_NewRef(owner);
+    source->data = is_lent ? PyMemoryView_GET_BUFFER(owner)->buf : PyBytes_AS_STRING(owner);
+    source->size =
+        (size_t)(is_lent ? PyMemoryView_GET_BUFFER(owner)->len : PyBytes_GET_SIZE(owner));
+    source->facts = facts;
+    source->head_size = is_lent ? MARGIN : 0;
+    if (is_lent) {
+        memset(source->head, 0, 2 * MARGIN);
+        memcpy(source->head + MARGIN, source->data, Py_MIN(source->size, MARGIN));
+    }
     return source;
 }
 
 void free_source(Source *source)
 {
-    Py_DECREF(source->bytes);
+    Py_DECREF(source->owner);
     PyMem_Free(source);
 }
 
@@ -81,10 +92,10 @@ int compact_source(Message *message, const Source *extra)
 {
     Extent extent = measure(message);
     size_t own = Py_MIN(extent.sum, extent.end - extent.start);
-    size_t whole = (size_t)PyBytes_GET_SIZE(message->source->bytes);
-    size_t offset = extra ? (size_t)PyBytes_GET_SIZE(extra->bytes) : 0;
+    size_t whole = message->source->size;
+    size_t offset = extra ? extra->size : 0;
     /* Nearly all its own already: a copy would save less than it costs. */
-    if (!extra && whole - own <= Py_MAX(whole / 16, 256))
+    if (!extra && !message->source->head_size && whole - own <= Py_MAX(whole / 16, 256))
         return 0;
     if (offset + own > MAX_SIZE)
         return refuse_size(table_of(message));
@@ -96,8 +107,9 @@ int compact_source(Message *message, const Source *extra)
     if (extra)
         copy_part(bytes, 0, &source->facts, extra, 0, offset);
     move_spans(message, bytes, offset, &source->facts, extent);
-    release_source(message->source);
+    Source *old = message->source;
     message->source = source;
+    release_source(old);
     return 0;
 }
 
@@ -107,19 +119,24 @@ PyObject *field_records(Message *message, const Field *field)
     Cell cell = cell_of(message, field);
     if (!is_unopened(cell) || !is_canonical(message->source, span_slice(message->source, cell)))
         return encode_field(message, field);
-    PyObject *bytes = Py_NewRef(message->source->bytes), *whole = PyMemoryView_FromObject(bytes);
-    PyObject *part =
-        whole ? PySequence_GetSlice(whole, (Py_ssize_t)span_start(cell), (Py_ssize_t)span_end(cell))
-              : NULL;
+    return view_of(message->source->owner, span_start(cell), span_end(cell));
+}
+
+PyObject *view_of(PyObject *owner, size_t start, size_t end)
+{
+    Py_INCREF(owner);
+    PyObject *whole = PyMemoryView_FromObject(owner);
+    PyObject *part = whole ? PySequence_GetSlice(whole, (Py_ssize_t)start, (Py_ssize_t)end) : NULL;
     Py_XDECREF(whole);
-    Py_DECREF(bytes);
+    Py_DECREF(owner);
     return part;
 }
 
 /* Replaces a repeated field by the values in `records`, leaving them unopened. */
 int load_field(Message *message, const Field *field, PyObject *records)
 {
-    Message *donor = (Message *)decode_message(table_of(message)->cls, records, DEFAULT_DEPTH);
+    Message *donor =
+        (Message *)decode_message(field->state, table_of(message)->cls, records, DEFAULT_DEPTH);
     if (donor == NULL)
         return -1;
     Cell span = donor->cells[field->cell], old = message->cells[field->cell];

@@ -5,9 +5,9 @@
 #define MOST_DENSE 2048
 
 /* No valid record has this tag: its wire type is 7. */
-Field no_field = {.tag = UINT32_MAX};
+const Field no_field = {.tag = UINT32_MAX};
 
-static Table *new_table(PyObject *description);
+static Table *new_table(State *state, PyObject *description);
 
 static Check check_for(const Field *field)
 {
@@ -69,39 +69,56 @@ static PyObject *unless_none(PyObject *object)
     return object == Py_None ? NULL : Py_NewRef(object);
 }
 
-/* Reads one row of `describe` in _engine/called_from_c.py. */
-static int read_field_row(Table *table, Field *field, PyObject *row)
+static int link_child(Field *field, PyObject *entry)
 {
-    PyObject *spec, *name, *attribute, *initial, *cls, *small_members, *members, *entry;
-    int oneof, implicit, packed, required, verified, closed;
-    if (!PyArg_ParseTuple(row, "OUUIbbbipppppOOO!O!O", &spec, &name, &attribute, &field->number,
-                          &field->kind, &field->shape, &field->wire_type, &oneof, &implicit,
-                          &packed, &required, &verified, &closed, &initial, &cls, &PyTuple_Type,
-                          &small_members, &PyDict_Type, &members, &entry))
+    if (field->shape == MAP) {
+        if (!(field->child = new_table(field->state, entry)))
+            return -1;
+        field->target = field->child->fields[1].target;
+    } else if (field->kind == MESSAGE_KIND) {
+        if (!field->cls || !(field->target = field->child = find_table(field->cls))) {
+            PyErr_Format(PyExc_TypeError, "the type of field %R is not a message class",
+                         field->name);
+            return -1;
+        }
+    }
+    return 0;
+}
+
+/* Reads a FieldParts of _engine/native_tables.py. */
+static int fill_field(Table *table, Field *field, PyObject *parts)
+{
+    static const char *const names[] = {
+        "spec",      "name",    "attribute", "shape",   "number",   "kind",
+        "wire_type", "oneof",   "implicit",  "packed",  "required", "verified",
+        "closed",    "in_slot", "on_cycle",  "initial", "cls",      "small_members",
+        "members",   "numbers", "entry",     NULL};
+    PyObject *spec, *name, *attribute, *initial = Py_None, *cls = Py_None, *entry = Py_None;
+    PyObject *small_members = NULL, *members = NULL, *numbers = NULL;
+    int oneof = -1, implicit = 0, packed = 0, required = 0, verified = 0, closed = 0, in_slot = 0,
+        on_cycle = 0;
+    if (read_parts(parts, "OUUb|IbbipppppppOOO!O!SO", names, &spec, &name, &attribute,
+                   &field->shape, &field->number, &field->kind, &field->wire_type, &oneof,
+                   &implicit, &packed, &required, &verified, &closed, &in_slot, &on_cycle, &initial,
+                   &cls, &PyTuple_Type, &small_members, &PyDict_Type, &members, &numbers,
+                   &entry) < 0)
         return -1;
+    field->state = table->state;
     field->spec = Py_NewRef(spec);
     field->name = Py_NewRef(name);
     field->attribute = Py_NewRef(attribute);
     PyUnicode_InternInPlace(&field->attribute);
+    field->initial = Py_NewRef(initial);
     field->cls = unless_none(cls);
-    field->small_members = Py_NewRef(small_members);
-    field->members = Py_NewRef(members);
+    field->small_members = Py_XNewRef(small_members);
+    field->members = Py_XNewRef(members);
+    field->numbers = Py_XNewRef(numbers);
     field->implicit = implicit, field->packed = packed, field->required = required;
     field->verified = verified, field->closed = closed;
+    field->in_slot = in_slot, field->on_cycle = on_cycle;
     field->oneof = oneof < 0 ? NULL : &table->fields[table->field_count + oneof];
     derive_field(field);
-    if (!field->lazy && !field->oneof)
-        field->initial = Py_NewRef(initial);
-    if (field->shape == MAP)
-        return (field->child = new_table(entry)) ? 0 : -1;
-    if (field->kind == MESSAGE_KIND) {
-        if (!PyObject_TypeCheck(cls, &MetaType) || !((MessageClass *)cls)->table) {
-            PyErr_Format(PyExc_TypeError, "the type of field %R is not a message class", name);
-            return -1;
-        }
-        field->child = ((MessageClass *)cls)->table;
-    }
-    return 0;
+    return link_child(field, entry);
 }
 
 static void assign_cells(Table *table)
@@ -109,7 +126,7 @@ static void assign_cells(Table *table)
     Field *end = table->fields + table->field_count;
     uint32_t cell = 0;
     for (Field *field = table->fields; field < end; field++) {
-        if (field->initial) {
+        if (field->in_slot) {
             table->initials[cell] = field->initial;
             field->cell = cell++;
         }
@@ -117,8 +134,8 @@ static void assign_cells(Table *table)
     table->scalar_count = cell;
     table->is_leaf = true;
     for (Field *field = table->fields; field < end; field++) {
-        table->is_leaf &= !field->lazy;
-        if (field->lazy && !field->oneof)
+        table->is_leaf &= field->in_slot;
+        if (!field->in_slot && !field->oneof)
             field->cell = cell++;
     }
     for (Field *oneof = end; oneof < end + table->oneof_count; oneof++, cell += 2)
@@ -138,13 +155,29 @@ static Put put_for(const Field *field)
     return field->wire_type == VARINT && !is_zigzag_kind(field->kind) ? PUT_VARINT : PUT_SCALAR;
 }
 
+static Step step_for(const Field *field)
+{
+    return (Step){
+        .unset = field->in_slot ? field->initial : NULL,
+        .type = field->kind == ENUM_KIND   ? (PyTypeObject *)field->cls
+                : field->kind == BOOL_KIND ? &PyBool_Type
+                                           : &PyLong_Type,
+        .field = field,
+        .tag_word = field->tag_word,
+        .cell = field->cell,
+        .put = (uint8_t)put_for(field),
+        .tag_size = field->tag_size,
+        .implicit = field->implicit,
+        .required = field->required,
+        .is_unsigned = is_unsigned_kind(field->kind),
+    };
+}
+
 static void plan_steps(Table *table)
 {
     for (uint32_t i = table->field_count; i-- > 0;) {
         Field *field = &table->fields[i];
-        field->step =
-            (Step){field->initial,          field,           field->tag_word, field->cell,
-                   (uint8_t)put_for(field), field->tag_size, field->implicit, field->required};
+        field->step = step_for(field);
         Step *last = table->step_count ? &table->steps[table->step_count - 1] : NULL;
         if (!field->oneof)
             table->steps[table->step_count++] = field->step;
@@ -200,13 +233,16 @@ static int index_attributes(Table *table)
     return 0;
 }
 
+/* Reads a TableParts of _engine/native_tables.py. */
 static int fill_table(Table *table, PyObject *description)
 {
+    static const char *const names[] = {"spec",     "fields",      "oneof_count", "indexes",
+                                        "is_entry", "message_set", "extensions",  NULL};
     PyObject *spec, *rows, *indexes, *extensions;
     int is_entry, message_set;
     uint32_t oneof_count;
-    if (!PyArg_ParseTuple(description, "OO!IO!ppO", &spec, &PyTuple_Type, &rows, &oneof_count,
-                          &PyDict_Type, &indexes, &is_entry, &message_set, &extensions))
+    if (read_parts(description, "OO!IO!ppO", names, &spec, &PyTuple_Type, &rows, &oneof_count,
+                   &PyDict_Type, &indexes, &is_entry, &message_set, &extensions) < 0)
         return -1;
     uint32_t count = (uint32_t)PyTuple_GET_SIZE(rows);
     table->fields = PyMem_Calloc(count + 1, sizeof(Field));
@@ -220,22 +256,23 @@ static int fill_table(Table *table, PyObject *description)
     table->field_count = count - oneof_count, table->oneof_count = oneof_count;
     for (uint32_t i = 0; i < count; i++) {
         table->fields[i].index = i;
-        if (read_field_row(table, &table->fields[i], PyTuple_GET_ITEM(rows, i)) < 0)
+        if (fill_field(table, &table->fields[i], PyTuple_GET_ITEM(rows, i)) < 0)
             return -1;
     }
     assign_cells(table);
     plan_steps(table);
     assign_bits(table);
-    if (extensions != Py_None && !(table->extensions = new_table(extensions)))
+    if (extensions != Py_None && !(table->extensions = new_table(table->state, extensions)))
         return -1;
     return index_numbers(table) < 0 ? -1 : index_attributes(table);
 }
 
-static Table *new_table(PyObject *description)
+static Table *new_table(State *state, PyObject *description)
 {
     Table *table = PyMem_Calloc(1, sizeof(Table));
     if (table == NULL)
         return PyErr_NoMemory(), NULL;
+    table->state = state;
     if (fill_table(table, description) < 0)
         return free_table(table), NULL;
     table->ready = true;
@@ -244,8 +281,9 @@ static Table *new_table(PyObject *description)
 
 int prepare_table(Table *table)
 {
-    PyObject *description = call_python("describe_class", "(O)", table->cls);
-    Table *built = description ? new_table(description) : NULL;
+    PyObject *description = call_python(table->state, "describe_class", "(ON)", table->cls,
+                                        PyObject_GetAttrString(table->state->module, "note_state"));
+    Table *built = description ? new_table(table->state, description) : NULL;
     Py_XDECREF(description);
     if (built == NULL)
         return -1;
@@ -257,6 +295,7 @@ int prepare_table(Table *table)
     if (table->fields == NULL) {
         built->cls = table->cls;
         built->ready = false;
+        built->leads_to_state = table->leads_to_state;
         *table = *built;
         PyMem_Free(built);
     } else {
@@ -264,11 +303,11 @@ int prepare_table(Table *table)
     }
     if (install_attributes(table) < 0)
         return -1;
-    table->ready = true;
+    STORE_RELEASE(table->ready);
     return 0;
 }
 
-Field *find_sparse_field(const Table *table, uint32_t number)
+const Field *find_sparse_field(const Table *table, uint32_t number)
 {
     uint32_t low = 0, high = table->field_count;
     while (low < high) {
@@ -331,6 +370,7 @@ void free_table(Table *table)
     clear_table(table);
     free_json_table(table);
     for (Field *field = table->fields; field != end_of_rows(table); field++) {
+        Py_XDECREF(field->numbers);
         Py_XDECREF(field->name);
         Py_XDECREF(field->attribute);
         if (field->shape == MAP && field->child)

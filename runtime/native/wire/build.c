@@ -1,15 +1,11 @@
 /* Objects from validated bytes: a message with its scalars, and later each other field. */
+#include "wire/build.h"
 #include "objects/collector.h"
-#include "wire/scalars.h"
 
-static PyObject *build_message(PyTypeObject *cls, Source *source, Slice records);
+/* A bytes value of this size is left in its source until it is read. */
+#define LEAST_UNOPENED 1024
 
 /* ---- Undeclared numbers of closed enums, which join the unknown fields ---- */
-
-INLINE bool may_be_stray(const Field *field, const Source *source)
-{
-    return UNLIKELY(source->facts.has_strays) && field->closed;
-}
 
 static int keep_packed_strays(Message *message, const Field *field, Slice run)
 {
@@ -25,8 +21,7 @@ static int keep_packed_strays(Message *message, const Field *field, Slice run)
     return 0;
 }
 
-/* Returns 1 if that was all the record held. */
-static NOINLINE int keep_strays(Message *message, const Field *field, const Byte *record)
+int keep_strays(Message *message, const Field *field, const Byte *record)
 {
     const Byte *p = record;
     uint32_t tag = take_tag(&p);
@@ -52,14 +47,14 @@ INLINE Py_ssize_t count_packed(const Field *field, Slice run)
     return (Py_ssize_t)count;
 }
 
-INLINE Py_ssize_t count_items(const Field *field, Slice span)
+INLINE Py_ssize_t count_items(const Field *field, const Source *source, Slice span)
 {
     Py_ssize_t count = 0;
     while (span.start < span.end) {
         uint32_t tag = take_tag(&span.start);
         Slice value = take_value(&span.start, tag & 7);
         if (accepts_tag(field, tag))
-            count += is_packed_tag(field, tag) ? count_packed(field, value) : 1;
+            count += is_packed_tag(field, tag) ? count_packed(field, readable(source, value)) : 1;
     }
     return count;
 }
@@ -75,10 +70,10 @@ INLINE int add_item(PyObject *list, PyObject *item)
 }
 
 /* Adds leading numbers that are their own bits and have a ready object. Returns their end. */
-INLINE const Byte *add_small_ints(PyObject *list, Slice run)
+INLINE const Byte *add_small_ints(PyObject *list, PyObject *const *small_ints, Slice run)
 {
     PyObject **first = ((PyListObject *)list)->ob_item, **item = first + PyList_GET_SIZE(list);
-    while (run.start < run.end) {
+    while (run.start + 1 < run.end) {
         /* Without a branch on the length, which is as good as random. */
         size_t longer = run.start[0] >> 7,
                value = (run.start[0] & 0x7F) | (size_t)run.start[1] * longer << 7;
@@ -95,7 +90,7 @@ INLINE int add_numbers(PyObject *list, const Field *field, const Source *source,
 {
     bool direct = field->kind >= INT32_KIND && field->kind <= UINT64_KIND;
     while (run.start < run.end) {
-        if (direct && (run.start = add_small_ints(list, run)) == run.end)
+        if (direct && (run.start = add_small_ints(list, field->state->small_ints, run)) == run.end)
             break;
         uint64_t raw = take_number(&run.start, field->wire_type);
         if (!(may_be_stray(field, source) && !is_declared(field, raw)) &&
@@ -105,12 +100,13 @@ INLINE int add_numbers(PyObject *list, const Field *field, const Source *source,
     return 0;
 }
 
-/* The list is folded. */
 static PyObject *build_list(const Field *field, Source *source, Slice span)
 {
-    PyObject *list = new_folded_list(count_items(field, span));
-    if (list == NULL || ((PyListObject *)list)->allocated == 0)
+    PyObject *list = new_list(count_items(field, source, span));
+    if (list == NULL || PyList_GET_SIZE(list) == 0)
         return list;
+    /* It is filled as it grows, since a closed enum may leave some numbers out. */
+    Py_SET_SIZE(list, 0);
     while (span.start < span.end) {
         uint32_t tag = take_tag(&span.start);
         Slice value = take_value(&span.start, tag & 7);
@@ -119,20 +115,14 @@ static PyObject *build_list(const Field *field, Source *source, Slice span)
         int status = field->packable ? add_numbers(list, field, source, value)
                      : field->kind == MESSAGE_KIND
                          ? add_item(list, build_message(field->child->cls, source, value))
-                         : add_item(list, make_text(field, value));
-        if (status < 0)
+                         : add_item(list, make_text(field, readable(source, value)));
+        if (status < 0 || allow_signals(field->state) < 0)
             return Py_DECREF(list), NULL;
     }
     return list;
 }
 
 /* ---- Maps ---- */
-
-INLINE Cell widen_span(Cell span, const Source *source, const Byte *record, const Byte *end)
-{
-    return make_span(span.bits ? span_start(span) : (size_t)(record - source->data),
-                     (size_t)(end - source->data));
-}
 
 static PyObject *default_part(const Field *part)
 {
@@ -147,7 +137,8 @@ INLINE PyObject *build_part(const Field *part, Source *source, Cell span, const 
 {
     if (UNLIKELY(span.bits == 0))
         return default_part(part);
-    return part->kind == MESSAGE_KIND ? build_field(part, source, span) : take_scalar(part, &last);
+    return part->kind == MESSAGE_KIND ? build_field(part, source, span)
+                                      : build_scalar(part, source, &last);
 }
 
 /* Steals the key and value, either of which may be NULL. */
@@ -163,13 +154,13 @@ INLINE int add_pair(PyObject *dict, PyObject *key, PyObject *value)
 INLINE int add_tidy_entry(PyObject *dict, const Field *parts, Source *source, const Byte *p)
 {
     p++;
-    PyObject *key = take_scalar(&parts[0], &p);
+    PyObject *key = build_scalar(&parts[0], source, &p);
     if (key == NULL)
         return -1;
     p++;
     if (parts[1].kind == MESSAGE_KIND)
         return add_pair(dict, key, build_message(parts[1].child->cls, source, take_delimited(&p)));
-    return add_pair(dict, key, take_scalar(&parts[1], &p));
+    return add_pair(dict, key, build_scalar(&parts[1], source, &p));
 }
 
 static NOINLINE int add_entry(PyObject *dict, const Table *entry, Source *source, Slice records)
@@ -202,7 +193,7 @@ static int add_entries(PyObject *dict, const Field *field, Source *source, Slice
         int status = is_canonical(source, entry)
                          ? add_tidy_entry(dict, field->child->fields, source, entry.start)
                          : add_entry(dict, field->child, source, entry);
-        if (status < 0)
+        if (status < 0 || allow_signals(field->state) < 0)
             return -1;
     }
     return 0;
@@ -215,8 +206,7 @@ static NOINLINE PyObject *build_joined(const Field *field, Source *source, Cell 
     Source *joined = join_records(field, source, span);
     if (joined == NULL)
         return NULL;
-    PyObject *child =
-        build_field(field, joined, make_span(0, (size_t)PyBytes_GET_SIZE(joined->bytes)));
+    PyObject *child = build_field(field, joined, make_span(0, joined->size));
     release_source(joined);
     return child;
 }
@@ -231,27 +221,34 @@ PyObject *build_field(const Field *field, Source *source, Cell span)
         PyObject *dict = PyDict_New();
         if (dict && add_entries(dict, field, source, records) < 0)
             Py_CLEAR(dict);
+        if (dict)
+            PyObject_GC_UnTrack(dict);
         return dict;
     }
     take_tag(&records.start);
+    if (field->kind == BYTES_KIND)
+        return build_scalar(field, source, &records.start);
     Slice child = take_value(&records.start, field->wire_type);
     if (UNLIKELY(records.start != records.end))
         return build_joined(field, source, span);
     return build_message(field->child->cls, source, child);
 }
 
-/* Returns 1 if the record went to the unknown fields, in which case `cursor` is past it. */
-INLINE int set_aside(Message *message, const Field *field, const Source *source, uint32_t tag,
-                     const Byte *record, const Byte **cursor)
+/* Replaces any value from an earlier record. */
+INLINE int fill_scalar(Message *message, const Field *field, Source *source, const Byte *record,
+                       const Byte **cursor)
 {
-    int status = 0;
-    if (UNLIKELY(!accepts_tag(field, tag))) {
-        take_value(cursor, tag & 7);
-        status = add_unknown(message, record, *cursor) < 0 ? -1 : 1;
-    } else if (may_be_stray(field, source) && (status = keep_strays(message, field, record)) > 0) {
-        take_value(cursor, tag & 7);
+    Cell *cell = &message->cells[field->cell];
+    const Byte *after = *cursor;
+    if (UNLIKELY(holds_object(*cell)))
+        Py_DECREF(cell->object);
+    if (field->kind == BYTES_KIND && slice_size(take_delimited(&after)) >= LEAST_UNOPENED) {
+        *cell = widen_span((Cell){NULL}, source, record, *cursor = after);
+        if (message->source == NULL)
+            message->source = retain_source(source);
+        return 0;
     }
-    return status;
+    return (cell->object = build_scalar(field, source, cursor)) ? 0 : -1;
 }
 
 /* For a message whose cells are empty and that nothing else can reach. */
@@ -273,24 +270,18 @@ INLINE int fill_cells(Message *message, const Table *table, Source *source, Slic
             cell[1].bits = choice_of(field);
         }
         if (field->lazy) {
-            take_value(&p, tag & 7);
-            /* Lists of messages come in long runs. */
-            while (p < records.end && *p == tag && (tag & 0x87) == LENGTH && !field->closed)
-                p++, take_delimited(&p);
+            p = skip_run(field, tag, p, records.end);
             *cell = widen_span(*cell, source, record, p);
             if (message->source == NULL)
                 message->source = retain_source(source);
-        } else {
-            Py_XSETREF(cell->object, take_scalar(field, &p));
-            if (UNLIKELY(cell->object == NULL))
-                return -1;
+        } else if (UNLIKELY(fill_scalar(message, field, source, record, &p) < 0)) {
+            return -1;
         }
     }
     return 0;
 }
 
-/* Validation has made the class's table ready. */
-static PyObject *build_message(PyTypeObject *cls, Source *source, Slice records)
+PyObject *build_message(PyTypeObject *cls, Source *source, Slice records)
 {
     Message *message = allocate_message(cls);
     if (message == NULL)
@@ -305,79 +296,13 @@ static PyObject *build_message(PyTypeObject *cls, Source *source, Slice records)
     return (PyObject *)message;
 }
 
-PyObject *decode_message(PyTypeObject *cls, PyObject *bytes, int max_depth)
+PyObject *decode_message(State *state, PyTypeObject *cls, PyObject *input, int max_depth)
 {
-    Table *table = ready_table((PyObject *)cls);
-    Source *source = table ? validate(table, bytes, max_depth) : NULL;
+    Table *table = ready_table(state, (PyObject *)cls);
+    Source *source = table ? validate(table, input, max_depth) : NULL;
     if (source == NULL)
         return NULL;
-    PyObject *message = build_message(cls, source, bytes_slice(source->bytes));
+    PyObject *message = build_message(cls, source, whole_slice(source));
     release_source(source);
     return message;
-}
-
-/* ---- Merging into a message that is in use ---- */
-
-static int merge_records(Message *message, Source *source, Slice records);
-
-static int merge_child(Message *message, const Field *field, Source *source, Slice records)
-{
-    PyObject *child = read_field(message, field);
-    if (child != Py_None) {
-        int status = child ? merge_records((Message *)child, source, records) : -1;
-        Py_XDECREF(child);
-        return status;
-    }
-    Py_DECREF(child);
-    if ((child = build_message(field->child->cls, source, records)) == NULL)
-        return -1;
-    store_cell(message, field, child);
-    return 0;
-}
-
-static int extend_container(Message *message, const Field *field, Source *source, Slice record)
-{
-    PyObject *container = read_field(message, field), *items = NULL;
-    int status = -1;
-    if (container && field->shape == MAP)
-        status = add_entries(container, field, source, record);
-    else if (container && (items = build_list(field, source, record)))
-        status = PyList_SetSlice(container, PY_SSIZE_T_MAX, PY_SSIZE_T_MAX, items);
-    Py_XDECREF(items);
-    Py_XDECREF(container);
-    return status;
-}
-
-static int merge_records(Message *message, Source *source, Slice records)
-{
-    int status = 0;
-    for (const Byte *p = records.start; status >= 0 && p < records.end;) {
-        const Byte *record = p;
-        uint32_t tag = take_tag(&p);
-        const Field *field = find_field(table_of(message), tag >> 3);
-        if ((status = set_aside(message, field, source, tag, record, &p)) != 0)
-            continue;
-        if (!field->lazy) {
-            PyObject *value = take_scalar(field, &p);
-            if (value == NULL)
-                return -1;
-            store_cell(message, field, value);
-        } else if (field->shape == SINGULAR) {
-            status = merge_child(message, field, source, take_value(&p, tag & 7));
-        } else {
-            take_value(&p, tag & 7);
-            status = extend_container(message, field, source, (Slice){record, p});
-        }
-    }
-    return status < 0 ? -1 : 0;
-}
-
-int merge_message(Message *message, PyObject *bytes, int max_depth)
-{
-    Source *source = validate(table_of(message), bytes, max_depth);
-    if (source == NULL)
-        return -1;
-    int status = merge_records(message, source, bytes_slice(source->bytes));
-    release_source(source);
-    return status;
 }

@@ -12,14 +12,17 @@
 #define LONGEST_CACHED 1000
 #define TREES_AT_ONCE 16
 
+/* Values of this size are copied once, into the result, and not into the buffer first. */
+#define LEAST_PIECE 4096
+
 static int put_fields(Output *out, Message *message, const Table *table, int depth);
 
 /* The converter's plain form of `value`. Its refusal leaves the wording to Python. */
 static NOINLINE PyObject *convert(const Field *field, PyObject *value)
 {
-    PyObject *plain = call_python("convert", "(ON)", field->spec, Py_NewRef(value));
+    PyObject *plain = call_python(field->state, "convert", "(ON)", field->spec, Py_NewRef(value));
     if (plain == NULL)
-        clear_if_protosmith_error();
+        clear_if_protosmith_error(field->state);
     return plain;
 }
 
@@ -41,11 +44,12 @@ INLINE int bits_of(const Field *field, PyObject *value, uint64_t *raw)
     return status;
 }
 
-INLINE int put_text(Output *out, const Field *field, const void *data, Py_ssize_t size)
+INLINE int put_text(Output *out, const Field *field, PyObject *owner, const void *data,
+                    Py_ssize_t size)
 {
     if (size == 0 && field->implicit)
         return 0;
-    return put_delimited(out, field, (Slice){data, (const Byte *)data + size});
+    return put_delimited(out, field, owner, (Slice){data, (const Byte *)data + size});
 }
 
 /* Anything but ASCII for a string field, and anything but bytes for a bytes field. */
@@ -64,7 +68,7 @@ static NOINLINE int put_other_text(Output *out, const Field *field, PyObject *va
         Py_SETREF(plain, PyUnicode_AsEncodedString(plain, "utf-8", "surrogateescape"));
     if (plain == NULL)
         return -1;
-    int status = put_text(out, field, PyBytes_AS_STRING(plain), PyBytes_GET_SIZE(plain));
+    int status = put_text(out, field, plain, PyBytes_AS_STRING(plain), PyBytes_GET_SIZE(plain));
     Py_DECREF(plain);
     return status;
 }
@@ -75,7 +79,9 @@ INLINE int put_child(Output *out, const Field *field, PyObject *child, int depth
     if (UNLIKELY(depth == 0) || put_child_end(out, field, &mark) < 0)
         return -1;
     Py_INCREF(child);
-    int status = put_fields(out, (Message *)child, field->child, depth - 1);
+    int status = allow_signals(field->state) < 0
+                     ? -1
+                     : put_fields(out, (Message *)child, field->child, depth - 1);
     Py_DECREF(child);
     return status < 0 ? -1 : put_child_start(out, field, mark);
 }
@@ -84,14 +90,15 @@ INLINE int put_record(Output *out, const Field *field, PyObject *value, int dept
 {
     if (field->kind == STRING_KIND) {
         if (LIKELY(PyUnicode_CheckExact(value) && PyUnicode_IS_COMPACT_ASCII(value)))
-            return put_text(out, field, (PyASCIIObject *)value + 1, PyUnicode_GET_LENGTH(value));
+            return put_text(out, field, NULL, (PyASCIIObject *)value + 1,
+                            PyUnicode_GET_LENGTH(value));
         return put_other_text(out, field, value);
     }
     if (field->kind == MESSAGE_KIND)
         return LIKELY(is_instance(value, field->cls)) ? put_child(out, field, value, depth) : -1;
     if (field->kind == BYTES_KIND) {
         if (LIKELY(PyBytes_CheckExact(value)))
-            return put_text(out, field, PyBytes_AS_STRING(value), PyBytes_GET_SIZE(value));
+            return put_text(out, field, value, PyBytes_AS_STRING(value), PyBytes_GET_SIZE(value));
         return put_other_text(out, field, value);
     }
     uint64_t raw;
@@ -205,6 +212,9 @@ static NOINLINE int put_dict(Output *out, const Field *field, PyObject *dict, in
         Py_INCREF(item->pair.value);
     }
     int status = 0;
+    size_t least_piece = out->least_piece;
+    if (out->deterministic)
+        out->least_piece = SIZE_MAX;
     for (out->item_count += count; out->item_count > base;) {
         Item item = out->items[--out->item_count];
         if (status == 0)
@@ -212,6 +222,7 @@ static NOINLINE int put_dict(Output *out, const Field *field, PyObject *dict, in
         Py_DECREF(item.pair.key);
         Py_DECREF(item.pair.value);
     }
+    out->least_piece = least_piece;
     if (status == 0 && out->deterministic)
         status = settle_entries(out, field, written(out) - mark, count);
     return status;
@@ -222,7 +233,7 @@ static NOINLINE int put_unopened(Output *out, const Field *field, Source *source
 {
     Slice span = span_slice(source, cell);
     if (LIKELY(may_copy(out, source, span, depth)))
-        return put_bytes(out, span.start, slice_size(span));
+        return put_owned(out, source->owner, span);
     /* The rewriter may have to make a table ready, which runs Python code. */
     int status = put_rewritten(out, field, retain_source(source), span, depth);
     release_source(source);
@@ -241,12 +252,12 @@ INLINE int put_container(Output *out, const Field *field, PyObject *container, i
     return status;
 }
 
-/* For a cell that is not unset. What it holds was checked when it was stored. */
+/* For a cell that is not unset. Only a slot can hold what was never checked. */
 INLINE int put_cell(Output *out, Message *message, const Step *step, Cell cell, int depth)
 {
     Byte *cursor = out->cursor;
     int64_t number;
-    if (step->put == PUT_STRING) {
+    if (step->put == PUT_STRING && LIKELY(PyUnicode_CheckExact(cell.object))) {
         size_t size = (size_t)PyUnicode_GET_LENGTH(cell.object);
         const Byte *data = (const Byte *)((PyASCIIObject *)cell.object + 1);
         if (UNLIKELY(!PyUnicode_IS_COMPACT_ASCII(cell.object) || !has_room(out, size + HEAD_ROOM)))
@@ -257,7 +268,8 @@ INLINE int put_cell(Output *out, Message *message, const Step *step, Cell cell, 
         return 0;
     }
     if (step->put == PUT_VARINT &&
-        LIKELY(read_compact_int(cell.object, &number) && has_room(out, HEAD_ROOM))) {
+        LIKELY(Py_IS_TYPE(cell.object, step->type) && read_compact_int(cell.object, &number) &&
+               (number >= 0 || !step->is_unsigned) && has_room(out, HEAD_ROOM))) {
         if (LIKELY(number != 0) || !step->implicit)
             out->cursor = push_tag_word(push_varint(cursor, (uint64_t)number), step->tag_word,
                                         step->tag_size);
@@ -292,7 +304,7 @@ static int put_fields(Output *out, Message *message, const Table *table, int dep
             step = &member->step;
         }
         missing -= step->required;
-        /* Only the collector's hooks can reach a message that still has empty cells. */
+        /* A slot can be emptied, and the collector's hooks can reach a half-made message. */
         if (LIKELY(cell.bits) && put_cell(out, message, step, cell, depth) < 0)
             return -1;
     }
@@ -304,27 +316,47 @@ int put_message(Output *out, Message *message, int depth)
     return put_fields(out, message, table_of(message), depth);
 }
 
+typedef PyObject *(*Result)(const Output *out);
+
 /* Closes the output. Returns NULL without an exception if writing had stopped without one. */
-static PyObject *finish(Output *out, int status)
+INLINE PyObject *finish(Output *out, Result result_of, int status)
 {
     if (status == 0 && written(out) > MAX_SIZE)
         status = refuse_size(out->root);
-    PyObject *bytes =
-        status < 0 ? NULL
-                   : PyBytes_FromStringAndSize((const char *)out->cursor, (Py_ssize_t)written(out));
+    PyObject *result = status < 0 ? NULL : result_of(out);
     close_output(out);
-    return bytes;
+    return result;
+}
+
+/* `fallback` names the Python function that does the same job. */
+static PyObject *encode_as(Result result_of, const char *fallback, Message *message,
+                           EncodeOptions options)
+{
+    Output out;
+    open_output(&out, table_of(message), options.partial, options.deterministic);
+    out.least_piece = LEAST_PIECE;
+    PyObject *result = finish(&out, result_of, put_message(&out, message, options.max_depth));
+    if (result || PyErr_Occurred())
+        return result;
+    return call_python(table_of(message)->state, fallback, "(Oiii)", message, options.partial,
+                       options.deterministic, options.max_depth);
 }
 
 PyObject *encode_message(Message *message, EncodeOptions options)
 {
-    Output out;
-    open_output(&out, table_of(message), options.partial, options.deterministic);
-    PyObject *bytes = finish(&out, put_message(&out, message, options.max_depth));
-    if (bytes || PyErr_Occurred())
-        return bytes;
-    return call_python("encode", "(Oiii)", message, options.partial, options.deterministic,
-                       options.max_depth);
+    return encode_as(output_as_bytes, "encode", message, options);
+}
+
+PyObject *encode_in_parts(Message *message, EncodeOptions options)
+{
+    return encode_as(output_as_parts, "encode_in_parts", message, options);
+}
+
+static PyObject *output_size(const Output *out) { return PyLong_FromSize_t(written(out)); }
+
+PyObject *encoded_size(Message *message, EncodeOptions options)
+{
+    return encode_as(output_size, "encoded_size", message, options);
 }
 
 PyObject *encode_field(Message *message, const Field *field)
@@ -333,10 +365,11 @@ PyObject *encode_field(Message *message, const Field *field)
     open_output(&out, table_of(message), true, false);
     Cell cell = message->cells[field->cell];
     PyObject *bytes =
-        finish(&out, cell.bits ? put_cell(&out, message, &field->step, cell, DEFAULT_DEPTH) : 0);
+        finish(&out, output_as_bytes,
+               cell.bits ? put_cell(&out, message, &field->step, cell, DEFAULT_DEPTH) : 0);
     if (bytes || PyErr_Occurred())
         return bytes;
-    return call_python("field_records", "(OO)", message, field->spec);
+    return call_python(field->state, "field_records", "(OO)", message, field->spec);
 }
 
 Source *join_records(const Field *field, Source *source, Cell span)
@@ -344,7 +377,8 @@ Source *join_records(const Field *field, Source *source, Cell span)
     Output out;
     open_output(&out, field->child, true, false);
     PyObject *bytes =
-        finish(&out, put_rewritten(&out, field, source, span_slice(source, span), DEPTH_CEILING));
+        finish(&out, output_as_bytes,
+               put_rewritten(&out, field, source, span_slice(source, span), DEPTH_CEILING));
     if (bytes == NULL)
         return NULL;
     Facts facts = source->facts;

@@ -23,8 +23,18 @@ typedef union {
     } pair;
 } Item;
 
+/* A large value, which is not copied into the buffer but joined to it at the end. */
+typedef struct {
+    PyObject *owner; /* owned: bytes or a memoryview */
+    Slice value;
+    size_t buffered; /* how many of the buffer's bytes come after it */
+} Piece;
+
 typedef struct {
     Byte *cursor, *start, *end;
+    /* From the last to the first. None is made unless `least_piece` is lowered. */
+    Piece *pieces;
+    size_t piece_count, piece_bytes, least_piece;
     bool partial, deterministic;
     const Table *root;
     /* A stack that moves when it grows, so walks hold indexes into it. */
@@ -36,6 +46,9 @@ void open_output(Output *out, const Table *root, bool partial, bool deterministi
 void close_output(Output *out);
 int grow_output(Output *out, size_t size);
 int grow_items(Output *out, size_t count);
+int put_piece(Output *out, PyObject *owner, Slice value);
+PyObject *output_as_bytes(const Output *out);
+PyObject *output_as_parts(const Output *out); /* a list of bytes and memoryviews */
 int refuse_size(const Table *table);
 
 /* encode.c */
@@ -45,10 +58,11 @@ int put_message(Output *out, Message *message, int depth);
 int put_rewritten(Output *out, const Field *field, const Source *source, Slice span, int depth);
 
 /* entries.c: merges the repeated keys of the `size` bytes of entries just written, as a
- * dict would, and sorts them if the output is deterministic. */
+ * dict would, and sorts them if the output is deterministic. They must hold no Piece. */
 int settle_entries(Output *out, const Field *field, size_t size, size_t count);
 
-INLINE size_t written(const Output *out) { return (size_t)(out->end - out->cursor); }
+INLINE size_t buffered(const Output *out) { return (size_t)(out->end - out->cursor); }
+INLINE size_t written(const Output *out) { return buffered(out) + out->piece_bytes; }
 
 INLINE bool has_room(const Output *out, size_t size)
 {
@@ -129,8 +143,19 @@ INLINE int put_bytes(Output *out, const void *data, size_t size)
     return 0;
 }
 
-INLINE int put_delimited(Output *out, const Field *field, Slice value)
+/* The same, for bytes that `owner` keeps unchanged. */
+INLINE int put_owned(Output *out, PyObject *owner, Slice value)
 {
+    if (UNLIKELY(slice_size(value) >= out->least_piece))
+        return put_piece(out, owner, value);
+    return put_bytes(out, value.start, slice_size(value));
+}
+
+/* `owner` is as for put_owned, or NULL. */
+INLINE int put_delimited(Output *out, const Field *field, PyObject *owner, Slice value)
+{
+    if (UNLIKELY(slice_size(value) >= out->least_piece) && owner)
+        return put_piece(out, owner, value) < 0 ? -1 : put_head(out, field, slice_size(value));
     if (reserve(out, slice_size(value) + HEAD_ROOM) < 0)
         return -1;
     out->cursor = push_tag(push_delimited(out->cursor, value), field);

@@ -88,44 +88,54 @@ INLINE int stack_records(Output *out, const Source *source, const Table *table, 
     return 0;
 }
 
-/* Keeps, of each oneof, only the records since it last changed member. */
-static NOINLINE void drop_displaced(Output *out, const Table *table, size_t first)
+/* Zeroed counters just above the stack, which last until the next push. NULL on failure. */
+static uint32_t *spare_counters(Output *out, size_t above, size_t count)
 {
-    enum { UNSEEN = UNKNOWN_INDEX, CLOSED };
-    for (uint32_t i = 0; i < table->oneof_count; i++)
-        table->fields[table->field_count + i].scratch = UNSEEN;
+    if (reserve_items(out, above + count * sizeof(uint32_t) / sizeof(Item) + 1) < 0)
+        return NULL;
+    return memset(out->items + out->item_count + above, 0, count * sizeof(uint32_t));
+}
+
+/* Keeps, of each oneof, only the records since it last changed member. */
+static NOINLINE int drop_displaced(Output *out, const Table *table, size_t first)
+{
+    enum { CLOSED = UNKNOWN_INDEX + 1 };
+    uint32_t *latest = spare_counters(out, 0, table->oneof_count); /* a member's index, plus one */
+    if (latest == NULL)
+        return -1;
     size_t kept = out->item_count;
     for (size_t i = out->item_count; i-- > first;) {
         uint32_t index = index_of(out->items[i]);
-        Field *oneof = index == UNKNOWN_INDEX ? NULL : table->fields[index].oneof;
-        if (oneof)
-            oneof->scratch = oneof->scratch == UNSEEN || oneof->scratch == index ? index : CLOSED;
-        if (!oneof || oneof->scratch != CLOSED)
+        const Field *oneof = index == UNKNOWN_INDEX ? NULL : table->fields[index].oneof;
+        uint32_t *member = oneof ? &latest[oneof->index - table->field_count] : NULL;
+        if (member)
+            *member = *member == 0 || *member == index + 1 ? index + 1 : CLOSED;
+        if (!member || *member != CLOSED)
             out->items[--kept] = out->items[i];
     }
     memmove(out->items + first, out->items + kept, (out->item_count - kept) * sizeof(Item));
     out->item_count -= kept - first;
+    return 0;
 }
 
 static NOINLINE int count_sort(Output *out, const Table *table, size_t first)
 {
     size_t count = out->item_count - first;
-    if (reserve_items(out, count) < 0)
+    uint32_t *places = spare_counters(out, count, table->field_count);
+    if (places == NULL)
         return -1;
     Item *items = out->items + first, *copy = memcpy(items + count, items, count * sizeof(Item));
-    for (uint32_t i = 0; i < table->field_count; i++)
-        table->fields[i].scratch = 0;
     for (size_t i = 0; i < count; i++)
         if (index_of(copy[i]) != UNKNOWN_INDEX)
-            table->fields[index_of(copy[i])].scratch++;
+            places[index_of(copy[i])]++;
     uint32_t position = 0;
     for (uint32_t i = 0; i < table->field_count; i++) {
-        position += table->fields[i].scratch;
-        table->fields[i].scratch = position - table->fields[i].scratch;
+        position += places[i];
+        places[i] = position - places[i];
     }
     for (size_t i = 0; i < count; i++) {
         uint32_t index = index_of(copy[i]);
-        items[index == UNKNOWN_INDEX ? position++ : table->fields[index].scratch++] = copy[i];
+        items[index == UNKNOWN_INDEX ? position++ : places[index]++] = copy[i];
     }
     return 0;
 }
@@ -159,10 +169,12 @@ INLINE uint64_t number_in(const Field *field, const Byte *p)
     return canonical_number(field, take_number(&p, field->wire_type));
 }
 
-INLINE int put_scalar(Output *out, const Field *field, Slice value)
+INLINE int put_scalar(Output *out, const Source *source, const Field *field, Slice value)
 {
     if (field->wire_type == LENGTH)
-        return value.start == value.end && field->implicit ? 0 : put_delimited(out, field, value);
+        return value.start == value.end && field->implicit
+                   ? 0
+                   : put_delimited(out, field, source->owner, readable(source, value));
     uint64_t raw = number_in(field, value.start);
     return raw == 0 && field->implicit ? 0 : put_number(out, field, raw);
 }
@@ -192,7 +204,7 @@ INLINE int put_packable(Output *out, const Source *source, const Field *field, R
     for (size_t i = range.end; i-- > range.first;) {
         Slice run = slice_of(out->items[i]);
         bool copy = copies && form_of(out->items[i]) == PACKED_RUN;
-        if ((copy ? put_bytes(out, run.start, slice_size(run)) : put_numbers(out, field, run)) < 0)
+        if ((copy ? put_owned(out, source->owner, run) : put_numbers(out, field, run)) < 0)
             return -1;
     }
     return field->packed && written(out) > mark ? put_head(out, field, written(out) - mark) : 0;
@@ -208,8 +220,7 @@ INLINE int put_child(Output *out, const Source *source, const Field *field, Rang
     int status;
     if (parts.end - parts.first == 1 &&
         may_copy(out, source, slice_of(out->items[parts.first]), depth - 1))
-        status = put_bytes(out, out->items[parts.first].record.start,
-                           out->items[parts.first].record.size);
+        status = put_owned(out, source->owner, slice_of(out->items[parts.first]));
     else
         status = put_records(out, source, field->child, parts, depth - 1);
     return status < 0 ? -1 : put_child_start(out, field, mark);
@@ -218,17 +229,21 @@ INLINE int put_child(Output *out, const Source *source, const Field *field, Rang
 INLINE int put_items(Output *out, const Source *source, const Field *field, Range range, int depth)
 {
     if (!field->lazy)
-        return put_scalar(out, field, slice_of(out->items[range.end - 1]));
+        return put_scalar(out, source, field, slice_of(out->items[range.end - 1]));
     if (field->packable)
         return put_packable(out, source, field, range);
     size_t mark = written(out), step = field->shape == SINGULAR ? range.end - range.first : 1;
+    size_t least_piece = out->least_piece;
+    if (field->shape == MAP)
+        out->least_piece = SIZE_MAX;
     for (size_t i = range.end; i > range.first; i -= step) {
         int status = field->kind == MESSAGE_KIND
                          ? put_child(out, source, field, (Range){i - step, i}, depth)
-                         : put_delimited(out, field, slice_of(out->items[i - 1]));
+                         : put_scalar(out, source, field, slice_of(out->items[i - 1]));
         if (status < 0)
             return -1;
     }
+    out->least_piece = least_piece;
     return field->shape == MAP
                ? settle_entries(out, field, written(out) - mark, range.end - range.first)
                : 0;
@@ -273,13 +288,14 @@ static int put_records(Output *out, const Source *source, const Table *table, Ra
                        int depth)
 {
     size_t first = out->item_count;
-    if (table->is_entry && stack_entry_defaults(out, table) < 0)
+    if (allow_signals(table->state) < 0 ||
+        (table->is_entry && stack_entry_defaults(out, table) < 0))
         return -1;
     for (size_t i = parts.first; i < parts.end; i++)
         if (stack_records(out, source, table, slice_of(out->items[i])) < 0)
             return -1;
-    if (table->oneof_count && out->item_count - first > 1)
-        drop_displaced(out, table, first);
+    if (table->oneof_count && out->item_count - first > 1 && drop_displaced(out, table, first) < 0)
+        return -1;
     if (sort_items(out, table, first) < 0 ||
         (table->is_entry && put_absent_value(out, source, table, first, depth) < 0))
         return -1;

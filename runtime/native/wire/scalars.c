@@ -1,30 +1,33 @@
 /* The parts of scalar conversion that are too long to inline. */
 #include "wire/scalars.h"
 
-PyObject *small_ints[SMALL_INT_COUNT];
-
-PyObject *make_small_int(uint64_t value)
+PyObject *make_small_int(State *state, uint64_t value)
 {
-    small_ints[value] = PyLong_FromLong((long)value);
-    return Py_XNewRef(small_ints[value]);
+    state->small_ints[value] = PyLong_FromLong((long)value);
+    return Py_XNewRef(state->small_ints[value]);
 }
 
-PyObject *find_member(const Field *field, int32_t number)
+static int compare_numbers(const void *a, const void *b)
 {
-    PyObject *key = PyLong_FromLong(number);
-    if (key == NULL) {
-        PyErr_Clear();
-        return NULL;
-    }
-    PyObject *member = PyDict_GetItem(field->members, key);
-    Py_DECREF(key);
-    return member;
+    return ((int32_t)load32(a) > (int32_t)load32(b)) - ((int32_t)load32(a) < (int32_t)load32(b));
+}
+
+bool declares(const Field *field, int32_t number)
+{
+    Slice numbers = bytes_slice(field->numbers);
+    return bsearch(&number, numbers.start, slice_size(numbers) / 4, 4, compare_numbers) != NULL;
 }
 
 PyObject *make_member(const Field *field, int32_t number)
 {
-    PyObject *member = find_member(field, number);
-    return member ? Py_NewRef(member) : PyObject_CallFunction(field->cls, "i", (int)number);
+    PyObject *key = PyLong_FromLong(number);
+    if (key == NULL)
+        return NULL;
+    PyObject *member = Py_XNewRef(PyDict_GetItem(field->members, key));
+    if (member == NULL)
+        member = PyObject_CallOneArg(field->cls, key);
+    Py_DECREF(key);
+    return member;
 }
 
 bool is_stray(const Field *field, Slice value)

@@ -2,26 +2,22 @@
 #ifndef PROTOSMITH_SCALARS_H
 #define PROTOSMITH_SCALARS_H
 
-#include <math.h>
-
 #include "wire/wire.h"
 
-#define SMALL_INT_COUNT 4096
+#include <math.h>
+
 /* The least magnitude that rounds to infinity in 32 bits. */
 #define FLOAT_OVERFLOW 0x1.ffffffp127
 
-/* Each is made on first use, and kept. */
-extern PyObject *small_ints[SMALL_INT_COUNT];
-
-PyObject *make_small_int(uint64_t value);
-PyObject *find_member(const Field *field, int32_t number); /* borrowed; NULL if undeclared */
+PyObject *make_small_int(State *state, uint64_t value);
+bool declares(const Field *field, int32_t number); /* needs no interpreter lock */
 PyObject *make_member(const Field *field, int32_t number);
 /* Whether one value, or a map's entry, has a number that its closed enum lacks. */
 bool is_stray(const Field *field, Slice value);
 bool large_int_bits(const Field *field, PyObject *value, uint64_t *raw);
 
 /* strings.c */
-PyObject *make_string(Slice text, bool verified);
+PyObject *make_string(State *state, Slice text, bool verified);
 PyObject *make_valid_string(Slice text);
 bool has_surrogates(PyObject *text);
 /* Writes a compact string backwards, at most 4 bytes a character; NULL for a surrogate. */
@@ -57,16 +53,17 @@ INLINE uint32_t narrow_float(double value)
     return (uint32_t)(wide >> 63) << 31 | 0xFFu << 23 | (payload ? payload : 0x400000);
 }
 
-INLINE PyObject *make_unsigned(uint64_t value)
+INLINE PyObject *make_unsigned(State *state, uint64_t value)
 {
     if (LIKELY(value < SMALL_INT_COUNT))
-        return LIKELY(small_ints[value]) ? Py_NewRef(small_ints[value]) : make_small_int(value);
+        return LIKELY(state->small_ints[value]) ? Py_NewRef(state->small_ints[value])
+                                                : make_small_int(state, value);
     return value >> 63 ? PyLong_FromUnsignedLongLong(value) : PyLong_FromLongLong((int64_t)value);
 }
 
-INLINE PyObject *make_signed(int64_t value)
+INLINE PyObject *make_signed(State *state, int64_t value)
 {
-    return LIKELY(value >= 0) ? make_unsigned((uint64_t)value) : PyLong_FromLongLong(value);
+    return LIKELY(value >= 0) ? make_unsigned(state, (uint64_t)value) : PyLong_FromLongLong(value);
 }
 
 /* Borrowed; NULL if the number is undeclared or not small. */
@@ -80,7 +77,7 @@ INLINE PyObject *small_member(const Field *field, uint64_t number)
 
 INLINE bool is_declared(const Field *field, uint64_t raw)
 {
-    return small_member(field, raw) || find_member(field, (int32_t)raw);
+    return small_member(field, raw) || declares(field, (int32_t)raw);
 }
 
 INLINE PyObject *make_number(const Field *field, uint64_t raw)
@@ -92,16 +89,16 @@ INLINE PyObject *make_number(const Field *field, uint64_t raw)
         return PyFloat_FromDouble(widen_float((uint32_t)raw));
     case INT32_KIND:
     case SFIXED32_KIND:
-        return make_signed((int32_t)raw);
+        return make_signed(field->state, (int32_t)raw);
     case INT64_KIND:
     case SFIXED64_KIND:
-        return make_signed((int64_t)raw);
+        return make_signed(field->state, (int64_t)raw);
     case UINT32_KIND:
-        return make_unsigned((uint32_t)raw);
+        return make_unsigned(field->state, (uint32_t)raw);
     case SINT32_KIND:
-        return make_signed(unzigzag((uint32_t)raw));
+        return make_signed(field->state, unzigzag((uint32_t)raw));
     case SINT64_KIND:
-        return make_signed(unzigzag(raw));
+        return make_signed(field->state, unzigzag(raw));
     case BOOL_KIND:
         return Py_NewRef(raw ? Py_True : Py_False);
     case ENUM_KIND: {
@@ -109,14 +106,14 @@ INLINE PyObject *make_number(const Field *field, uint64_t raw)
         return LIKELY(member) ? Py_NewRef(member) : make_member(field, (int32_t)raw);
     }
     default:
-        return make_unsigned(raw);
+        return make_unsigned(field->state, raw);
     }
 }
 
 INLINE PyObject *make_text(const Field *field, Slice text)
 {
     if (field->kind == STRING_KIND)
-        return make_string(text, field->verified);
+        return make_string(field->state, text, field->verified);
     return PyBytes_FromStringAndSize((const char *)text.start, text.end - text.start);
 }
 

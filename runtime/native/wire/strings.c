@@ -73,15 +73,9 @@ static NOINLINE PyObject *make_uncached(Slice text, bool verified)
 
 /* Names, keys and labels repeat, so recent short ASCII strings are shared: that saves
  * their memory and their hashing. A slot holds the last string that hashed to it. */
-#define CACHE_SLOTS 2048
 #define LONGEST_CACHED 32
 
-static struct {
-    uint64_t hash;
-    PyObject *string;
-} cache[CACHE_SLOTS];
-
-PyObject *make_string(Slice text, bool verified)
+PyObject *make_string(State *state, Slice text, bool verified)
 {
     size_t size = slice_size(text);
     if (size > LONGEST_CACHED)
@@ -91,9 +85,9 @@ PyObject *make_string(Slice text, bool verified)
     if ((a | b | c | d) & HIGH_BITS)
         return make_uncached(text, verified);
     uint64_t hash = mix_hash(mix_hash(size, a) + b * 31, c + d * 127);
-    size_t slot = hash % CACHE_SLOTS;
-    PyObject *known = cache[slot].string;
-    if (cache[slot].hash == hash && known && (size_t)PyUnicode_GET_LENGTH(known) == size) {
+    size_t slot = hash % STRING_SLOTS;
+    PyObject *known = state->strings[slot].string;
+    if (state->strings[slot].hash == hash && known && (size_t)PyUnicode_GET_LENGTH(known) == size) {
         /* A string's header, like that of bytes, is long enough for early loads. */
         const Byte *end = ascii_data(known) + size;
         if (!((tail_word(end, size, 0) ^ a) | (tail_word(end, size, 1) ^ b) |
@@ -102,8 +96,8 @@ PyObject *make_string(Slice text, bool verified)
     }
     PyObject *string = make_ascii(text);
     if (string) {
-        cache[slot].hash = hash;
-        Py_XSETREF(cache[slot].string, Py_NewRef(string));
+        state->strings[slot].hash = hash;
+        Py_XSETREF(state->strings[slot].string, Py_NewRef(string));
     }
     return string;
 }

@@ -1,17 +1,22 @@
 /* The one walk over untrusted bytes. It makes no objects, and notes the Facts that let
  * later steps trust, copy or skip those bytes.
  *
- * Functions here return the position after what they checked, or NULL. That position may
- * lie past the end of the enclosing message, which the caller then refuses. */
+ * Functions here return the position after what they checked, or NULL. Those that start at a
+ * value need at least one byte of it. A large input is walked without the interpreter lock. */
 #include "wire/scalars.h"
 
 /* Hashes of map keys that are remembered at once, in all and for one map. */
 #define KEY_SLOTS 512
 #define MOST_KEYS 128
 
+#define PAUSE_BYTES (64 << 20)
+
 typedef struct {
+    const Source *source;
     const Byte *data;
     Facts facts;
+    PyThreadState *thread; /* while the lock is let go */
+    size_t next_pause;     /* the offset at which signals are next looked at */
     int least_depth;
     /* After a fault: the way to it, innermost first, and the state it was met in. */
     PyObject *trail;
@@ -34,12 +39,37 @@ INLINE void mark_odd(Walk *walk, const Byte *p)
     walk->facts.odd_end = Py_MAX(walk->facts.odd_end, offset + 1);
 }
 
+/* ---- The interpreter lock ---- */
+
+static void take_lock(Walk *walk)
+{
+    if (walk->thread)
+        PyEval_RestoreThread(walk->thread);
+    walk->thread = NULL;
+}
+
+INLINE void drop_lock(Walk *walk)
+{
+    walk->thread = walk->source->size >= LEAST_UNLOCKED ? PyEval_SaveThread() : NULL;
+}
+
+/* Runs Python, for signals and to make a table ready. On failure it keeps the lock. */
+static NOINLINE bool pause_walk(Walk *walk, Table *table, const Byte *p)
+{
+    take_lock(walk);
+    if (PyErr_CheckSignals() < 0 || ensure_ready(table) < 0)
+        return false;
+    walk->next_pause = (size_t)(p - walk->data) + PAUSE_BYTES;
+    drop_lock(walk);
+    return true;
+}
+
 /* ---- Values ---- */
 
-INLINE const Byte *read_varint(const Byte *p, int longest, uint64_t *value)
+INLINE const Byte *read_varint(const Byte *p, const Byte *end, int longest, uint64_t *value)
 {
     uint64_t result = 0;
-    for (int i = 0; i < longest; i++) {
+    for (int i = 0; i < longest && p + i < end; i++) {
         result |= (uint64_t)(p[i] & 0x7F) << (7 * i);
         if (p[i] < 0x80)
             return *value = result, p + i + 1;
@@ -50,7 +80,7 @@ INLINE const Byte *read_varint(const Byte *p, int longest, uint64_t *value)
 INLINE const Byte *read_tag(const Byte *p, const Byte *end, uint32_t *tag)
 {
     uint64_t value;
-    if (!(p = read_varint(p, 5, &value)) || p > end || value > UINT32_MAX || value < 8)
+    if (!(p = read_varint(p, end, 5, &value)) || value > UINT32_MAX || value < 8)
         return NULL;
     return *tag = (uint32_t)value, p;
 }
@@ -63,7 +93,7 @@ INLINE const Byte *read_length(Walk *walk, const Byte *p, const Byte *end, const
         p++;
     } else {
         const Byte *start = p;
-        if (!(p = read_varint(p, 5, &size)))
+        if (!(p = read_varint(p, end, 5, &size)))
             return NULL;
         if (UNLIKELY(p[-1] == 0))
             mark_odd(walk, start);
@@ -81,10 +111,11 @@ INLINE void note_stray(Walk *walk, const Byte *p)
 }
 
 /* Sets `odd` if the encoder would write other bytes for the value. */
-INLINE const Byte *check_number(Walk *walk, const Field *field, const Byte *p, bool *odd)
+INLINE const Byte *check_number(Walk *walk, const Field *field, const Byte *p, const Byte *end,
+                                bool *odd)
 {
     uint64_t value;
-    const Byte *after = read_varint(p, 10, &value);
+    const Byte *after = read_varint(p, end, 10, &value);
     if (after == NULL)
         return NULL;
     *odd = (after - p > 1 && after[-1] == 0) || (after - p == 10 && after[-1] > 1) ||
@@ -94,10 +125,10 @@ INLINE const Byte *check_number(Walk *walk, const Field *field, const Byte *p, b
     return after;
 }
 
-static const Byte *check_varint(Walk *walk, const Field *field, const Byte *p)
+static const Byte *check_varint(Walk *walk, const Field *field, const Byte *p, const Byte *end)
 {
     bool odd = false;
-    const Byte *after = check_number(walk, field, p, &odd);
+    const Byte *after = check_number(walk, field, p, end, &odd);
     if (odd)
         mark_odd(walk, p);
     return after;
@@ -125,7 +156,7 @@ static NOINLINE bool check_each_varint(Walk *walk, const Field *field, Slice run
 {
     for (const Byte *p = run.start; p < run.end;) {
         bool odd = false;
-        if (!(p = check_number(walk, field, p, &odd)))
+        if (!(p = check_number(walk, field, p, run.end, &odd)))
             return false;
         if (odd) {
             walk->facts.has_odd_packing = true;
@@ -146,7 +177,9 @@ INLINE const Byte *check_packed(Walk *walk, const Field *field, const Byte *p, c
         return slice_size(run) & (fixed_size(field) - 1) ? NULL : run.end;
     if (UNLIKELY(run.end[-1] >= 0x80))
         return NULL;
-    bool plain = field->kind != BOOL_KIND && !field->closed && are_short_varints(run);
+    bool plain = field->kind != BOOL_KIND && !field->closed &&
+                 (size_t)(run.start - walk->data) >= walk->source->head_size &&
+                 are_short_varints(run);
     return plain || check_each_varint(walk, field, run) ? run.end : NULL;
 }
 
@@ -168,14 +201,13 @@ static const Byte *check_unknown(Walk *walk, uint32_t tag, const Byte *p, const 
     uint64_t ignored;
     switch (tag & 7) {
     case VARINT:
-        p = read_varint(p, 10, &ignored);
-        return p && p <= end ? p : NULL;
+        return read_varint(p, end, 10, &ignored);
     case FIXED32:
         return end - p >= 4 ? p + 4 : NULL;
     case FIXED64:
         return end - p >= 8 ? p + 8 : NULL;
     case LENGTH:
-        return read_length(walk, p, end, &p) ? p : NULL;
+        return p < end && read_length(walk, p, end, &p) ? p : NULL;
     case START_GROUP:
         if (!descend(walk, depth))
             return NULL;
@@ -207,7 +239,7 @@ static bool check_set_item(Walk *walk, const Table *extensions, const Byte *p, i
     }
     if (field == NULL || field->child == NULL || message.start == NULL)
         return true;
-    return ensure_ready(field->child) == 0 &&
+    return (is_ready(field->child) || pause_walk(walk, field->child, p)) &&
            check_message(walk, field->child, message.start, message.end, depth - 1);
 }
 
@@ -223,7 +255,8 @@ static bool check_extension(Walk *walk, const Table *table, uint32_t tag, Slice 
         valid = check_message(walk, table->extensions, record.start, record.end, depth) != NULL;
     walk->facts = facts;
     /* The reference decoder finds the way from this record on. */
-    Py_CLEAR(walk->trail);
+    if (!valid)
+        Py_CLEAR(walk->trail);
     return valid;
 }
 
@@ -233,14 +266,14 @@ static NOINLINE const Byte *check_other(Walk *walk, const Table *table, const By
 {
     uint32_t tag;
     const Byte *p = read_tag(record, end, &tag);
-    if (p == NULL)
+    if (p == NULL || p == end)
         return NULL;
     const Field *field = find_field(table, tag >> 3);
     if (field != &no_field && accepts_tag(field, tag)) {
         mark_odd(walk, record);
         if (is_packed_tag(field, tag))
             return check_packed(walk, field, p, end);
-        return field->wire_type == VARINT ? check_varint(walk, field, p)
+        return field->wire_type == VARINT ? check_varint(walk, field, p, end)
                                           : check_unknown(walk, tag, p, end, depth);
     }
     if (table->is_entry)
@@ -272,6 +305,7 @@ static Py_ssize_t count_earlier(const Byte *start, const Byte *record, const Byt
 static NOINLINE const Byte *fail(Walk *walk, const Table *table, Slice message, const Byte *record,
                                  int depth, uint32_t group)
 {
+    take_lock(walk);
     if (PyErr_Occurred())
         return NULL;
     if (walk->trail == NULL) {
@@ -291,9 +325,10 @@ static NOINLINE const Byte *fail(Walk *walk, const Table *table, Slice message, 
 
 /* ---- Messages ---- */
 
-INLINE bool may_enter(Walk *walk, const Field *field, int depth)
+INLINE bool may_enter(Walk *walk, const Field *field, const Byte *p, int depth)
 {
-    return descend(walk, depth) && ensure_ready(field->child) == 0;
+    bool may_go_on = is_ready(field->child) && LIKELY((size_t)(p - walk->data) < walk->next_pause);
+    return descend(walk, depth) && (may_go_on || pause_walk(walk, field->child, p));
 }
 
 /* Whether the key that leads a valid entry may have come before in this map. */
@@ -304,7 +339,7 @@ INLINE bool may_repeat_key(Walk *walk, size_t first_key, uint64_t *filter, Slice
         return true;
     const Byte *p = entry.start;
     uint32_t tag = take_tag(&p);
-    uint32_t hash = (uint32_t)hash_slice(take_value(&p, tag & 7));
+    uint32_t hash = (uint32_t)hash_slice(readable(walk->source, take_value(&p, tag & 7)));
     uint64_t bit = UINT64_C(1) << (hash >> 26);
     bool found = false;
     if (*filter & bit)
@@ -313,6 +348,16 @@ INLINE bool may_repeat_key(Walk *walk, size_t first_key, uint64_t *filter, Slice
     *filter |= bit;
     walk->keys[walk->key_count++] = hash;
     return found;
+}
+
+/* Whether the field's tag comes next, with more after it. */
+INLINE bool starts_with_tag(const Field *field, const Byte *p, const Byte *end)
+{
+    if (end - p <= field->tag_size)
+        return false;
+    return field->tag_size == 1 ? *p == field->tag
+                                : memcmp(p, (const Byte *)(&field->tag_word + 1) - field->tag_size,
+                                         field->tag_size) == 0;
 }
 
 /* Checks a run of entries. `record` follows the one in hand, for the sake of a fault. */
@@ -330,12 +375,12 @@ static NOINLINE const Byte *check_map(Walk *walk, const Field *field, const Byte
             return NULL;
         if (!doubtful && (doubtful = may_repeat_key(walk, first_key, &filter, entry)))
             mark_odd(walk, *record);
-        p = entry.end + field->tag_size;
-        if (p > end || tail_word(p, field->tag_size, 0) != field->tag_word) {
+        if (!starts_with_tag(field, entry.end, end)) {
             walk->key_count = first_key;
             return entry.end;
         }
         *record = entry.end;
+        p = entry.end + field->tag_size;
     }
 }
 
@@ -345,20 +390,22 @@ INLINE const Byte *check_value(Walk *walk, const Field *field, const Byte **reco
     Slice value;
     if (field->check == CHECK_VARINT) {
         bool plain = *p < 0x80 && (Byte)(*p - field->plain_low) <= field->plain_span;
-        return LIKELY(plain) ? p + 1 : check_varint(walk, field, p);
+        return LIKELY(plain) ? p + 1 : check_varint(walk, field, p, end);
     }
     if (field->check <= CHECK_MESSAGE) {
         if (UNLIKELY(!(value.start = read_length(walk, p, end, &value.end))))
             return NULL;
         if (field->check == CHECK_MESSAGE)
-            return may_enter(walk, field, depth) &&
+            return may_enter(walk, field, p, depth) &&
                            check_message(walk, field->child, value.start, value.end, depth - 1)
                        ? value.end
                        : NULL;
         if (UNLIKELY(value.start == value.end) && field->implicit)
             mark_odd(walk, p);
-        return field->check == CHECK_BYTES || LIKELY(is_ascii(value)) || is_utf8(value) ? value.end
-                                                                                        : NULL;
+        return field->check == CHECK_BYTES || LIKELY(is_ascii(readable(walk->source, value))) ||
+                       is_utf8(value)
+                   ? value.end
+                   : NULL;
     }
     if (field->check <= CHECK_FIXED64) {
         if (UNLIKELY(end - p < (ptrdiff_t)fixed_size(field)))
@@ -376,7 +423,7 @@ INLINE const Byte *check_value(Walk *walk, const Field *field, const Byte **reco
         *record = entry;
         return p;
     }
-    return may_enter(walk, field, depth)
+    return may_enter(walk, field, p, depth)
                ? check_group(walk, field->child, p, end, depth - 1, field->number)
                : NULL;
 }
@@ -410,7 +457,7 @@ INLINE const Byte *check_records(Walk *walk, const Table *table, const Byte *p, 
                 mark_odd(walk, record);
             field = find_field(table, tag >> 3);
         }
-        if (LIKELY(tag == field->tag)) {
+        if (LIKELY(tag == field->tag && p < end)) {
             if (UNLIKELY(field->index < next_index || (seen & field->bits)))
                 mark_odd(walk, record);
             next_index = field->next_index;
@@ -426,8 +473,8 @@ INLINE const Byte *check_records(Walk *walk, const Table *table, const Byte *p, 
         if (UNLIKELY(p == NULL))
             return fail(walk, table, (Slice){start, end}, record, depth, group);
     }
-    if (UNLIKELY(p > end || group))
-        return fail(walk, table, (Slice){start, end}, p > end ? record : end, depth, group);
+    if (UNLIKELY(group))
+        return fail(walk, table, (Slice){start, end}, end, depth, group);
     check_complete(walk, table, seen, start);
     return p;
 }
@@ -444,21 +491,30 @@ static NOINLINE const Byte *check_group(Walk *walk, const Table *table, const By
     return check_records(walk, table, p, end, depth, group);
 }
 
-Source *validate(Table *table, PyObject *bytes, int max_depth)
+Source *validate(Table *table, PyObject *input, int max_depth)
 {
+    Source *source = new_source(input, (Facts){0});
+    if (source == NULL)
+        return NULL;
     Walk walk;
-    walk.data = (const Byte *)PyBytes_AS_STRING(bytes);
+    walk.source = source;
+    walk.data = source->data;
     walk.facts = (Facts){.odd_start = UINT32_MAX};
+    walk.next_pause = PAUSE_BYTES;
     walk.least_depth = max_depth;
     walk.trail = NULL;
     walk.key_count = 0;
-    if (check_message(&walk, table, walk.data, walk.data + PyBytes_GET_SIZE(bytes), max_depth)) {
-        walk.facts.depth = (uint16_t)(max_depth - walk.least_depth);
-        return new_source(bytes, walk.facts);
+    drop_lock(&walk);
+    bool valid = check_message(&walk, table, walk.data, walk.data + source->size, max_depth);
+    take_lock(&walk);
+    if (valid) {
+        source->facts = walk.facts;
+        source->facts.depth = (uint16_t)(max_depth - walk.least_depth);
+        return source;
     }
     if (!PyErr_Occurred())
-        Py_XDECREF(call_python("explain", "(OOiI)", bytes, walk.trail, walk.fault_depth,
-                               walk.fault_group));
+        Py_XDECREF(call_python(table->state, "explain", "(OOiI)", input, walk.trail,
+                               walk.fault_depth, walk.fault_group));
     Py_XDECREF(walk.trail);
-    return NULL;
+    return release_source(source), NULL;
 }

@@ -1,8 +1,8 @@
 /* Reading the wire format.
  *
- * All input lies in a bytes object, whose layout saves bounds checks: the NUL after the
- * data ends any varint, and the header before it lets a load that ends in the data start
- * up to 32 bytes early. Functions named `take_` and `skip_` trust validated bytes. */
+ * Some loads end at a value's end and start up to 32 bytes before that, which saves a branch on
+ * its size. The header of a bytes object allows that; for a Source's data, see `readable`.
+ * Functions named `take_` and `skip_` trust validated bytes. */
 #ifndef PROTOSMITH_WIRE_H
 #define PROTOSMITH_WIRE_H
 
@@ -195,6 +195,22 @@ INLINE size_t varint_size(uint64_t value)
 INLINE Slice span_slice(const Source *source, Cell span)
 {
     return (Slice){source->data + span_start(span), source->data + span_end(span)};
+}
+
+#define MARGIN 32
+
+INLINE Slice whole_slice(const Source *source)
+{
+    return (Slice){source->data, source->data + source->size};
+}
+
+/* The same bytes, in a place where MARGIN bytes before their end can be read. */
+INLINE Slice readable(const Source *source, Slice value)
+{
+    size_t end = (uintptr_t)value.end - (uintptr_t)source->data;
+    if (LIKELY(end >= source->head_size))
+        return value;
+    return (Slice){source->head + MARGIN + end - slice_size(value), source->head + MARGIN + end};
 }
 
 /* Whether whole records are exactly what the encoder would write for them. */

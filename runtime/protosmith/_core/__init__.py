@@ -8,6 +8,7 @@ from .buffers import (
     Reader,
     Writer,
     as_bytes,
+    lent,
     read_frame,
     read_prefix,
     read_up_to,
@@ -23,14 +24,21 @@ from .checks import (
     plain_elements,
     plain_or_same,
     refuse_class,
-    refuse_delete,
     refuse_keyword,
     refuse_positional,
     refuse_rival_members,
     wrong_container,
     wrong_type,
 )
-from .declarations import Declaration, FieldSpec, OneofSpec, field, oneof
+from .declarations import (
+    Declaration,
+    FieldSpec,
+    OneofSpec,
+    field,
+    is_reloaded,
+    oneof,
+    refuse_pickling,
+)
 from .enums import Enum, members_by_number, members_by_proto_name
 from .equality import same_floats, same_unknown, unknown_by_number
 from .errors import (
@@ -62,6 +70,7 @@ from .limits import (
 )
 from .required_fields import missing_required, missing_required_error
 from .tables import Field, Oneof, Table, json_name, table_of
+from .threads import cached, locks
 from .unknown_fields import UnknownField, parse_unknown
 from .walks import children, from_root
 from .wire_format import (
@@ -114,6 +123,7 @@ __all__ = [
     "Writer",
     "as_bytes",
     "brief",
+    "cached",
     "checked",
     "checked_choice",
     "checked_items",
@@ -122,7 +132,10 @@ __all__ = [
     "field",
     "format_path",
     "from_root",
+    "is_reloaded",
     "json_name",
+    "lent",
+    "locks",
     "members_by_number",
     "members_by_proto_name",
     "missing_required",
@@ -140,8 +153,8 @@ __all__ = [
     "read_up_to",
     "read_varint",
     "refuse_class",
-    "refuse_delete",
     "refuse_keyword",
+    "refuse_pickling",
     "refuse_positional",
     "refuse_rival_members",
     "same_floats",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import errno
 import io
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 from . import wire_format as wire
@@ -20,6 +21,8 @@ else:
 
 CHUNK = 1 << 20
 LONGEST_VARINT = 10
+# A message up to this size goes to a file in one call, which keeps appends whole.
+_LARGEST_WRITE = 16 * CHUNK
 
 
 class Reader(Protocol):
@@ -45,6 +48,14 @@ def as_bytes(data: Buffer) -> bytes:
     return data if type(data) is bytes else bytes(memoryview(data))
 
 
+def lent(data: Buffer) -> bytes | memoryview:
+    """The same for a caller who promises not to change it: no copy, where that can be."""
+    view = _view(data)
+    if type(data) is bytes or not view.c_contiguous or not 0 < view.nbytes <= MAX_SIZE:
+        return as_bytes(data)
+    return view.cast("B")
+
+
 def write_all(file: Any, data: bytes) -> None:
     """Raw files and sockets may take only part of what they are given."""
     written = file.write(data)
@@ -60,20 +71,37 @@ def _would_block() -> BlockingIOError:
     return BlockingIOError(errno.EAGAIN, "the file is not ready; use a blocking one")
 
 
-def write_into(target: Buffer | Writer, data: bytes) -> int:
+def write_into(target: Buffer | Writer, parts: list[bytes | memoryview]) -> int:
+    size = sum(map(len, parts))
     if isinstance(target, bytearray):
-        target += data
+        target += parts[0] if len(parts) == 1 else b"".join(parts)
     elif hasattr(target, "write"):
-        write_all(target, data)
+        for block in _blocks(parts) if size > _LARGEST_WRITE else [b"".join(parts)]:
+            write_all(target, block)
     else:
         view = _view(target).cast("B")
         if view.readonly:
             raise TypeError(f"cannot write into read-only {type(target).__qualname__}")
-        if len(data) > len(view):
-            reason = f"needs {len(data)} bytes but the buffer holds {len(view)}"
-            raise EncodeError(reason, required=len(data), remaining=len(view))
-        view[: len(data)] = data
-    return len(data)
+        if size > len(view):
+            reason = f"needs {size} bytes but the buffer holds {len(view)}"
+            raise EncodeError(reason, required=size, remaining=len(view))
+        # Joined first, since a part may be a view of the very buffer that is filled.
+        view[:size] = b"".join(parts)
+    return size
+
+
+def _blocks(parts: list[bytes | memoryview]) -> Iterator[bytes]:
+    """The same blocks however the bytes are divided, so that the engines write alike."""
+    block: list[memoryview] = []
+    room = CHUNK
+    for rest in map(memoryview, parts):
+        while len(rest) >= room:
+            yield b"".join([*block, rest[:room]])
+            block, rest, room = [], rest[room:], CHUNK
+        block.append(rest)
+        room -= len(rest)
+    if room < CHUNK:
+        yield b"".join(block)
 
 
 def read_up_to(file: Reader, size: int) -> bytes:

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from . import wire_format as wire
+from .declarations import is_reloaded
 from .enums import Enum, member_named, members_by_number
 from .errors import (
     DecodeError,
@@ -192,7 +193,7 @@ def _enum_converter(cls: type[Enum]) -> Converter:
     def convert(value: Any) -> Enum:
         if type(value) is cls:
             return value
-        if isinstance(value, Enum):
+        if isinstance(value, Enum) and not is_reloaded(cls, type(value)):
             raise wrong_type(cls.__qualname__, value)
         if isinstance(value, str):
             raise _added_later(cls, value, "[name]")
@@ -292,6 +293,8 @@ def _taken(field: Field, value: Any, depth: int) -> Any:
     """One value in its plain form, from anything that an assignment takes."""
     cls = field.cls
     if field.kind == "message" and not issubclass(type(value), cls):
+        if is_reloaded(cls, type(value)):
+            return cls.decode(value.encode(partial=True))
         if conversion := cls._conversion_for(value):
             return conversion.make(cls, value, depth)
     elif field.kind == "enum" and isinstance(value, str):
@@ -384,12 +387,6 @@ def refuse_rival_members(table: Table, given: Mapping[str, Any]) -> None:
         if len(rivals) > 1:
             both = " and ".join(map(repr, rivals))
             raise ValueError(f"{table.name}.{oneof.name} holds one member, got {both}")
-
-
-def refuse_delete(table: Table, name: str) -> NoReturn:
-    raise AttributeError(
-        f"cannot delete {table.name}.{name}; assign None or an empty value instead"
-    )
 
 
 def refuse_positional(table: Table, args: object) -> NoReturn:

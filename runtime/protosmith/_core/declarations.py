@@ -7,21 +7,49 @@ keywords pass, so that a module in a newer format reaches the call that says so.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from types import FunctionType
+from typing import TYPE_CHECKING, Any, NoReturn
 
 if TYPE_CHECKING:
+    from weakref import WeakSet
+
     from .._upward import File, Message, Table
 
 
-class FieldSpec:
+class _Attribute:
+    """Stands in a class until its first use, when the engine's `descriptor` takes over.
+
+    Whoever kept it meanwhile, as `mock.patch` does, still has a working attribute.
+    """
+
+    __slots__ = ("descriptor",)
+
+    descriptor: Any
+
+    def __get__(self, message: object, owner: type | None = None) -> Any:
+        return self if message is None else self.descriptor.__get__(message, owner)
+
+    def __set__(self, message: object, value: object) -> None:
+        self.descriptor.__set__(message, value)
+
+
+class FieldSpec(_Attribute):
     __slots__ = ("number", "options", "type")
 
     number: int
+    # A scalar's name; or a class, or until `link` a function that returns one.
     type: str | Callable[[], Any]
     options: dict[str, Any]
 
+    def link(self) -> Any:
+        """The message or enum class, or None for a scalar."""
+        kind = self.type
+        if type(kind) is FunctionType:
+            kind = self.type = kind()
+        return None if type(kind) is str else kind
 
-class OneofSpec:
+
+class OneofSpec(_Attribute):
     __slots__ = ("name",)
 
     name: str | None
@@ -51,18 +79,26 @@ class Declaration:
 
     __slots__ = (
         "cls",
+        "component",
         "extension_ranges",
         "fields",
         "file",
         "full_name",
+        "holders",
+        "leads_to_state",
         "message_set",
         "nested",
         "oneofs",
         "reserved_names",
         "table",
+        "__weakref__",
     )
 
     cls: type[Message]
+    # Set by `_engine.cycles`, which defines them.
+    component: object
+    holders: WeakSet[Declaration]
+    leads_to_state: bool
 
     def __init__(
         self,
@@ -94,3 +130,36 @@ class Declaration:
     def plain_attributes(self) -> list[str]:
         """The fields that have storage of their own: all but oneof members."""
         return [a for a, spec in self.fields.items() if "oneof" not in spec.options]
+
+    def install(self, descriptors: dict[str, Any]) -> None:
+        """Put the engine's descriptors in the class, but over nothing that is patched."""
+        for attribute, spec in (self.fields | self.oneofs).items():
+            spec.descriptor = descriptors[attribute]
+            if vars(self.cls).get(attribute) is spec:
+                type.__setattr__(self.cls, attribute, spec.descriptor)
+
+    def __reduce__(self) -> NoReturn:
+        refuse_pickling(self.full_name)
+
+
+def refuse_pickling(name: str) -> NoReturn:
+    from pickle import PicklingError
+
+    raise PicklingError(
+        f"the class of {name} cannot be pickled by value; install its generated "
+        "package where it is unpickled, or make it with protosmith.generator.load"
+    )
+
+
+def is_reloaded(cls: Any, other: Any) -> bool:
+    """Whether two message or enum classes are one type, from two runs of its module."""
+    first, second = _origin(cls), _origin(other)
+    return first is not None and first == second
+
+
+def _origin(cls: Any) -> tuple[int, str, str] | None:
+    if declaration := getattr(cls, "_declaration", None):
+        file, name = declaration.file, declaration.full_name
+    else:
+        file, name = getattr(cls, "_file", None), getattr(cls, "_full_name", "")
+    return (id(file.folder), file.name, name) if file and name else None

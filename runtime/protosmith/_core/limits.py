@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-import _thread
 import operator
 import sys
 from collections.abc import Callable
 from typing import TypeVar, TypeVarTuple
+
+from .threads import locks
 
 _T = TypeVar("_T")
 _Args = TypeVarTuple("_Args")
@@ -17,8 +18,6 @@ DEPTH_CEILING = 1000
 MAX_SIZE = 2**31 - 1
 
 _EXTRA_FRAMES = 8 * DEPTH_CEILING
-# Reentrant, since a signal handler or finalizer may start a walk of its own.
-_lock = _thread.RLock()
 _walks = 0
 _limit_is_raised = False
 
@@ -46,7 +45,7 @@ def with_stack(walk: Callable[[*_Args], _T], *args: *_Args) -> _T:
     global _walks
     # Shallow walks count too: one may go deep under the limit that another thread
     # raised, and Python 3.11 aborts if the limit then drops far below it.
-    with _lock:
+    with locks.stack:
         _walks += 1
     try:
         try:
@@ -56,7 +55,7 @@ def with_stack(walk: Callable[[*_Args], _T], *args: *_Args) -> _T:
         _set_limit(raised=True)
         return walk(*args)
     finally:
-        with _lock:
+        with locks.stack:
             _walks -= 1
             if _limit_is_raised and not _walks:
                 _set_limit(raised=False)
@@ -64,7 +63,7 @@ def with_stack(walk: Callable[[*_Args], _T], *args: *_Args) -> _T:
 
 def _set_limit(*, raised: bool) -> None:
     global _limit_is_raised
-    with _lock:
+    with locks.stack:
         if raised != _limit_is_raised:
             change = _EXTRA_FRAMES if raised else -_EXTRA_FRAMES
             sys.setrecursionlimit(sys.getrecursionlimit() + change)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import _thread
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -10,12 +9,12 @@ from . import wire_format as wire
 from .checks import converter, refuse_class
 from .declarations import Declaration, FieldSpec, field
 from .enums import Enum
+from .threads import locks
 
 if TYPE_CHECKING:
     from .._upward import Message
 
 _ZEROS = {"double": 0.0, "float": 0.0, "bool": False, "string": "", "bytes": b""}
-_lock = _thread.RLock()
 
 
 class Field:
@@ -24,12 +23,14 @@ class Field:
     def __init__(self, owner: str, attribute: str, spec: FieldSpec) -> None:
         option = spec.options.get
         self.attribute = attribute
+        # Where the engine reads the value, which a patched attribute does not hide.
+        self.slot = attribute
         self.name: str = option("name", attribute)
         self.json_name: str = option("json_name", json_name(self.name))
         self.owner = owner
         self.number = spec.number
         # The message or enum class, or None for a scalar.
-        self.cls: Any = _class_of(spec)
+        self.cls: Any = spec.link()
         self.kind = spec.type if isinstance(spec.type, str) else _kind_of(self.cls)
         self.repeated: bool = option("repeated", False)
         self.required: bool = option("required", False)
@@ -41,6 +42,12 @@ class Field:
         # A map's entries are read as messages of two fields: the key and the value.
         self.entry = _entry_table(owner, spec) if option("key") else None
         self.singular = not self.repeated and self.entry is None
+        # Such a field is a plain slot, which `object.__setattr__` writes unchecked.
+        self.in_slot = (
+            self.singular
+            and self.kind not in ("message", "bytes")
+            and not option("oneof")
+        )
         self.wire_type = self._wire_type()
         self.packable = self.repeated and self.kind not in (
             "string",
@@ -82,6 +89,7 @@ class Oneof:
     def __init__(self, owner: str, attribute: str, name: str) -> None:
         self.owner = owner
         self.attribute = attribute
+        self.slot = attribute
         self.name = name
         self.members: dict[str, Field] = {}
 
@@ -129,7 +137,7 @@ def table_of(cls: type[Message]) -> Table:
 
 
 def _resolve(declaration: Declaration) -> Table:
-    with _lock:
+    with locks.set_up:
         if declaration.table is None:
             declaration.table = _build(declaration)
         return declaration.table
@@ -157,10 +165,6 @@ def _build(declaration: Declaration) -> Table:
             if extension.extendee is declaration.cls:
                 table.extensions[extension.number] = extension._field
     return table
-
-
-def _class_of(spec: FieldSpec) -> Any:
-    return None if isinstance(spec.type, str) else spec.type()
 
 
 def _kind_of(cls: type) -> str:

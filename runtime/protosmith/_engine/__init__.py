@@ -4,6 +4,6 @@
 and otherwise None: its other functions speed up jobs that higher layers also do in Python.
 """
 
-from .choice import ENGINE, engine, native
+from .choice import ENGINE, engine, native, note_state
 
-__all__ = ["ENGINE", "engine", "native"]
+__all__ = ["ENGINE", "engine", "native", "note_state"]

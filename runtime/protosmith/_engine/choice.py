@@ -7,6 +7,9 @@ import os
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, Literal
 
+from .._core import Declaration
+from . import called_from_c, cycles
+
 
 def _load() -> tuple[Literal["native", "python"], ModuleType]:
     wanted = os.environ.get("PROTOSMITH_ENGINE", "")
@@ -14,13 +17,16 @@ def _load() -> tuple[Literal["native", "python"], ModuleType]:
         raise ImportError(f"PROTOSMITH_ENGINE must be native or python, not {wanted!r}")
     if wanted != "python":
         try:
-            return "native", importlib.import_module("protosmith._native")
+            module = importlib.import_module("protosmith._native")
         except ImportError as error:
             if wanted:
                 raise ImportError(
                     "PROTOSMITH_ENGINE=native, but the native engine is missing "
                     f"({error}); install a C compiler, then protosmith again"
                 ) from error
+        else:
+            module.set_up(called_from_c)
+            return "native", module
     return "python", importlib.import_module(".python", __package__)
 
 
@@ -33,4 +39,11 @@ else:
 
 native: Any = _module if ENGINE == "native" else None
 
-__all__ = ["ENGINE", "engine", "native"]
+
+def note_state(declaration: Declaration) -> None:
+    """Tell the engine that a subclass of this class has slots or a dict."""
+    if native is not None:
+        cycles.spread_state(declaration, native.note_state)
+
+
+__all__ = ["ENGINE", "engine", "native", "note_state"]

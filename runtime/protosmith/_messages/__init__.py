@@ -3,7 +3,7 @@
 from .extensions import Extension, extension
 from .message import Message, as_instance
 from .proto_file import FORMAT, File, file
-from .registry import NotFound, Registry, registry_around, set_item_name
+from .registry import LOADED_PREFIX, NotFound, Registry, registry_around, set_item_name
 from .reprs import value_repr
 from .well_known import (
     AnyMethods,
@@ -19,6 +19,7 @@ from .well_known import (
 from .wrappers import Wrapper, message_of, unwrapped
 
 __all__ = [
+    "LOADED_PREFIX",
     "AnyMethods",
     "DurationMethods",
     "FieldMaskMethods",

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from .._core import (
@@ -12,6 +11,7 @@ from .._core import (
     EncodeError,
     Field,
     FieldSpec,
+    cached,
     checked,
     depth_limit,
     wire,
@@ -45,7 +45,7 @@ class Extension(Generic[_M, _V]):
         self._extendee = extendee
         self._spec = spec
 
-    @cached_property
+    @cached
     def extendee(self) -> type[Message]:
         """The message class that this extends."""
         cls: type[Message] = self._extendee()
@@ -85,7 +85,22 @@ class Extension(Generic[_M, _V]):
     def __repr__(self) -> str:
         return f"<Extension {self.full_name} = {self.number}>"
 
-    @cached_property
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Extension._find, (self._file, self.full_name)
+
+    @staticmethod
+    def _find(file: File, full_name: str) -> Extension[Any, Any]:
+        return file.extensions[full_name]
+
+    # Pickles name this function, so they must use the class's public module.
+    _find.__func__.__module__ = "protosmith"  # type: ignore[attr-defined]
+
+    def _adopt(self, file: File) -> None:
+        self._file = file
+        self._spec.link()
+        self.extendee = self._extendee()
+
+    @cached
     def _field(self) -> Field:
         owner = self.extendee._declaration.full_name.rpartition(".")[2]
         field = Field(owner, "value", self._spec)
@@ -96,14 +111,13 @@ class Extension(Generic[_M, _V]):
     def _is_set_item(self) -> bool:
         return self.extendee._declaration.message_set
 
-    @cached_property
+    @cached
     def _holder(self) -> Any:
         """A message class with this one field, so that the engines do the parsing."""
         spec = self._spec
-        if self._is_set_item:
-            # An item's number may be too large for a tag.
-            spec = declare_field(1, spec.type, **spec.options)
-        namespace = {"value": spec}
+        # An item's number may be too large for a tag.
+        number = 1 if self._is_set_item else spec.number
+        namespace = {"value": declare_field(number, spec.type, **spec.options)}
         return type(Message)("Holder", (Message,), namespace, name="Holder")  # type: ignore[misc]
 
     def _parse(self, data: bytes, depth: int) -> Any:

@@ -25,6 +25,7 @@ from .._core import (
     Writer,
     as_bytes,
     depth_limit,
+    lent,
     read_frame,
     refuse_keyword,
     refuse_rival_members,
@@ -35,6 +36,7 @@ from .._core import (
     wrong_type,
 )
 from .._engine import engine
+from . import instances
 from .conversions import conversion_for
 from .for_fastapi import PydanticSerializer
 from .message_class import MessageType
@@ -52,16 +54,19 @@ class Message(engine.Base, metaclass=MessageType):
     """A protobuf message. Build one with keywords, or parse one with `decode`."""
 
     __module__ = "protosmith"
-    __hash__: ClassVar[None] = None  # type: ignore[assignment]
+    __hash__ = None  # type: ignore[assignment]
 
     if TYPE_CHECKING:
         _declaration: ClassVar[Declaration]
+    else:
+        __dict__ = instances.DICT
+        __class__ = instances.CLASS
 
     # For a well-known type, what its fields also take: "json", or a class of `datetime`.
     _stands_for: ClassVar[str] = ""
     _conversion_for: ClassVar[Any] = classmethod(conversion_for)
 
-    @engine.shortcut
+    @engine.method
     def encode(
         self,
         *,
@@ -87,8 +92,10 @@ class Message(engine.Base, metaclass=MessageType):
 
         Returns the number of bytes. On an error nothing is written.
         """
-        data = engine.encode(self, partial, deterministic, depth_limit(max_depth))
-        return _write_into(self, buffer, data)
+        depth = depth_limit(max_depth)
+        return _write_into(
+            self, buffer, engine.encode_in_parts(self, partial, deterministic, depth)
+        )
 
     @overload
     def encode_length_delimited(
@@ -119,22 +126,31 @@ class Message(engine.Base, metaclass=MessageType):
         max_depth: int = DEFAULT_DEPTH,
     ) -> bytes | int:
         """Like `encode`, or `encode_into` given a buffer, after a varint length."""
-        data = engine.encode(self, partial, deterministic, depth_limit(max_depth))
-        data = wire.varint(len(data)) + data
-        return data if buffer is None else _write_into(self, buffer, data)
+        depth = depth_limit(max_depth)
+        parts = engine.encode_in_parts(self, partial, deterministic, depth)
+        parts.insert(0, wire.varint(sum(map(len, parts))))
+        return b"".join(parts) if buffer is None else _write_into(self, buffer, parts)
 
-    @engine.shortcut
+    @engine.method
     def encoded_len(self, *, max_depth: int = DEFAULT_DEPTH) -> int:
         """Return `len(self.encode(partial=True))`."""
-        return len(engine.encode(self, True, False, depth_limit(max_depth)))
+        return engine.encoded_size(self, True, False, depth_limit(max_depth))
 
     @classmethod
-    @engine.shortcut
-    def decode(cls, data: Buffer, *, max_depth: int = DEFAULT_DEPTH) -> Self:
-        """Parse wire bytes. Every fault is raised here, as a DecodeError."""
-        return engine.decode(cls, as_bytes(data), depth_limit(max_depth))
+    @engine.class_method
+    def decode(
+        cls, data: Buffer, *, max_depth: int = DEFAULT_DEPTH, copy: bool = True
+    ) -> Self:
+        """Parse wire bytes. Every fault is raised here, as a DecodeError.
+
+        With `copy=False`, a buffer such as an `mmap` is kept in place of a copy, and must
+        not be changed while the message or any part of it lives.
+        """
+        given = as_bytes(data) if copy else lent(data)
+        return engine.decode(cls, given, depth_limit(max_depth))
 
     @classmethod
+    @engine.class_method
     def decode_length_delimited(
         cls, source: Buffer | Reader, *, max_depth: int = DEFAULT_DEPTH
     ) -> Self:
@@ -191,7 +207,7 @@ class Message(engine.Base, metaclass=MessageType):
         """Unset every field, leaving the old lists, dicts and children as they are."""
         engine.assign(self, engine.blank(type(self)))
 
-    @engine.shortcut
+    @engine.method
     def clone(self) -> Self:
         """Return a deep copy."""
         return engine.clone(self)
@@ -201,7 +217,7 @@ class Message(engine.Base, metaclass=MessageType):
         _check_same_type(self, other)
         engine.assign(self, engine.clone(other))
 
-    @engine.shortcut
+    @engine.method
     def to_json(
         self,
         *,
@@ -228,7 +244,7 @@ class Message(engine.Base, metaclass=MessageType):
         )
 
     @classmethod
-    @engine.shortcut
+    @engine.class_method
     def from_json(
         cls,
         text: str | Buffer,
@@ -258,6 +274,7 @@ class Message(engine.Base, metaclass=MessageType):
         )
 
     @classmethod
+    @engine.class_method
     def from_text(
         cls,
         text: str | Buffer,
@@ -296,6 +313,7 @@ class Message(engine.Base, metaclass=MessageType):
         return form.to_dict(self, registry, depth_limit(max_depth), *flags)
 
     @classmethod
+    @engine.class_method
     def from_dict(
         cls,
         data: object,
@@ -312,7 +330,7 @@ class Message(engine.Base, metaclass=MessageType):
     def __bytes__(self) -> bytes:
         return engine.encode(self, False, False, DEFAULT_DEPTH)
 
-    @engine.shortcut
+    @engine.method
     def __eq__(self, other: object) -> bool:
         if getattr(type(other), "_declaration", None) is not self._declaration:
             return NotImplemented
@@ -345,9 +363,14 @@ class Message(engine.Base, metaclass=MessageType):
 
     def __reduce__(self) -> tuple[Any, ...]:
         data = engine.encode(self, True, False, DEPTH_CEILING)
-        return copyreg.__newobj__, (type(self),), data  # type: ignore[attr-defined]
+        own = instances.own_state(self)
+        state = (data, own) if own else data
+        return copyreg.__newobj__, (type(self),), state  # type: ignore[attr-defined]
 
-    def __setstate__(self, data: bytes) -> None:
+    def __setstate__(self, state: bytes | tuple[bytes, dict[str, Any]]) -> None:
+        data, own = state if isinstance(state, tuple) else (state, {})
+        for name, value in own.items():
+            object.__setattr__(self, name, value)
         engine.assign(self, engine.decode(type(self), data, DEPTH_CEILING))
 
     __pydantic_serializer__ = PydanticSerializer()
@@ -376,9 +399,11 @@ def _check_same_type(message: Message, other: object) -> None:
         raise TypeError(wrong_type(expected.__qualname__, other)._reason)
 
 
-def _write_into(message: Message, buffer: Buffer | Writer, data: bytes) -> int:
+def _write_into(
+    message: Message, buffer: Buffer | Writer, parts: list[bytes | memoryview]
+) -> int:
     try:
-        return write_into(buffer, data)
+        return write_into(buffer, parts)
     except EncodeError as error:
         raise within(error, table_of(type(message)).name) from None
 

@@ -4,9 +4,44 @@ from __future__ import annotations
 
 from typing import Any
 
-from .._core import Declaration, FieldSpec, OneofSpec
-from .._engine import engine
+from .._core import Declaration, Field, FieldSpec, Oneof, OneofSpec, table_of
+from .._engine import engine, note_state
+from . import instances
 from .for_fastapi import DataclassFields
+
+
+class _Signature:
+    """The fields as keywords, for `inspect.signature`."""
+
+    def __get__(self, cls: Any, metaclass: type | None = None) -> Any:
+        import inspect
+
+        if not hasattr(cls, "_declaration") or _has_constructor(cls):
+            return None
+        table = table_of(cls)
+        annotations = inspect.get_annotations(table.cls)
+        targets = {t.attribute: t for t in (*table.declared, *table.oneofs)}
+        parameters = [
+            inspect.Parameter(
+                name,
+                inspect.Parameter.KEYWORD_ONLY,
+                default=_unset_value(target),
+                annotation=annotations.get(name, inspect.Parameter.empty),
+            )
+            for name, target in targets.items()
+        ]
+        return inspect.Signature(parameters, return_annotation=None)
+
+
+def _has_constructor(cls: Any) -> bool:
+    base: Any = engine.Base
+    return cls.__init__ is not base.__init__ or cls.__new__ is not base.__new__
+
+
+def _unset_value(target: Field | Oneof) -> object:
+    if isinstance(target, Oneof):
+        return None
+    return [] if target.repeated else {} if target.entry else target.initial
 
 
 class MessageType(engine.Meta):
@@ -17,14 +52,35 @@ class MessageType(engine.Meta):
         declaration = None
         if parents:
             _check_subclass(title, parents, namespace, options)
+            _adapt_subclass(namespace)
         elif options:
             declaration = namespace["_declaration"] = Declaration(namespace, **options)
         namespace.setdefault("__slots__", ())
         cls = engine.create_class(mcs, title, bases, namespace, declaration)
         if declaration is not None:
             declaration.cls = cls
+        elif parents and _has_state(cls):
+            note_state(cls._declaration)
         return cls
 
+    # IPython's autoreload copies a reloaded class's attributes onto the old class, whose
+    # messages lie differently in memory. So the old class stays as it was.
+
+    def __setattr__(cls, name: str, value: object) -> None:
+        newer = _reloaded(cls)
+        if newer and name in vars(newer) and vars(newer)[name] is value:
+            return
+        if isinstance(value, (FieldSpec, OneofSpec)):
+            # A patch is being undone, and the class may have been set up meanwhile.
+            value = getattr(value, "descriptor", value)
+        super().__setattr__(name, value)
+
+    def __delattr__(cls, name: str) -> None:
+        newer = _reloaded(cls)
+        if not newer or name in vars(newer) or not _is_declared(cls, name):
+            super().__delattr__(name)
+
+    __signature__ = _Signature()
     __dataclass_fields__ = DataclassFields()
 
 
@@ -38,3 +94,33 @@ def _check_subclass(
     declares = any(isinstance(v, (FieldSpec, OneofSpec)) for v in namespace.values())
     if options or taken or declares:
         raise TypeError(f"{title} may add methods to {parent.full_name}, not fields")
+
+
+def _adapt_subclass(namespace: dict[str, Any]) -> None:
+    # A dict of the subclass's own would hide the fields from `vars`.
+    namespace.setdefault("__dict__", instances.DICT)
+    slots = namespace.get("__slots__", ())
+    # Every message has this one, and Python refuses a second.
+    if "__weakref__" in (slots := [slots] if isinstance(slots, str) else slots):
+        namespace["__slots__"] = tuple(s for s in slots if s != "__weakref__")
+
+
+def _has_state(cls: Any) -> bool:
+    generated = cls._declaration.cls
+    return bool(cls.__dictoffset__ or cls.__basicsize__ > generated.__basicsize__)
+
+
+def _reloaded(cls: type) -> type | None:
+    """The class that a later run of its module made in place of a generated one."""
+    declaration = vars(cls).get("_declaration")
+    if declaration is None or (file := declaration.file) is None:
+        return None
+    latest: type | None = file.folder[file.name].messages.get(declaration.full_name)
+    return None if latest is cls else latest
+
+
+def _is_declared(cls: Any, name: str) -> bool:
+    """Whether the schema gave a generated class this attribute."""
+    declaration = cls._declaration
+    is_nested = any(vars(cls).get(name) is nested for nested in declaration.nested)
+    return name in declaration.fields or name in declaration.oneofs or is_nested

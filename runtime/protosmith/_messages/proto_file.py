@@ -1,13 +1,13 @@
-"""A generated module's foot: its format, its descriptor and the types it declares."""
+"""A generated module's footer: its format, its descriptor and the types it declares."""
 
 from __future__ import annotations
 
 import importlib
 import sys
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NoReturn
 
-from .._core import Enum
+from .._core import Declaration, Enum, refuse_pickling
 from .extensions import Extension
 from .message import Message
 
@@ -38,23 +38,56 @@ class File:
         self.derived: dict[object, Any] = {}
 
     def _adopt(self, scope: Iterable[Any]) -> None:
-        """Claim the types in a scope. Imported ones already belong to a file."""
+        """Claim a scope's new types, and link them before anything can be patched."""
         for value in scope:
             if type(value) is Extension:
                 if not hasattr(value, "_file"):
-                    value._file = self
+                    value._adopt(self)
                     self.extensions[value.full_name] = value
             elif not isinstance(value, type) or value.__module__ != self.module:
                 continue
             elif issubclass(value, Message):
-                declaration = value._declaration
-                declaration.file = self
-                self.messages[declaration.full_name] = value
-                if declaration.nested:
-                    self._adopt(declaration.nested)
-            elif issubclass(value, Enum):
+                self._adopt_message(value._declaration)
+            elif issubclass(value, Enum) and not hasattr(value, "_file"):
                 type.__setattr__(value, "_file", self)
+                type.__setattr__(value, "_by_name_only", _ByNameOnly(value._full_name))
                 self.enums[value._full_name] = value
+
+    def _adopt_message(self, declaration: Declaration) -> None:
+        # A reload leaves behind the classes that the schema no longer has.
+        if declaration.file is None:
+            declaration.file = self
+            self.messages[declaration.full_name] = declaration.cls
+            for spec in declaration.fields.values():
+                if type(spec.type) is not str:
+                    spec.link()
+            if declaration.nested:
+                self._adopt(declaration.nested)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return getattr, (_Call(importlib.import_module, self.module), "_FILE")
+
+
+class _Call:
+    """Unpickles as the result of a call."""
+
+    def __init__(self, function: Callable[..., object], *arguments: object) -> None:
+        self.call = function, arguments
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.call
+
+
+class _ByNameOnly:
+    """Stops cloudpickle from copying an enum class, which would lose its schema."""
+
+    __slots__ = ("name",)
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def __reduce__(self) -> NoReturn:
+        refuse_pickling(self.name)
 
 
 def _folder(package: str) -> dict[str, File]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import importlib
-import sys
 from collections.abc import Iterable, Iterator, Mapping
 from types import ModuleType
 from typing import Any, TypeVar
@@ -13,6 +12,9 @@ from .._core import Enum, brief, suggestion
 from .extensions import Extension
 from .message import Message
 from .proto_file import File
+
+# Starts the name of a package that `load` made in memory.
+LOADED_PREFIX = "_protosmith_loaded_"
 
 _T = TypeVar("_T")
 _Source = ModuleType | type[Message] | type[Enum] | Extension[Any, Any]
@@ -147,7 +149,7 @@ def _advice(package: str) -> str:
     option = "pass registry=protosmith.Registry.from_package"
     if package == "protosmith.wkt":
         return f"; import the package that declares it, and {option}(package)"
-    if package and package not in sys.modules:
+    if package.startswith(LOADED_PREFIX):
         return "; load its schema too, or pass a registry= that has it"
     if not package:
         return f"; import the module that declares it, or {option}(package)"

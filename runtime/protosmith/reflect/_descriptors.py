@@ -7,11 +7,10 @@ disagree. Each part is built when it is first asked for.
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import cached_property
 from typing import Any, TypeVar
 
 from .. import wkt
-from .._core import DEPTH_CEILING, Enum, Field, Oneof, table_of
+from .._core import DEPTH_CEILING, Enum, Field, Oneof, cached, table_of
 from .._messages import Extension, File, Message
 from ._base import Descriptor, qualified, with_imports
 
@@ -45,7 +44,7 @@ class _Nestable(_Declared[_Proto, _Options]):
 class _Scope(Descriptor[_Proto, _Options]):
     """A file or a message, in which types and extensions are declared."""
 
-    @cached_property
+    @cached
     def messages(self) -> tuple[MessageDescriptor, ...]:
         """The messages declared directly here, without the entries of maps."""
         proto: Any = self._proto
@@ -54,13 +53,13 @@ class _Scope(Descriptor[_Proto, _Options]):
         real = [m for m in declared if not (m.options and m.options.map_entry)]
         return self._children(MessageDescriptor, real)
 
-    @cached_property
+    @cached
     def enums(self) -> tuple[EnumDescriptor, ...]:
         """The enums declared directly here."""
         proto: Any = self._proto
         return self._children(EnumDescriptor, proto.enum_type)
 
-    @cached_property
+    @cached
     def extensions(self) -> tuple[ExtensionDescriptor, ...]:
         """The extensions declared directly here, whatever they extend."""
         proto: Any = self._proto
@@ -96,7 +95,7 @@ class FileDescriptor(_Scope[wkt.FileDescriptorProto, wkt.FileOptions]):
     def imports(self) -> tuple[FileDescriptor, ...]:
         return tuple(map(file_descriptor, self._file.imports))
 
-    @cached_property
+    @cached
     def services(self) -> tuple[ServiceDescriptor, ...]:
         return self._children(ServiceDescriptor, self._proto.service)
 
@@ -104,7 +103,7 @@ class FileDescriptor(_Scope[wkt.FileDescriptorProto, wkt.FileOptions]):
         """The service of this name. A miss raises KeyError."""
         return self._find("service", {s.name: s for s in self.services}, name)
 
-    @cached_property
+    @cached
     def _by_full_name(self) -> dict[str, Any]:
         return {declared.full_name: declared for declared in self._inside()}
 
@@ -122,12 +121,12 @@ class MessageDescriptor(
         """The generated class."""
         return self._file.messages[self._full_name]
 
-    @cached_property
+    @cached
     def fields(self) -> tuple[FieldDescriptor, ...]:
         """The fields in the schema's order, oneof members included."""
         return self._children(FieldDescriptor, self._proto.field)
 
-    @cached_property
+    @cached
     def oneofs(self) -> tuple[OneofDescriptor, ...]:
         """The oneofs, without those that protoc makes up for `optional` fields."""
         real = {oneof.name for oneof in table_of(self.cls).oneofs}
@@ -147,11 +146,11 @@ class MessageDescriptor(
         """The oneof of this name. A miss raises KeyError."""
         return self._find("oneof", self._oneofs_by_name, name)
 
-    @cached_property
+    @cached
     def _fields_by_key(self) -> dict[str | int, FieldDescriptor]:
         return {key: f for f in self.fields for key in (f.name, f.number)}
 
-    @cached_property
+    @cached
     def _oneofs_by_name(self) -> dict[str, OneofDescriptor]:
         return {oneof.name: oneof for oneof in self.oneofs}
 
@@ -161,7 +160,7 @@ class FieldDescriptor(_Nestable[wkt.FieldDescriptorProto, wkt.FieldOptions]):
 
     _options_class = wkt.FieldOptions
 
-    @cached_property
+    @cached
     def _field(self) -> Field:
         return table_of(self.containing_type.cls).by_name[self.name]
 
@@ -253,7 +252,7 @@ class ExtensionDescriptor(FieldDescriptor):
         """The generated object."""
         return self._file.extensions[self._full_name]
 
-    @cached_property
+    @cached
     def _field(self) -> Field:
         return self.extension._field
 
@@ -268,7 +267,7 @@ class OneofDescriptor(_Declared[wkt.OneofDescriptorProto, wkt.OneofOptions]):
     _options_class = wkt.OneofOptions
     _parent: MessageDescriptor
 
-    @cached_property
+    @cached
     def _oneof(self) -> Oneof:
         oneofs = table_of(self._parent.cls).oneofs
         return next(oneof for oneof in oneofs if oneof.name == self.name)
@@ -297,7 +296,7 @@ class EnumDescriptor(_Nestable[wkt.EnumDescriptorProto, wkt.EnumOptions]):
         """Whether an undeclared number is refused."""
         return bool(self.cls._closed)
 
-    @cached_property
+    @cached
     def values(self) -> tuple[EnumValueDescriptor, ...]:
         """The values in the schema's order, aliases included."""
         # A value's name is in the scope around its enum.
@@ -311,7 +310,7 @@ class EnumDescriptor(_Nestable[wkt.EnumDescriptorProto, wkt.EnumOptions]):
         """The value of this name, or the first of this number. A miss raises KeyError."""
         return self._find("value", self._values_by_key, key)
 
-    @cached_property
+    @cached
     def _values_by_key(self) -> dict[str | int, EnumValueDescriptor]:
         return {key: v for v in reversed(self.values) for key in (v.name, v.number)}
 
@@ -338,7 +337,7 @@ class ServiceDescriptor(_Declared[wkt.ServiceDescriptorProto, wkt.ServiceOptions
 
     _options_class = wkt.ServiceOptions
 
-    @cached_property
+    @cached
     def methods(self) -> tuple[MethodDescriptor, ...]:
         scope = self._full_name
         return tuple(
@@ -361,11 +360,11 @@ class MethodDescriptor(_Declared[wkt.MethodDescriptorProto, wkt.MethodOptions]):
     def service(self) -> ServiceDescriptor:
         return self._parent
 
-    @cached_property
+    @cached
     def input_type(self) -> MessageDescriptor:
         return self._message(self._proto.input_type)
 
-    @cached_property
+    @cached
     def output_type(self) -> MessageDescriptor:
         return self._message(self._proto.output_type)
 

@@ -5,7 +5,8 @@ Both engines offer exactly these names. Everything else is written once, above t
 
 from .clone_and_equal import clone, equal
 from .decoder import decode, load_field, merge
-from .encoder import encode, field_records
+from .encoder import encode, encode_in_parts, encoded_size, field_records
+from .methods import class_method, method
 from .storage import (
     Base,
     Meta,
@@ -15,7 +16,6 @@ from .storage import (
     get_unknown,
     set_fields,
     set_unknown,
-    shortcut,
 )
 
 __all__ = [
@@ -23,16 +23,19 @@ __all__ = [
     "Meta",
     "assign",
     "blank",
+    "class_method",
     "clone",
     "create_class",
     "decode",
     "encode",
+    "encode_in_parts",
+    "encoded_size",
     "equal",
     "field_records",
     "get_unknown",
     "load_field",
     "merge",
+    "method",
     "set_fields",
     "set_unknown",
-    "shortcut",
 ]

@@ -15,7 +15,7 @@ from ..._core import (
     table_of,
     with_stack,
 )
-from .storage import blank, get_unknown, set_unknown, store
+from .storage import blank, get_unknown, set_unknown, store, value_of
 
 if TYPE_CHECKING:
     from ..._upward import Message
@@ -32,7 +32,7 @@ def _clone(message: _M, depth: int) -> _M:
         raise EncodeError(TOO_DEEP_TO_WALK)
     copy = blank(type(message))
     for field in table_of(type(message)).fields:
-        value = getattr(message, field.attribute)
+        value = value_of(message, field)
         if value is None:
             continue
         if field.repeated:
@@ -42,9 +42,9 @@ def _clone(message: _M, depth: int) -> _M:
         elif field.kind == "message":
             value = _clone_value(field, value, depth)
         if field.oneof is None:
-            store(copy, field.attribute, value)
+            store(copy, field.slot, value)
         else:
-            store(copy, field.oneof.attribute, (field.name, value))
+            store(copy, field.oneof.slot, (field.name, value))
     set_unknown(copy, get_unknown(message))
     return copy
 
@@ -70,7 +70,7 @@ def _equal(left: Message, right: Message, depth: int) -> bool:
     if depth < 0:
         raise EncodeError(TOO_DEEP_TO_WALK)
     for field in table_of(type(left)).fields:
-        ours, theirs = getattr(left, field.attribute), getattr(right, field.attribute)
+        ours, theirs = value_of(left, field), value_of(right, field)
         if ours is not theirs and not _same_field(field, ours, theirs, depth):
             return False
     return same_unknown(get_unknown(left), get_unknown(right))

@@ -22,7 +22,8 @@ from ..._core import (
 )
 from . import scalars
 from .error_paths import Fault, Visit, count_earlier
-from .storage import add_unknown, blank, store
+from .journal import Journal
+from .storage import add_unknown, blank, store, value_of
 
 if TYPE_CHECKING:
     from ..._upward import Message
@@ -33,7 +34,9 @@ _SCALAR, _PACKED, _MESSAGE, _MAP, _EXTENSION, _SET_ITEM = range(6)
 _Plan = dict[int, tuple[int, Any, Any]]
 
 
-def decode(cls: type[_M], data: bytes, depth: int) -> _M:
+def decode(cls: type[_M], given: bytes | memoryview, depth: int) -> _M:
+    data = bytes(given)
+
     def attempt() -> _M:
         message = blank(cls)
         _read(table, message, data, 0, len(data), depth)
@@ -50,9 +53,15 @@ def merge(message: Message, data: bytes, depth: int) -> None:
     table = table_of(type(message))
 
     def attempt() -> None:
-        # The first pass raises all that the second could, with nothing changed yet.
-        _read(table, blank(table.cls), data, 0, len(data), depth)
-        _read(table, message, data, 0, len(data), depth)
+        # No other thread is to see changes that bad bytes would take back.
+        _read(table, None, data, 0, len(data), depth)
+        journal = Journal()
+        journal.note_message(message)
+        try:
+            _read(table, message, data, 0, len(data), depth, journal=journal)
+        except BaseException:
+            journal.undo()
+            raise
 
     try:
         with_stack(attempt)
@@ -63,11 +72,14 @@ def merge(message: Message, data: bytes, depth: int) -> None:
 def load_field(message: Message, field: Field, records: bytes) -> None:
     """Replace a repeated field by the values in its wire records."""
     donor = decode(table_of(type(message)).cls, records, DEFAULT_DEPTH)
-    store(message, field.attribute, getattr(donor, field.attribute))
+    store(message, field.slot, getattr(donor, field.slot))
 
 
-def explain(data: bytes, trail: list[Visit], depth: int, group: int) -> NoReturn:
+def explain(
+    given: bytes | memoryview, trail: list[Visit], depth: int, group: int
+) -> NoReturn:
     """Raise the error for a bad record, given the way to it, innermost first."""
+    data = bytes(given)
     table, record, end, _ = trail[0]
     try:
         with_stack(_read, table, None, data, record, end, depth, group)
@@ -113,10 +125,12 @@ def _read(
     depth: int,
     group: int = 0,
     only_one: bool = False,
+    journal: Journal | None = None,
 ) -> int:
     """Merge records into `target`, or just validate them if it is None.
 
     Stops at `end`, or after the tag that closes `group`, and returns that position.
+    A `journal` is given for a target that was there before, and has been noted.
     """
     plan = table.derived.get(_plan) or _plan(table)
     start = record = pos
@@ -143,11 +157,11 @@ def _read(
                 elif target is not None:
                     _put(target, field, value)
             elif action == _MESSAGE:
-                pos = _read_message(field, target, data, pos, end, depth)
+                pos = _read_message(field, target, data, pos, end, depth, journal)
             elif action == _PACKED:
                 pos = _read_packed(field, tool, target, data, pos, end)
             elif action == _MAP:
-                pos = _read_entry(field, target, data, record, pos, end, depth)
+                pos = _read_entry(field, target, data, record, pos, end, depth, journal)
             else:
                 if action == _EXTENSION:
                     pos = _check_extension(tool, data, record, end, depth)
@@ -175,11 +189,11 @@ def _keep(target: Any, record: bytes) -> None:
 
 def _put(target: Any, field: Field, value: Any) -> None:
     if field.repeated:
-        getattr(target, field.attribute).append(value)
+        getattr(target, field.slot).append(value)
     elif field.oneof is None:
-        store(target, field.attribute, value)
+        store(target, field.slot, value)
     else:
-        store(target, field.oneof.attribute, (field.name, value))
+        store(target, field.oneof.slot, (field.name, value))
 
 
 def _descend(depth: int, pos: int) -> int:
@@ -189,25 +203,36 @@ def _descend(depth: int, pos: int) -> int:
 
 
 def _read_message(
-    field: Field, target: Any, data: bytes, pos: int, end: int, depth: int
+    field: Field,
+    target: Any,
+    data: bytes,
+    pos: int,
+    end: int,
+    depth: int,
+    journal: Journal | None,
 ) -> int:
     if not field.delimited:
         pos, end = read_length(data, pos, end)
     depth = _descend(depth, pos)
     child = None
     if target is not None:
-        child = None if field.repeated else getattr(target, field.attribute)
+        child = None if field.repeated else value_of(target, field)
         if child is None:
             _put(target, field, child := blank(field.cls))
+            journal = None
+        elif journal:
+            journal.note_message(child)
     group = field.number if field.delimited else 0
-    return _read(table_of(field.cls), child, data, pos, end, depth, group)
+    return _read(
+        table_of(field.cls), child, data, pos, end, depth, group, False, journal
+    )
 
 
 def _read_packed(
     field: Field, read: scalars.Reader, target: Any, data: bytes, pos: int, end: int
 ) -> int:
     pos, end = read_length(data, pos, end)
-    values = [] if target is None else getattr(target, field.attribute)
+    values = [] if target is None else getattr(target, field.slot)
     if field.wire_type != VARINT:
         values.extend(scalars.unpack_fixed(field.kind, data, pos, end))
         return end
@@ -222,7 +247,14 @@ def _read_packed(
 
 
 def _read_entry(
-    field: Field, target: Any, data: bytes, record: int, pos: int, end: int, depth: int
+    field: Field,
+    target: Any,
+    data: bytes,
+    record: int,
+    pos: int,
+    end: int,
+    depth: int,
+    journal: Journal | None,
 ) -> int:
     assert field.entry is not None
     pos, end = read_length(data, pos, end)
@@ -236,7 +268,10 @@ def _read_entry(
         _keep(target, data[record:end])
     else:
         value = blank(field.cls) if entry.value is None else entry.value
-        getattr(target, field.attribute)[entry.key] = value
+        items = getattr(target, field.slot)
+        if journal:
+            journal.note_entry(items, entry.key)
+        items[entry.key] = value
     return end
 
 

@@ -62,9 +62,18 @@ def encode(message: Message, partial: bool, deterministic: bool, depth: int) -> 
     raise missing_required_error(message)
 
 
+def encode_in_parts(message: Message, *options: Any) -> list[bytes | memoryview]:
+    """What `encode` returns, as buffers that need not copy large values."""
+    return [encode(message, *options)]
+
+
+def encoded_size(message: Message, *options: Any) -> int:
+    return len(encode(message, *options))
+
+
 def field_records(message: Message, field: Field) -> bytes | memoryview:
     """The wire records that `encode` would write for one repeated field."""
-    values = getattr(message, field.attribute)
+    values = getattr(message, field.slot)
     options = _Options(True, False)
     if not values:
         return b""
@@ -95,7 +104,7 @@ def _plan(table: Table) -> dict[Field, _Step]:
 def _message(table: Table, message: Any, options: _Options, depth: int) -> bytes:
     if table.required and not options.partial:
         for field in table.required:
-            if getattr(message, field.attribute) is None:
+            if getattr(message, field.slot) is None:
                 raise _Incomplete
     plan = table.derived.get(_plan) or _plan(table)
     out = bytearray()

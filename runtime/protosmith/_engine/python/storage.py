@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 from ..._core import (
     Declaration,
     Field,
+    Oneof,
     Table,
     checked,
     checked_choice,
-    refuse_delete,
     refuse_keyword,
     refuse_positional,
     refuse_rival_members,
@@ -24,7 +24,6 @@ if TYPE_CHECKING:
     from ..._upward import Message
 
 _M = TypeVar("_M", bound="Message")
-_F = TypeVar("_F", bound=Callable[..., Any])
 
 # Writes a slot without checking the value.
 store = object.__setattr__
@@ -35,7 +34,7 @@ class Meta(type):
 
 
 class Base:
-    __slots__: tuple[str, ...] = ("_unknown",)
+    __slots__: tuple[str, ...] = ("__weakref__", "_unknown")
 
     # Hidden from type checkers, which would otherwise allow any attribute.
     if not TYPE_CHECKING:
@@ -48,16 +47,16 @@ class Base:
 
         def __setattr__(self, name: str, value: Any) -> None:
             target = table_of(type(self)).by_attribute.get(name)
-            if target is None:
-                store(self, name, value)
-            else:
-                _set(self, target, value)
+            if type(target) is Field and target.in_slot:
+                value = checked(target, value)
+            store(self, name, value)
 
         def __delattr__(self, name: str) -> None:
-            table = table_of(type(self))
-            if name in table.by_attribute:
-                refuse_delete(table, name)
-            object.__delattr__(self, name)
+            target = table_of(type(self)).by_attribute.get(name)
+            if target is None:
+                object.__delattr__(self, name)
+            else:
+                _unset(self, target)
 
 
 def _initialize(message: Message, args: tuple[Any, ...], given: dict[str, Any]) -> None:
@@ -68,44 +67,45 @@ def _initialize(message: Message, args: tuple[Any, ...], given: dict[str, Any]) 
         target = table.by_attribute.get(name)
         if target is None:
             refuse_keyword(table, name)
+        if value is None:
+            continue
         oneof = target.oneof if isinstance(target, Field) else target
-        if oneof is not None:
-            if value is None:
-                continue
-            if getattr(message, oneof.attribute) is not None:
-                refuse_rival_members(table, given)
+        if oneof is not None and getattr(message, oneof.slot) is not None:
+            refuse_rival_members(table, given)
         _set(message, target, value)
 
 
-def _set(message: Message, target: Any, value: Any) -> None:
+def _set(message: Any, target: Any, value: Any) -> None:
     if type(target) is not Field:
         if value is not None:
             member, value = checked_choice(target, value)
             value = (member.name, value)
-        store(message, target.attribute, value)
+        store(message, target.slot, value)
     elif target.oneof is None:
-        store(message, target.attribute, checked(target, value))
+        store(message, target.slot, checked(target, value))
     elif value is not None:
-        choice = (target.name, checked(target, value))
-        store(message, target.oneof.attribute, choice)
-    elif getattr(message, target.attribute) is not None:
-        store(message, target.oneof.attribute, None)
+        store(message, target.oneof.slot, (target.name, checked(target, value)))
+    elif value_of(message, target) is not None:
+        store(message, target.oneof.slot, None)
 
 
-class _Member:
-    """Reads one member from its oneof's `("member", value)` slot."""
+def _unset(message: Any, target: Field | Oneof) -> None:
+    if isinstance(target, Oneof) or target.has_presence:
+        _set(message, target, None)
+    else:
+        empty = [] if target.repeated else {} if target.entry else target.initial
+        store(message, target.slot, empty)
 
-    __slots__ = ("name", "slot")
 
-    def __init__(self, name: str, slot: str) -> None:
-        self.name = name
-        self.slot = slot
+def value_of(message: Any, field: Field) -> Any:
+    if field.oneof is None:
+        return getattr(message, field.slot)
+    choice = getattr(message, field.oneof.slot)
+    return choice[1] if choice is not None and choice[0] == field.name else None
 
-    def __get__(self, message: object, owner: type | None = None) -> Any:
-        if message is None:
-            return self
-        choice = getattr(message, self.slot)
-        return choice[1] if choice is not None and choice[0] == self.name else None
+
+def _slot_name(attribute: str) -> str:
+    return f"__slot_{attribute}__"
 
 
 def create_class(
@@ -117,29 +117,40 @@ def create_class(
 ) -> Any:
     """Make a message class, with storage for `declaration` if it is a generated one."""
     if declaration is not None:
-        slots = {s.name or a: a for a, s in declaration.oneofs.items()}
-        namespace["__slots__"] = (*declaration.plain_attributes(), *slots.values())
-        for attribute in namespace["__slots__"]:
-            del namespace[attribute]
-        for attribute, spec in declaration.fields.items():
-            if "oneof" in spec.options:
-                name = spec.options.get("name", attribute)
-                namespace[attribute] = _Member(name, slots[spec.options["oneof"]])
+        attributes = *declaration.plain_attributes(), *declaration.oneofs
+        namespace["__slots__"] = tuple(map(_slot_name, attributes))
     return type.__new__(meta, title, bases, namespace)
 
 
-def shortcut(method: _F) -> _F:
-    """Mark a method whose plain calls the native engine answers without Python."""
-    return method
+def _descriptor(cls: type, target: Field | Oneof) -> Any:
+    owner = target.oneof or target if isinstance(target, Field) else target
+    owner.slot = _slot_name(owner.attribute)
+    slot = vars(cls)[owner.slot]
+    if isinstance(target, Field) and target.in_slot:
+        return slot
+
+    def read_member(message: Any) -> Any:
+        choice = slot.__get__(message)
+        return choice[1] if choice is not None and choice[0] == target.name else None
+
+    def write(message: Any, value: Any) -> None:
+        # The slot refuses an object of another class.
+        slot.__get__(message)
+        _set(message, target, value)
+
+    read = slot.__get__ if owner is target else read_member
+    return property(read, write, lambda message: _unset(message, target), doc="")
 
 
 def _slots(table: Table) -> tuple[list[tuple[str, Any]], list[tuple[str, type]]]:
-    """The slots that start with a constant, and those that start with a container."""
+    """Set a class up. Returns the slots that start with a constant, and with a container."""
+    targets = table.by_attribute.items()
+    table.cls._declaration.install({a: _descriptor(table.cls, t) for a, t in targets})
     plain = [f for f in table.fields if f.oneof is None]
-    constants = [(f.attribute, f.initial) for f in plain if f.singular]
-    constants += [(oneof.attribute, None) for oneof in table.oneofs]
+    constants = [(f.slot, f.initial) for f in plain if f.singular]
+    constants += [(oneof.slot, None) for oneof in table.oneofs]
     containers: list[tuple[str, type]] = [
-        (f.attribute, list if f.repeated else dict) for f in plain if not f.singular
+        (f.slot, list if f.repeated else dict) for f in plain if not f.singular
     ]
     table.derived[_slots] = constants, containers
     return constants, containers
@@ -151,18 +162,18 @@ def blank(cls: type[_M]) -> _M:
     constants, containers = table.derived.get(_slots) or _slots(table)
     message = object.__new__(cls)
     store(message, "_unknown", None)
-    for attribute, value in constants:
-        store(message, attribute, value)
-    for attribute, container in containers:
-        store(message, attribute, container())
+    for slot, value in constants:
+        store(message, slot, value)
+    for slot, container in containers:
+        store(message, slot, container())
     return message
 
 
 def assign(target: Message, source: Message) -> None:
     """Make `target` hold the very values, containers and children of `source`."""
     constants, containers = table_of(type(target)).derived[_slots]
-    for attribute, _ in (*constants, *containers):
-        store(target, attribute, getattr(source, attribute))
+    for slot, _ in (*constants, *containers):
+        store(target, slot, getattr(source, slot))
     set_unknown(target, get_unknown(source))
 
 
@@ -174,9 +185,7 @@ def _scan(table: Table) -> tuple[Callable[[Any], Any], list[tuple[Any, Any]]]:
             empty: Any = [] if field.repeated else {}
             slots.append((field, field.initial if field.singular else empty))
     # The spare names make the result a tuple, however few the slots.
-    read = attrgetter(
-        *(owner.attribute for owner, _ in slots), "__class__", "__class__"
-    )
+    read = attrgetter(*(owner.slot for owner, _ in slots), "__class__", "__class__")
     table.derived[_scan] = read, slots
     return read, slots
 

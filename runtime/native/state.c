@@ -1,0 +1,93 @@
+/* The module's state, and calling Python through it. */
+#include "engine.h"
+
+#define LARGEST_KEPT (8 << 20)
+
+static PyObject *find_callback(State *state, const char *name)
+{
+    if (state->callbacks == NULL)
+        return PyErr_Format(PyExc_RuntimeError, "protosmith's native engine is not set up");
+    return PyObject_GetAttrString(state->callbacks, name);
+}
+
+PyObject *call_python(State *state, const char *name, const char *format, ...)
+{
+    va_list values;
+    va_start(values, format);
+    PyObject *arguments = Py_VaBuildValue(format, values);
+    va_end(values);
+    PyObject *function = arguments ? find_callback(state, name) : NULL;
+    PyObject *result = function ? PyObject_Call(function, arguments, NULL) : NULL;
+    Py_XDECREF(function);
+    Py_XDECREF(arguments);
+    return result;
+}
+
+void clear_if_protosmith_error(State *state)
+{
+    if (PyErr_Occurred() && state->error_class && PyErr_ExceptionMatches(state->error_class))
+        PyErr_Clear();
+}
+
+int read_parts(PyObject *parts, const char *format, const char *const *names, ...)
+{
+    PyObject *nothing = PyTuple_New(0);
+    va_list results;
+    va_start(results, names);
+    int done =
+        nothing && PyArg_VaParseTupleAndKeywords(nothing, parts, format, (char **)names, results);
+    va_end(results);
+    Py_XDECREF(nothing);
+    return done ? 0 : -1;
+}
+
+Spare take_spare(State *state, SpareSlot slot)
+{
+    Spare spare = state->spares[slot];
+    state->spares[slot] = (Spare){0};
+    return spare;
+}
+
+void give_spare(State *state, SpareSlot slot, Spare spare)
+{
+    if (state->spares[slot].memory == NULL && spare.size <= LARGEST_KEPT)
+        state->spares[slot] = spare;
+    else
+        PyMem_RawFree(spare.memory);
+}
+
+int traverse_state(PyObject *module, visitproc visit, void *arg)
+{
+    State *state = state_of(module);
+    Py_VISIT(state->callbacks);
+    Py_VISIT(state->error_class);
+    Py_VISIT(state->meta_type);
+    Py_VISIT(state->base_type);
+    Py_VISIT(state->accessor_type);
+    Py_VISIT(state->method_type);
+    return 0;
+}
+
+int clear_state(PyObject *module)
+{
+    State *state = state_of(module);
+    Py_CLEAR(state->callbacks);
+    Py_CLEAR(state->error_class);
+    Py_CLEAR(state->meta_type);
+    Py_CLEAR(state->base_type);
+    Py_CLEAR(state->accessor_type);
+    Py_CLEAR(state->method_type);
+    return 0;
+}
+
+void free_state(void *module)
+{
+    State *state = state_of(module);
+    clear_state(module);
+    for (size_t i = 0; i < SPARE_COUNT; i++)
+        PyMem_RawFree(state->spares[i].memory);
+    for (size_t i = 0; i < SMALL_INT_COUNT; i++)
+        Py_XDECREF(state->small_ints[i]);
+    for (size_t i = 0; i < STRING_SLOTS; i++)
+        Py_XDECREF(state->strings[i].string);
+}

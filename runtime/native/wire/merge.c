@@ -1,0 +1,204 @@
+/* Merging validated bytes into a message that is in use.
+ *
+ * Memory can run out, or a signal come, half way. So each change is noted before it is made,
+ * and undoing the changes allocates nothing. */
+#include "wire/build.h"
+
+typedef enum { SET_FIELD, GREW_LIST, SET_KEY, GREW_UNKNOWN } Action;
+
+/* Owns its references. */
+typedef struct {
+    Action action;
+    PyObject *target; /* a message, list or dict */
+    const Field *field;
+    PyObject *key;
+    PyObject *old;   /* the value before, or NULL */
+    Py_ssize_t size; /* before it grew */
+} Change;
+
+typedef struct {
+    Source *source;
+    Change *changes;
+    size_t count, capacity;
+} Merge;
+
+/* ---- Undoing ---- */
+
+static int note(Merge *merge, Change change)
+{
+    if (merge->count == merge->capacity) {
+        size_t capacity = 2 * merge->capacity + 8;
+        Change *changes = PyMem_Realloc(merge->changes, capacity * sizeof(Change));
+        if (changes == NULL)
+            return PyErr_NoMemory(), -1;
+        merge->changes = changes, merge->capacity = capacity;
+    }
+    Py_INCREF(change.target);
+    Py_XINCREF(change.key);
+    Py_XINCREF(change.old);
+    merge->changes[merge->count++] = change;
+    return 0;
+}
+
+/* Not by slicing, which allocates. */
+static void shorten_list(PyObject *list, Py_ssize_t size)
+{
+    while (PyList_GET_SIZE(list) > size) {
+        PyObject *last = PyList_GET_ITEM(list, PyList_GET_SIZE(list) - 1);
+        Py_SET_SIZE(list, PyList_GET_SIZE(list) - 1);
+        Py_DECREF(last);
+    }
+}
+
+static void shorten_unknown(Message *message, Py_ssize_t size)
+{
+    PyObject *unknown = unknown_of(message);
+    if (size == 0)
+        Py_XDECREF(swap_unknown(message, NULL));
+    else if (unknown && PyByteArray_GET_SIZE(unknown) > size)
+        Py_SET_SIZE(unknown, size);
+}
+
+static void undo(const Change *change)
+{
+    PyObject *target = change->target;
+    if (change->action == SET_FIELD)
+        store_cell((Message *)target, change->field, Py_XNewRef(change->old));
+    else if (change->action == GREW_LIST)
+        shorten_list(target, change->size);
+    else if (change->action == GREW_UNKNOWN)
+        shorten_unknown((Message *)target, change->size);
+    else if ((change->old ? PyDict_SetItem(target, change->key, change->old)
+                          : PyDict_DelItem(target, change->key)) < 0)
+        PyErr_Clear();
+}
+
+static void undo_all(const Merge *merge)
+{
+    PyObject *type, *value, *traceback;
+    PyErr_Fetch(&type, &value, &traceback);
+    for (size_t i = merge->count; i-- > 0;)
+        undo(&merge->changes[i]);
+    PyErr_Restore(type, value, traceback);
+}
+
+static void forget_all(Merge *merge)
+{
+    for (size_t i = 0; i < merge->count; i++) {
+        Py_DECREF(merge->changes[i].target);
+        Py_XDECREF(merge->changes[i].key);
+        Py_XDECREF(merge->changes[i].old);
+    }
+    PyMem_Free(merge->changes);
+}
+
+/* ---- Changing ---- */
+
+static int merge_records(Merge *merge, Message *message, Slice records);
+
+/* Steals `value`, which may be NULL. */
+static int set_field(Merge *merge, Message *message, const Field *field, PyObject *value)
+{
+    const Field *chosen = field->oneof ? chosen_member(message, field) : NULL;
+    Change change = {
+        .action = SET_FIELD, .target = (PyObject *)message, .field = chosen ? chosen : field};
+    int status = value ? 0 : -1;
+    if (status == 0 && is_unopened(cell_of(message, change.field))) {
+        PyObject *opened = read_field(message, change.field);
+        status = opened ? 0 : -1;
+        Py_XDECREF(opened);
+    }
+    Cell old = cell_of(message, change.field);
+    change.old = holds_object(old) ? old.object : NULL;
+    if (status < 0 || note(merge, change) < 0)
+        return Py_XDECREF(value), -1;
+    store_cell(message, field, value);
+    return 0;
+}
+
+static int merge_child(Merge *merge, Message *message, const Field *field, Slice records)
+{
+    PyObject *child = read_field(message, field);
+    if (child == NULL)
+        return -1;
+    int status = child == Py_None
+                     ? set_field(merge, message, field,
+                                 build_message(field->child->cls, merge->source, records))
+                     : merge_records(merge, (Message *)child, records);
+    Py_DECREF(child);
+    return status;
+}
+
+static int extend_list(Merge *merge, PyObject *list, PyObject *items)
+{
+    bool is_noted = merge->count && merge->changes[merge->count - 1].target == list;
+    if (!is_noted &&
+        note(merge, (Change){.action = GREW_LIST, .target = list, .size = PyList_GET_SIZE(list)}) <
+            0)
+        return -1;
+    return PyList_SetSlice(list, PY_SSIZE_T_MAX, PY_SSIZE_T_MAX, items);
+}
+
+static int update_dict(Merge *merge, PyObject *dict, PyObject *items)
+{
+    PyObject *key, *value;
+    for (Py_ssize_t position = 0; PyDict_Next(items, &position, &key, &value);) {
+        Change change = {.action = SET_KEY,
+                         .target = dict,
+                         .key = key,
+                         .old = PyDict_GetItemWithError(dict, key)};
+        if (PyErr_Occurred() || note(merge, change) < 0 || PyDict_SetItem(dict, key, value) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static int merge_items(Merge *merge, Message *message, const Field *field, Slice records)
+{
+    PyObject *container = read_field(message, field);
+    Cell span = widen_span((Cell){NULL}, merge->source, records.start, records.end);
+    PyObject *items = container ? build_field(field, merge->source, span) : NULL;
+    int status =
+        items ? (field->shape == MAP ? update_dict : extend_list)(merge, container, items) : -1;
+    Py_XDECREF(items);
+    Py_XDECREF(container);
+    return status;
+}
+
+static int merge_records(Merge *merge, Message *message, Slice records)
+{
+    PyObject *unknown = unknown_of(message);
+    int status = note(merge, (Change){.action = GREW_UNKNOWN,
+                                      .target = (PyObject *)message,
+                                      .size = unknown ? PyByteArray_GET_SIZE(unknown) : 0});
+    for (const Byte *p = records.start; status >= 0 && p < records.end;) {
+        const Byte *record = p;
+        uint32_t tag = take_tag(&p);
+        const Field *field = find_field(table_of(message), tag >> 3);
+        if ((status = allow_signals(table_of(message)->state)) < 0 ||
+            (status = set_aside(message, field, merge->source, tag, record, &p)) != 0)
+            continue;
+        if (!field->lazy) {
+            status = set_field(merge, message, field, build_scalar(field, merge->source, &p));
+        } else if (field->shape == SINGULAR) {
+            status = merge_child(merge, message, field, take_value(&p, tag & 7));
+        } else {
+            p = skip_run(field, tag, p, records.end);
+            status = merge_items(merge, message, field, (Slice){record, p});
+        }
+    }
+    return status < 0 ? -1 : 0;
+}
+
+int merge_message(Message *message, PyObject *bytes, int max_depth)
+{
+    Merge merge = {.source = validate(table_of(message), bytes, max_depth)};
+    if (merge.source == NULL)
+        return -1;
+    int status = merge_records(&merge, message, whole_slice(merge.source));
+    if (status < 0)
+        undo_all(&merge);
+    forget_all(&merge);
+    release_source(merge.source);
+    return status;
+}
