@@ -1,15 +1,24 @@
 """What must hold for any input. The property tests and the fuzzers both call these."""
 
 import copy
+import json
+import random
 import struct
 
 from google.protobuf.message import DecodeError as GoogleDecodeError
 
+from .dicts import changed
 from .engines import google, native_class, on_both
 
-JSON_OPTIONS = (
-    {"indent": 1, "schema_names": True},
-    {"print_defaults": True, "enums_as_numbers": True},
+OTHER_WRITES = (
+    ("to_json", {"indent": 1, "schema_names": True}),
+    ("to_json", {"print_defaults": True, "enums_as_numbers": True}),
+    ("to_dict", {"json": True}),
+    ("to_dict", {"json": True, "schema_names": True, "print_defaults": True}),
+    ("to_dict", {"json": True, "enums_as_numbers": True, "max_depth": 3}),
+    ("to_dict", {"print_defaults": True, "enums_as_numbers": True}),
+    ("to_text", {"one_line": True, "print_unknown": True}),
+    ("to_text", {"max_depth": 2}),
 )
 
 
@@ -52,6 +61,8 @@ def _written(message):
         "sorted": message.encode(partial=True, deterministic=True),
         "shallow": outcome(message.encode, partial=True, max_depth=2),
         "json": outcome(message.to_json),
+        "text": outcome(message.to_text),
+        "dict": contents(outcome(message.to_dict)),
     }
 
 
@@ -63,13 +74,11 @@ def _observe_message(message):
     assert again.encode(partial=True) == seen["encode"]
     assert message.encoded_len() == len(seen["encode"])
     assert again == untouched
-    for options in JSON_OPTIONS:
-        seen[str(options)] = outcome(message.to_json, **options)
     # One level open, then all of them: reading never changes what is written.
     assert copy.copy(message).encode(partial=True) == seen["encode"]
     assert message.clone().encode(partial=True) == seen["encode"]
     seen["contents"] = contents(message)
-    assert _written(message).items() <= seen.items()
+    assert all(seen[key] == value for key, value in _written(message).items())
     assert contents(again) == seen["contents"]
     assert message == again == message.clone()
     return seen
@@ -83,6 +92,9 @@ def _observe_binary(cls, data):
         assert target == cls()
         return {"error": message}
     seen = _observe_message(message)
+    for method, options in OTHER_WRITES:
+        written = outcome(getattr(message, method), **options)
+        seen[f"{method} {options}"] = contents(written)
     # Merging is decoding the two inputs joined.
     target = cls.decode(data)
     target.merge(data)
@@ -109,6 +121,8 @@ def check_binary(type_name, data):
 def check_native(form, type_name, data):
     """A quicker check, without the Python engine: each way through gives the same bytes."""
     cls = native_class(type_name)
+    if form == "dict":
+        return _observe_dicts(cls, data)
     message = outcome(
         getattr(cls, "decode" if form == "binary" else f"from_{form}"), data
     )
@@ -129,15 +143,46 @@ def check_native(form, type_name, data):
     assert opened == message
     assert message.encode(partial=True, deterministic=True) == ordered
     assert outcome(message.to_json) == text
+    _check_native_writers(message, text)
+
+
+def _check_native_writers(message, text):
+    cls = type(message)
+    if isinstance(text, str):
+        objects = message.to_dict(json=True)
+        assert contents(objects) == contents(json.loads(text))
+        again = cls.from_dict(objects, json=True).encode(partial=True)
+        assert again == cls.from_json(text).encode(partial=True)
+    if isinstance(values := outcome(message.to_dict), dict):
+        assert contents(cls.from_dict(values).to_dict()) == contents(values)
+    if isinstance(printed := outcome(message.to_text), str):
+        assert cls.from_text(printed).to_text() == printed
+
+
+def _observe_dicts(cls, data):
+    """`data` is four bytes that choose the changes, and then a message."""
+    rng, message = random.Random(data[:4]), outcome(cls.decode, data[4:])
+    seen = {}
+    for turn in range(0 if isinstance(message, tuple) else 8):
+        given = outcome(message.to_dict, json=bool(turn % 2))
+        for _ in range(turn // 3):
+            given = changed(rng, given)
+        options = {"json": bool(turn % 2), "ignore_unknown": rng.random() < 0.5}
+        read = outcome(cls.from_dict, given, max_depth=rng.choice([2, 99]), **options)
+        written = None if isinstance(read, tuple) else read.encode(partial=True)
+        seen[turn] = contents(read), written
+    return seen
+
+
+def check_dict(type_name, data):
+    return on_both(_observe_dicts, type_name, data)
 
 
 def _observe_parse(cls, method, text, options):
     message = outcome(getattr(cls, method), text, **options)
     if isinstance(message, tuple):
         return {"error": message}
-    seen = _observe_message(message)
-    seen["text"] = outcome(message.to_text)
-    return seen
+    return _observe_message(message)
 
 
 def _check_parse(method, type_name, text):

@@ -21,6 +21,7 @@ TYPES = {
     "two.Item": ROOTS[0],
     "modern.All": ROOTS[0],
     "known.All": ROOTS[1],
+    "open.All": ROOTS[1],
 }
 
 

@@ -25,6 +25,8 @@ _TEXTS = [
     "x" * 33,
     "y" * 130 + "é",
 ]
+_HELD = ["known.All", "open.All"] * 2
+_HELD += [f"google.protobuf.{name}" for name in ("Any", "Duration", "Empty", "Value")]
 
 
 class Writer:
@@ -100,6 +102,9 @@ class Writer:
 
     def message(self, descriptor, depth=4):
         rng = self.rng
+        if descriptor.full_name.startswith("google.") and rng.random() < 0.9:
+            if (data := self.well_known(descriptor, depth)) is not None:
+                return data
         is_entry = descriptor.GetOptions().map_entry
         fields = [
             *descriptor.fields,
@@ -121,6 +126,24 @@ class Writer:
         if self.messy():
             rng.shuffle(records)
         return b"".join(records)
+
+    def well_known(self, descriptor, depth):
+        """Content that has a JSON form, which chance alone would seldom give."""
+        rng = self.rng
+        if descriptor.name == "Any":
+            held = descriptor.file.pool.FindMessageTypeByName(rng.choice(_HELD))
+            url = f"{rng.choice(['type.googleapis.com', 'a/b'])}/{held.full_name}"
+            value = self.message(held, depth - 1)
+            return self.record(1, 2, url.encode()) + self.record(2, 2, value)
+        if descriptor.name == "FieldMask":
+            paths = rng.choices([b"a", b"b_c.d1", b"e.*", b"_f"], k=rng.randrange(3))
+            return b"".join(self.record(1, 2, path) for path in paths)
+        if descriptor.name in ("Timestamp", "Duration"):
+            parts = rng.getrandbits(rng.choice([1, 36])), rng.choice([0, 1, 5 * 10**8])
+            return b"".join(
+                self.record(n, 0, self.varint(parts[n - 1])) for n in (1, 2)
+            )
+        return None
 
     def set_item(self, field, depth):
         parts = [

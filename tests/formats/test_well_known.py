@@ -197,3 +197,21 @@ def test_from_python_takes_at_the_top_what_it_takes_inside():
     for given in ("ab", b"ab", struct):
         with pytest.raises(TypeError, match="expected a list"):
             ListValue.from_python(given)
+
+
+@pytest.mark.parametrize(
+    ("number", "text"),
+    [
+        (3, "3"),
+        (0, "0"),
+        (-(2**53) - 2, "-9007199254740994"),
+        (0.5, "0.5"),
+        (-0.0, "-0.0"),
+        (1e16, "1e+16"),
+    ],
+)
+def test_a_whole_number_in_a_struct_has_no_fraction(Box, origin, number, text):
+    message = origin(Box.from_dict({"struct": {"n": [number]}}, json=True))
+    assert message.to_json() == f'{{"struct":{{"n":[{text}]}}}}'
+    assert repr(message.to_dict(json=True)["struct"]["n"][0]) == text
+    assert type(message.struct.to_python()["n"][0]) is float

@@ -1,6 +1,6 @@
-"""Coverage-guided fuzzing of the three parsers, under ASan and UBSan.
+"""Coverage-guided fuzzing of the parsers and writers, under ASan and UBSan.
 
-    python -m tests.fuzz.run SECONDS [binary] [json] [text]
+    python -m tests.fuzz.run SECONDS [binary] [json] [text] [dict]
 
 Inputs that reach new code stay in build/fuzz/, as does any that fails.
 """
@@ -18,7 +18,7 @@ from ..support import ROOT
 def main(seconds, *formats):
     folder = sanitized.build("fuzz", "clang", "-fsanitize=fuzzer-no-link")
     env = sanitized.environment(folder, Path(atheris.path()) / "asan_with_fuzzer.so")
-    for name in formats or ("binary", "json", "text"):
+    for name in formats or ("binary", "json", "text", "dict"):
         inputs = ROOT / "build" / "fuzz" / name
         inputs.mkdir(exist_ok=True)
         target = [sys.executable, "-m", "tests.fuzz.target", name, inputs]

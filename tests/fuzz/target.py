@@ -1,5 +1,8 @@
 """One fuzzer. An input's first byte picks the message type, and the rest is parsed.
 
+Whatever parses also goes through every writer. For dicts, the rest is a message whose dicts
+are changed and then read.
+
 Every input runs on the native engine, against upb. The Python engine is far slower, so it
 is compared on a sample, and then, with --replay, on every input that reached new code.
 """
@@ -33,7 +36,9 @@ def write_seeds():
         kind = count % len(NAMES)
         writer = Writer(rng, rng.choice([0, 0.2]) if FORMAT == "binary" else 0)
         seed = writer.message(google(NAMES[kind]).DESCRIPTOR, depth=2)
-        if FORMAT != "binary":
+        if FORMAT == "dict":
+            seed = rng.randbytes(4) + seed
+        elif FORMAT != "binary":
             message = native_class(NAMES[kind]).decode(seed)
             text = checks.outcome(getattr(message, f"to_{FORMAT}"))
             seed = text.encode() if isinstance(text, str) else b""

@@ -2,7 +2,6 @@
  *
  * Functions named `read_` start at a value, append its records and return the position
  * after it, or NULL. The text is valid UTF-8 and ends in a NUL. */
-#include "wire/scalars.h"
 #include "json/json.h"
 
 /* For a tag, written with a wider store, and a number. */
@@ -12,7 +11,7 @@ typedef struct {
     Buffer out;
     Buffer seen; /* a stack of 64-bit words: each open object's fields and hashes of its keys */
     const Byte *end;
-    JsonOptions options;
+    FormatOptions options;
     bool omitted; /* the last value was an unknown enum name, and wrote nothing */
 } Reader;
 
@@ -80,53 +79,6 @@ INLINE int append_number(Reader *reader, const Field *field, uint64_t raw)
 
 /* ---- Scalars ---- */
 
-INLINE const Byte *parse_magnitude(const Byte *p, uint64_t *value)
-{
-    const Byte *start = p;
-    uint64_t total = 0;
-    for (; is_digit(*p); p++)
-        total = total * 10 + (*p - '0');
-    if (UNLIKELY(p == start || (*start == '0' && p - start > 1)))
-        return NULL;
-    if (UNLIKELY(p - start >= 20) &&
-        (p - start > 20 || memcmp(start, "18446744073709551615", 20) > 0))
-        return NULL;
-    return *value = total, p;
-}
-
-/* Digits alone. A fraction or exponent fails at the caller's next look. */
-INLINE const Byte *parse_integer(const Byte *p, int kind, uint64_t *raw)
-{
-    bool negative = *p == '-';
-    uint64_t size;
-    if (!(p = parse_magnitude(p + negative, &size)))
-        return NULL;
-    if (UNLIKELY(negative || size >> 31)) {
-        uint64_t most = is_wide_integer(kind) ? UINT64_MAX : UINT32_MAX;
-        if (size > (is_unsigned_kind(kind) ? (negative ? 0 : most) : most / 2 + negative))
-            return NULL;
-    }
-    uint64_t value = negative ? 0 - size : size;
-    *raw = is_zigzag_kind(kind) ? zigzag((int64_t)value) : value;
-    return p;
-}
-
-static const Byte *parse_real(const Byte *p, int kind, bool quoted, uint64_t *raw)
-{
-    double value;
-    const Byte *after = read_double(p, &value);
-    if (after == NULL && quoted) {
-        value = *p == 'N'   ? bits_to_double(UINT64_C(0x7FF8) << 48)
-                : *p == '-' ? -HUGE_VAL
-                            : HUGE_VAL;
-        after = skip_word(p, *p == 'N' ? "NaN" : *p == '-' ? "-Infinity" : "Infinity");
-    }
-    if (after == NULL || (kind == FLOAT_KIND && fabs(value) >= FLOAT_OVERFLOW && isfinite(value)))
-        return NULL;
-    *raw = kind == FLOAT_KIND ? narrow_float(value) : load64(&value);
-    return after;
-}
-
 INLINE const Byte *parse_number(const Byte *p, int kind, uint64_t *raw)
 {
     bool quoted = *p == '"';
@@ -146,18 +98,18 @@ INLINE const Byte *parse_name(const Reader *reader, const Byte *p, Slice *name)
     return *name->end == '"' ? name->end + 1 : NULL;
 }
 
-static const Byte *read_enum(Reader *reader, const Field *field, const JsonField *json,
+static const Byte *read_enum(Reader *reader, const Field *field, const FieldNames *names,
                              const Byte *p)
 {
     uint64_t raw = 0;
     Slice name;
-    if (*p == 'n' && json->is_null_value) {
+    if (*p == 'n' && names->is_null_value) {
         p = skip_word(p, "null");
     } else if (*p != '"') {
         if ((p = parse_integer(p, INT32_KIND, &raw)) && field->closed && !is_declared(field, raw))
             return NULL;
     } else if ((p = parse_name(reader, p, &name))) {
-        const Name *found = find_name(&json->numbers, name);
+        const Name *found = find_name(&names->numbers, name);
         if (found == NULL) {
             bool is_word = (Byte)((*name.start | 0x20) - 'a') < 26;
             return (reader->omitted = reader->options.ignore_unknown && is_word) ? p : NULL;
@@ -191,7 +143,7 @@ INLINE const Byte *read_text(Reader *reader, const Field *field, const Byte *p)
     return close_record(reader, field, start, p);
 }
 
-INLINE const Byte *read_value(Reader *reader, const Field *field, const JsonField *json,
+INLINE const Byte *read_value(Reader *reader, const Field *field, const FieldNames *names,
                               const Byte *p, int depth)
 {
     if (field->kind == MESSAGE_KIND) {
@@ -203,7 +155,7 @@ INLINE const Byte *read_value(Reader *reader, const Field *field, const JsonFiel
     if (field->kind >= STRING_KIND)
         return read_text(reader, field, p);
     if (field->kind == ENUM_KIND)
-        return read_enum(reader, field, json, p);
+        return read_enum(reader, field, names, p);
     uint64_t raw = 0;
     return (p = parse_number(p, field->kind, &raw)) && append_number(reader, field, raw) == 0
                ? p
@@ -235,7 +187,7 @@ INLINE const Byte *skip_colon(const Byte *p)
     return p && *(p = skip_space(p)) == ':' ? skip_space(p + 1) : NULL;
 }
 
-static NOINLINE const Byte *read_list(Reader *reader, const Field *field, const JsonField *json,
+static NOINLINE const Byte *read_list(Reader *reader, const Field *field, const FieldNames *names,
                                       const Byte *p, int depth)
 {
     size_t start = field->packed ? open_record(reader, field) : 1;
@@ -243,7 +195,7 @@ static NOINLINE const Byte *read_list(Reader *reader, const Field *field, const 
     if (start == 0)
         return NULL;
     for (p = first_item(p, '[', &more); more;)
-        p = next_item(read_value(reader, field, json, p, depth), '[', &more);
+        p = next_item(read_value(reader, field, names, p, depth), '[', &more);
     reader->omitted = false;
     return field->packed ? close_record(reader, field, start, p) : p;
 }
@@ -298,7 +250,7 @@ INLINE const Byte *read_entry(Reader *reader, const Field *field, const Byte *p,
     if (start == 0 || !(p = skip_colon(read_key(reader, &entry->fields[0], p))) ||
         note_key(reader, (Slice){reader->out.start + start, reader->out.cursor}) < 0)
         return NULL;
-    p = read_value(reader, &entry->fields[1], &entry->json->fields[1], p, depth - 1);
+    p = read_value(reader, &entry->fields[1], field_names(entry, &entry->fields[1]), p, depth - 1);
     if (LIKELY(!reader->omitted))
         return close_record(reader, field, start, p);
     reader->omitted = false;
@@ -310,7 +262,7 @@ static NOINLINE const Byte *read_map(Reader *reader, const Field *field, const B
 {
     size_t base = filled(&reader->seen);
     bool more;
-    if (ensure_json(field->child) < 0)
+    if (ensure_names(field->child) < 0)
         return NULL;
     for (p = first_item(p, '{', &more); more;)
         p = next_item(read_entry(reader, field, p, depth), '{', &more);
@@ -322,11 +274,11 @@ static NOINLINE const Byte *read_map(Reader *reader, const Field *field, const B
 INLINE const Byte *read_field_value(Reader *reader, const Table *table, const Field *field,
                                     const Byte *p, int depth)
 {
-    const JsonField *json = &table->json->fields[field->index];
+    const FieldNames *names = field_names(table, field);
     if (field->shape == SINGULAR)
-        return read_value(reader, field, json, p, depth);
+        return read_value(reader, field, names, p, depth);
     return field->shape == MAP ? read_map(reader, field, p, depth)
-                               : read_list(reader, field, json, p, depth);
+                               : read_list(reader, field, names, p, depth);
 }
 
 /* Returns whether the field or oneof was seen before. */
@@ -352,13 +304,13 @@ INLINE const Byte *read_member(Reader *reader, const Table *table, size_t base, 
     Slice name;
     if (!(p = skip_colon(parse_name(reader, p, &name))))
         return NULL;
-    const Name *found = find_name(&table->json->indexes, name);
+    const Name *found = find_name(&names_of(table)->by_json_key, name);
     if (UNLIKELY(found == NULL))
         return skip_member(reader, name, p, depth);
     const Field *field = &table->fields[found->value];
     if (mark_seen(reader, base, field))
         return NULL;
-    if (UNLIKELY(*p == 'n') && !table->json->fields[field->index].takes_null)
+    if (UNLIKELY(*p == 'n') && !field_names(table, field)->takes_null)
         return skip_word(p, "null");
     if (field->oneof && mark_seen(reader, base, field->oneof))
         return NULL;
@@ -389,7 +341,7 @@ INLINE const Byte *read_object(Reader *reader, const Table *table, const Byte *p
 
 static const Byte *read_in_python(Reader *reader, const Table *table, const Byte *p, int depth)
 {
-    const JsonOptions *o = &reader->options;
+    const FormatOptions *o = &reader->options;
     const Byte *after = skip_value(&reader->out, p, reader->end, depth + 1);
     PyObject *records = after ? call_python(table->state, "transcode", "(sOOOs#ii)",
                                             "rare_from_json", o->root, o->registry, table->cls, p,
@@ -406,9 +358,9 @@ static const Byte *read_in_python(Reader *reader, const Table *table, const Byte
 static const Byte *read_time(Reader *reader, const Table *table, const Byte *p)
 {
     Time time;
-    p = *p == '"'
-            ? (table->json->form == TIMESTAMP_FORM ? read_timestamp : read_duration)(p + 1, &time)
-            : NULL;
+    p = *p == '"' ? (names_of(table)->form == TIMESTAMP_FORM ? read_timestamp
+                                                             : read_duration)(p + 1, &time)
+                  : NULL;
     if (p == NULL || *p != '"' ||
         append_number(reader, &table->fields[0], (uint64_t)time.seconds) < 0 ||
         append_number(reader, &table->fields[1], (uint64_t)(int64_t)time.nanos) < 0)
@@ -419,16 +371,21 @@ static const Byte *read_time(Reader *reader, const Table *table, const Byte *p)
 /* The index of the member of google.protobuf.Value for JSON that starts with `c`. */
 static int dynamic_member(Byte c)
 {
-    return c == 'n' ? 0 : c == '"' ? 2 : c == 't' || c == 'f' ? 3 : c == '{' ? 4 : c == '[' ? 5 : 1;
+    return c == 'n'               ? NULL_MEMBER
+           : c == '"'             ? STRING_MEMBER
+           : c == 't' || c == 'f' ? BOOL_MEMBER
+           : c == '{'             ? STRUCT_MEMBER
+           : c == '['             ? LIST_MEMBER
+                                  : NUMBER_MEMBER;
 }
 
 static NOINLINE const Byte *read_special(Reader *reader, const Table *table, const Byte *p,
                                          int depth)
 {
-    JsonForm form = table->json->form;
+    Form form = names_of(table)->form;
     if (form == TIMESTAMP_FORM || form == DURATION_FORM)
         return read_time(reader, table, p);
-    if (form == RARE_FORM)
+    if (form >= FIELD_MASK_FORM)
         return read_in_python(reader, table, p, depth);
     return read_field_value(
         reader, table, &table->fields[form == DYNAMIC_FORM ? dynamic_member(*p) : 0], p, depth);
@@ -436,13 +393,13 @@ static NOINLINE const Byte *read_special(Reader *reader, const Table *table, con
 
 static const Byte *read_message(Reader *reader, Table *table, const Byte *p, int depth)
 {
-    if (ensure_json(table) < 0 || allow_signals(table->state) < 0)
+    if (ensure_names(table) < 0 || allow_signals(table->state) < 0)
         return NULL;
-    return LIKELY(table->json->form == ORDINARY_FORM) ? read_object(reader, table, p, depth)
-                                                      : read_special(reader, table, p, depth);
+    return LIKELY(names_of(table)->form == ORDINARY_FORM) ? read_object(reader, table, p, depth)
+                                                          : read_special(reader, table, p, depth);
 }
 
-static PyObject *transcode(Table *table, Slice text, JsonOptions options)
+static PyObject *transcode(Table *table, Slice text, FormatOptions options)
 {
     Reader reader = {.end = text.end, .options = options};
     open_buffer(&reader.out, table->state, SPARE_BUFFER);
@@ -453,30 +410,12 @@ static PyObject *transcode(Table *table, Slice text, JsonOptions options)
     if (p && skip_space(p) == text.end && filled(&reader.out) <= MAX_SIZE)
         records = PyBytes_FromStringAndSize((const char *)reader.out.start,
                                             (Py_ssize_t)filled(&reader.out));
-    close_buffer(&reader.seen, table->state, SPARE_SECOND_BUFFER);
-    close_buffer(&reader.out, table->state, SPARE_BUFFER);
+    close_buffer(&reader.seen);
+    close_buffer(&reader.out);
     return records;
 }
 
-/* NULL without an exception for anything but text that UTF-8 can hold. */
-static PyObject *as_utf8(PyObject *text, Slice *slice)
-{
-    if (PyUnicode_CheckExact(text) && PyUnicode_IS_COMPACT_ASCII(text)) {
-        slice->start = PyUnicode_DATA(text);
-        slice->end = slice->start + PyUnicode_GET_LENGTH(text);
-        return Py_NewRef(text);
-    }
-    PyObject *bytes = NULL;
-    if (PyBytes_CheckExact(text) && (is_ascii(bytes_slice(text)) || is_utf8(bytes_slice(text))))
-        bytes = Py_NewRef(text);
-    else if (PyUnicode_CheckExact(text) && !(bytes = PyUnicode_AsUTF8String(text)))
-        PyErr_Clear();
-    if (bytes)
-        *slice = bytes_slice(bytes);
-    return bytes;
-}
-
-PyObject *message_from_json(State *state, PyObject *cls, PyObject *text, JsonOptions options)
+PyObject *message_from_json(State *state, PyObject *cls, PyObject *text, FormatOptions options)
 {
     Slice slice;
     Table *table = ready_table(state, cls);

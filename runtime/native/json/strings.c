@@ -87,13 +87,6 @@ const Byte *read_string(Buffer *out, const Byte *p, const Byte *end)
     return NULL;
 }
 
-#define EACH_4(f, n) f(n), f(n + 1), f(n + 2), f(n + 3)
-#define EACH_16(f, n) EACH_4(f, n), EACH_4(f, n + 4), EACH_4(f, n + 8), EACH_4(f, n + 12)
-#define EACH_64(f, n) EACH_16(f, n), EACH_16(f, n + 16), EACH_16(f, n + 32), EACH_16(f, n + 48)
-#define EACH_256(f, n) EACH_64(f, n), EACH_64(f, n + 64), EACH_64(f, n + 128), EACH_64(f, n + 192)
-#define EACH_1024(f, n)                                                                            \
-    EACH_256(f, n), EACH_256(f, n + 256), EACH_256(f, n + 512), EACH_256(f, n + 768)
-
 /* The two characters for each twelve bits. */
 #define CHARACTER(n)                                                                               \
     (n + (n < 26 ? 'A' : n < 52 ? 'a' - 26 : n < 62 ? '0' - 52 : n < 63 ? '+' - 62 : '/' - 63))
@@ -124,14 +117,9 @@ INLINE Byte *write_quad(Byte *out, uint32_t bits)
     return (Byte *)memcpy(out, &quad, 4) + 4;
 }
 
-/* With its quotes. */
-int write_base64(Buffer *buffer, Slice data)
+Byte *write_base64(Byte *out, Slice data)
 {
-    if (make_room(buffer, slice_size(data) / 3 * 4 + 6) < 0)
-        return -1;
-    Byte *out = buffer->cursor;
     const Byte *p = data.start;
-    *out++ = '"';
     for (; data.end - p >= 3; p += 3)
         out = write_quad(out, (uint32_t)p[0] << 16 | (uint32_t)p[1] << 8 | p[2]);
     if (p < data.end) {
@@ -139,9 +127,20 @@ int write_base64(Buffer *buffer, Slice data)
         out = write_quad(out, (uint32_t)p[0] << 16 | (two ? (uint32_t)p[1] << 8 : 0));
         memset(out - 2 + two, '=', 2 - two);
     }
-    *out++ = '"';
-    buffer->cursor = out;
-    return 0;
+    return out;
+}
+
+Byte *write_camel_case(Byte *out, Slice path)
+{
+    for (const Byte *p = path.start; p < path.end; p++) {
+        if (*p == '_' && p + 1 < path.end && Py_ISLOWER(p[1]))
+            *out++ = (Byte)(*++p - 'a' + 'A');
+        else if (Py_ISLOWER(*p) || is_digit(*p) || *p == '.' || *p == '*')
+            *out++ = *p;
+        else
+            return NULL;
+    }
+    return path.start < path.end ? out : NULL;
 }
 
 Byte *decode_base64(Byte *start, Byte *end)
@@ -210,4 +209,21 @@ const Byte *skip_value(Buffer *scratch, const Byte *p, const Byte *end, int dept
     default:
         return skip_number(p);
     }
+}
+
+PyObject *as_utf8(PyObject *text, Slice *slice)
+{
+    if (PyUnicode_CheckExact(text) && PyUnicode_IS_COMPACT_ASCII(text)) {
+        slice->start = PyUnicode_DATA(text);
+        slice->end = slice->start + PyUnicode_GET_LENGTH(text);
+        return Py_NewRef(text);
+    }
+    PyObject *bytes = NULL;
+    if (PyBytes_CheckExact(text) && (is_ascii(bytes_slice(text)) || is_utf8(bytes_slice(text))))
+        bytes = Py_NewRef(text);
+    else if (PyUnicode_CheckExact(text) && !(bytes = PyUnicode_AsUTF8String(text)))
+        PyErr_Clear();
+    if (bytes)
+        *slice = bytes_slice(bytes);
+    return bytes;
 }

@@ -6,9 +6,9 @@ import itertools
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from .errors import EncodeError, Step, format_path, within
+from .errors import EncodeError, Step, format_path, within, without_keys
 from .limits import DEPTH_CEILING, TOO_DEEP_TO_WALK
-from .tables import table_of
+from .tables import Field, table_of
 from .walks import children
 
 if TYPE_CHECKING:
@@ -23,8 +23,11 @@ class Place(NamedTuple):
     parent: Place | None = None
     last: tuple[Step, ...] = ()
     depth: int = 0
+    is_secret: bool = False
 
-    def below(self, *steps: Step) -> Place:
+    def below(self, field: Field, *steps: Step) -> Place:
+        if self.is_secret or field.redacted:
+            return Place(self, tuple(without_keys(steps)), self.depth + 1, True)
         return Place(self, steps, self.depth + 1)
 
     def steps(self) -> list[Step]:
@@ -65,9 +68,9 @@ def _gaps_and_children(
         if field.required or field.kind == "message":
             if (value := getattr(message, field.attribute)) is not None:
                 for steps, child in children([(field, value)]):
-                    yield place.below(*steps), child
+                    yield place.below(field, *steps), child
             elif field.required:
-                yield place.below(field.name), None
+                yield place.below(field, field.name), None
 
 
 def missing_required_error(message: Message) -> EncodeError:

@@ -29,6 +29,13 @@ def below(depth: int) -> int:
     return depth - 1
 
 
+def as_decoded(text: str) -> str:
+    """A string as it comes back from the wire, where its stray bytes may join up."""
+    if text.isascii():
+        return text
+    return text.encode(errors="surrogateescape").decode(errors="surrogateescape")
+
+
 def unreadable(error: DecodeError) -> EncodeError:
     """The error for bytes inside a message that turn out not to parse."""
     failure = EncodeError(f"holds bytes that do not parse: {error._reason}")

@@ -91,8 +91,9 @@ def _missing(root: Message, registry: Registry | None) -> Iterator[Place]:
             extensions = split_unknown(table, data, lookup, DEFAULT_DEPTH)[0]
         except EncodeError as error:
             raise within(error, table_of(type(root)).name, *place.steps()) from None
-        values = [(extension._field, value) for extension, value in extensions]
-        waiting.extend((place.below(*steps), v) for steps, v in children(values))
+        for extension, value in extensions:
+            for steps, child in children([(extension._field, value)]):
+                waiting.append((place.below(extension._field, *steps), child))
 
     while waiting:
         place, message = waiting.popleft()

@@ -15,10 +15,11 @@ from ..._core import (
     table_of,
     within,
 )
+from ..._core.errors import within_field
 from ..._engine import engine
 from ..._messages import Message, Registry
 from ..lookup import Lookup
-from ..writing import Unpacker, below
+from ..writing import Unpacker, as_decoded, below
 
 
 class DictWriter:
@@ -48,7 +49,7 @@ class DictWriter:
             try:
                 result[keys.get(field, field.name)] = self.field(field, value, depth)
             except EncodeError as error:
-                raise within(error, field.name) from None
+                raise within_field(error, field) from None
         return result
 
     def _present(
@@ -100,7 +101,9 @@ class DictWriter:
         return {}
 
     def map_key(self, key: Any) -> Any:
-        return key
+        return as_decoded(key) if type(key) is str else key
 
     def scalar(self, field: Field, value: Any) -> Any:
+        if field.kind == "string" and not field.verified:
+            return as_decoded(value)
         return int(value) if self.enums_as_numbers and field.kind == "enum" else value

@@ -3,6 +3,7 @@
 - Fields come in number order, then extensions in theirs; maps come in dict order.
 - Keys are those of `names.json_keys`, and `[full.name]` for an extension.
 - A double is its `repr`. A float is the `repr` of `shortest_float` of its 32 bits.
+- A whole number in a `Value` loses the `.0` of its `repr`, unless it is -0.0.
 - 64-bit integers are quoted, and bytes are padded standard base64.
 - Strings are escaped as by `json.dumps(ensure_ascii=False)`.
 - Without `indent` there are no spaces; with it, the layout is that of `json.dumps`.

@@ -66,6 +66,8 @@ def steps_at(table: Table, text: str, index: int) -> list[Step]:
         if field is None or table.full_name in FORMS:
             break
         steps.append(field.name)
+        if field.redacted:
+            break
         if not field.singular and (inner := next(keys, None)) is not None:
             steps.append(inner if type(inner) is int else Key(inner))
         if field.kind != "message":

@@ -66,10 +66,13 @@ class JsonWriter(DictWriter):
         if message.kind is None:
             return None
         name, value = message.kind
-        if name == "number_value" and not math.isfinite(value):
+        if name != "number_value":
+            return self._bare(table.by_name[name], value, depth)
+        if not math.isfinite(value):
             # As a string it would read back as a `string_value`.
             raise within(EncodeError(f"JSON has no number for {value}"), name)
-        return self._bare(table.by_name[name], value, depth)
+        is_whole = value.is_integer() and abs(value) < 1e16 and repr(value) != "-0.0"
+        return int(value) if is_whole else value
 
     def _bare(self, field: Field, value: Any, depth: int) -> Any:
         try:

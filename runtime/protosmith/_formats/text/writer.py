@@ -18,11 +18,12 @@ from ..._core import (
     wire,
     within,
 )
-from ..._engine import engine
+from ..._core.errors import within_field
+from ..._engine import engine, native
 from ..._messages import Extension, Message, Registry, set_item_name
-from ..lookup import ANY, Lookup
+from ..lookup import ANY, Lookup, suits_native
 from ..names import derived, text_name
-from ..writing import Unpacker, below
+from ..writing import Unpacker, as_decoded, below
 from . import scalars
 from .tokens import TYPE_URL
 
@@ -45,13 +46,19 @@ def to_text(
             return " ".join(writer.lines)
         return "\n".join([*writer.lines, ""])
 
-    return from_root(message, attempt)
+    text: str | None = None
+    if suits_native(registry):
+        text = native.try_to_text(message, registry, depth, one_line, print_unknown)
+    return from_root(message, attempt) if text is None else text
 
 
 def _step(name: str, field: Field) -> _Step:
     if field.kind == "message" or field.entry is not None:
         return f"{name} {{", None
-    return f"{name}: ", scalars.writer(field)
+    spell = scalars.writer(field)
+    if field.kind == "string" and not field.verified:
+        return f"{name}: ", lambda value: spell(as_decoded(value))
+    return f"{name}: ", spell
 
 
 def _plan(table: Table) -> dict[Field, _Step]:
@@ -117,7 +124,7 @@ class _Writer:
                     for element in plain_elements(field, value):
                         lines.append(start + spell(element))
         except EncodeError as error:
-            raise within(error, field.name) from None
+            raise within_field(error, field) from None
 
     def _messages(
         self, field: Field, label: str, values: list[Any], pad: str, depth: int
@@ -138,10 +145,10 @@ class _Writer:
         assert field.entry is not None
         key_field, value_field = field.entry.fields
         plan, inner = derived(field.entry, _plan), pad + self.indent
-        entries = checked_items(field, items)
-        if self.sorts_maps:
-            entries.sort(key=lambda entry: entry[0])
-        for key, value in entries:
+        # In the order of their bytes, as deterministic encoding has them.
+        entries = {_order(key): (key, v) for key, v in checked_items(field, items)}
+        for order in sorted(entries) if self.sorts_maps else entries:
+            key, value = entries[order]
             self.lines.append(pad + label)
             try:
                 pair = [(key_field, key), (value_field, value)]
@@ -201,6 +208,10 @@ class _Writer:
         pos = self._unknown(data, pos, end, pad + self.indent, below(depth))
         self.lines.append(pad + "}")
         return pos
+
+
+def _order(key: Any) -> Any:
+    return key.encode(errors="surrogateescape") if type(key) is str else key
 
 
 def _is_message(data: bytes, pos: int, end: int, depth: int) -> bool:

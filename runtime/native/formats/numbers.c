@@ -1,6 +1,5 @@
-/* Numbers as JSON text, spelled as Python spells them. */
-#include "wire/scalars.h"
-#include "json/json.h"
+/* Numbers as text, spelled as Python spells them. */
+#include "formats/formats.h"
 
 /* The first digit is the lowest byte. */
 #define DIGITS(n)                                                                                  \
@@ -145,44 +144,67 @@ Byte *write_double(Byte *out, double value)
     return write_long_double(out, value, power);
 }
 
-static Byte *write_float_slowly(State *state, Byte *out, double value)
+/* The shortest decimal of a positive 32-bit value, as `*whole` times ten to `-*last`. Doubles
+ * have 29 bits to spare, so the arithmetic decides every case that is not within a hair of a tie.
+ */
+INLINE bool find_digits(double value, int64_t *whole, int *last)
 {
-    PyObject *shortest = call_python(state, "shortest_float", "(d)", value);
-    out = shortest ? write_repr(out, PyFloat_AsDouble(shortest)) : NULL;
-    Py_XDECREF(shortest);
-    return out;
-}
-
-/* For finite 32-bit values. Doubles have 29 bits to spare, so the arithmetic decides
- * every case that is not within a hair of a tie. */
-Byte *write_float(State *state, Byte *out, double value)
-{
-    if (signbit(value))
-        *out++ = '-', value = -value;
-    if (value == 0)
-        return write_decimal(out, 0, 0);
     if (value > 3.4e38)
-        return write_float_slowly(state, out, value);
+        return false;
     /* Six digits, less their trailing zeros, are the shortest if any six or fewer are. That
      * does not hold for the tiniest values, which have fewer bits. */
     int digits = value > 1.2e-38 ? 6 : 1, power = digits - 1 - estimate_power(value);
     power -= scale(value, power) >= powers[digits];
     for (; digits <= 9; digits++, power++) {
         double scaled = scale(value, power);
-        int64_t whole = (int64_t)(scaled + 0.5);
+        *whole = (int64_t)(scaled + 0.5);
         bool exact = power >= 0 && power <= 12;
-        double error = fabs((double)whole - scaled);
+        double error = fabs((double)*whole - scaled);
         if (error > 0.49999 && !exact)
-            break;
-        whole -= error == 0.5 && whole % 2;
-        double candidate = scale((double)whole, -power);
+            return false;
+        *whole -= error == 0.5 && *whole % 2;
+        double candidate = scale((double)*whole, -power);
         if (abs(power) > EXACT_POWERS &&
             (float)(candidate * (1 - 0x1p-49)) != (float)(candidate * (1 + 0x1p-49)))
-            break;
+            return false;
         if ((float)candidate == (float)value)
-            return write_decimal(out, (uint64_t)whole, -power);
+            return *last = power, true;
     }
-    return write_float_slowly(state, out, value);
+    return false;
+}
+
+static int shorten_in_python(State *state, double *value)
+{
+    PyObject *shortest = call_python(state, "shortest_float", "(d)", *value);
+    if (shortest == NULL)
+        return -1;
+    *value = PyFloat_AsDouble(shortest);
+    Py_DECREF(shortest);
+    return 0;
+}
+
+/* For finite 32-bit values. */
+Byte *write_float(State *state, Byte *out, double value)
+{
+    int64_t whole = 0;
+    int power = 0;
+    if (signbit(value))
+        *out++ = '-', value = -value;
+    if (value == 0 || find_digits(value, &whole, &power))
+        return write_decimal(out, (uint64_t)whole, -power);
+    return shorten_in_python(state, &value) < 0 ? NULL : write_repr(out, value);
+}
+
+int shorten_float(State *state, double *value)
+{
+    int64_t whole = 0;
+    int power = 0;
+    if (*value == 0 || (find_digits(fabs(*value), &whole, &power) && abs(power) <= EXACT_POWERS)) {
+        *value = copysign(scale((double)whole, -power), *value);
+        return 0;
+    }
+    Byte text[LONGEST_NUMBER + 1], *end = write_float(state, text, *value);
+    return end && (*end = 0, read_double(text, value)) ? 0 : -1;
 }
 
 static const Byte *skip_digits(const Byte *p)

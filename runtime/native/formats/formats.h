@@ -1,0 +1,302 @@
+/* What JSON, text format and dicts share.
+ *
+ * protosmith/_formats is the reference. This takes only what is plainly valid: functions
+ * return -1 or NULL without an exception to leave the whole job, and any wording, to Python. */
+#ifndef PROTOSMITH_FORMATS_H
+#define PROTOSMITH_FORMATS_H
+
+#include "wire/output.h"
+#include "wire/scalars.h"
+
+typedef struct {
+    PyObject *root, *registry; /* the root's class, and a Registry or None */
+    int max_depth;
+    int indent; /* negative for one line */
+    bool json;  /* of a dict: whether it holds the JSON mapping, rather than native values */
+    bool print_defaults, schema_names, enums_as_numbers, print_unknown, ignore_unknown;
+} FormatOptions;
+
+#define TEXT_INDENT 2
+
+/* ---- Buffers ---- */
+
+/* Bytes written forwards. There are 32 readable bytes before `start`. */
+typedef struct {
+    Byte *cursor, *start, *end;
+    State *state;
+    SpareSlot slot;
+} Buffer;
+
+/* buffer.c */
+void open_buffer(Buffer *buffer, State *state, SpareSlot slot);
+void close_buffer(Buffer *buffer);
+int grow_buffer(Buffer *buffer, size_t size);
+PyObject *buffer_text(const Buffer *buffer, bool is_all_ascii); /* it holds valid UTF-8 */
+
+INLINE size_t filled(const Buffer *buffer) { return (size_t)(buffer->cursor - buffer->start); }
+
+INLINE int make_room(Buffer *buffer, size_t size)
+{
+    return LIKELY((size_t)(buffer->end - buffer->cursor) >= size) ? 0 : grow_buffer(buffer, size);
+}
+
+INLINE int append(Buffer *buffer, const void *data, size_t size)
+{
+    if (make_room(buffer, size) < 0)
+        return -1;
+    memcpy(buffer->cursor, data, size);
+    buffer->cursor += size;
+    return 0;
+}
+
+INLINE int append_byte(Buffer *buffer, Byte c)
+{
+    if (make_room(buffer, 1) < 0)
+        return -1;
+    *buffer->cursor++ = c;
+    return 0;
+}
+
+/* For text from whose start 32 bytes can be read, whatever its size. */
+INLINE int append_padded(Buffer *buffer, Slice text)
+{
+    size_t size = slice_size(text);
+    if (UNLIKELY(size > 32))
+        return append(buffer, text.start, size);
+    if (make_room(buffer, 32) < 0)
+        return -1;
+    buffer->cursor = (Byte *)memcpy(buffer->cursor, text.start, 32) + size;
+    return 0;
+}
+
+/* ---- Names. They are borrowed from a description, as in _formats/json/for_c.py. ---- */
+
+/* In the order of _FORMS there. */
+typedef enum {
+    ORDINARY_FORM,
+    ONLY_FIELD_FORM, /* wrappers, Struct and ListValue stand for their one field */
+    DYNAMIC_FORM,    /* Value */
+    TIMESTAMP_FORM,
+    DURATION_FORM,
+    FIELD_MASK_FORM,
+    ANY_FORM,
+    FOREIGN_FORM, /* has a well-known type's name, but not its fields */
+} Form;
+
+/* The members of google.protobuf.Value, by index. */
+enum { NULL_MEMBER, NUMBER_MEMBER, STRING_MEMBER, BOOL_MEMBER, STRUCT_MEMBER, LIST_MEMBER };
+
+typedef struct {
+    Slice name;
+    int32_t value;
+} Name;
+
+typedef struct {
+    Name *slots;
+    size_t mask;
+} NameMap;
+
+typedef struct {
+    PyObject *string;
+    Slice printed; /* padded; an enum's name is in quotes, and a JSON key has its colon too */
+} Spelling;
+
+typedef enum { JSON_KEY, SCHEMA_KEY, TEXT_LABEL } KeyKind;
+
+typedef struct {
+    uint32_t number;
+    Spelling name;
+} EnumValue;
+
+typedef struct {
+    Spelling keys[3]; /* by KeyKind */
+    bool is_null_value, takes_null;
+    uint32_t value_count;
+    EnumValue *values; /* of an enum, in order */
+    NameMap numbers;   /* the same by name, with aliases */
+} FieldNames;
+
+typedef struct JsonTable {
+    Form form;
+    bool extendable, has_ascii_keys, has_type_key;
+    bool takes_plain_json; /* a native dict for it may be its content, rather than its fields */
+    PyObject *description; /* owned; it holds no class, so the collector need not see it */
+    NameMap by_json_key, by_name; /* to the index of a field */
+    FieldNames fields[1];
+} Names;
+
+/* names.c: `extension` is the one that the table holds, or None. */
+int prepare_names(Table *table, PyObject *extension);
+void free_names(Table *table);
+const Spelling *search_enum(const FieldNames *names, uint32_t number);
+
+INLINE Names *names_of(const Table *table) { return table->json; }
+
+INLINE int ensure_names(Table *table)
+{
+    return LIKELY(names_of(table)) ? 0 : prepare_names(table, Py_None);
+}
+
+INLINE const FieldNames *field_names(const Table *table, const Field *field)
+{
+    return &names_of(table)->fields[field->index];
+}
+
+/* NULL for a number that has no name. */
+INLINE const Spelling *enum_name(const FieldNames *names, uint64_t raw)
+{
+    if (LIKELY(raw < names->value_count && names->values[raw].number == raw))
+        return &names->values[raw].name;
+    return search_enum(names, (uint32_t)raw);
+}
+
+INLINE const Name *find_name(const NameMap *map, Slice name)
+{
+    size_t size = slice_size(name);
+    uint64_t last = tail_word(name.end, Py_MIN(size, 8), 0);
+    for (size_t i = hash_slice(name);; i++) {
+        const Name *slot = &map->slots[i & map->mask];
+        if (slot->name.start == NULL)
+            return NULL;
+        if (slice_size(slot->name) != size || tail_word(slot->name.end, Py_MIN(size, 8), 0) != last)
+            continue;
+        size_t same = 0;
+        while (same + 8 < size && load64(name.start + same) == load64(slot->name.start + same))
+            same += 8;
+        if (same + 8 >= size)
+            return slot;
+    }
+}
+
+/* ---- Any and extensions ---- */
+
+/* The registry of one job, fetched when it is first needed. */
+typedef struct {
+    State *state;
+    FormatOptions options;
+    PyObject *registry; /* owned, or NULL */
+} Lookup;
+
+/* lookup.c: each returns a class whose table and names are ready, or NULL without an
+ * exception for a miss. An extension's class is its holder: a message of that one field. */
+PyObject *packed_class(Lookup *lookup, Slice type_url);
+PyObject *extension_at(Lookup *lookup, const Table *table, uint32_t number);
+PyObject *extension_named(Lookup *lookup, const Table *table, Slice name);
+
+INLINE Table *class_table(PyObject *cls) { return ((MessageClass *)cls)->table; }
+
+/* ---- Numbers ---- */
+
+/* These take a cursor and return the next one, or NULL. Writers need LONGEST_NUMBER bytes of
+ * room; readers need a NUL after the text. */
+#define LONGEST_NUMBER 64
+
+/* numbers.c */
+Byte *write_large_unsigned(Byte *out, uint64_t value);
+Byte *write_double(Byte *out, double value);
+Byte *write_float(State *state, Byte *out, double value);
+int shorten_float(State *state, double *value); /* to the double that `write_float` spells */
+const Byte *read_double(const Byte *p, double *value);
+const Byte *skip_number(const Byte *p);
+
+/* Four digits of each number below 10000, leading zeros included. */
+extern const uint32_t digit_groups[10000];
+
+INLINE bool is_digit(Byte c) { return (Byte)(c - '0') < 10; }
+
+INLINE Byte *write_word(Byte *out, const char *word)
+{
+    return (Byte *)memcpy(out, word, strlen(word)) + strlen(word);
+}
+
+INLINE Byte *write_unsigned(Byte *out, uint64_t value)
+{
+    if (UNLIKELY(value >= 10000))
+        return write_large_unsigned(out, value);
+    int zeros = (value < 1000) + (value < 100) + (value < 10);
+    uint32_t digits = digit_groups[value] >> 8 * zeros;
+    memcpy(out, &digits, 4);
+    return out + 4 - zeros;
+}
+
+INLINE Byte *write_signed(Byte *out, int64_t value)
+{
+    *out = '-';
+    return write_unsigned(out + (value < 0), value < 0 ? 0 - (uint64_t)value : (uint64_t)value);
+}
+
+INLINE double real_value(int kind, uint64_t raw)
+{
+    return kind == DOUBLE_KIND ? bits_to_double(raw) : widen_float((uint32_t)raw);
+}
+
+/* A finite number or a bool, from its canonical wire bits. */
+INLINE Byte *write_number(State *state, Byte *out, int kind, uint64_t raw)
+{
+    switch (kind) {
+    case DOUBLE_KIND:
+        return write_double(out, real_value(kind, raw));
+    case FLOAT_KIND:
+        return write_float(state, out, real_value(kind, raw));
+    case BOOL_KIND:
+        return raw ? write_word(out, "true") : write_word(out, "false");
+    case SINT32_KIND:
+    case SINT64_KIND:
+        return write_signed(out, unzigzag(raw));
+    case SFIXED32_KIND:
+        return write_signed(out, (int32_t)raw);
+    default:
+        return is_unsigned_kind(kind) ? write_unsigned(out, raw) : write_signed(out, (int64_t)raw);
+    }
+}
+
+/* ---- Text ---- */
+
+/* For constant tables: `f` of each number from `n` on. */
+#define EACH_4(f, n) f(n), f(n + 1), f(n + 2), f(n + 3)
+#define EACH_16(f, n) EACH_4(f, n), EACH_4(f, n + 4), EACH_4(f, n + 8), EACH_4(f, n + 12)
+#define EACH_64(f, n) EACH_16(f, n), EACH_16(f, n + 16), EACH_16(f, n + 32), EACH_16(f, n + 48)
+#define EACH_256(f, n) EACH_64(f, n), EACH_64(f, n + 64), EACH_64(f, n + 128), EACH_64(f, n + 192)
+#define EACH_1024(f, n)                                                                            \
+    EACH_256(f, n), EACH_256(f, n + 256), EACH_256(f, n + 512), EACH_256(f, n + 768)
+
+#define IN_ALL_BYTES(c) ((HIGH_BITS >> 7) * (c))
+
+/* Each has the high bit set in the word's first ASCII byte that is so, if there is one. */
+INLINE uint64_t bytes_below(uint64_t word, Byte c) { return (word - IN_ALL_BYTES(c)) & ~word; }
+INLINE uint64_t bytes_equal(uint64_t word, Byte c)
+{
+    return ((word ^ IN_ALL_BYTES(c)) - IN_ALL_BYTES(1)) & ~word;
+}
+
+/* Copies text in quotes, and keeps it unless `odd_bytes` marks any of it or it is not ASCII.
+ * Nearly all strings are kept, so this copies first and asks later. It reads up to seven bytes
+ * past the text, and needs 16 of room beyond its size. */
+INLINE bool copy_if_plain(Buffer *buffer, Slice text, uint64_t (*odd_bytes)(uint64_t))
+{
+    size_t size = slice_size(text);
+    Byte *out = buffer->cursor;
+    uint64_t odd = 0;
+    *out++ = '"';
+    for (size_t i = 0; i < size; i += 8) {
+        uint64_t word = load64(text.start + i);
+        memcpy(out + i, &word, 8);
+        uint64_t found = (odd_bytes(word) | word) & HIGH_BITS;
+        odd |= size - i >= 8 ? found : found << (64 - 8 * (size - i));
+    }
+    if (UNLIKELY(odd))
+        return false;
+    out[size] = '"';
+    buffer->cursor = out + size + 1;
+    return true;
+}
+
+/* ---- The jobs ---- */
+
+PyObject *message_to_json(Message *message, FormatOptions options);
+PyObject *message_to_text(Message *message, FormatOptions options);
+PyObject *message_to_dict(Message *message, FormatOptions options);
+PyObject *message_from_json(State *state, PyObject *cls, PyObject *text, FormatOptions options);
+PyObject *message_from_dict(State *state, PyObject *cls, PyObject *data, FormatOptions options);
+
+#endif

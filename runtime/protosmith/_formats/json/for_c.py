@@ -1,0 +1,163 @@
+"""What the native engine asks of the formats: their names, and the values it finds odd."""
+
+from __future__ import annotations
+
+import json
+import sys
+from typing import Any, TypedDict
+
+from ... import _upward
+from ..._core import Enum, Field, Table, members_by_number, table_of, with_stack
+from ..._messages import Extension, Message, Registry, registry_around
+from ..dicts import DictReader
+from ..lookup import ANY
+from ..names import enum_members, fields_by_json_key, json_keys, text_name
+from ..reading import packed
+from . import document
+from .forms import FORMS, is_dynamic, is_null_value
+from .reader import JsonReader
+
+# In the order of Form in native/formats/formats.h, where that of a namesake comes next.
+_FORMS = (None, "only_field", "dynamic", "timestamp", "duration", "field_mask", "any")
+# Lets the engine copy a short name with one fixed-size read.
+_PADDING = bytes(32)
+
+
+class _Spelling(TypedDict):
+    string: str
+    printed: bytes
+
+
+class _EnumValue(TypedDict):
+    number: int
+    name: _Spelling
+
+
+class _EnumNames(TypedDict):
+    # In order, as unsigned numbers.
+    values: list[_EnumValue]
+    numbers: dict[bytes, int]
+    is_null_value: bool
+
+
+class _FieldNames(TypedDict):
+    json_key: _Spelling
+    schema_key: _Spelling
+    text_label: _Spelling
+    takes_null: bool
+    enum: _EnumNames | None
+
+
+class _Names(TypedDict):
+    """What native/formats/names.c reads. It holds no class, so it is on no cycle."""
+
+    form: int
+    extendable: bool
+    has_ascii_keys: bool
+    has_type_key: bool
+    takes_plain_json: bool
+    by_json_key: dict[bytes, int]
+    by_name: dict[bytes, int]
+    fields: list[_FieldNames]
+
+
+def describe(table: Table, extension: Extension[Any, Any] | None) -> _Names:
+    """The names of a message or map entry, or of the holder of `extension`."""
+    keys = json_keys(table)
+    if table.full_name == ANY:
+        keys |= dict(zip(table.fields, ["@type"]))
+    fields = [_field_names(f, keys[f], text_name(table, f)) for f in table.fields]
+    if extension is not None:
+        fields = [_field_names(field := extension._field, field.name, field.name)]
+    indexes = {field: index for index, field in enumerate(table.fields)}
+    return _Names(
+        form=_form(table),
+        extendable=bool(table.extension_ranges),
+        has_ascii_keys=all(key.isascii() for key in keys.values()),
+        has_type_key="@type" in keys.values() and table.full_name != ANY,
+        takes_plain_json=getattr(table.cls, "_stands_for", "") == "json",
+        by_json_key={
+            k.encode(): indexes[f] for k, f in fields_by_json_key(table).items()
+        },
+        by_name={field.name.encode(): index for field, index in indexes.items()},
+        fields=fields,
+    )
+
+
+def _form(table: Table) -> int:
+    form = FORMS.get(table.full_name)
+    # The engine counts on these types' fields, and a schema's own copy may have others.
+    if form and _shape(table) != _shape(table_of(getattr(_upward.wkt, table.name))):
+        return len(_FORMS)
+    return _FORMS.index(form)
+
+
+def _shape(table: Table) -> list[object]:
+    return [
+        (f.number, f.name, f.kind, f.wire_type, f.repeated, f.has_presence, f.verified)
+        + (f.closed, bool(f.oneof), f.entry and _shape(f.entry))
+        for f in table.fields
+    ]
+
+
+def _field_names(field: Field, json_key: str, label: str) -> _FieldNames:
+    return _FieldNames(
+        json_key=_quoted(json_key, ":"),
+        schema_key=_quoted(field.name, ":"),
+        text_label=_Spelling(string=label, printed=label.encode() + _PADDING),
+        takes_null=field.singular and (is_dynamic(field) or is_null_value(field)),
+        enum=_enum_names(field) if field.kind == "enum" else None,
+    )
+
+
+def _enum_names(field: Field) -> _EnumNames:
+    cls: type[Enum] = field.cls
+    members = sorted(members_by_number(cls).values(), key=lambda member: member % 2**32)
+    return _EnumNames(
+        values=[_EnumValue(number=int(m), name=_quoted(m.proto_name)) for m in members],
+        numbers={name.encode(): int(m) for name, m in enum_members(cls).items()},
+        is_null_value=is_null_value(field),
+    )
+
+
+def _quoted(name: str, after: str = "") -> _Spelling:
+    printed = json.dumps(name, ensure_ascii=False) + after
+    # The engine knows a key at once if it is this very string, as a literal then is.
+    return _Spelling(string=sys.intern(name), printed=printed.encode() + _PADDING)
+
+
+class PartReader:
+    """Reads the parts of a dict that are not plain, such as a datetime or a numpy array."""
+
+    def __init__(
+        self,
+        root: type[Message],
+        registry: Registry | None,
+        is_json: bool,
+        ignore_unknown: bool,
+    ) -> None:
+        kind = JsonReader if is_json else DictReader
+        self._reader = kind(root, registry, ignore_unknown=ignore_unknown)
+
+    def field(self, field: Field, given: Any, depth: int) -> Any:
+        if field.kind != "message":
+            return self._reader.field(field, given, depth)
+        return with_stack(self._reader.field, field, given, depth)
+
+    def value(self, field: Field, given: Any, depth: int) -> Any:
+        return with_stack(self._reader.value, field, given, depth)
+
+
+def rare_from_json(
+    root: type[Message],
+    registry: Registry | None,
+    cls: type[Message],
+    text: str,
+    depth: int,
+    ignore_unknown: bool,
+) -> bytes:
+    """The records of one `Any` or `FieldMask`."""
+    registry = registry or registry_around(root)
+    return packed(
+        document.from_json(cls, text, registry, depth, ignore_unknown=ignore_unknown)
+    )
