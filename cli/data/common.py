@@ -1,81 +1,70 @@
-"""What both commands share: their options, their input and standard output."""
+"""What both commands share: their options, and standard output."""
 
 import contextlib
 import os
 import sys
 from collections.abc import Callable, Iterator
-from pathlib import PurePath
 from typing import Any, BinaryIO, TypeVar
 
 import click
 
-from protosmith._core import Reader
-from protosmith._io import (
-    Compression,
-    Delimited,
-    Framing,
-    TFRecord,
-    chosen,
-    decompressing,
-)
+from protosmith import Error
+from protosmith._io import COMPRESSIONS
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 
-FRAMINGS: dict[str, Callable[[], Framing]] = {
-    "delimited": Delimited,
-    "tfrecord": TFRecord,
-}
-_ENDINGS = {
-    "json": (".json",),
-    "jsonl": (".jsonl", ".ndjson"),
-    "text": (".txtpb", ".textpb", ".textproto", ".pbtxt", ".prototxt", ".pb_text"),
-    "delimited": (".delimited",),
-}
+_SHARED = (
+    click.argument(
+        "files",
+        metavar="FILE...",
+        nargs=-1,
+        required=True,
+        type=click.Path(dir_okay=False, allow_dash=True),
+    ),
+    click.option(
+        "--schema",
+        "sources",
+        metavar="SOURCE",
+        multiple=True,
+        help="A folder, .proto file or descriptor set. Default: the project's.",
+    ),
+    click.option(
+        "-I",
+        "--include",
+        metavar="DIR",
+        multiple=True,
+        help="Search DIR for the schema's imports too.",
+    ),
+    click.option(
+        "--compression",
+        type=click.Choice(COMPRESSIONS),
+        help="How FILE is compressed. Default: as a name in .gz or .zst implies.",
+    ),
+    click.option(
+        "--limit",
+        metavar="N",
+        type=click.IntRange(min=0),
+        help="Stop after N messages.",
+    ),
+    click.option(
+        "--select",
+        metavar="PATH,...",
+        multiple=True,
+        help="Keep only these fields, such as name,node.op,labels['app'].",
+    ),
+    click.option(
+        "--skip-damaged",
+        is_flag=True,
+        help="Leave out damaged records, with a warning for each.",
+    ),
+)
 
 
 def input_options(command: _F) -> _F:
     """FILE, and the options that say how to read it."""
-    for decorate in (
-        click.option(
-            "--compression",
-            type=click.Choice(["gzip", "zlib"]),
-            help="How FILE is compressed. A name that ends in .gz implies gzip.",
-        ),
-        click.option(
-            "-I",
-            "--include",
-            metavar="DIR",
-            multiple=True,
-            help="Search DIR for the schema's imports too.",
-        ),
-        click.option(
-            "--schema",
-            "sources",
-            metavar="SOURCE",
-            multiple=True,
-            help="A folder, .proto file or descriptor set. Default: the project's.",
-        ),
-        click.argument("file", type=click.Path(dir_okay=False, allow_dash=True)),
-    ):
+    for decorate in reversed(_SHARED):
         command = decorate(command)
     return command
-
-
-def format_of(file: str) -> str:
-    """The format that a file's name implies."""
-    name = PurePath(file).name.lower().removesuffix(".gz")
-    for format, endings in _ENDINGS.items():
-        if name.endswith(endings):
-            return format
-    # These names go on with a shard's number, or a time and a host.
-    return "tfrecord" if "tfrec" in name or "tfevents" in name else "binary"
-
-
-def opened(
-    file: str, compression: Compression
-) -> contextlib.AbstractContextManager[Reader]:
-    source = sys.stdin.buffer if file == "-" else file
-    return decompressing(source, chosen(source, compression))
 
 
 @contextlib.contextmanager
@@ -92,5 +81,10 @@ def standard_output() -> Iterator[BinaryIO]:
         sys.exit(0)
 
 
-def title(file: str) -> str:
-    return "standard input" if file == "-" else click.format_filename(file)
+@contextlib.contextmanager
+def extras_as_errors() -> Iterator[None]:
+    """A missing extra is for the user to install, so it is told without a traceback."""
+    try:
+        yield
+    except ImportError as error:
+        raise Error(str(error)) from None

@@ -2,21 +2,23 @@
 
 import contextlib
 import itertools
-import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import click
 
-from protosmith import DecodeError, EncodeError, Error, Message
-from protosmith._core import write_all
+from protosmith import EncodeError, Error, Message
+from protosmith._core import table_of, write_all
 from protosmith._formats import Lookup
-from protosmith._io import Compression, chosen, compressing, in_record
+from protosmith._io import FRAMINGS, Compression, outputs
 
-from . import formats
-from .common import format_of, input_options, opened, standard_output, title
-from .formats import FORMATS, READABLE, SINGLE
+from . import looks, selection
+from .common import extras_as_errors, input_options, standard_output
+from .csv_output import Csv
+from .formats import INPUTS, OUTPUTS, READABLE, SINGLE, WIRE
+from .inputs import Inputs
+from .messages import Messages
 from .schema import Typed, load_type
 from .unknown import an_unknown_field
 
@@ -33,29 +35,33 @@ from .unknown import an_unknown_field
 @click.option(
     "--from",
     "given",
-    type=click.Choice(FORMATS),
+    type=click.Choice(INPUTS),
     help="FILE's format. Default: what its name implies, or else binary.",
 )
 @click.option(
-    "--to", type=click.Choice(FORMATS), required=True, help="The format to write."
+    "--to", type=click.Choice(OUTPUTS), required=True, help="The format to write."
 )
 @click.option(
     "-o",
     "--out",
     metavar="FILE",
     default="-",
-    help="Write here, not to standard output. A name that ends in .gz implies gzip.",
+    help="Write to this path or URL. A name in .gz or .zst implies compression.",
 )
 @click.option(
     "--ignore-unknown",
     is_flag=True,
     help="Drop fields that the schema lacks, with no error or warning.",
 )
+@extras_as_errors()
 def command(
-    file: str,
+    files: tuple[str, ...],
     sources: tuple[str, ...],
     include: tuple[str, ...],
     compression: Compression,
+    limit: int | None,
+    select: tuple[str, ...],
+    skip_damaged: bool,
     type_name: str,
     given: str | None,
     to: str,
@@ -64,26 +70,29 @@ def command(
 ) -> None:
     """Convert messages from one format to another.
 
-    FILE may be - for standard input. binary, json and text hold one message; jsonl,
-    delimited and tfrecord hold any number. Exit status: 0 done, 2 bad input.
+    FILE is a path, a glob, NAME@N, a URL, or - for standard input. binary, json, text
+    and confluent hold one message, and the others any number. Exit status: 0 done,
+    2 bad input.
     """
     _check_output(out, to)
-    format = given or format_of(file)
+    inputs = Inputs(files, given, compression, skip_damaged)
     typed = load_type(type_name, sources, include)
-    try:
-        with opened(file, compression) as source:
-            messages = formats.read(source, format, typed, ignore_unknown)
-            if to in SINGLE:
-                messages = _only_one(messages, to)
-            if format not in READABLE and to in READABLE and not ignore_unknown:
-                messages = _warning_of_unknown(messages, typed)
-            chunks = _encoded(messages, to, typed, numbered=format not in SINGLE)
-            _write(chunks, out, promptly=not os.path.isfile(file))
-    except Error as error:
-        hint = ""
-        if isinstance(error, DecodeError) and not given and format == "binary":
-            hint = "\nIt was read as one binary message; --from names another form."
-        raise Error(f"{title(file)}: {error}{hint}") from None
+    paths = selection.parse(select, table_of(typed.cls))
+    source = Messages(inputs, typed, ignore_unknown, limit)
+    messages = iter(source)
+    if to in SINGLE:
+        messages = _only_one(messages, to, inputs)
+    if paths and to != "csv":
+        routes = [path.steps for path in paths]
+        messages = (selection.project(message, routes) for message in messages)
+    if to not in WIRE and not (ignore_unknown or (paths and to == "csv")):
+        messages = _warning_of_unknown(messages, source, typed, inputs)
+    chunks = _encoded(messages, to, typed, paths)
+    with inputs.progress(is_printing=out == "-"):
+        try:
+            _write(chunks, out, promptly=inputs.may_pause)
+        except EncodeError as error:
+            raise source.blame(error) from None
 
 
 def _check_output(out: str, to: str) -> None:
@@ -93,50 +102,76 @@ def _check_output(out: str, to: str) -> None:
         raise Error(f"{to} output would garble the terminal; pass --out or redirect it")
 
 
-def _only_one(messages: Iterator[Message], to: str) -> Iterator[Message]:
+def _only_one(
+    messages: Iterator[Message], to: str, inputs: Inputs
+) -> Iterator[Message]:
     """Messages written one after another would read back as one, merged."""
     found = list(itertools.islice(messages, 2))
     if len(found) != 1:
+        title = inputs.files[0].title if len(inputs.files) == 1 else "the input"
         many = "jsonl" if to in READABLE else "delimited"
         raise Error(
-            f"holds {'several messages' if found else 'no message'}, but {to} holds "
-            f"exactly one; use --to {many}"
+            f"{title}: holds {'several messages' if found else 'no message'}, but {to} "
+            f"holds exactly one; use --to {many}{', or --limit 1' if found else ''}"
         )
     yield found[0]
 
 
-def _warning_of_unknown(messages: Iterator[Message], typed: Typed) -> Iterator[Message]:
+def _warning_of_unknown(
+    messages: Iterator[Message], source: Messages, typed: Typed, inputs: Inputs
+) -> Iterator[Message]:
     lookup = Lookup(*typed)
     for message in messages:
         yield message
-        if found := an_unknown_field(message, lookup):
-            click.echo(
-                f"Warning: what the schema does not know was left out, such as {found}."
-                " Check --type and --schema; `protosmith inspect` shows it all.",
-                err=True,
+        file = source.file
+        if file.format in WIRE and (found := an_unknown_field(message, lookup)):
+            # Hex and the like can pass for a message of unknown fields.
+            advice = looks.advice(file.head, file.format) if file.is_guessed else ""
+            advice = advice or (
+                "Check --type and --schema; `protosmith inspect` shows it all."
+            )
+            inputs.warn(
+                f"what the schema does not know was left out, such as {found}. {advice}"
             )
             break
     yield from messages
 
 
 def _encoded(
-    messages: Iterator[Message], to: str, typed: Typed, numbered: bool
-) -> Iterator[bytes]:
-    encoder = formats.Encoder(to, typed)
-    for number, message in enumerate(messages):
-        try:
-            yield encoder.encode(message)
-        except EncodeError as error:
-            raise (in_record(error, number) if numbered else error) from None
+    messages: Iterator[Message], to: str, typed: Typed, paths: Sequence[selection.Path]
+) -> Iterable[bytes]:
+    if to == "csv":
+        table = Csv(table_of(typed.cls), paths)
+        return itertools.chain([table.header()], map(table.row, messages))
+    return map(_encoder(to, typed), messages)
 
 
-def _write(chunks: Iterator[bytes], out: str, promptly: bool) -> None:
+def _encoder(to: str, typed: Typed) -> Callable[[Message], bytes]:
+    registry = typed.registry
+    if to == "text":
+        return lambda m: m.to_text(registry=registry).encode()
+    if to in READABLE:
+        indent = 2 if to == "json" else None
+        return lambda m: f"{m.to_json(indent=indent, registry=registry)}\n".encode()
+    # A conversion keeps what it was given, missing required fields and all.
+    wrap = FRAMINGS[to].wrap if to in FRAMINGS else bytes
+    return lambda m: wrap(m.encode(partial=True))
+
+
+def _write(chunks: Iterable[bytes], out: str, promptly: bool) -> None:
     """`promptly` is for input that may pause, such as a pipe."""
-    output: contextlib.AbstractContextManager[Any] = standard_output()
-    if out != "-":
-        output = compressing(out, chosen(out, None))
-    with contextlib.suppress(BrokenPipeError), output as file:
+    with contextlib.suppress(BrokenPipeError), _output(out) as file:
         for chunk in chunks:
             write_all(file, chunk)
             if promptly and out == "-":
                 file.flush()
+
+
+@contextlib.contextmanager
+def _output(out: str) -> Iterator[Any]:
+    if out == "-":
+        with standard_output() as file:
+            yield file
+    else:
+        with outputs(out, None) as found:
+            yield found.files[0]

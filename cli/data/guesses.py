@@ -22,18 +22,28 @@ def text_of(data: bytes, cut: bool = False) -> str | None:
 
 
 def is_message(data: bytes, start: int, end: int, cut: bool) -> bool:
-    """Text wins where both readings work, as they do for many short words."""
+    """Text wins where both readings work, as they do for many short words.
+
+    native/records/sizes.c makes the same guess.
+    """
     # A line feed is also the tag of field 1, which starts more messages than texts.
     could_be_text = data[start : start + 1] != b"\n"
     if could_be_text and not _CONTROL.search(data, start, end):
         if text_of(data[start:end], cut) is not None:
             return False
+    return start < end and is_well_formed(data, start, end, cut)
+
+
+def is_well_formed(
+    data: bytes, start: int = 0, end: int | None = None, cut: bool = False
+) -> bool:
+    """Whether the bytes are a run of fields. `cut` lets the last be incomplete."""
     try:
         for _ in wire.records(data, start, end):
             pass
     except DecodeError as error:
         return cut and error._kind == "truncated"
-    return start < end
+    return True
 
 
 def is_mostly_text(data: bytes) -> bool:

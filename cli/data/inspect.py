@@ -1,22 +1,21 @@
 """`protosmith inspect`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 
 import click
 
 from protosmith import Error
-from protosmith._core import Reader, table_of, write_all
-from protosmith._formats import Lookup
-from protosmith._io import Compression, advice, announced
+from protosmith._core import table_of, write_all
+from protosmith._io import Compression
 
-from . import reports
-from .common import FRAMINGS, format_of, input_options, opened, standard_output, title
-from .formats import READABLE
-from .parts import Part, parts
-from .reports import Item
-from .schema import Typed, load_type
-from .tree import Damage, Node, Walk
-from .values import flaw
+from . import reports, selection
+from .common import extras_as_errors, input_options, standard_output
+from .formats import WIRE
+from .inputs import Inputs
+from .schema import load_type
+from .sizes import Path
+from .survey import Survey
+from .tree import Node
 
 
 @click.command()
@@ -30,16 +29,20 @@ from .values import flaw
 @click.option(
     "--from",
     "given",
-    type=click.Choice(["binary", *FRAMINGS]),
+    type=click.Choice(WIRE),
     help="FILE's format. Default: what its name implies, or else binary.",
 )
 @click.option("--sizes", is_flag=True, help="Show which field paths take the bytes.")
 @click.option("--full", is_flag=True, help="Cut no long value, and hide no small path.")
+@extras_as_errors()
 def command(
-    file: str,
+    files: tuple[str, ...],
     sources: tuple[str, ...],
     include: tuple[str, ...],
     compression: Compression,
+    limit: int | None,
+    select: tuple[str, ...],
+    skip_damaged: bool,
     type_name: str | None,
     given: str | None,
     sizes: bool,
@@ -47,58 +50,40 @@ def command(
 ) -> None:
     """Show protobuf bytes as a tree, with or without their schema.
 
-    FILE may be - for standard input. Damaged input is shown as far as it can be read.
-    Exit status: 0 done, 2 bad or damaged input.
+    FILE is a path, a glob, NAME@N, a URL, or - for standard input. Damaged input is
+    shown as far as it can be read. Exit status: 0 done, 2 bad or damaged input.
     """
     if type_name is None and (sources or include):
         raise click.UsageError("a schema needs --type, to say which message FILE holds")
-    format = given or format_of(file)
-    if format in READABLE:
-        raise Error(
-            f"{title(file)} is named as {format}, but inspect reads wire bytes; "
-            "pass --from binary if that is what it holds"
-        )
-    with opened(file, compression) as source:
-        typed = None if type_name is None else load_type(type_name, sources, include)
-        reading = _Reading(typed)
-        items = reading.items(source, format)
-        with standard_output() as out:
-            for line in (reports.sizes if sizes else reports.tree)(items, full):
-                write_all(out, f"{line}\n".encode())
-    if reading.first_fault:
-        raise Error(f"{title(file)}: {reading.first_fault}")
+    inputs = Inputs(files, given, compression, skip_damaged)
+    for file in inputs.files:
+        if file.format not in WIRE:
+            raise Error(
+                f"{file.title} is named as {file.format}, but inspect reads wire bytes; "
+                "pass --from binary if that is what it holds"
+            )
+    typed = None if type_name is None else load_type(type_name, sources, include)
+    paths = selection.on_the_wire(select, table_of(typed.cls) if typed else None)
+
+    def is_selected(path: Path) -> bool:
+        """Those on the way to a selected path, and those inside it."""
+        return not paths or any(p[: len(path)] == path[: len(p)] for p in paths)
+
+    survey = Survey(inputs, typed, limit)
+    if sizes:
+        with inputs.progress(is_printing=False):
+            found = survey.sizes()
+        _print(reports.sizes(found, is_selected, full))
+    else:
+        items = survey.items()
+        kept = (i for i in items if not isinstance(i, Node) or is_selected(i.path))
+        with inputs.progress(is_printing=True):
+            _print(reports.tree(kept, full))
+    if survey.first_fault:
+        raise Error(survey.first_fault)
 
 
-class _Reading:
-    def __init__(self, typed: Typed | None) -> None:
-        self._lookup = Lookup(*typed) if typed else None
-        self._table = table_of(typed.cls) if typed else None
-        self.first_fault: str | None = None
-
-    def items(self, source: Reader, format: str) -> Iterator[Item]:
-        for part in parts(source, format):
-            if isinstance(part, Part):
-                yield part
-                yield from self._inside(part)
-            else:
-                self.first_fault = self.first_fault or str(part)
-                offset = part.offset or 0
-                # The fault lies in no message, so its offset counts from the file's start.
-                yield Part(None, 0, b"")
-                yield Damage(0, offset, offset, part._reason, stops=False)
-
-    def _inside(self, part: Part) -> Iterator[Item]:
-        for item in Walk(part.data, self._lookup).items(self._table):
-            yield item
-            if not isinstance(item, Node):
-                self._note(part, item)
-            elif reason := flaw(part.data, item):
-                damage = Damage(len(item.path), item.start, item.stop, reason, False)
-                self._note(part, damage)
-                yield damage
-
-    def _note(self, part: Part, damage: Damage) -> None:
-        if self.first_fault is None:
-            self.first_fault = f"{damage.reason}, at byte {part.offset + damage.offset}"
-            if part.offset + damage.offset == 0 and announced(part.data) == "gzip":
-                self.first_fault = advice("gzip")
+def _print(lines: Iterable[str]) -> None:
+    with standard_output() as out:
+        for line in lines:
+            write_all(out, f"{line}\n".encode())

@@ -1,15 +1,26 @@
-"""A file's messages for `inspect`, with whatever is left of the damaged ones."""
+"""The messages in a file of any wire format, as bytes."""
 
 import io
-import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from protosmith import DecodeError
-from protosmith._core import CHUNK, MAX_SIZE, TOO_LARGE, Reader, read_prefix
-from protosmith._io import Delimited, Framing, TFRecord, framing_error
+from protosmith._core import CHUNK, MAX_SIZE, TOO_LARGE, Reader
+from protosmith._io import (
+    FRAMINGS,
+    Block,
+    Damage,
+    Input,
+    Scanner,
+    content_error,
+    framing_error,
+)
 
-from .common import FRAMINGS
+from . import dumps
+from .captures import GRPC, U32BE, confluent_start, is_confluent, is_framed
+from .guesses import is_well_formed
+
+_FRAMINGS = {**FRAMINGS, "grpc": GRPC, "u32be": U32BE()}
 
 
 class Part(NamedTuple):
@@ -18,68 +29,103 @@ class Part(NamedTuple):
     number: int | None
     offset: int
     data: bytes
+    # In a dump, the line that it starts on. `offset` then counts that line's bytes.
+    line: int | None = None
+
+    def locate(self, error: DecodeError) -> DecodeError:
+        if self.line is None:
+            return content_error(error, self.number, self.offset)
+        return content_error(
+            error, None, self.offset, f"the message at line {self.line}"
+        )
 
 
-def parts(source: Reader, format: str) -> Iterator[Part | DecodeError]:
-    """A fault of the framing or compression follows the part that it spoils."""
-    if format in FRAMINGS:
-        return _framed(_Recorder(source), FRAMINGS[format]())
-    return _whole(source)
-
-
-def _whole(source: Any) -> Iterator[Part | DecodeError]:
-    data = bytearray()
-    faults = []
-    try:
-        # `read` would lose what came just before a fault in a compressed stream.
-        while len(data) <= MAX_SIZE and (chunk := source.read1(CHUNK)):
-            data += chunk
-    except DecodeError as error:
-        error.offset = len(data)
-        faults.append(error)
-    if len(data) > MAX_SIZE:
-        yield DecodeError(TOO_LARGE, offset=0)
+def read(
+    source: Input, format: str, warn: Callable[[str], None]
+) -> Iterator[Block | Part | Damage]:
+    if format in _FRAMINGS:
+        for item in Scanner(source, _FRAMINGS[format], MAX_SIZE, None).items():
+            if format == "grpc" and isinstance(item, Block):
+                yield from _grpc_messages(item)
+            else:
+                yield item
+    elif format in dumps.SPELLINGS:
+        yield from _dumped(source.file, format, warn)
     else:
-        yield Part(None, 0, bytes(data))
-        yield from faults
-
-
-class _Recorder:
-    def __init__(self, file: Any) -> None:
-        self._file = file
-        self.seen = bytearray()
-
-    def read(self, size: int, /) -> bytes:
-        chunk: bytes = self._file.read1(size)
-        self.seen += chunk
-        return chunk
-
-
-def _framed(file: _Recorder, framing: Framing) -> Iterator[Part | DecodeError]:
-    start = 0
-    for number in itertools.count():
-        try:
-            found = framing.read(file, start, MAX_SIZE)
-        except DecodeError as error:
-            header, end = _extent(framing, bytes(file.seen))
-            if content := file.seen[header:end]:
-                yield Part(number, start + header, bytes(content))
-            yield framing_error(error, number, start)
-            # After a whole record with a wrong checksum, the next can still be found.
-            if not content or len(file.seen) < end + framing.trailer_size:
-                return
+        found = whole(source.file)
+        if isinstance(found, Damage):
+            yield found
         else:
-            if found is None:
-                return
-            yield Part(number, start + found[0], found[1])
-        start += len(file.seen)
-        file.seen.clear()
+            yield _unwrapped(found) if format == "confluent" else Part(None, 0, found)
 
 
-def _extent(framing: Framing, seen: bytes) -> tuple[int, int]:
-    """Where a damaged record's content starts and should end."""
-    if isinstance(framing, Delimited):
-        # Only a cut can spoil these once their length is read.
-        return len(read_prefix(io.BytesIO(seen))), len(seen) + 1
-    header = TFRecord.header_size
-    return header, header + int.from_bytes(seen[:8], "little")
+def whole(file: Reader) -> bytes | Damage:
+    data = io.BytesIO()
+    try:
+        while data.tell() <= MAX_SIZE and (chunk := file.read(CHUNK)):
+            data.write(chunk)
+    except DecodeError as error:
+        error.offset = data.tell()
+        return Damage(error, (None, 0, data.getvalue()))
+    if data.tell() > MAX_SIZE:
+        return Damage(DecodeError(TOO_LARGE, offset=0))
+    return data.getvalue()
+
+
+def lines(file: Any) -> Iterator[str]:
+    """Bad bytes pass through, so that a parser can report them with their place."""
+    return io.TextIOWrapper(io.BufferedReader(file), "utf-8-sig", "surrogateescape")
+
+
+def _unwrapped(data: bytes) -> Part | Damage:
+    try:
+        start = confluent_start(data)
+    except DecodeError as error:
+        return Damage(error)
+    return Part(None, start, data[start:])
+
+
+def _grpc_messages(block: Block) -> Iterator[Part | Damage]:
+    for index, (number, offset, _) in enumerate(block.frames()):
+        try:
+            data = GRPC.message(block.data, *block.spans[2 * index : 2 * index + 2])
+        except DecodeError as error:
+            yield Damage(framing_error(error, number, offset - GRPC.header_size))
+        else:
+            if data is not None:
+                yield Part(number, offset, data)
+
+
+def _dumped(
+    file: Reader, format: str, warn: Callable[[str], None]
+) -> Iterator[Part | Damage]:
+    number = 0
+    try:
+        for found in dumps.read(lines(file), format, _holds_messages, warn):
+            if isinstance(found, DecodeError):
+                yield Damage(found)
+                continue
+            for item in _in_dump(found.data):
+                if isinstance(item, Part):
+                    yield item._replace(number=number, line=found.line)
+                else:
+                    item.error._reason += f" of line {found.line}"
+                    yield item
+                number += 1
+    except DecodeError as error:
+        yield Damage(error)
+
+
+def _holds_messages(data: bytes) -> bool:
+    return is_well_formed(data) or is_framed(data, GRPC) or is_confluent(data)
+
+
+def _in_dump(data: bytes) -> Iterator[Part | Damage]:
+    """No message starts as gRPC's and Confluent's framings do, so those are taken off."""
+    if data[:1] in (b"\0", b"\1", b"\x80") and not is_well_formed(data):
+        if is_framed(data, GRPC):
+            spans = GRPC.split(data, 0, MAX_SIZE)
+            return _grpc_messages(Block(data, spans, 0, 0, None))
+        if is_confluent(data):
+            return iter([_unwrapped(data)])
+    return iter([Part(None, 0, data)])

@@ -1,18 +1,19 @@
 """The two things that `inspect` prints: the tree, and the sizes of field paths."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import TypeAlias
 
+from .inputs import File
 from .parts import Part
-from .tree import Damage, Node
+from .sizes import Path, Sizes
+from .tree import Flaw, Node
 from .values import Speller
 
 _LEAST_SHARE = 0.001
 
 
-# A message, then what is in it. Their offsets count from that message's.
-Item: TypeAlias = Part | Node | Damage
+# One of several files; a message; then what is in it, with offsets from that message's.
+Item: TypeAlias = File | Part | Node | Flaw
 
 
 def tree(items: Iterable[Item], full: bool) -> Iterator[str]:
@@ -26,14 +27,19 @@ def tree(items: Iterable[Item], full: bool) -> Iterator[str]:
             text += " (cut short)" if item.cut else ""
             size, depth = item.stop - item.offset, indent + len(item.path) - 1
             yield _row(part.offset + item.offset, size, depth, text)
-        elif isinstance(item, Damage):
+        elif isinstance(item, Flaw):
             unread = item.stop - item.offset or ""
             text = f"!! {'stopped here: ' if item.stops else ''}{item.reason}"
             yield _row(part.offset + item.offset, unread, indent + item.depth, text)
+        elif isinstance(item, File):
+            yield _row("", "", 0, f"file {item.title!r}")
         else:
             part = item
             if part.number is not None:
-                yield _row(part.offset, len(part.data), 0, f"record {part.number}")
+                line = "" if part.line is None else f" (line {part.line})"
+                yield _row(
+                    part.offset, len(part.data), 0, f"record {part.number}{line}"
+                )
 
 
 def _row(offset: int | str, size: int | str, depth: int, text: str) -> str:
@@ -47,21 +53,16 @@ def _label(node: Node) -> str:
     return f"{node.number} {node.path[-1]}{doubt}"
 
 
-def sizes(items: Iterable[Item], full: bool) -> Iterator[str]:
-    """Each path's bytes, with tags, lengths and all that is nested in it."""
-    total = 0
-    taken: Counter[tuple[str, ...]] = Counter()
-    counts: Counter[tuple[str, ...]] = Counter()
-    for item in items:
-        if isinstance(item, Node):
-            taken[item.path] += item.stop - item.offset
-            counts[item.path] += 1
-        elif isinstance(item, Part):
-            total += len(item.data)
-    shown = [p for p in taken.most_common() if full or p[1] >= total * _LEAST_SHARE]
+def sizes(
+    found: Sizes, is_selected: Callable[[Path], bool], full: bool
+) -> Iterator[str]:
+    total, taken = found.total, found.taken
+    paths = sorted(filter(is_selected, taken), key=lambda path: (-taken[path], path))
+    shown = [path for path in paths if full or taken[path] >= total * _LEAST_SHARE]
     yield f"{'bytes':>12} {'share':>7} {'count':>9}  path"
     yield f"{total:>12,} {1:>7.1%} {'':>9}  (all)"
-    for path, size in shown:
-        yield f"{size:>12,} {size / total:>7.1%} {counts[path]:>9,}  {'.'.join(path)}"
-    if hidden := len(taken) - len(shown):
+    for path in shown:
+        size, count = taken[path], found.counts[path]
+        yield f"{size:>12,} {size / total:>7.1%} {count:>9,}  {'.'.join(path)}"
+    if hidden := len(paths) - len(shown):
         yield f"Paths under {_LEAST_SHARE:.1%}, which --full lists: {hidden:,}"

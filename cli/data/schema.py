@@ -3,12 +3,12 @@
 import difflib
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from protosmith import Error, Message, Registry
 from protosmith._core import brief
-from protosmith.generator._load import load_paths
-from protosmith.generator._settings import read_settings
+
+from ..settings import load_schemas
 
 _MOST_LISTED = 8
 
@@ -19,11 +19,7 @@ class Typed(NamedTuple):
 
 
 def load_type(name: str, sources: Sequence[str], include: Sequence[str]) -> Typed:
-    flags: dict[str, Any] = defaultdict(tuple, sources=sources, include=include)
-    settings = read_settings(flags)
-    if not sources and settings.file is None and not settings.sources[0].exists():
-        raise Error("there is no proto/ or [tool.protosmith] here; pass --schema")
-    registry = load_paths(settings.sources, settings.include, protoc=settings.protoc)
+    registry = load_schemas(sources, include)
     return Typed(registry.message(full_name(name, registry._messages)), registry)
 
 

@@ -23,6 +23,40 @@ from protosmith._formats import ANY, Lookup
 from . import guesses
 
 
+def declared(
+    table: Table | None, number: int, lookup: Lookup | None
+) -> tuple[Field | None, str]:
+    """The field or extension of a number, and what paths call it."""
+    if table is not None and lookup is not None:
+        if field := table.by_number.get(number):
+            return field, field.name
+        if extension := lookup.extension_at(table, number):
+            return extension._field, f"[{extension.full_name}]"
+    return None, str(number)
+
+
+def if_fitting(field: Field | None, wire_type: int) -> Field | None:
+    if field is None or wire_type == field.wire_type:
+        return field
+    return field if field.packable and wire_type == LENGTH else None
+
+
+def inner_table(field: Field | None) -> Table | None:
+    if field is None:
+        return None
+    return field.entry or (table_of(field.cls) if field.kind == "message" else None)
+
+
+def is_any_value(table: Table | None, field: Field | None) -> bool:
+    is_any = table is not None and table.full_name == ANY
+    return is_any and field is not None and field.number == 2
+
+
+def packed_table(url: bytes, lookup: Lookup | None) -> Table | None:
+    cls = lookup and lookup.packed_class(url.decode(errors="replace"))
+    return table_of(cls) if cls else None
+
+
 @dataclass(slots=True)
 class Node:
     """One field on the wire. Its tag is at `offset`, and its value at `start:stop`."""
@@ -45,13 +79,10 @@ class Node:
 
     @property
     def typed(self) -> Field | None:
-        field = self.field
-        if field is None or self.wire_type == field.wire_type:
-            return field
-        return field if field.packable and self.wire_type == LENGTH else None
+        return if_fitting(self.field, self.wire_type)
 
 
-class Damage(NamedTuple):
+class Flaw(NamedTuple):
     """Where reading a message stopped, and where that message ends."""
 
     depth: int
@@ -78,10 +109,11 @@ class Walk:
         self._lookup = lookup
         self._last_damaged_stop = -1
 
-    def items(self, table: Table | None) -> Iterator[Node | Damage]:
+    def items(self, table: Table | None) -> Iterator[Node | Flaw]:
+        """A node whose `nests` is cleared before the next step is not entered."""
         return self._fields(_Scope((), table, 0, len(self._data)))
 
-    def _fields(self, scope: _Scope) -> Iterator[Node | Damage]:
+    def _fields(self, scope: _Scope) -> Iterator[Node | Flaw]:
         pos = scope.start
         while pos < scope.stop:
             try:
@@ -101,9 +133,9 @@ class Walk:
                 yield self._damage(len(node.path), node.stop, node.stop, node.cut)
             pos = node.stop
 
-    def _damage(self, depth: int, pos: int, stop: int, error: DecodeError) -> Damage:
+    def _damage(self, depth: int, pos: int, stop: int, error: DecodeError) -> Flaw:
         self._last_damaged_stop = stop
-        return Damage(depth, pos, stop, error._reason)
+        return Flaw(depth, pos, stop, error._reason)
 
     def _node(self, scope: _Scope, pos: int) -> Node | None:
         """The field at `pos`, or None at the tag that closes the scope."""
@@ -111,7 +143,7 @@ class Walk:
         number, wire_type = key >> 3, key & 7
         if wire_type == END_GROUP and number == scope.group:
             return None
-        field, name = self._declared(scope.table, number)
+        field, name = declared(scope.table, number, self._lookup)
         node = Node((*scope.path, name), number, wire_type, field, pos, after, after)
         node.unknown = field is None and scope.table is not None
         if wire_type == LENGTH:
@@ -129,33 +161,18 @@ class Walk:
             node.nests = node.table is not None or self._seems_to_nest(node)
         return node
 
-    def _declared(self, table: Table | None, number: int) -> tuple[Field | None, str]:
-        if table is not None and self._lookup is not None:
-            if field := table.by_number.get(number):
-                return field, field.name
-            if extension := self._lookup.extension_at(table, number):
-                return extension._field, f"[{extension.full_name}]"
-        return None, str(number)
-
     def _table(self, scope: _Scope, node: Node) -> Table | None:
-        field = node.typed
-        if field is None:
-            return None
-        if field.entry is not None:
-            return field.entry
-        if field.kind == "message":
-            return table_of(field.cls)
-        is_any = scope.table is not None and scope.table.full_name == ANY
-        return self._packed_table(scope) if is_any and node.number == 2 else None
+        if is_any_value(scope.table, node.typed):
+            return self._packed_table(scope)
+        return inner_table(node.typed)
 
     def _packed_table(self, scope: _Scope) -> Table | None:
         """The type of an Any's content, if its URL comes first, as writers put it."""
         key, after = wire.read_tag(self._data, scope.start, scope.stop)
-        if self._lookup is None or key != 1 << 3 | LENGTH:
+        if key != 1 << 3 | LENGTH:
             return None
         url = self._data[slice(*wire.read_length(self._data, after, scope.stop))]
-        cls = self._lookup.packed_class(url.decode(errors="replace"))
-        return table_of(cls) if cls else None
+        return packed_table(url, self._lookup)
 
     def _seems_to_nest(self, node: Node) -> bool:
         if node.wire_type == START_GROUP:

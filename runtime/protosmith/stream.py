@@ -4,28 +4,31 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import AsyncIterator, Iterable, Iterator
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from ._core import CHUNK, DEFAULT_DEPTH, LONGEST_VARINT, DecodeError
 from ._io import (
     DEFAULT_MAX_SIZE,
+    DELIMITED,
     Compression,
     Decoder,
-    Delimited,
     Encodable,
-    Source,
+    EncodeOptions,
+    OnDamage,
+    Reading,
+    Record,
+    Sources,
+    StorageOptions,
     Target,
+    check_size,
     cut_short,
     framing_error,
-    read_records,
+    outputs,
     size_limit,
     write_records,
 )
-from ._messages import Message
 
 __all__ = ["read", "read_async", "write"]
-
-_M = TypeVar("_M", bound=Message)
 
 
 class _AsyncReader(Protocol):
@@ -33,61 +36,77 @@ class _AsyncReader(Protocol):
 
 
 def read(
-    source: Source,
-    cls: type[_M],
+    source: Sources,
+    cls: type[Record],
     *,
     compression: Compression = None,
     max_size: int = DEFAULT_MAX_SIZE,
     max_depth: int = DEFAULT_DEPTH,
-) -> Iterator[_M]:
-    """Iterate over the messages of a path, a binary file, a socket or bytes.
+    on_damage: OnDamage = None,
+    follow: bool = False,
+    storage_options: StorageOptions = None,
+) -> Iterator[Record]:
+    """Iterate over the messages of a file or a data set; or its records, with `bytes`.
 
-    `compression` is "gzip" or "zlib"; a path that ends in `.gz` implies gzip. Damaged
-    input gives every whole record, then a DecodeError with the record's number and
-    offset. So does a record of more than `max_size` bytes.
+    The source is a path, a glob, `name@N`, a URL, a binary file, a socket, bytes or a
+    list of these. `compression` is "gzip", "zlib" or "zstd"; a name that ends in `.gz`
+    or `.zst` implies it. `follow` waits at the end for more.
+
+    Damaged input gives every whole record, then a DecodeError with the record's number
+    and offset. So does a record of more than `max_size` bytes. `on_damage` is called
+    with that error instead; after a bad length, reading goes on at the next file.
     """
-    return read_records(source, compression, Delimited(), cls, max_size, max_depth)
+    return Reading(
+        source, DELIMITED, compression, storage_options, max_size, on_damage, follow
+    ).messages(Decoder(cls, max_depth))
 
 
 def read_async(
     source: _AsyncReader,
-    cls: type[_M],
+    cls: type[Record],
     *,
     max_size: int = DEFAULT_MAX_SIZE,
     max_depth: int = DEFAULT_DEPTH,
-) -> AsyncIterator[_M]:
+) -> AsyncIterator[Record]:
     """Like `read`, for `async for` over an uncompressed `asyncio.StreamReader`."""
     return _messages(source, Decoder(cls, max_depth), size_limit(max_size))
 
 
 def write(
     target: Target,
-    messages: Iterable[Encodable],
+    messages: Iterable[Encodable | bytes],
     *,
     compression: Compression = None,
     partial: bool = False,
     deterministic: bool = False,
     max_depth: int = DEFAULT_DEPTH,
+    shards: int | None = None,
+    storage_options: StorageOptions = None,
 ) -> int:
-    """Write messages to a path, a binary file or a socket, and return their number.
+    """Write messages or bytes to a path, a URL, a file or a socket; return their number.
 
-    A path is replaced only once all are written, and implies gzip if it ends in `.gz`.
-    The options after `compression` are those of `encode`.
+    A path is replaced only once all are written, and implies compression if it ends in
+    `.gz` or `.zst`. `shards` deals the records out to `target-00000-of-0000N` and so on.
+    `partial`, `deterministic` and `max_depth` are those of `encode`.
     """
-    options = dict(partial=partial, deterministic=deterministic, max_depth=max_depth)
-    return write_records(target, compression, Delimited(), messages, **options)
+    output = outputs(target, compression, shards, storage_options)
+    options = EncodeOptions(partial, deterministic, max_depth)
+    return write_records(output, DELIMITED, messages, options)
 
 
 async def _messages(
-    source: _AsyncReader, decoder: Decoder[_M], max_size: int
-) -> AsyncIterator[_M]:
+    source: _AsyncReader, decoder: Decoder[Record], max_size: int
+) -> AsyncIterator[Record]:
     start = 0
     for number in itertools.count():
         prefix = await _prefix(source)
         if not prefix:
             return
         try:
-            data = await _content(source, Delimited.length(prefix, max_size))
+            if not (header := DELIMITED.header(prefix, 0)):
+                raise DELIMITED.cut_header(len(prefix))
+            check_size(header[1], max_size)
+            data = await _content(source, header[1])
         except DecodeError as error:
             raise framing_error(error, number, start) from None
         yield decoder.decode((number, start + len(prefix), data))

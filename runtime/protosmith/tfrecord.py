@@ -2,106 +2,129 @@
 
 from __future__ import annotations
 
+import bisect
 import copy
-import os
-from array import array
+import dataclasses
+import itertools
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, BinaryIO, Self, TypeVar, overload
+from typing import Any, Self, overload
 
-from ._core import DEFAULT_DEPTH, DecodeError
+from ._core import DEFAULT_DEPTH, read_up_to
 from ._io import (
     DEFAULT_MAX_SIZE,
+    TFRECORD,
     Compression,
     Decoder,
     Encodable,
+    EncodeOptions,
+    OnDamage,
     Path,
-    Source,
+    Reading,
+    Record,
+    Remote,
+    Shard,
+    Sources,
+    StorageOptions,
     Target,
-    TFRecord,
-    announced,
-    cut_short,
-    framing_error,
-    read_records,
+    indexed_frame,
+    outputs,
+    record_starts,
+    shards_of,
     size_limit,
     write_records,
 )
-from ._messages import Message
 
 __all__ = ["Records", "read", "write"]
 
-_M = TypeVar("_M", bound=Message)
-
-_OVERHEAD = TFRecord.header_size + TFRecord.trailer_size
-
 
 def read(
-    source: Source,
-    cls: type[_M],
+    source: Sources,
+    cls: type[Record],
     *,
     compression: Compression = None,
     max_size: int = DEFAULT_MAX_SIZE,
     max_depth: int = DEFAULT_DEPTH,
-) -> Iterator[_M]:
-    """Iterate over the messages of a path, a binary file, a socket or bytes.
+    on_damage: OnDamage = None,
+    follow: bool = False,
+    storage_options: StorageOptions = None,
+) -> Iterator[Record]:
+    """Iterate over the messages of a file or a data set; or its records, with `bytes`.
 
-    `compression` is "gzip" or "zlib"; a path that ends in `.gz` implies gzip. Checksums
-    are verified. Damaged input gives every sound record before the damage, then a
-    DecodeError with the record's number and offset.
+    The source is a path, a glob, `name@N`, a URL, a binary file, a socket, bytes or a
+    list of these. `compression` is "gzip", "zlib" or "zstd"; a name that ends in `.gz`
+    or `.zst` implies it. `follow` waits at the end for more.
+
+    Checksums are verified. Damaged input gives every sound record before the damage,
+    then a DecodeError with the record's number and offset. `on_damage` is called with
+    that error instead, and reading goes on at the next sound record.
     """
-    return read_records(source, compression, TFRecord(), cls, max_size, max_depth)
+    return Reading(
+        source, TFRECORD, compression, storage_options, max_size, on_damage, follow
+    ).messages(Decoder(cls, max_depth))
 
 
 def write(
     target: Target,
-    messages: Iterable[Encodable],
+    messages: Iterable[Encodable | bytes],
     *,
     compression: Compression = None,
     partial: bool = False,
     deterministic: bool = False,
     max_depth: int = DEFAULT_DEPTH,
+    shards: int | None = None,
+    storage_options: StorageOptions = None,
 ) -> int:
-    """Write messages to a path, a binary file or a socket, and return their number.
+    """Write messages or bytes to a path, a URL, a file or a socket; return their number.
 
-    A path is replaced only once all are written, and implies gzip if it ends in `.gz`.
-    The options after `compression` are those of `encode`.
+    A path is replaced only once all are written, and implies compression if it ends in
+    `.gz` or `.zst`. `shards` deals the records out to `target-00000-of-0000N` and so on.
+    `partial`, `deterministic` and `max_depth` are those of `encode`.
     """
-    options = dict(partial=partial, deterministic=deterministic, max_depth=max_depth)
-    return write_records(target, compression, TFRecord(), messages, **options)
+    output = outputs(target, compression, shards, storage_options)
+    options = EncodeOptions(partial, deterministic, max_depth)
+    return write_records(output, TFRECORD, messages, options)
 
 
-class Records(Sequence[_M]):
-    """The messages of an uncompressed file, each read when it is asked for.
+class Records(Sequence[Record]):
+    """The messages of uncompressed files, each read when it is asked for.
 
-    It keeps eight bytes a record and no open file, so threads and processes can share
-    it, and a pickled copy does not scan the file again.
+    `path` may be a glob, `name@N`, a URL or a list too. It keeps eight bytes a record and
+    no open file, so threads and processes can share it, and a pickled copy does not scan
+    the files again.
     """
 
     def __init__(
         self,
-        path: Path,
-        cls: type[_M],
+        path: Path | Sequence[Path],
+        cls: type[Record],
         *,
         max_size: int = DEFAULT_MAX_SIZE,
         max_depth: int = DEFAULT_DEPTH,
+        storage_options: StorageOptions = None,
     ) -> None:
-        self._path = os.path.abspath(path)
         self._decoder = Decoder(cls, max_depth)
-        self._max_size = size_limit(max_size)
-        self._framing = TFRecord()
-        with open(self._path, "rb") as file:
-            self._starts = self._scan(file)
-        self._numbers = range(len(self._starts) - 1)
+        limit = size_limit(max_size)
+        self._shards = [shard.absolute() for shard in shards_of(path, storage_options)]
+        if not all(shard.name for shard in self._shards):
+            raise TypeError("expected paths or URLs, which can be opened again")
+        self._starts = [record_starts(shard, limit) for shard in self._shards]
+        self._count_shards()
+        self._numbers = range(self._firsts[-1])
+
+    def _count_shards(self) -> None:
+        """Note the number of each shard's first record, and then the total."""
+        self._firsts = [0, *itertools.accumulate(len(s) - 1 for s in self._starts)]
 
     def __len__(self) -> int:
         return len(self._numbers)
 
     @overload
-    def __getitem__(self, index: int) -> _M: ...
+    def __getitem__(self, index: int) -> Record: ...
 
     @overload
     def __getitem__(self, index: slice) -> Self: ...
 
-    def __getitem__(self, index: int | slice) -> _M | Self:
+    def __getitem__(self, index: int | slice) -> Record | Self:
         if isinstance(index, slice):
             part = copy.copy(self)
             part._numbers = self._numbers[index]
@@ -110,60 +133,57 @@ class Records(Sequence[_M]):
             number = self._numbers[index]
         except IndexError:
             raise IndexError(f"no record {index} among {len(self)}") from None
-        with open(self._path, "rb", buffering=0) as file:
-            return self._read(file, number)
+        which = self._shard_of(number)
+        number -= self._firsts[which]
+        start, stop = self._starts[which][number : number + 2]
+        return self._decode(which, number, self._shards[which].part(start, stop))
 
-    def __iter__(self) -> Iterator[_M]:
-        with open(self._path, "rb") as file:
-            for number in self._numbers:
-                yield self._read(file, number)
+    def __iter__(self) -> Iterator[Record]:
+        for which, numbers in itertools.groupby(self._numbers, self._shard_of):
+            starts, first = self._starts[which], self._firsts[which]
+            with self._shards[which].open() as file:
+                for number in numbers:
+                    start, stop = starts[number - first], starts[number - first + 1]
+                    file.seek(start)
+                    data = read_up_to(file, stop - start)
+                    yield self._decode(which, number - first, data)
 
     def __repr__(self) -> str:
-        return f"<{len(self)} {self._decoder.cls.__qualname__} in {self._path!r}>"
+        count = len(self._shards)
+        place = repr(self._shards[0].name) if count == 1 else f"{count} shards"
+        return f"<{len(self)} {self._decoder.cls.__qualname__} in {place}>"
+
+    def __copy__(self) -> Self:
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
 
     # Plain values only, so that a stored pickle does not depend on private classes.
     def __getstate__(self) -> tuple[Any, ...]:
-        limits = self._max_size, self._decoder.depth
-        return self._path, self._decoder.cls, *limits, self._starts, self._numbers
+        places = [
+            place if isinstance(place, str) else dataclasses.astuple(place)
+            for place in (shard.place for shard in self._shards)
+        ]
+        decoder = self._decoder
+        return places, decoder.cls, decoder.depth, self._starts, self._numbers
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
-        self._path, cls, self._max_size, depth, self._starts, self._numbers = state
+        if isinstance(state[0], str):
+            # As release 0.1.0 stored its one file.
+            path, cls, _, depth, starts, numbers = state
+            state = [path], cls, depth, [starts], numbers
+        places, cls, depth, self._starts, self._numbers = state
+        self._shards = [
+            Shard(place if isinstance(place, str) else Remote(*place), len(places) > 1)
+            for place in places
+        ]
         self._decoder = Decoder(cls, depth)
-        self._framing = TFRecord()
+        self._count_shards()
 
-    def _scan(self, file: BinaryIO) -> array[int]:
-        """Where each record starts, and then where the last one ends."""
-        end = file.seek(0, os.SEEK_END)
-        starts = array("Q", [0])
-        while (start := starts[-1]) < end:
-            file.seek(start)
-            try:
-                size = self._framing.read_length(file, start, self._max_size) or 0
-                if size + _OVERHEAD > end - start:
-                    raise cut_short(size + _OVERHEAD, end - start)
-            except DecodeError as error:
-                file.seek(0)
-                if start == 0 and (actual := announced(file.read(2))):
-                    raise DecodeError(_no_random_access(actual)) from None
-                raise framing_error(error, len(starts) - 1, start) from None
-            starts.append(start + size + _OVERHEAD)
-        return starts
+    def _shard_of(self, number: int) -> int:
+        return bisect.bisect_right(self._firsts, number) - 1
 
-    def _read(self, file: BinaryIO, number: int) -> _M:
-        start, end = self._starts[number : number + 2]
-        file.seek(start)
-        try:
-            found = self._framing.read(file, start, self._max_size)
-            if found is None or len(found[1]) + _OVERHEAD != end - start:
-                raise DecodeError("the file has changed since it was scanned")
-        except DecodeError as error:
-            raise framing_error(error, number, start) from None
-        header_size, data = found
-        return self._decoder.decode((number, start + header_size, data))
-
-
-def _no_random_access(compression: str) -> str:
-    return (
-        f"the file is {compression}-compressed, which allows no random access; "
-        "decompress it, or iterate with tfrecord.read"
-    )
+    def _decode(self, which: int, number: int, data: bytes) -> Record:
+        shard = self._shards[which]
+        frame = indexed_frame(data, number, self._starts[which], shard)
+        return self._decoder.decode(frame, shard.label)

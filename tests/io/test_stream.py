@@ -196,7 +196,9 @@ def test_wrong_arguments_are_named(tmp_path):
         list(stream.read(io.StringIO("x"), cls("three.Leaf")))
     with pytest.raises(TypeError, match="expected a path, a binary file or a socket"):
         stream.write(None, [])
-    with pytest.raises(TypeError, match="expected a message, got str, in record 0"):
+    with pytest.raises(
+        TypeError, match="expected a message or bytes, got str, in record 0"
+    ):
         stream.write(io.BytesIO(), ["x"])
     with pytest.raises(IsADirectoryError):
         stream.write(f"{tmp_path}/folder/", [])

@@ -99,7 +99,9 @@ def test_a_cut_compressed_file_gives_every_whole_record(compression, bits):
 
 
 def test_bad_arguments_and_other_files():
-    with pytest.raises(ValueError, match="must be 'gzip', 'zlib' or None, got 'GZIP'"):
+    with pytest.raises(
+        ValueError, match="must be 'gzip', 'zlib', 'zstd' or None, got 'GZIP'"
+    ):
         read(b"", compression="GZIP")
     with pytest.raises(DecodeError, match="may not be a TFRecord file"):
         list(read(b"name,age\nAda,36\n"))

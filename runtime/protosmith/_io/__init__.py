@@ -1,51 +1,77 @@
-"""Files of many messages: opening them, compression and framings."""
+"""Files of many messages: finding and opening them, compression and framings."""
 
+from .blocks import Block, Damage, Frame, content_error, framing_error, in_record
 from .compression import (
+    COMPRESSIONS,
     Compression,
-    advice,
     announced,
-    chosen,
-    compressing,
-    decompressing,
+    bare_name,
+    surely_announced,
+    wrong_compression,
 )
-from .files import Path, Source, Target
+from .files import Path, Source, Target, read_some
 from .framings import (
     DEFAULT_MAX_SIZE,
-    Decoder,
-    Delimited,
-    Encodable,
+    DELIMITED,
+    FRAMINGS,
+    TFRECORD,
     Framing,
-    TFRecord,
+    check_size,
     cut_short,
-    frames,
-    framing_error,
-    in_record,
-    read_records,
+    framing_of,
     size_limit,
-    write_records,
 )
+from .index import indexed_frame, record_starts
+from .opening import Input, opened
+from .reading import Decoder, OnDamage, Reading, Record, read_blocks
+from .remote import Remote, StorageOptions
+from .scanner import Scanner
+from .shards import Shard, Sources, shards_of
+from .writing import Encodable, EncodeOptions, outputs, write_records
 
 __all__ = [
+    "COMPRESSIONS",
     "DEFAULT_MAX_SIZE",
+    "DELIMITED",
+    "FRAMINGS",
+    "TFRECORD",
+    "Block",
     "Compression",
+    "Damage",
     "Decoder",
-    "Delimited",
     "Encodable",
+    "EncodeOptions",
+    "Frame",
     "Framing",
+    "Input",
+    "OnDamage",
     "Path",
+    "Reading",
+    "Record",
+    "Remote",
+    "Scanner",
+    "Shard",
     "Source",
-    "TFRecord",
+    "Sources",
+    "StorageOptions",
     "Target",
-    "advice",
     "announced",
-    "chosen",
-    "compressing",
+    "bare_name",
+    "check_size",
+    "content_error",
     "cut_short",
-    "decompressing",
-    "frames",
     "framing_error",
+    "framing_of",
     "in_record",
-    "read_records",
+    "indexed_frame",
+    "opened",
+    "outputs",
+    "read_blocks",
+    "read_some",
+    "record_starts",
+    "shards_of",
     "size_limit",
+    "surely_announced",
     "write_records",
+    "wrong_compression",
 ]

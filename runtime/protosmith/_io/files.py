@@ -1,4 +1,4 @@
-"""Paths, files and sockets as plain readers and writers."""
+"""Local paths, open files and sockets as plain readers and writers."""
 
 from __future__ import annotations
 
@@ -8,9 +8,9 @@ import io
 import os
 import stat
 from collections.abc import Iterator
-from typing import Any, BinaryIO, Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
-from .._core import Reader, Writer
+from .._core import Reader, Writer, read_up_to
 
 
 class Socket(Protocol):
@@ -30,7 +30,7 @@ class _SocketFile:
         self.write = socket.sendall
 
 
-def _as_file(given: Any, method: str) -> Any:
+def as_file(given: Any, method: str) -> Any:
     if isinstance(given, io.TextIOBase):
         raise TypeError("expected a binary file, got a text one")
     if hasattr(given, method):
@@ -41,61 +41,94 @@ def _as_file(given: Any, method: str) -> Any:
     raise TypeError(f"expected a path, a binary file or a socket, got {found}")
 
 
-@contextlib.contextmanager
-def reading(source: Source) -> Iterator[Reader]:
-    """Only what is opened here is closed here."""
-    if isinstance(source, (str, os.PathLike)):
-        with open(source, "rb") as file:
-            yield file
-    elif isinstance(source, (bytes, bytearray, memoryview)):
-        yield io.BytesIO(source)
-    else:
-        yield _as_file(source, "read")
+def read_some(file: Any, size: int) -> bytes:
+    """What has arrived, up to `size` bytes. `read` would wait for all of them."""
+    return getattr(file, "read1", file.read)(size) or read_up_to(file, 1)
 
 
-@contextlib.contextmanager
-def writing(target: Target) -> Iterator[Writer]:
-    """A path gets its content only once that is whole. An open file is flushed."""
-    if not isinstance(target, (str, os.PathLike)):
-        file = _as_file(target, "write")
-        yield file
-        if hasattr(file, "flush"):
-            file.flush()
-    elif _is_stream(target):
-        with open(target, "ab") as file:
-            yield file
-    else:
-        with _replacing(os.fspath(target)) as file:
-            yield file
+def position(file: Any) -> int:
+    """Where a file is, or 0 for a pipe and the like."""
+    try:
+        return int(file.tell())
+    except (AttributeError, NotImplementedError, OSError):
+        return 0
 
 
-def _is_stream(path: Path) -> bool:
+def os_error(code: int, path: str) -> OSError:
+    return OSError(code, os.strerror(code), path)
+
+
+def is_stream(path: str) -> bool:
     """Pipes, devices and names of open descriptors cannot be replaced by renaming."""
     if os.path.abspath(path).startswith(("/dev/std", "/dev/fd/", "/proc/")):
         return True
     return os.path.exists(path) and not os.path.isfile(path)
 
 
-@contextlib.contextmanager
-def _replacing(path: str) -> Iterator[BinaryIO]:
-    if not os.path.basename(path):
-        raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), path)
-    final = os.path.realpath(path)
-    exists = os.path.exists(final)
-    if exists and not os.access(final, os.W_OK):
-        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), path)
-    # Not named after the file, or TensorBoard and shard patterns would pick it up.
-    name = f".protosmith-{os.urandom(8).hex()}.tmp"
-    temporary = os.path.join(os.path.dirname(final), name)
-    try:
-        with open(temporary, "xb") as file:
-            if exists:
-                os.chmod(temporary, stat.S_IMODE(os.stat(final).st_mode))
-            yield file
-        os.replace(temporary, final)
-    except BaseException as error:
+class LocalDraft:
+    """A file that takes its name at `commit`.
+
+    One of `several` holds no descriptor between writes, since there may be more shards
+    than a process can open. It also keeps the file that it replaces until `close`.
+    """
+
+    def __init__(self, path: str, several: bool) -> None:
+        if not os.path.basename(path) or os.path.isdir(path):
+            raise os_error(errno.EISDIR, path)
+        self._path = path
+        self._final = os.path.realpath(path)
+        self._several = several
+        # Not named after the file, or TensorBoard and shard patterns would pick it up.
+        name = f".protosmith-{os.urandom(8).hex()}"
+        stem = os.path.join(os.path.dirname(self._final), name)
+        self._new, self._old = f"{stem}.tmp", f"{stem}.old"
+        exists = os.path.exists(self._final)
+        if exists and not os.access(self._final, os.W_OK):
+            raise os_error(errno.EACCES, path)
+        with self._naming():
+            self._file = open(self._new, "xb")
+        if exists:
+            # Some file systems have no modes to keep.
+            with contextlib.suppress(OSError):
+                os.chmod(self._new, stat.S_IMODE(os.stat(self._final).st_mode))
+        if several:
+            self._file.close()
+
+    def write(self, data: bytes, /) -> None:
+        if self._several:
+            with self._naming(), open(self._new, "ab") as file:
+                file.write(data)
+        else:
+            self._file.write(data)
+
+    def finish(self) -> None:
+        with self._naming():
+            self._file.close()
+
+    def commit(self) -> None:
+        with self._naming():
+            if self._several and os.path.exists(self._final):
+                os.replace(self._final, self._old)
+            os.replace(self._new, self._final)
+
+    def discard(self) -> None:
         with contextlib.suppress(OSError):
-            os.unlink(temporary)
-        if isinstance(error, OSError) and error.filename == temporary:
-            raise OSError(error.errno, error.strerror, path) from None
-        raise
+            self._file.close()
+        is_committed = not os.path.exists(self._new)
+        if not is_committed:
+            os.unlink(self._new)
+        if os.path.exists(self._old):
+            os.replace(self._old, self._final)
+        elif is_committed and self._several:
+            os.unlink(self._final)
+
+    def close(self) -> None:
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(self._old)
+
+    @contextlib.contextmanager
+    def _naming(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, self._path) from None

@@ -1,231 +1,168 @@
-"""Files of many messages: their two framings, and errors that name the record."""
+"""The ways in which a file marks where each of its records ends."""
 
 from __future__ import annotations
 
-import itertools
+import abc
 import operator
-import struct
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any, Generic, Protocol, TypeAlias, TypeVar
+import re
+from array import array
+from pathlib import PurePath
 
-from .._core import (
-    MAX_SIZE,
-    TOO_LARGE,
-    DecodeError,
-    EncodeError,
-    Error,
-    Reader,
-    brief,
-    depth_limit,
-    read_prefix,
-    read_up_to,
-    table_of,
-    wire,
-    write_all,
-    wrong_type,
-)
-from .._engine import engine
-from .._messages import Message
-from . import compression as _compression
-from . import files as _files
-
-_M = TypeVar("_M", bound=Message)
-_E = TypeVar("_E", bound=Error)
+from .._core import LONGEST_VARINT, MAX_SIZE, TOO_LARGE, DecodeError, wire
+from .._engine import native
+from .checksums import checksum
+from .compression import bare_name
 
 DEFAULT_MAX_SIZE = 1 << 30
-
-# A record's number from 0, the offset of its content, and that content.
-Frame: TypeAlias = tuple[int, int, bytes]
-
-
-class Encodable(Protocol):
-    """A message or a view."""
-
-    def encode(
-        self, *, partial: bool, deterministic: bool, max_depth: int
-    ) -> bytes: ...
-
-
-def in_record(error: _E, number: int) -> _E:
-    error._reason += f", in record {number}"
-    return error
-
-
-def framing_error(error: DecodeError, number: int, start: int) -> DecodeError:
-    """A fault of the frame is placed where the record starts: all before is sound."""
-    error.offset = start
-    return in_record(error, number)
 
 
 def size_limit(max_size: int) -> int:
     limit = operator.index(max_size)
     if limit < 0:
         raise ValueError(f"max_size cannot be negative, got {limit}")
-    return limit
+    return min(limit, MAX_SIZE)
 
 
-def _allowed(size: int, max_size: int) -> int:
-    if size > max_size:
-        raise DecodeError(f"a length of {size} bytes is above max_size ({max_size})")
-    if size > MAX_SIZE:
-        raise DecodeError(f"a length of {size} bytes {TOO_LARGE}")
-    return size
+def check_size(size: int, limit: int) -> None:
+    if size > limit:
+        above = TOO_LARGE if limit == MAX_SIZE else f"is above max_size ({limit})"
+        raise DecodeError(f"a length of {size} bytes {above}")
 
 
 def cut_short(needed: int, left: int) -> DecodeError:
     return DecodeError(f"the data is cut short: needs {needed} bytes but {left} remain")
 
 
-def _read_exactly(file: Reader, size: int) -> bytes:
-    data = read_up_to(file, size)
-    if len(data) < size:
-        raise cut_short(size, len(data))
-    return data
+class Framing(abc.ABC):
+    """A record is a header that gives the content's size, the content, and a trailer."""
 
-
-class Framing(Protocol):
-    trailer_size: int
-
-    def read(self, file: Reader, start: int, limit: int) -> tuple[int, bytes] | None:
-        """The header's size and the content of the record at `start`, if any."""
-
-    def wrap(self, data: bytes) -> bytes: ...
-
-
-class Delimited:
-    """A varint length, then the content."""
-
+    # What native/records/records.h calls it, if it is there.
+    code: int | None = None
+    # The least, where it varies.
+    header_size: int
     trailer_size = 0
 
-    def read(self, file: Reader, start: int, limit: int) -> tuple[int, bytes] | None:
-        prefix = read_prefix(file)
-        if not prefix:
-            return None
-        return len(prefix), _read_exactly(file, self.length(prefix, limit))
+    @abc.abstractmethod
+    def header(self, data: bytes, pos: int) -> tuple[int, int] | None:
+        """The sizes of the header at `pos` and of its content. None if it is not whole."""
 
-    @staticmethod
-    def length(prefix: bytes, max_size: int) -> int:
-        size = wire.read_varint(prefix, 0, len(prefix))[0]
+    def cut_header(self, left: int) -> DecodeError:
+        return cut_short(max(self.header_size, left + 1), left)
+
+    def is_sound(self, data: bytes, start: int, stop: int) -> bool:
+        """Whether the content at `start:stop` agrees with its trailer."""
+        return True
+
+    @abc.abstractmethod
+    def wrap(self, data: bytes) -> bytes: ...
+
+    def split(
+        self, data: bytes, pos: int, limit: int, verify: bool = True
+    ) -> memoryview:
+        """The start and stop of each content, up to the first that is cut or damaged."""
+        if native and self.code is not None:
+            found = native.split_records(self.code, data, pos, limit, verify)
+            return memoryview(found).cast("q")
+        spans = array("q")
+        try:
+            while header := self.header(data, pos):
+                start = pos + header[0]
+                stop = start + header[1]
+                pos = stop + self.trailer_size
+                if header[1] > limit or pos > len(data):
+                    break
+                if verify and not self.is_sound(data, start, stop):
+                    break
+                spans.extend((start, stop))
+        except DecodeError:
+            pass
+        return memoryview(spans)
+
+
+class Delimited(Framing):
+    """A varint length, then the content."""
+
+    code = 0
+    header_size = 1
+
+    def header(self, data: bytes, pos: int) -> tuple[int, int] | None:
+        try:
+            size, end = wire.read_varint(data, pos, len(data), LONGEST_VARINT)
+        except DecodeError as error:
+            if error._kind == "truncated":
+                return None
+            raise
         # Reading dropped the bits past the 64th, which could make a huge length small.
-        return _allowed(size | prefix[-1] << 7 * (len(prefix) - 1), max_size)
+        return end - pos, size | data[end - 1] << 7 * (end - pos - 1)
 
     def wrap(self, data: bytes) -> bytes:
         return wire.varint(len(data)) + data
 
 
-class TFRecord:
+class TFRecord(Framing):
     """A 64-bit length and the content, each followed by its masked CRC-32C."""
 
+    code = 1
     header_size = 12
     trailer_size = 4
+    overhead = header_size + trailer_size
 
-    def __init__(self) -> None:
-        import google_crc32c
+    # The upper half of a length, and a checksum that is not more zeros.
+    _MIDDLE = re.compile(rb"\0\0\0\0(?!\0\0\0\0)")
 
-        self._crc: Callable[[bytes], int] = google_crc32c.value
+    def length(self, data: bytes, pos: int) -> int | None:
+        """The length in the header at `pos`, if that is whole and sound."""
+        length = data[pos : pos + 8]
+        is_sound = checksum(length) == data[pos + 8 : pos + 12]
+        return int.from_bytes(length, "little") if is_sound else None
 
-    def _checksum(self, data: bytes) -> bytes:
-        crc = self._crc(data)
-        return struct.pack("<I", ((crc >> 15 | crc << 17) + 0xA282EAD8) & wire.MASK32)
-
-    def read_length(self, file: Reader, start: int, limit: int) -> int | None:
-        header = read_up_to(file, self.header_size)
-        if self._checksum(header[:8]) == header[8:]:
-            return _allowed(int.from_bytes(header[:8], "little"), limit)
-        if not header:
+    def header(self, data: bytes, pos: int) -> tuple[int, int] | None:
+        if len(data) - pos < self.header_size:
             return None
-        actual = None if start else _compression.announced(header)
-        if actual:
-            raise _compression.wrong_compression(actual)
-        if len(header) < self.header_size:
-            raise cut_short(self.header_size, len(header))
-        doubt = "" if start else ", so this may not be a TFRecord file"
-        raise DecodeError(f"the length does not match its checksum{doubt}")
+        if (length := self.length(data, pos)) is None:
+            raise DecodeError("the length does not match its checksum")
+        return self.header_size, length
 
-    def read(self, file: Reader, start: int, limit: int) -> tuple[int, bytes] | None:
-        size = self.read_length(file, start, limit)
-        if size is None:
-            return None
-        data = _read_exactly(file, size)
-        if self._checksum(data) != _read_exactly(file, self.trailer_size):
-            raise DecodeError("the content does not match its checksum")
-        return self.header_size, data
+    def is_sound(self, data: bytes, start: int, stop: int) -> bool:
+        return checksum(data[start:stop]) == data[stop : stop + 4]
 
     def wrap(self, data: bytes) -> bytes:
-        length = struct.pack("<Q", len(data))
-        return b"".join((length, self._checksum(length), data, self._checksum(data)))
+        length = len(data).to_bytes(8, "little")
+        return b"".join((length, checksum(length), data, checksum(data)))
+
+    def find_header(self, data: bytes, pos: int) -> int | None:
+        """Where the first sound header from `pos` on starts."""
+        while match := self._MIDDLE.search(data, pos + 4):
+            pos = match.start() - 4
+            if self.length(data, pos) is not None:
+                return pos
+            pos += 1
+        return None
+
+    @staticmethod
+    def mended_length(header: bytes) -> int | None:
+        """The length that a header gave, if only one of its bytes has changed."""
+        low, high, stored = header[:4], header[4:8], header[8:]
+        if high.count(0) < 3:
+            return None
+        if sum(map(operator.eq, checksum(low + bytes(4)), stored)) >= 3:
+            return int.from_bytes(low, "little")
+        for index in range(4):
+            for byte in range(256):
+                length = b"%b%c%b" % (low[:index], byte, header[index + 1 : 8])
+                if checksum(length) == stored:
+                    return int.from_bytes(length, "little")
+        return None
 
 
-def frames(file: Reader, framing: Framing, max_size: int) -> Iterator[Frame]:
-    """Nothing is read past the record that was last asked for."""
-    start = 0
-    for number in itertools.count():
-        try:
-            found = framing.read(file, start, max_size)
-        except DecodeError as error:
-            raise framing_error(error, number, start) from None
-        if found is None:
-            return
-        header_size, data = found
-        yield number, start + header_size, data
-        start += header_size + len(data) + framing.trailer_size
+DELIMITED, TFRECORD = Delimited(), TFRecord()
+FRAMINGS: dict[str, Framing] = {"delimited": DELIMITED, "tfrecord": TFRECORD}
 
 
-class Decoder(Generic[_M]):
-    """Checks its arguments at once, since an iterator would do so only when started."""
-
-    def __init__(self, cls: type[_M], max_depth: int) -> None:
-        if not isinstance(cls, type):
-            raise TypeError(f"expected a message class, got {brief(cls)}")
-        table_of(cls)
-        self.cls = cls
-        self.depth = depth_limit(max_depth)
-
-    def decode(self, frame: Frame) -> _M:
-        number, offset, data = frame
-        try:
-            return engine.decode(self.cls, data, self.depth)
-        except DecodeError as error:
-            error.offset = offset + (error.offset or 0)
-            raise in_record(error, number) from None
-
-
-def read_records(
-    source: _files.Source,
-    compression: _compression.Compression,
-    framing: Framing,
-    cls: type[_M],
-    max_size: int,
-    max_depth: int,
-) -> Iterator[_M]:
-    """The arguments are checked at once, and the source is opened at the first step."""
-    compression = _compression.chosen(source, compression)
-    decoder, limit = Decoder(cls, max_depth), size_limit(max_size)
-
-    def messages() -> Iterator[_M]:
-        with _compression.decompressing(source, compression) as file:
-            yield from map(decoder.decode, frames(file, framing, limit))
-
-    return messages()
-
-
-def write_records(
-    target: _files.Target,
-    compression: _compression.Compression,
-    framing: Framing,
-    messages: Iterable[Encodable],
-    **options: Any,
-) -> int:
-    count = 0
-    compression = _compression.chosen(target, compression)
-    with _compression.compressing(target, compression) as file:
-        for message in messages:
-            try:
-                if not hasattr(message, "encoded_len"):
-                    raise wrong_type("a message", message)
-                data = message.encode(**options)
-            except EncodeError as error:
-                raise in_record(error, count) from None
-            write_all(file, framing.wrap(data))
-            count += 1
-    return count
+def framing_of(name: str) -> str | None:
+    """The framing that a file's name implies."""
+    name = bare_name(PurePath(name).name)
+    if name.endswith(".delimited"):
+        return "delimited"
+    # These names go on with a shard's number, or a time and a host.
+    return "tfrecord" if "tfrec" in name or "tfevents" in name else None

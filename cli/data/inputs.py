@@ -1,0 +1,156 @@
+"""A command's files: finding and opening them, progress, and what to do about damage."""
+
+import contextlib
+import io
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import click
+
+from protosmith import Error
+from protosmith._core import Reader
+from protosmith._io import (
+    Compression,
+    Damage,
+    Input,
+    Shard,
+    opened,
+    read_some,
+    shards_of,
+    surely_announced,
+    wrong_compression,
+)
+
+from . import looks
+from .formats import format_of
+
+_MOST_WARNINGS = 20
+
+
+@dataclass
+class File:
+    shard: Shard
+    format: str
+    # Whether --from was missing.
+    is_guessed: bool
+    # The first bytes that have been read, decompressed.
+    head: bytes = b""
+
+    @property
+    def title(self) -> str:
+        name = self.shard.name
+        return "standard input" if name is None else click.format_filename(name)
+
+    def explained(self, fault: object) -> str:
+        """A fault in words, with what the file seems to be if that is something else."""
+        if actual := surely_announced(self.head):
+            return f"{self.title}: {wrong_compression(actual)}"
+        advice = looks.advice(self.head, self.format)
+        if not advice and self.is_guessed and self.format == "binary":
+            advice = "It was read as one binary message; --from names another form."
+        return f"{self.title}: {fault}" + (advice and f"\n{advice}")
+
+
+class _Recorder(io.RawIOBase):
+    """Notes a file's head, and makes it a stream that `io` can read lines from."""
+
+    def __init__(self, source: Reader, file: File) -> None:
+        self._source = source
+        self._file = file
+
+    def readable(self) -> bool:
+        return True
+
+    def read(self, size: int = -1, /) -> bytes:
+        if size < 0:
+            return self.readall()
+        data = read_some(self._source, size)
+        if room := looks.HEAD_SIZE - len(self._file.head):
+            self._file.head += data[:room]
+        return data
+
+    def readinto(self, buffer: Any) -> int:
+        data = self.read(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
+
+
+class Inputs:
+    def __init__(
+        self,
+        names: Sequence[str],
+        given: str | None,
+        compression: Compression,
+        skip_damaged: bool,
+    ) -> None:
+        shards = shards_of([sys.stdin.buffer if n == "-" else n for n in names])
+        self.files = [
+            File(shard, given or format_of(shard.name or ""), given is None)
+            for shard in shards
+        ]
+        self.skip_damaged = skip_damaged
+        self._compression = compression
+        self._skipped = 0
+        self._bar: Any = None
+
+    @property
+    def may_pause(self) -> bool:
+        """Whether any is a pipe or the like."""
+        return any(
+            shard.is_borrowed or (isinstance(shard.place, str) and shard.size() is None)
+            for shard in (file.shard for file in self.files)
+        )
+
+    @contextlib.contextmanager
+    def open(self, file: File) -> Iterator[Input]:
+        with opened(
+            file.shard,
+            self._compression,
+            salvage=file.format == "tfrecord",
+            on_read=self.advance,
+        ) as source:
+            yield source._replace(file=_Recorder(source.file, file))
+
+    @contextlib.contextmanager
+    def progress(self, is_printing: bool) -> Iterator[None]:
+        """A bar on a terminal, unless the output `is_printing` there as it goes."""
+        is_free = sys.stderr.isatty() and not (is_printing and sys.stdout.isatty())
+        sizes = [file.shard.size() for file in self.files] if is_free else [None]
+        if None in sizes or not (total := sum(filter(None, sizes))):
+            yield
+            return
+        with click.progressbar(length=total, label="Reading", file=sys.stderr) as bar:
+            self._bar = bar
+            try:
+                yield
+            finally:
+                self._bar = None
+
+    def advance(self, size: int) -> None:
+        if self._bar is not None:
+            self._bar.update(size)
+
+    def warn(self, text: str) -> None:
+        start = "" if self._bar is None else "\n"
+        click.echo(f"{start}Warning: {text}", err=True)
+
+    def warner(self, file: File) -> Callable[[str], None]:
+        return lambda text: self.warn(f"{file.title}: {text}")
+
+    def report(self, file: File, damage: Damage) -> None:
+        """Fail, or with --skip-damaged warn."""
+        if not self.skip_damaged:
+            raise Error(file.explained(damage.error)) from None
+        self._skipped += 1
+        if self._skipped <= _MOST_WARNINGS:
+            self.warn(file.explained(damage.skipped()))
+
+    def finish(self, sound: int) -> None:
+        """Sum up what was skipped. Input with no `sound` message at all is still bad."""
+        if self._skipped and not sound:
+            raise Error("there is no sound message in the input")
+        if self._skipped:
+            places = "1 place" if self._skipped == 1 else f"{self._skipped:,} places"
+            self.warn(f"skipped damage in {places}, and read {sound:,} sound.")

@@ -1,0 +1,175 @@
+"""Reading a data set: as blocks of raw records, or as messages."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Generator, Iterator
+from dataclasses import dataclass
+from typing import Any, Generic, TypeAlias, TypeVar, cast
+
+from .._core import DecodeError, brief, depth_limit, table_of
+from .._engine import engine, native
+from .._messages import Message
+from .blocks import Block, Damage, Frame, content_error
+from .compression import Compression, checked
+from .framings import DEFAULT_MAX_SIZE, TFRECORD, Framing, size_limit
+from .opening import opened
+from .ranges import items_in_range
+from .remote import StorageOptions
+from .scanner import Scanner
+from .shards import Shard, Sources, shards_of
+
+Record = TypeVar("Record", bound=Message | bytes)
+OnDamage: TypeAlias = Callable[[DecodeError], object] | None
+
+# Few enough messages to stay in the cache, and to start no collection.
+_BATCH = 128
+
+
+class Decoder(Generic[Record]):
+    """Checks its arguments at once, since an iterator would do so only when started."""
+
+    def __init__(self, cls: type[Record], max_depth: int) -> None:
+        if not isinstance(cls, type):
+            raise TypeError(f"expected a message class or bytes, got {brief(cls)}")
+        given: Any = cls
+        if given is not bytes:
+            table_of(given)
+        self.cls = given
+        self.depth = depth_limit(max_depth)
+
+    def decode(self, frame: Frame, shard: str | None = None) -> Record:
+        number, offset, data = frame
+        try:
+            found: Any = (
+                data if self.cls is bytes else engine.decode(self.cls, data, self.depth)
+            )
+        except DecodeError as error:
+            raise content_error(error, number, offset, shard) from None
+        record: Record = found
+        return record
+
+    def batches(self, block: Block) -> Iterator[list[Any] | DecodeError]:
+        """Runs of messages, and the error of each record that is none."""
+        if self.cls is bytes:
+            yield block.records()
+            return
+        index, count = 0, len(block)
+        while index < count:
+            spans = block.spans[2 * index : 2 * (index + _BATCH)]
+            found = native and native.decode_records(
+                self.cls, block.data, spans, self.depth
+            )
+            try:
+                found = found or [self.decode(block.frame(index), block.shard)]
+            except DecodeError as error:
+                found = error
+            index += len(found) if isinstance(found, list) else 1
+            yield found
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The options that all readers share. They are checked at once."""
+
+    source: Sources
+    framing: Framing
+    compression: Compression
+    storage_options: StorageOptions
+    max_size: int
+    on_damage: OnDamage
+    follow: bool
+
+    def __post_init__(self) -> None:
+        checked(self.compression)
+        size_limit(self.max_size)
+        if not (self.on_damage is None or callable(self.on_damage)):
+            raise TypeError(f"on_damage must be callable, got {brief(self.on_damage)}")
+
+    def messages(self, decoder: Decoder[Record]) -> Iterator[Record]:
+        for shard, follow in self._shards():
+            exact = shard.is_borrowed and not self.compression
+            with self._scanner(shard, follow, exact) as scanner:
+                for item in scanner.one_by_one() if exact else scanner.items():
+                    if type(item) is tuple:
+                        try:
+                            message = decoder.decode(cast(Frame, item))
+                        except DecodeError as error:
+                            self._report(Damage(error))
+                        else:
+                            yield message
+                    elif isinstance(item, Block):
+                        if (yield from self._decoded(item, decoder, scanner)):
+                            break
+                    elif isinstance(item, Damage):
+                        self._report(item)
+
+    def _decoded(
+        self, block: Block, decoder: Decoder[Record], scanner: Scanner
+    ) -> Generator[Record, None, bool]:
+        """Returns whether the shard is to be given up."""
+        for batch in decoder.batches(block):
+            if isinstance(batch, list):
+                yield from batch
+            elif misread := scanner.misread():
+                self._report(misread)
+                return True
+            else:
+                self._report(Damage(batch))
+        return False
+
+    def blocks(self, byte_range: tuple[int, int] | None) -> Iterator[Block]:
+        for item in self._in_range(*byte_range) if byte_range else self._items():
+            if isinstance(item, Block):
+                yield item
+            else:
+                self._report(item)
+
+    def _items(self) -> Iterator[Block | Damage]:
+        for shard, follow in self._shards():
+            with self._scanner(shard, follow, exact=False) as scanner:
+                yield from scanner.items()
+
+    def _in_range(self, start: int, stop: int) -> Iterator[Block | Damage]:
+        shard, *others = shards_of(self.source, self.storage_options)
+        is_plain = self.framing is TFRECORD and not shard.compression(self.compression)
+        if others or self.follow or not is_plain:
+            raise ValueError("a byte range needs one whole, uncompressed TFRecord file")
+        return items_in_range(shard, start, stop, size_limit(self.max_size))
+
+    def _shards(self) -> Iterator[tuple[Shard, bool]]:
+        """Each, and whether to wait at its end: only the last can be waited for."""
+        shards = shards_of(self.source, self.storage_options)
+        for number, shard in enumerate(shards, 1):
+            yield shard, self.follow and number == len(shards)
+
+    @contextlib.contextmanager
+    def _scanner(self, shard: Shard, follow: bool, exact: bool) -> Iterator[Scanner]:
+        salvage, limit = self.framing is TFRECORD, size_limit(self.max_size)
+        with opened(shard, self.compression, follow=follow, salvage=salvage) as source:
+            yield Scanner(source, self.framing, limit, shard.label, exact=exact)
+
+    def _report(self, damage: Damage) -> None:
+        if self.on_damage is None:
+            raise damage.error from None
+        self.on_damage(damage.skipped())
+
+
+def read_blocks(
+    source: Sources,
+    framing: Framing,
+    *,
+    compression: Compression = None,
+    storage_options: StorageOptions = None,
+    max_size: int = DEFAULT_MAX_SIZE,
+    on_damage: OnDamage = None,
+    follow: bool = False,
+    byte_range: tuple[int, int] | None = None,
+) -> Iterator[Block]:
+    """Raw records, for a reader that takes many at once. It reads open files ahead.
+
+    `byte_range` keeps the records of one TFRecord file that start in `start:stop`.
+    """
+    return Reading(
+        source, framing, compression, storage_options, max_size, on_damage, follow
+    ).blocks(byte_range)
