@@ -61,11 +61,11 @@ def read_settings(flags: Mapping[str, Any]) -> Settings:
     )
 
 
-def load_schemas(sources: Sequence[str], include: Sequence[str]) -> Registry:
-    """The classes for a data command: of the sources given, or else of the project."""
+def load_schemas(sources: Sequence[str], include: Sequence[str]) -> Registry | None:
+    """For a data command: the classes of the sources given, or of the project if any."""
     settings = read_settings(defaultdict(tuple, sources=sources, include=include))
     if not sources and settings.file is None and not settings.sources[0].exists():
-        raise Error("there is no proto/ or [tool.protosmith] here; pass --schema")
+        return None
     return load_paths(settings.sources, settings.include, protoc=settings.protoc)
 
 

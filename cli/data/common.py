@@ -1,14 +1,16 @@
 """What both commands share: their options, and standard output."""
 
 import contextlib
+import errno
 import os
 import sys
-from collections.abc import Callable, Iterator
-from typing import Any, BinaryIO, TypeVar
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeVar
 
 import click
 
 from protosmith import Error
+from protosmith._core import write_all
 from protosmith._io import COMPRESSIONS
 
 _F = TypeVar("_F", bound=Callable[..., Any])
@@ -26,7 +28,7 @@ _SHARED = (
         "sources",
         metavar="SOURCE",
         multiple=True,
-        help="A folder, .proto file or descriptor set. Default: the project's.",
+        help="A folder, .proto file or descriptor set. Default: the project's, or TensorFlow's.",
     ),
     click.option(
         "-I",
@@ -44,6 +46,7 @@ _SHARED = (
         "--limit",
         metavar="N",
         type=click.IntRange(min=0),
+        callback=lambda _context, _option, limit: limit and min(limit, sys.maxsize),
         help="Stop after N messages.",
     ),
     click.option(
@@ -67,15 +70,25 @@ def input_options(command: _F) -> _F:
     return command
 
 
-@contextlib.contextmanager
-def standard_output() -> Iterator[BinaryIO]:
+def print_chunks(chunks: Iterable[bytes], promptly: bool = False) -> None:
+    """To standard output. `promptly` is for input that may pause, such as a pipe."""
+    try:
+        for chunk in chunks:
+            _send(chunk, promptly)
+    finally:
+        _send(b"", True)
+
+
+def _send(data: bytes, flush: bool) -> None:
     """A reader that leaves early, as `head` does, is no failure."""
     try:
-        try:
-            yield sys.stdout.buffer
-        finally:
+        write_all(sys.stdout.buffer, data)
+        if flush:
             sys.stdout.flush()
-    except BrokenPipeError:
+    except OSError as error:
+        # The second is how Windows tells of a closed pipe.
+        if error.errno not in (errno.EPIPE, errno.EINVAL):
+            raise
         # Python flushes once more as it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(0)

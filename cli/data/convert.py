@@ -4,7 +4,6 @@ import contextlib
 import itertools
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any
 
 import click
 
@@ -14,7 +13,7 @@ from protosmith._formats import Lookup
 from protosmith._io import FRAMINGS, Compression, outputs
 
 from . import looks, selection
-from .common import extras_as_errors, input_options, standard_output
+from .common import extras_as_errors, input_options, print_chunks
 from .csv_output import Csv
 from .formats import INPUTS, OUTPUTS, READABLE, SINGLE, WIRE
 from .inputs import Inputs
@@ -159,19 +158,9 @@ def _encoder(to: str, typed: Typed) -> Callable[[Message], bytes]:
 
 
 def _write(chunks: Iterable[bytes], out: str, promptly: bool) -> None:
-    """`promptly` is for input that may pause, such as a pipe."""
-    with contextlib.suppress(BrokenPipeError), _output(out) as file:
-        for chunk in chunks:
-            write_all(file, chunk)
-            if promptly and out == "-":
-                file.flush()
-
-
-@contextlib.contextmanager
-def _output(out: str) -> Iterator[Any]:
     if out == "-":
-        with standard_output() as file:
-            yield file
-    else:
-        with outputs(out, None) as found:
-            yield found.files[0]
+        return print_chunks(chunks, promptly)
+    # The path may be that of a pipe.
+    with contextlib.suppress(BrokenPipeError), outputs(out, None) as found:
+        for chunk in chunks:
+            write_all(found.files[0], chunk)

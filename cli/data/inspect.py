@@ -5,11 +5,11 @@ from collections.abc import Iterable
 import click
 
 from protosmith import Error
-from protosmith._core import table_of, write_all
+from protosmith._core import table_of
 from protosmith._io import Compression
 
 from . import reports, selection
-from .common import extras_as_errors, input_options, standard_output
+from .common import extras_as_errors, input_options, print_chunks
 from .formats import WIRE
 from .inputs import Inputs
 from .schema import load_type
@@ -84,6 +84,4 @@ def command(
 
 
 def _print(lines: Iterable[str]) -> None:
-    with standard_output() as out:
-        for line in lines:
-            write_all(out, f"{line}\n".encode())
+    print_chunks(f"{line}\n".encode() for line in lines)

@@ -1,6 +1,8 @@
 """The messages that `convert` reads, from files of any format."""
 
-from collections.abc import Iterator
+import contextlib
+import itertools
+from collections.abc import Generator, Iterator
 from typing import Any
 
 from protosmith import DecodeError, Error, Message
@@ -30,24 +32,30 @@ class Messages:
 
     def __iter__(self) -> Iterator[Message]:
         count = 0
-        for file in self._inputs.files if self._limit != 0 else ():
-            for number, item in enumerate(self._read(file)):
-                self.file, self._number = file, number
-                if isinstance(item, Damage):
-                    self._inputs.report(self.file, item)
-                    continue
-                yield item
+        # Closed before the output replaces a file, which Windows refuses for an open one.
+        with contextlib.closing(self._sound()) as messages:
+            for message in itertools.islice(messages, self._limit):
                 count += 1
-                if count == self._limit:
-                    return self._inputs.finish(count)
+                yield message
         self._inputs.finish(count)
+
+    def _sound(self) -> Generator[Message]:
+        for file in self._inputs.files:
+            self.file = file
+            with contextlib.closing(self._read(file)) as items:
+                for number, item in enumerate(items):
+                    self._number = number
+                    if isinstance(item, Damage):
+                        self._inputs.report(file, item)
+                    else:
+                        yield item
 
     def blame(self, error: Error) -> Error:
         """For a message that was read but cannot be written."""
         number = None if self.file.format in SINGLE else self._number
         return Error(f"{self.file.title}: {in_record(error, number)}")
 
-    def _read(self, file: File) -> Iterator[Message | Damage]:
+    def _read(self, file: File) -> Generator[Message | Damage]:
         with self._inputs.open(file) as source:
             try:
                 if file.format in WIRE:

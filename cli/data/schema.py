@@ -19,25 +19,44 @@ class Typed(NamedTuple):
 
 
 def load_type(name: str, sources: Sequence[str], include: Sequence[str]) -> Typed:
+    """Without `sources`, TensorFlow's classes serve for what the project lacks."""
     registry = load_schemas(sources, include)
+    if not sources and not (registry and _matches(name, registry._messages)):
+        installed = Registry.from_package("protosmith._tensorflow_classes")
+        if _matches(name, installed._messages):
+            registry = installed
+        elif registry is None:
+            raise Error(
+                "there is no proto/ or [tool.protosmith] here; pass --schema. "
+                f"TensorFlow's is built in, but {_miss(name, installed._messages)}"
+            )
+    assert registry is not None
     return Typed(registry.message(full_name(name, registry._messages)), registry)
 
 
 def full_name(given: str, known: Collection[str]) -> str:
     """A message's full name, from that name or an ending that no other one has."""
-    name = given.removeprefix(".")
-    if name in known:
-        return name
-    matches = sorted(full for full in known if full.endswith(f".{name}"))
-    # Every schema has the well-known types, which should not make its own ambiguous.
-    matches = [m for m in matches if not m.startswith("google.protobuf.")] or matches
+    matches = _matches(given, known)
     if len(matches) == 1:
         return matches[0]
     if matches:
         raise Error(f"--type {brief(given)} could be any of:{_listed(matches)}")
-    near = _near(name, known)
+    raise Error(f"the schema {_miss(given, known)}")
+
+
+def _matches(given: str, known: Collection[str]) -> list[str]:
+    name = given.removeprefix(".")
+    if name in known:
+        return [name]
+    matches = sorted(full for full in known if full.endswith(f".{name}"))
+    # Every schema has the well-known types, which should not make its own ambiguous.
+    return [m for m in matches if not m.startswith("google.protobuf.")] or matches
+
+
+def _miss(given: str, known: Collection[str]) -> str:
+    near = _near(given, known)
     hint = f"; the nearest are:{_listed(near[:_MOST_LISTED])}" if near else ""
-    raise Error(f"the schema has no message named {brief(given, 200)}{hint}")
+    return f"has no message named {brief(given, 200)}{hint}"
 
 
 def _near(name: str, known: Collection[str]) -> list[str]:
