@@ -55,6 +55,7 @@ from .errors import (
     suggestion,
     with_hint,
     within,
+    within_field,
 )
 from .extras import needs_extra
 from .limits import (
@@ -168,6 +169,7 @@ __all__ = [
     "with_hint",
     "with_stack",
     "within",
+    "within_field",
     "write_all",
     "write_into",
     "wrong_container",

@@ -1,0 +1,41 @@
+"""Taking any generated class of one of TensorFlow's names: ours, or a project's own."""
+
+from __future__ import annotations
+
+import importlib
+from typing import Any
+
+from .._core import brief, table_of, wrong_type
+from .._messages import Message, message_of
+
+_MODULES = {
+    "Event": "util.event_pb",
+    "Example": "example.example_pb",
+    "SequenceExample": "example.example_pb",
+    "TensorProto": "framework.tensor_pb",
+}
+
+
+def class_named(cls: type[Message] | None, *names: str) -> Any:
+    """`cls` if it has one of the names. For None, our own class of the first."""
+    if cls is None:
+        path = f"protosmith._tensorflow_classes.tensorflow.core.{_MODULES[names[0]]}"
+        return getattr(importlib.import_module(path), names[0])
+    if not (isinstance(cls, type) and any(_is_named(cls, name) for name in names)):
+        raise TypeError(f"expected the class {' or '.join(names)}, got {brief(cls)}")
+    return cls
+
+
+def message_named(value: object, name: str) -> Any:
+    message = message_of(value)
+    if not _is_named(type(message), name):
+        raise TypeError(wrong_type(name, message)._reason)
+    return message
+
+
+def member_class(cls: type[Message], name: str) -> Any:
+    return table_of(cls).by_name[name].cls
+
+
+def _is_named(cls: type[Message], name: str) -> bool:
+    return table_of(cls).full_name == f"tensorflow.{name}"

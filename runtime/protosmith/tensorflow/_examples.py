@@ -1,0 +1,108 @@
+"""One `Example` to and from a dict."""
+
+from __future__ import annotations
+
+import numbers
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, TypeVar, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import arrays
+from .._core import brief
+from .._messages import Message
+from .._views import View
+from ._classes import class_named, member_class, message_named
+from ._tensors import as_array, as_bytes_list, objects
+
+if TYPE_CHECKING:
+    from .._tensorflow_classes.tensorflow.core.example.example_pb import Example
+
+_M = TypeVar("_M", bound=Message)
+
+
+@overload
+def to_example(mapping: Mapping[str, Any], /) -> Example: ...
+@overload
+def to_example(mapping: Mapping[str, Any], /, *, cls: type[_M]) -> _M: ...
+def to_example(
+    mapping: Mapping[str, Any], /, *, cls: type[Message] | None = None
+) -> Message:
+    """An `Example` of these features, of your own generated class if `cls` is that.
+
+    A value is a number, text or bytes, or a list or array of them, which is flattened.
+    Floats are rounded to 32 bits. None and `[]` give a feature with no kind.
+    """
+    example_class = class_named(cls, "Example")
+    features_class = member_class(example_class, "features")
+    feature_class, features = member_class(features_class, "feature"), {}
+    for name, value in mapping.items():
+        try:
+            features[name] = _feature(feature_class, value)
+        except (TypeError, ValueError) as error:
+            kind = TypeError if isinstance(error, TypeError) else ValueError
+            raise kind(f"feature {brief(name)}: {error}") from None
+    example: Message = example_class(features=features_class(feature=features))
+    return example
+
+
+def _feature(cls: Any, value: Any) -> Any:
+    if isinstance(value, cls):
+        return value
+    # As objects, so that numpy does not round a mix of small and very large integers.
+    is_plain = isinstance(value, (list, tuple)) and not any(map(np.ndim, value[:1]))
+    array = np.asarray(value, object) if is_plain else as_array(value).ravel()
+    if value is None or (not len(array) and (is_plain or array.dtype == np.float64)):
+        return cls()
+    member = _member_for(array)
+    values = member_class(cls, member)()
+    if member == "bytes_list":
+        values.value = as_bytes_list(array)
+    elif array.dtype.hasobject:
+        values.value = [v.item() if isinstance(v, np.generic) else v for v in array]
+    else:
+        arrays.set(
+            values, "value", _rounded(array) if member == "float_list" else array
+        )
+    return cls(**{member: values})
+
+
+def _member_for(array: NDArray[Any]) -> str:
+    if array.dtype.hasobject:
+        items = array.tolist()
+        if not items or isinstance(items[0], (bytes, str)):
+            return "bytes_list"
+        is_whole = all(isinstance(v, (numbers.Integral, np.bool_)) for v in items)
+        return "int64_list" if is_whole else "float_list"
+    if array.dtype.kind == "u" or np.can_cast(array.dtype, np.int64):
+        return "int64_list"
+    if np.can_cast(array.dtype, np.longdouble):
+        return "float_list"
+    raise TypeError(f"expected real numbers, text or bytes, got dtype {array.dtype}")
+
+
+def _rounded(array: NDArray[Any]) -> NDArray[Any]:
+    try:
+        with np.errstate(over="raise"):
+            return array.astype(np.float32, copy=False)
+    except FloatingPointError:
+        raise ValueError("a value is out of range for a 32-bit float") from None
+
+
+def from_example(example: Message | View[Any], /) -> dict[str, NDArray[Any]]:
+    """An `Example`'s features as new arrays of `int64`, `float32` or `bytes` objects.
+
+    A feature with no kind gives an empty array of `float64`, as `np.array([])` is.
+    """
+    features = message_named(example, "Example").features
+    return {k: _array(v) for k, v in features.feature.items()} if features else {}
+
+
+def _array(feature: Any) -> NDArray[Any]:
+    if feature.kind is None:
+        return np.empty(0)
+    member, values = feature.kind
+    return (
+        objects(values.value) if member == "bytes_list" else arrays.get(values, "value")
+    )
