@@ -9,6 +9,7 @@ PIP := "$(BIN)/python" -m pip install --quiet --disable-pip-version-check
 RUN := "$(BIN)/python" -m
 PROTOSMITH := "$(BIN)/protosmith"
 C_FILES := $(wildcard runtime/native/*.[ch] runtime/native/*/*.[ch])
+PROJECT_FILES := pyproject.toml setup.py runtime/pyproject.toml runtime/setup.py
 INSTALLED := $(VENV)/.installed
 TOOLS := $(VENV)/.tools
 BUF_VERSION := 1.76.0
@@ -81,13 +82,13 @@ bench: $(TOOLS)
 	$(RUN) benchmarks.generation
 
 clean:
-	rm -rf $(VENV) .tools build *.egg-info runtime/protosmith/*.so
+	rm -rf $(VENV) .tools build *.egg-info runtime/build runtime/*.egg-info runtime/protosmith/*.so
 
 $(VENV)/pyvenv.cfg:
 	$(PYTHON) -m venv $(VENV)
 
 # The old engine goes first, so that a failed build cannot leave it in use.
-$(INSTALLED): $(VENV)/pyvenv.cfg pyproject.toml setup.py requirements-dev.txt $(C_FILES)
+$(INSTALLED): $(VENV)/pyvenv.cfg $(PROJECT_FILES) requirements-dev.txt $(C_FILES)
 	rm -f runtime/protosmith/_native$$("$(BIN)/python" -c "import sysconfig; print(sysconfig.get_config_var('EXT_SUFFIX'))")
 	$(PIP) --constraint requirements-dev.txt setuptools
 	$(PIP) --constraint requirements-dev.txt --no-build-isolation --editable .

@@ -14,7 +14,6 @@ from ..messages.schemas import (
     All,
     Color,
     Leaf,
-    Two,
     TwoColor,
     TwoLeaf,
     google,

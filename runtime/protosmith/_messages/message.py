@@ -57,14 +57,17 @@ class Message(engine.Base, metaclass=MessageType):
     __hash__ = None  # type: ignore[assignment]
 
     if TYPE_CHECKING:
+        # Not at run time, where `get_type_hints` would list them among the fields.
         _declaration: ClassVar[Declaration]
+        _stands_for: ClassVar[str]
+        _conversion_for: ClassVar[Any]
     else:
         __dict__ = instances.DICT
         __class__ = instances.CLASS
 
     # For a well-known type, what its fields also take: "json", or a class of `datetime`.
-    _stands_for: ClassVar[str] = ""
-    _conversion_for: ClassVar[Any] = classmethod(conversion_for)
+    _stands_for = ""
+    _conversion_for = classmethod(conversion_for)
 
     @engine.method
     def encode(
