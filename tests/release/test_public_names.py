@@ -1,6 +1,7 @@
 """Every public name, signature and flag is kept for ever, so none may come or go unseen.
 
-`python -m tests.release.test_public_names` prints the list that public_names.txt holds.
+`python -m tests.release.test_public_names` adds what is new to public_names.txt. A signature that
+grows gets a new line, and must still serve the old one.
 """
 
 import importlib
@@ -82,8 +83,10 @@ def command_lines():
     }
     for title, command in {"protosmith": main, **commands}.items():
         for parameter in command.params:
+            # Users never type an argument's name, and the list has the first that it had.
+            names = [{"files": "file"}.get(name, name) for name in parameter.opts]
             choices = "|".join(getattr(parameter.type, "choices", ()))
-            yield " ".join(filter(None, ["$", title, *parameter.opts, choices]))
+            yield " ".join(filter(None, ["$", title, *names, choices]))
 
 
 def listing():
@@ -93,8 +96,46 @@ def listing():
 MODULES = public_modules()
 
 
-def test_the_public_names_are_those_listed():
-    assert listing() == LISTED.read_text("utf-8").splitlines()
+def listed():
+    return LISTED.read_text("utf-8").splitlines()
+
+
+def serves(today, promised):
+    """Whether a line only adds to another: optional parameters at the end, or choices."""
+    if promised.startswith("$"):
+        (old_flag, old), (flag, new) = promised.rsplit(" ", 1), today.rsplit(" ", 1)
+        return flag == old_flag and set(old.split("|")) <= set(new.split("|"))
+    if not promised.endswith(")") or not today.startswith(promised[:-1] + ", "):
+        return today == promised
+    added = today[len(promised) + 1 : -1].split(", ")
+    return all("=" in parameter or parameter.startswith("*") for parameter in added)
+
+
+def test_every_public_name_is_listed():
+    assert set(listing()) - set(listed()) == set()
+
+
+def test_every_listed_name_still_works():
+    today = listing()
+    commands = [line for line in today if line.startswith("$")]
+    for promised in set(listed()) - set(today):
+        candidates = commands if promised.startswith("$") else today
+        assert any(serves(line, promised) for line in candidates), promised
+
+
+@pytest.mark.parametrize(
+    "today, promised, expected",
+    [
+        ("f(a, *, b=1)", "f(a)", True),
+        ("f(a, b)", "f(a)", False),
+        ("f(a)", "f(a, b=1)", False),
+        ("f(a, b=2)", "f(a, b=1)", False),
+        ("$ p --to a|b|c", "$ p --to a|c", True),
+        ("$ p --to a|b", "$ p --to a|c", False),
+    ],
+)
+def test_only_additions_serve_an_old_line(today, promised, expected):
+    assert serves(today, promised) == expected
 
 
 @pytest.mark.parametrize("module", MODULES, ids=lambda module: module.__name__)
@@ -119,4 +160,6 @@ def test_a_view_takes_no_name_that_a_message_leaves_to_fields():
 
 
 if __name__ == "__main__":
-    print("\n".join(listing()))
+    known = listed()
+    new = [line for line in listing() if line not in known]
+    LISTED.write_text("".join(f"{line}\n" for line in known + new), "utf-8")

@@ -19,7 +19,10 @@ from .checks import (
     INTEGER_RANGES,
     checked,
     checked_choice,
+    checked_element,
     checked_items,
+    is_any_message,
+    is_iterable,
     no_such_field,
     plain_elements,
     plain_or_same,
@@ -27,6 +30,7 @@ from .checks import (
     refuse_keyword,
     refuse_positional,
     refuse_rival_members,
+    taken_whole,
     wrong_container,
     wrong_type,
 )
@@ -39,7 +43,7 @@ from .declarations import (
     oneof,
     refuse_pickling,
 )
-from .enums import Enum, members_by_number, members_by_proto_name
+from .enums import Enum, member_named, members_by_number, members_by_proto_name
 from .equality import same_floats, same_unknown, unknown_by_number
 from .errors import (
     DecodeError,
@@ -50,6 +54,7 @@ from .errors import (
     Key,
     Step,
     brief,
+    conceal,
     format_path,
     of_kind,
     suggestion,
@@ -69,7 +74,7 @@ from .limits import (
     depth_limit,
     with_stack,
 )
-from .required_fields import missing_required, missing_required_error
+from .required_fields import Place, missing_required, missing_required_error
 from .tables import Field, Oneof, Table, json_name, table_of
 from .threads import cached, locks
 from .unknown_fields import UnknownField, parse_unknown
@@ -117,6 +122,7 @@ __all__ = [
     "Key",
     "Oneof",
     "OneofSpec",
+    "Place",
     "Reader",
     "Step",
     "Table",
@@ -127,16 +133,21 @@ __all__ = [
     "cached",
     "checked",
     "checked_choice",
+    "checked_element",
     "checked_items",
     "children",
+    "conceal",
     "depth_limit",
     "field",
     "format_path",
     "from_root",
+    "is_any_message",
+    "is_iterable",
     "is_reloaded",
     "json_name",
     "lent",
     "locks",
+    "member_named",
     "members_by_number",
     "members_by_proto_name",
     "missing_required",
@@ -163,6 +174,7 @@ __all__ = [
     "shortest_float",
     "suggestion",
     "table_of",
+    "taken_whole",
     "unknown_by_number",
     "varint",
     "wire",

@@ -158,7 +158,8 @@ def is_reloaded(cls: Any, other: Any) -> bool:
 
 
 def _origin(cls: Any) -> tuple[int, str, str] | None:
-    if declaration := getattr(cls, "_declaration", None):
+    declaration = getattr(cls, "_declaration", None)
+    if declaration and issubclass(cls, declaration.cls):
         file, name = declaration.file, declaration.full_name
     else:
         file, name = getattr(cls, "_file", None), getattr(cls, "_full_name", "")

@@ -16,27 +16,34 @@ from .well_known import (
     check_duration,
     check_timestamp,
 )
+from .well_known.containers import ListValueReading, StructReading
+from .well_known.mask_paths import QUOTED
+from .well_known.ordering import Ordered
 from .wrappers import Wrapper, message_of, unwrapped
 
 __all__ = [
+    "FORMAT",
     "LOADED_PREFIX",
+    "QUOTED",
     "AnyMethods",
     "DurationMethods",
-    "FieldMaskMethods",
-    "ListValueMethods",
-    "StructMethods",
-    "TimestampMethods",
-    "ValueMethods",
-    "check_duration",
-    "check_timestamp",
-    "FORMAT",
     "Extension",
+    "FieldMaskMethods",
     "File",
+    "ListValueMethods",
+    "ListValueReading",
     "Message",
     "NotFound",
+    "Ordered",
     "Registry",
+    "StructMethods",
+    "StructReading",
+    "TimestampMethods",
+    "ValueMethods",
     "Wrapper",
     "as_instance",
+    "check_duration",
+    "check_timestamp",
     "extension",
     "file",
     "message_of",

@@ -13,13 +13,14 @@ from .._core import (
     EncodeTypeError,
     Field,
     brief,
+    is_any_message,
     suggestion,
     table_of,
+    taken_whole,
     within,
+    within_field,
     wrong_type,
 )
-from .._core.checks import is_any_message, taken_whole
-from .._core.errors import within_field
 
 _WRAPPERS = "protosmith.wkt.google.protobuf.wrappers_pb"
 

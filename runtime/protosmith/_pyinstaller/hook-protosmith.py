@@ -16,6 +16,7 @@ _NAMED_BY_PICKLES = [
     "_difference",
     "_errors",
     "_file",
+    "_in_memory",
     "_message",
     "_registry",
     "_view",

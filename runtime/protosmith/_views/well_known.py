@@ -6,9 +6,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from .. import _messages as methods
 from .._core import DEFAULT_DEPTH
-from .._messages import Message, unwrapped
-from .._messages.well_known.containers import ListValueReading, StructReading
-from .._messages.well_known.ordering import Ordered
+from .._messages import ListValueReading, Message, Ordered, StructReading, unwrapped
 from .view import View, forwarded
 
 if TYPE_CHECKING:

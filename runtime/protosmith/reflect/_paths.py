@@ -13,12 +13,12 @@ from .._core import (
     Field,
     Table,
     brief,
+    checked_element,
     parse_unknown,
     suggestion,
     table_of,
     with_stack,
 )
-from .._core.checks import checked_element
 from .._engine import engine
 from .._formats import ANY, Lookup
 from .._messages import Extension, Message, NotFound, Registry, message_of

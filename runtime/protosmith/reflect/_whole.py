@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from .._core import (
     DEFAULT_DEPTH,
     EncodeError,
+    Place,
     Table,
     UnknownField,
     children,
@@ -18,7 +19,6 @@ from .._core import (
     wire,
     within,
 )
-from .._core.required_fields import Place
 from .._engine import engine
 from .._formats import Lookup, split_unknown
 from .._messages import Message, Registry, message_of

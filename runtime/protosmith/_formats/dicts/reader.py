@@ -13,15 +13,16 @@ from ..._core import (
     Key,
     Step,
     Table,
+    is_any_message,
+    is_iterable,
+    member_named,
     no_such_field,
     table_of,
     with_stack,
     within,
+    within_field,
     wrong_type,
 )
-from ..._core.checks import is_any_message, is_iterable
-from ..._core.enums import member_named
-from ..._core.errors import within_field
 from ..._engine import engine
 from ..._messages import Extension, Message, Registry, as_instance
 from ..lookup import Lookup

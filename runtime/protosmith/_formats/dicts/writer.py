@@ -14,8 +14,8 @@ from ..._core import (
     plain_elements,
     table_of,
     within,
+    within_field,
 )
-from ..._core.errors import within_field
 from ..._engine import engine
 from ..._messages import Message, Registry
 from ..lookup import Lookup

@@ -14,12 +14,13 @@ from ..._core import (
     Field,
     Key,
     Table,
+    conceal,
     no_such_field,
     table_of,
     with_stack,
     within,
+    within_field,
 )
-from ..._core.errors import conceal, within_field
 from ..._messages import Message, Registry, as_instance
 from ..lookup import ANY, Lookup
 from ..names import derived, enum_member, no_such_member, text_name

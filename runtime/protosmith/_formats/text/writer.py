@@ -17,8 +17,8 @@ from ..._core import (
     table_of,
     wire,
     within,
+    within_field,
 )
-from ..._core.errors import within_field
 from ..._engine import engine, native
 from ..._messages import Extension, Message, Registry, set_item_name
 from ..lookup import ANY, Lookup, suits_native
