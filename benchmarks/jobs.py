@@ -63,7 +63,7 @@ def _from_json(contender: Contender) -> Job:
 
 def _native_values(message: Any) -> dict[str, Any]:
     """One of Google's messages as the nested dicts that its constructor takes."""
-    values = {}
+    values: dict[str, Any] = {}
     for field, value in message.ListFields():
         kind = field.message_type
         is_map = kind and kind.GetOptions().map_entry

@@ -101,14 +101,23 @@ def listed():
 
 
 def serves(today, promised):
-    """Whether a line only adds to another: optional parameters at the end, or choices."""
+    """Whether a line only adds to another: optional parameters, or choices."""
     if promised.startswith("$"):
         (old_flag, old), (flag, new) = promised.rsplit(" ", 1), today.rsplit(" ", 1)
         return flag == old_flag and set(old.split("|")) <= set(new.split("|"))
-    if not promised.endswith(")") or not today.startswith(promised[:-1] + ", "):
-        return today == promised
-    added = today[len(promised) + 1 : -1].split(", ")
-    return all("=" in parameter or parameter.startswith("*") for parameter in added)
+    (old_name, old), (name, new) = parameters(promised), parameters(today)
+    by_position = old[: old.index("*")] if "*" in old else old
+    return (
+        name == old_name
+        and new[: len(by_position)] == by_position
+        and set(old) <= set(new)
+        and all("=" in p or p.startswith("*") for p in set(new) - set(old))
+    )
+
+
+def parameters(line):
+    name, bracket, inside = line.partition("(")
+    return name + bracket, list(filter(None, inside[:-1].split(", ")))
 
 
 def test_every_public_name_is_listed():
@@ -128,6 +137,7 @@ def test_every_listed_name_still_works():
     [
         ("f(a, *, b=1)", "f(a)", True),
         ("f(a, b)", "f(a)", False),
+        ("f(a, c=1, b=1)", "f(a, b=1)", False),
         ("f(a)", "f(a, b=1)", False),
         ("f(a, b=2)", "f(a, b=1)", False),
         ("$ p --to a|b|c", "$ p --to a|c", True),

@@ -94,7 +94,8 @@ def _blocks(parts: list[bytes | memoryview]) -> Iterator[bytes]:
     """The same blocks however the bytes are divided, so that the engines write alike."""
     block: list[memoryview] = []
     room = CHUNK
-    for rest in map(memoryview, parts):
+    for part in parts:
+        rest = memoryview(part)
         while len(rest) >= room:
             yield b"".join([*block, rest[:room]])
             block, rest, room = [], rest[room:], CHUNK

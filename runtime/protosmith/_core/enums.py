@@ -43,7 +43,7 @@ class _EnumType(enum.EnumType):
         _add_members(cls, numbers)
         return cls
 
-    def __getitem__(cls: type[_E], name: str) -> _E:  # type: ignore[misc]
+    def __getitem__(cls: type[_E], name: str) -> _E:
         """A member by its Python name, or else by its name in the schema."""
         enum_class: Any = cls
         found = enum_class._member_map_.get(name)

@@ -51,12 +51,12 @@ class _Attributes(dict[str, Any]):
         super().__delitem__(name)
         delattr(self._message, name)
 
-    def pop(self, name: str, /, *default: Any) -> Any:  # type: ignore[override]
+    def pop(self, name: str, /, *default: Any) -> Any:
         if name in self:
             delattr(self._message, name)
         return super().pop(name, *default)
 
-    def __ior__(self, other: Any) -> Any:  # type: ignore[misc, override]
+    def __ior__(self, other: Any) -> Any:  # type: ignore[misc]
         self.update(other)
         return self
 

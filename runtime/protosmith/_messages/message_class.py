@@ -20,15 +20,15 @@ class _Signature:
             return None
         table = table_of(cls)
         annotations = inspect.get_annotations(table.cls)
-        targets = {t.attribute: t for t in (*table.declared, *table.oneofs)}
+        targets: list[Field | Oneof] = [*table.declared, *table.oneofs]
         parameters = [
             inspect.Parameter(
-                name,
+                target.attribute,
                 inspect.Parameter.KEYWORD_ONLY,
                 default=_unset_value(target),
-                annotation=annotations.get(name, inspect.Parameter.empty),
+                annotation=annotations.get(target.attribute, inspect.Parameter.empty),
             )
-            for name, target in targets.items()
+            for target in targets
         ]
         return inspect.Signature(parameters, return_annotation=None)
 

@@ -20,11 +20,9 @@ class Journal:
     def note_message(self, message: Any) -> None:
         if id(message) not in self._messages:
             table = table_of(type(message))
-            owners = (*(f for f in table.fields if f.oneof is None), *table.oneofs)
-            values = [
-                (n, getattr(message, n))
-                for n in ("_unknown", *(o.slot for o in owners))
-            ]
+            slots = [f.slot for f in table.fields if f.oneof is None]
+            slots += [oneof.slot for oneof in table.oneofs]
+            values = [(n, getattr(message, n)) for n in ("_unknown", *slots)]
             sized = [
                 (n, v, len(v) if type(v) in (list, bytearray) else -1)
                 for n, v in values
