@@ -19,9 +19,13 @@ class Pool:
         self.google: Any = DescriptorPool()
         self._names: set[str] = set()
 
-    def add(self, file: File) -> None:
+    def add(
+        self,
+        file: File,
+        descriptor_of: Callable[[File], bytes] = lambda f: f.descriptor,
+    ) -> None:
         """Add one of our files, after those that it imports."""
-        self._add(file, lambda f: f.imports, lambda f: f.descriptor)
+        self._add(file, lambda f: f.imports, descriptor_of)
 
     def add_google(self, file: Any) -> None:
         """The same for a `FileDescriptor` from another pool."""
