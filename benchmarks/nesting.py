@@ -130,6 +130,7 @@ JOBS: dict[str, Callable[[Sample], Job]] = {
     "from_dict(json=True)": _reading("dict", lambda written: written, json=True),
     "from_dict(json=True), refused": _reading("dict", _spoiled, json=True),
     "repr": _on_message(repr),
+    "redact": _on_message(protosmith.redact),
     "==": _on_pair(lambda left, right: left == right),
     "diff": _on_pair(lambda left, right: str(protosmith.diff(left, right))),
     "merge": _on_pair(lambda left, right: left.merge(right)),

@@ -4,7 +4,7 @@ PYTEST_DONT_REWRITE: pytest would otherwise recompile a package that ships a plu
 """
 
 from ._core import DecodeError, EncodeError, Enum, Error, field, oneof
-from ._diff import Difference, diff
+from ._diff import Difference, diff, redact
 from ._engine import ENGINE
 from ._messages import Extension, Message, Registry, extension, file
 from ._views import GETTER, View, freeze
@@ -29,4 +29,5 @@ __all__ = [
     "file",
     "freeze",
     "oneof",
+    "redact",
 ]

@@ -124,7 +124,7 @@ def test_extensions_go_by_name_when_they_are_known():
 def test_an_extension_that_does_not_parse_goes_by_its_records():
     broken = Two()
     broken.merge_field(1500, 2, b"\x01\xff")
-    assert lines(broken, Two()) == [r"<unknown 1500>[0]: b'\xff' != <absent>"]
+    assert lines(broken, Two()) == ["<unknown 1500>[0]: <4 bytes> != <absent>"]
 
 
 def test_any_is_opened_when_that_explains_the_difference():

@@ -69,7 +69,7 @@ def test_depth_does_not_multiply_the_cost(check, name, nesting):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", [name for name in JOBS if name != "diff"])
+@pytest.mark.parametrize("name", JOBS)
 def test_nor_does_it_for_any_job_or_nesting(name):
     for nesting in NESTINGS:
         check_memory(name, nesting)

@@ -309,6 +309,23 @@ def test_views_pickle_and_stay_what_they_were(duplicate):
     assert not live.fields and message.fields
 
 
+@pytest.mark.parametrize("library", ["pickle", "cloudpickle"])
+def test_a_views_parsers_can_be_sent_to_another_process(library):
+    message, dumps = (
+        wkt.Struct.from_python({"a": 1}),
+        pytest.importorskip(library).dumps,
+    )
+    for parse, data in (
+        (StructView.decode, message.encode()),
+        (StructView.decode_length_delimited, message.encode_length_delimited()),
+        (StructView.from_json, message.to_json()),
+        (StructView.from_text, message.to_text()),
+        (StructView.from_dict, message.to_dict()),
+    ):
+        parsed = pickle.loads(dumps(parse))(data, max_depth=5)
+        assert type(parsed) is StructView and parsed == message
+
+
 def test_the_deepest_message_freezes_and_hashes():
     message = Three()
     for _ in range(1000):

@@ -61,6 +61,7 @@ from .errors import (
     with_hint,
     within,
     within_field,
+    without_keys,
 )
 from .extras import needs_extra
 from .limits import (
@@ -182,6 +183,7 @@ __all__ = [
     "with_stack",
     "within",
     "within_field",
+    "without_keys",
     "write_all",
     "write_into",
     "wrong_container",

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
+from collections.abc import Iterator
 from typing import Any
 
 from .._core import (
@@ -22,13 +24,17 @@ from .._core import (
 )
 from .._engine import engine
 from .._formats import ANY, Lookup, split_unknown
-from .._messages import Message, Registry, value_repr
+from .._messages import Message, Registry, unseen, value_repr
 from .result import Difference
+from .secrets import may_be_secret
 
 # Asking `==` first skips equal children quickly, but walks unequal ones once a level.
 _LEVELS_ASKED_FIRST = 8
 _LONG_TEXT = 80
 _CONTEXT = 20
+# An open `Any` or extension holds all the bytes below it. Together they may hold this
+# many times the outermost one's, beyond an amount that costs little.
+_MOST_COPIES, _FEW_BYTES = 5, 2**18
 
 
 def differences(
@@ -42,6 +48,7 @@ class _Walk:
     def __init__(self, lookup: Lookup) -> None:
         self.lookup = lookup
         self.found: list[Difference] = []
+        self.open_sizes: list[int] = []
 
     def run(self, left: Message, right: Message) -> list[Difference]:
         self.message("", left, right, 0)
@@ -56,7 +63,9 @@ class _Walk:
         if level > DEPTH_CEILING:
             raise EncodeError(TOO_DEEP_TO_WALK)
         table = table_of(type(left))
-        if not (table.full_name == ANY and self.packed(path, left, right, level)):
+        if table.full_name == ANY:
+            self.any(path, table, left, right, level)
+        else:
             for field in table.fields:
                 ours = getattr(left, field.attribute)
                 theirs = getattr(right, field.attribute)
@@ -87,7 +96,34 @@ class _Walk:
         if field.kind == "message" and _both(field.cls, left, right):
             self.message(path, left, right, level + 1)
         elif not _same(field, left, right):
-            self.report(path, left, right, _values_text(field, left, right))
+            self.report(path, left, right, self.values_text(field, left, right))
+
+    def values_text(self, field: Field, left: Any, right: Any) -> str:
+        if _both(str, left, right) or _both(bytes, left, right):
+            return _texts(left, right)
+        nothing = "<unset>" if field.singular else "<absent>"
+        find = self.lookup.packed_class
+        return " != ".join(
+            nothing if v is None else value_repr(field, v, find) for v in (left, right)
+        )
+
+    @contextlib.contextmanager
+    def opening(self, left: bytes, right: bytes) -> Iterator[bool]:
+        """Around the parsing of some bytes. Gives whether there is room for that."""
+        sizes = self.open_sizes
+        sizes.append(len(left) + len(right))
+        yield sum(sizes) <= _FEW_BYTES + _MOST_COPIES * sizes[0]
+        sizes.pop()
+
+    def any(self, path: str, table: Table, left: Any, right: Any, level: int) -> None:
+        with self.opening(left.value, right.value) as has_room:
+            if has_room and self.packed(path, left, right, level):
+                return
+        url = table.by_name["type_url"]
+        self.value(_below(path, url.name), url, left.type_url, right.type_url, level)
+        if left.value != right.value:
+            text = f"{unseen(left.value)} != {unseen(right.value)}"
+            self.report(_below(path, "value"), left.value, right.value, text)
 
     def packed(self, path: str, left: Any, right: Any, level: int) -> bool:
         """Compare what two `Any` hold, and say whether that explained a difference."""
@@ -108,16 +144,22 @@ class _Walk:
     ) -> None:
         """Known extensions go by value, unless only their bytes differ."""
         start = len(self.found)
+        with self.opening(left, right) as has_room:
+            if has_room:
+                self.parsed(path, table, left, right, level)
+        if len(self.found) == start:
+            self.records(path, table, left, right)
+
+    def parsed(
+        self, path: str, table: Table, left: bytes, right: bytes, level: int
+    ) -> None:
         try:
             ours, our_rest = split_unknown(table, left, self.lookup, DEFAULT_DEPTH)
             theirs, their_rest = split_unknown(table, right, self.lookup, DEFAULT_DEPTH)
         except EncodeError:
-            pass
-        else:
-            self.extensions(path, dict(ours), dict(theirs), level)
-            self.records(path, our_rest, their_rest)
-        if len(self.found) == start:
-            self.records(path, left, right)
+            return
+        self.extensions(path, dict(ours), dict(theirs), level)
+        self.records(path, table, our_rest, their_rest)
 
     def extensions(
         self, path: str, left: dict[Any, Any], right: dict[Any, Any], level: int
@@ -128,7 +170,7 @@ class _Walk:
             ours, theirs = left.get(extension, unset), right.get(extension, unset)
             self.field(_below(path, field.name), field, ours, theirs, level)
 
-    def records(self, path: str, left: bytes, right: bytes) -> None:
+    def records(self, path: str, table: Table, left: bytes, right: bytes) -> None:
         ours, theirs = unknown_by_number(left), unknown_by_number(right)
         for number in sorted(ours | theirs):
             pairs = itertools.zip_longest(ours.get(number, ()), theirs.get(number, ()))
@@ -136,7 +178,11 @@ class _Walk:
                 if raw[0] != raw[1]:
                     one, other = (data and parse_unknown(data)[0] for data in raw)
                     place = _below(path, f"<unknown {number}>[{index}]")
-                    self.report(place, one, other, _records_text(raw, one, other))
+                    if may_be_secret(table, number):
+                        text = " != ".join(unseen(r) if r else "<absent>" for r in raw)
+                    else:
+                        text = _records_text(raw, one, other)
+                    self.report(place, one, other, text)
 
 
 def _below(path: str, name: str) -> str:
@@ -174,14 +220,6 @@ def _aligned(field: Field, left: list[Any], right: list[Any]) -> list[Any]:
 
 def _redacted_text(left: Any, right: Any) -> str:
     return " != ".join("<unset>" if v is None else "<redacted>" for v in (left, right))
-
-
-def _values_text(field: Field, left: Any, right: Any) -> str:
-    if _both(str, left, right) or _both(bytes, left, right):
-        return _texts(left, right)
-    nothing = "<unset>" if field.singular else "<absent>"
-    sides = (nothing if v is None else value_repr(field, v) for v in (left, right))
-    return " != ".join(sides)
 
 
 def _records_text(raw: tuple[Any, Any], left: Any, right: Any) -> str:

@@ -6,7 +6,16 @@ as on the wire, where a map's entry is a level, so what one format reads the oth
 
 from .lookup import ANY, Lookup
 from .names import json_keys
+from .reading import add_extensions, packed
 from .source import as_text
 from .writing import split_unknown
 
-__all__ = ["ANY", "Lookup", "as_text", "json_keys", "split_unknown"]
+__all__ = [
+    "ANY",
+    "Lookup",
+    "add_extensions",
+    "as_text",
+    "json_keys",
+    "packed",
+    "split_unknown",
+]

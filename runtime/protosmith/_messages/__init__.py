@@ -1,10 +1,11 @@
 """Message classes, their extensions, their files and registries of them."""
 
 from .extensions import Extension, extension
+from .layouts import Shown, offer_to_pprint, shown_call
 from .message import Message, as_instance
 from .proto_file import FORMAT, File, file
 from .registry import LOADED_PREFIX, NotFound, Registry, registry_around, set_item_name
-from .reprs import value_repr
+from .reprs import unseen, value_repr
 from .well_known import (
     AnyMethods,
     DurationMethods,
@@ -19,11 +20,16 @@ from .well_known import (
 from .well_known.containers import ListValueReading, StructReading
 from .well_known.mask_paths import QUOTED
 from .well_known.ordering import Ordered
+from .well_known.time_ranges import BILLION, FIRST_SECOND, LAST_SECOND, LONGEST_DURATION
 from .wrappers import Wrapper, message_of, unwrapped
 
 __all__ = [
+    "BILLION",
+    "FIRST_SECOND",
     "FORMAT",
+    "LAST_SECOND",
     "LOADED_PREFIX",
+    "LONGEST_DURATION",
     "QUOTED",
     "AnyMethods",
     "DurationMethods",
@@ -36,6 +42,7 @@ __all__ = [
     "NotFound",
     "Ordered",
     "Registry",
+    "Shown",
     "StructMethods",
     "StructReading",
     "TimestampMethods",
@@ -47,8 +54,11 @@ __all__ = [
     "extension",
     "file",
     "message_of",
+    "offer_to_pprint",
     "registry_around",
     "set_item_name",
+    "shown_call",
+    "unseen",
     "unwrapped",
     "value_repr",
 ]

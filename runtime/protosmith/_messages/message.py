@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copyreg
+from collections.abc import Iterator
 from typing import (
     TYPE_CHECKING,
     Any,
@@ -36,11 +37,11 @@ from .._core import (
     wrong_type,
 )
 from .._engine import engine
-from . import instances
+from . import instances, layouts
 from .conversions import conversion_for
 from .for_fastapi import PydanticSerializer
 from .message_class import MessageType
-from .reprs import message_repr
+from .reprs import message_repr, outline
 
 if TYPE_CHECKING:
     from .._upward import Registry
@@ -340,7 +341,17 @@ class Message(engine.Base, metaclass=MessageType):
         return engine.equal(self, other)  # type: ignore[arg-type]
 
     def __repr__(self) -> str:
+        layouts.offer_to_pprint(Message.__repr__)
         return message_repr(self)
+
+    def _outline(self) -> layouts.Shown:
+        return outline(self)
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        layouts.for_ipython(self._outline(), printer)
+
+    def __rich_repr__(self) -> Iterator[Any]:
+        return layouts.for_rich(self._outline())
 
     def __copy__(self) -> Self:
         # Reading makes the native engine build what both copies are to share.
@@ -361,7 +372,10 @@ class Message(engine.Base, metaclass=MessageType):
         for name in sorted(changes, key=lambda name: changes[name] is not None):
             if name not in table.by_attribute:
                 refuse_keyword(table, name)
-            setattr(copy, name, changes[name])
+            if changes[name] is None:
+                delattr(copy, name)
+            else:
+                setattr(copy, name, changes[name])
         return copy
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -1,12 +1,24 @@
-"""A message as the constructor call that would build it, cut to a readable size."""
+"""A message as the constructor call that would build it, cut to a readable size.
+
+One walk decides what is shown and what is hidden. `layouts` only arranges the result.
+"""
 
 from __future__ import annotations
 
 import itertools
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from .._core import DEFAULT_DEPTH, Enum, Field, shortest_float, with_stack
+from .._core import (
+    DEFAULT_DEPTH,
+    DecodeError,
+    Enum,
+    Field,
+    shortest_float,
+    with_stack,
+)
 from .._engine import engine
+from .layouts import Group, Shown, one_line, shown_call
 
 if TYPE_CHECKING:
     from .._upward import Message
@@ -14,59 +26,121 @@ if TYPE_CHECKING:
 _LONGEST_TEXT = 200
 _MOST_ITEMS = 20
 _MOST_VALUES = 2000
+# Laid out, each value takes a line, and each level an indent or two.
+_MOST_VALUES_LAID_OUT = 200
+_DEEPEST_LAID_OUT = 16
+# Each open `Any` holds all the bytes below it.
+_MOST_OPEN_ANYS = 4
+
+# The class that a type URL names, if it is known.
+_Finder = Callable[[str], "type[Message] | None"]
 
 
 def message_repr(message: Message) -> str:
-    return with_stack(lambda: _Printer().message(message))
+    return with_stack(lambda: one_line(_shown(message)))
 
 
-def value_repr(field: Field, value: Any) -> str:
+def outline(message: Message) -> Shown:
+    """What the pretty-printers show."""
+    return _shown(message, _MOST_VALUES_LAID_OUT, _DEEPEST_LAID_OUT)
+
+
+def value_repr(field: Field, value: Any, find: _Finder) -> str:
     """One element or singular value of `field`."""
-    return with_stack(lambda: _Printer().value(field, value))
+    return with_stack(lambda: one_line(_Printer(find).value(field, value)))
+
+
+def unseen(data: bytes) -> str:
+    """Stands for bytes that may hold a secret."""
+    return f"<{len(data)} bytes>"
+
+
+def _shown(root: Message, *limits: int) -> Shown:
+    return _Printer(lambda url: _class_near(root, url), *limits).message(root)
+
+
+def _class_near(root: Message, type_url: str) -> type[Message] | None:
+    """Among what is imported of the root's folder and of those its file imports from."""
+    file, name = root._declaration.file, type_url.rpartition("/")[2]
+    homes = [file, *file.imports] if file else []
+    for folder in {id(home.folder): home.folder for home in homes}.values():
+        for neighbour in list(folder.values()):
+            if name in neighbour.messages:
+                return neighbour.messages[name]
+    return None
 
 
 class _Printer:
-    def __init__(self) -> None:
+    def __init__(
+        self, find: _Finder, budget: int = _MOST_VALUES, deepest: int = DEFAULT_DEPTH
+    ) -> None:
+        self.find = find
+        self.budget = budget
+        self.deepest = deepest
         self.open: list[int] = []
-        self.budget = _MOST_VALUES
+        self.open_anys = 0
 
-    def message(self, message: Any) -> str:
+    def message(self, message: Any) -> Shown:
         title = type(message).__qualname__
-        if id(message) in self.open or len(self.open) > DEFAULT_DEPTH:
-            return f"{title}(...)"
+        if id(message) in self.open or len(self.open) > self.deepest:
+            return shown_call(title, "...")
         self.open.append(id(message))
-        parts = []
+        is_any = message._declaration.full_name == "google.protobuf.Any"
+        parts: list[tuple[str, Shown]] = []
         for field, value in engine.set_fields(message):
             if self.budget <= 0:
-                parts.append("...")
+                parts.append(("", "..."))
                 break
-            parts.append(f"{field.attribute}={self.field(field, value)}")
+            if is_any and field.name == "value":
+                parts.append((field.attribute, self.packed(message)))
+            else:
+                parts.append((field.attribute, self.field(field, value)))
         if unknown := engine.get_unknown(message):
-            parts.append(f"<{len(unknown)} bytes of unknown fields or extensions>")
+            parts.append(
+                ("", f"<{len(unknown)} bytes of unknown fields or extensions>")
+            )
         self.open.pop()
-        return f"{title}({', '.join(parts)})"
+        return Group(title, "()", parts)
 
-    def field(self, field: Field, value: Any) -> str:
+    def packed(self, holder: Any) -> Shown:
+        """Never the bytes of an `Any`, in which a secret would be plain to see."""
+        self.budget -= 1
+        cls = self.find(holder.type_url)
+        if cls is None or self.open_anys == _MOST_OPEN_ANYS:
+            return unseen(holder.value)
+        try:
+            content = engine.decode(cls, holder.value, DEFAULT_DEPTH)
+        except DecodeError:
+            return unseen(holder.value)
+        self.open_anys += 1
+        shown = self.message(content)
+        self.open_anys -= 1
+        return shown_call("bytes", shown)
+
+    def field(self, field: Field, value: Any) -> Shown:
         if field.redacted:
             return "<redacted>"
         if field.singular:
             return self.value(field, value)
-        parts = []
+        parts: list[tuple[str, Shown]] = []
         for item in list(itertools.islice(value, _MOST_ITEMS)):
             if self.budget <= 0:
                 break
             if field.repeated:
-                parts.append(self.value(field, item))
+                parts.append(("", self.value(field, item)))
             else:
-                parts.append(f"{_scalar(item)}: {self.value(field, value.get(item))}")
+                parts.append((_scalar(item), self.value(field, value.get(item))))
         if len(parts) < len(value):
-            parts.append(f"...{len(value) - len(parts)} more")
-        return ("[%s]" if field.repeated else "{%s}") % ", ".join(parts)
+            parts.append(("", f"...{len(value) - len(parts)} more"))
+        return Group("", "[]" if field.repeated else "{}", parts)
 
-    def value(self, field: Field, value: Any) -> str:
+    def value(self, field: Field, value: Any) -> Shown:
         self.budget -= 1
         if isinstance(value, engine.Base):
             return self.message(value)
+        if field.kind == "message":
+            # Put in a list by mistake. A dict may have the fields' secrets in it.
+            return f"<{type(value).__qualname__}>"
         if field.kind == "float" and type(value) is float:
             return repr(shortest_float(value))
         return _scalar(value)

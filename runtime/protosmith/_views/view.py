@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import partial
 from types import GenericAlias
 from typing import (
     TYPE_CHECKING,
@@ -19,7 +20,7 @@ from typing import (
 
 from .._core import DEFAULT_DEPTH, DEPTH_CEILING, Buffer, Writer, wrong_type
 from .._engine import engine
-from .._messages import Message, Wrapper, unwrapped
+from .._messages import Message, Shown, Wrapper, offer_to_pprint, shown_call, unwrapped
 from .classes import views_beside, wrap
 from .fields import reader
 from .hashing import message_hash
@@ -63,11 +64,12 @@ class _Parser(Generic[_P]):
         self._method = method
 
     def __get__(self, view: object, cls: type[_V]) -> Callable[_P, _V]:
-        def parse(*args: _P.args, **options: _P.kwargs) -> _V:
-            method = getattr(cls._message_class, self._method.__name__)
-            return cls(method(*args, **options))
+        # Not a closure, which could not be pickled for another process.
+        return _named_after(self._method, partial(_parsed, cls, self._method.__name__))
 
-        return _named_after(self._method, parse)
+
+def _parsed(cls: type[_V], name: str, /, *args: Any, **options: Any) -> _V:
+    return cls(getattr(cls._message_class, name)(*args, **options))
 
 
 class _Getter:
@@ -176,8 +178,18 @@ class View(Wrapper, Generic[_M], metaclass=_ViewType):
         return self._hash
 
     def __repr__(self) -> str:
+        offer_to_pprint(View.__repr__)
         call = f"{type(self).__qualname__}({self._message!r})"
         return f"freeze({call})" if self._frozen else call
+
+    def _outline(self) -> Shown:
+        shown = shown_call(type(self).__qualname__, self._message._outline())
+        return shown_call("freeze", shown) if self._frozen else shown
+
+    _repr_pretty_ = Message._repr_pretty_
+
+    def __rich_repr__(self) -> Iterator[Any]:
+        yield self._message
 
     def __reduce__(self) -> tuple[Any, ...]:
         if self._frozen:

@@ -19,6 +19,7 @@ from ..._core import (
     wire,
     with_stack,
     within,
+    within_field,
     wrong_container,
 )
 from . import scalars
@@ -80,7 +81,7 @@ def field_records(message: Message, field: Field) -> bytes | memoryview:
     try:
         return bytes(with_stack(_list, _step(field), values, options, DEFAULT_DEPTH))
     except EncodeError as error:
-        raise within(error, field.owner, field.name) from None
+        raise within(within_field(error, field), field.owner) from None
     except _TooLarge:
         refuse_size(table_of(type(message)))
 
@@ -117,7 +118,7 @@ def _message(table: Table, message: Any, options: _Options, depth: int) -> bytes
             else:
                 out += plan[field][2](value)
         except EncodeError as error:
-            raise within(error, field.name) from None
+            raise within_field(error, field) from None
     if message._unknown:
         out += message._unknown
     if len(out) > MAX_SIZE:

@@ -2,7 +2,17 @@
 
 from __future__ import annotations
 
-from ..._core import DEPTH_CEILING, DecodeError, Key, Step, Table, wire, within
+from ..._core import (
+    DEPTH_CEILING,
+    DecodeError,
+    Field,
+    Key,
+    Step,
+    Table,
+    wire,
+    within,
+    without_keys,
+)
 from . import scalars
 
 # One message on the way to a fault: its table, where the bad record starts, where the
@@ -19,7 +29,10 @@ class Fault(Exception):
 
     def as_error(self, root: Table, data: bytes) -> DecodeError:
         for visit in self.trail:
-            within(self.error, *_steps(data, *visit))
+            field, steps = _steps(data, *visit)
+            within(self.error, *steps)
+            if field is not None and field.redacted:
+                self.error._steps[:] = without_keys(self.error._steps)
         within(self.error, root.name)
         return self.error.with_traceback(None)
 
@@ -41,13 +54,23 @@ def count_earlier(data: bytes, start: int, record: int, end: int) -> int:
     return count
 
 
-def _steps(data: bytes, table: Table, record: int, end: int, index: int) -> list[Step]:
+def _steps(
+    data: bytes, table: Table, record: int, end: int, index: int
+) -> tuple[Field | None, list[Step]]:
+    """The field of a bad record, if it has one, and the steps into that."""
     key, pos = _tag_at(data, record, end)
     if table.message_set and key == 1 << 3 | wire.START_GROUP:
-        return _item_name(table, data, record, end)
+        field = _item_field(table, data, record, end)
+        return field, [field.name] if field else []
     field = table.by_number.get(key >> 3) or table.extensions.get(key >> 3)
     if field is None or (table.cls is None and field.number == 2):
-        return []
+        return None, []
+    return field, _steps_into(field, key, index, data, pos, end)
+
+
+def _steps_into(
+    field: Field, key: int, index: int, data: bytes, pos: int, end: int
+) -> list[Step]:
     if key & 7 != field.wire_type:
         return [field.name] if field.packable and key & 7 == wire.LENGTH else []
     if field.entry is not None:
@@ -55,14 +78,13 @@ def _steps(data: bytes, table: Table, record: int, end: int, index: int) -> list
     return [field.name, index] if field.repeated else [field.name]
 
 
-def _item_name(table: Table, data: bytes, record: int, end: int) -> list[Step]:
+def _item_field(table: Table, data: bytes, record: int, end: int) -> Field | None:
     """The extension that a MessageSet item holds, if the item itself is whole."""
     try:
         item = wire.message_set_item(data, next(wire.records(data, record, end)))
     except DecodeError:
-        return []
-    field = table.extensions.get(item[0]) if item else None
-    return [field.name] if field else []
+        return None
+    return table.extensions.get(item[0]) if item else None
 
 
 def _entry_key(entry: Table, data: bytes, pos: int, end: int) -> list[Step]:

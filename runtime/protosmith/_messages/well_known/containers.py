@@ -23,10 +23,10 @@ class StructReading:
         return len(self.fields)
 
     def __iter__(self: Any) -> Iterator[str]:
-        return iter(self.fields)
+        return iter(self.fields)  # type: ignore[no-any-return]
 
     def __reversed__(self: Any) -> Iterator[str]:
-        return reversed(list(self.fields))
+        return reversed(list[str](self.fields))
 
     def __contains__(self: Any, key: object) -> bool:
         return key in self.fields
