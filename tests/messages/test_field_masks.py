@@ -2,10 +2,12 @@
 
 import pytest
 from google.protobuf import field_mask_pb2
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import protosmith
+from protosmith import reflect
+from protosmith.testing import messages
 from protosmith.wkt import FieldMask
 
 from ..reflect.schemas import Customer, Leaf, Three, view
@@ -163,6 +165,58 @@ def googles_apply(paths, source, target):
         replace_repeated_field=True,
     )
     return type(target).decode(theirs.SerializePartialToString())
+
+
+PAIRS = messages(Three), messages(Three)
+
+
+def some_paths(data, *holders):
+    """Paths of set fields, and into children that every holder has."""
+    paths = ["far"]
+    for holder in holders:
+        paths += [field.name for field in reflect.all_fields(holder)]
+        if all(each.one_all for each in holders):
+            paths += [f"one_all.{f.name}" for f in reflect.all_fields(holder.one_all)]
+    return data.draw(st.lists(st.sampled_from(paths), max_size=5))
+
+
+@pytest.mark.slow
+@settings(max_examples=100)
+@given(*PAIRS, st.data())
+def test_apply_and_project_agree_with_googles_merge(source, target, data):
+    source.one_all, target.one_all = target.clone(), source.clone()
+    paths = some_paths(data, source, target)
+    expected = googles_apply(paths, source, target)
+    projected = mask(*paths).project(source)
+    googles = googles_apply(paths, source, Three())
+    # Whether a parent with nothing in it is there is a difference that is meant.
+    projected.one_all = projected.one_all or Three()
+    googles.one_all = googles.one_all or Three()
+    assert projected == googles
+    mask(*paths).apply(source, target)
+    assert target == expected
+
+
+@settings(max_examples=15)
+@given(*PAIRS)
+def test_the_mask_of_changes_makes_one_message_the_other(before, after):
+    before.one_all, after.one_all = after.clone(), before.clone()
+    changes = FieldMask.of_changes(before, after)
+    assert changes == changes.normalized() and bool(changes.paths) == (before != after)
+    assert googles_apply(changes.paths, after, before) == after
+    changes.apply(after, before)
+    assert before == after
+
+
+@pytest.mark.once
+@given(path_lists("one_all", "one_leaf", "id", "far", "map_bool_bool", "nope"))
+def test_validity_agrees_with_googles(paths):
+    theirs = field_mask_pb2.FieldMask(paths=paths)
+    if theirs.IsValidForDescriptor(google(Three).DESCRIPTOR):
+        mask(*paths).validate(Three)
+    else:
+        with pytest.raises(protosmith.Error):
+            mask(*paths).validate(Three)
 
 
 def test_an_absent_parent_clears_the_field_where_googles_leaves_it():
