@@ -9,17 +9,15 @@ import click
 
 from protosmith import EncodeError, Error, Message
 from protosmith._core import table_of, write_all
-from protosmith._formats import Lookup
 from protosmith._io import FRAMINGS, Compression, outputs
 
-from . import looks, selection
+from . import selection, unknown
 from .common import extras_as_errors, input_options, print_chunks
 from .csv_output import Csv
 from .formats import INPUTS, OUTPUTS, READABLE, SINGLE, WIRE
 from .inputs import Inputs
 from .messages import Messages
 from .schema import Typed, load_type
-from .unknown import an_unknown_field
 
 
 @click.command()
@@ -85,7 +83,7 @@ def command(
         routes = [path.steps for path in paths]
         messages = (selection.project(message, routes) for message in messages)
     if to not in WIRE and not (ignore_unknown or (paths and to == "csv")):
-        messages = _warning_of_unknown(messages, source, typed, inputs)
+        messages = unknown.watched(messages, source, typed, inputs)
     chunks = _encoded(messages, to, typed, paths)
     with inputs.progress(is_printing=out == "-"):
         try:
@@ -114,26 +112,6 @@ def _only_one(
             f"holds exactly one; use --to {many}{', or --limit 1' if found else ''}"
         )
     yield found[0]
-
-
-def _warning_of_unknown(
-    messages: Iterator[Message], source: Messages, typed: Typed, inputs: Inputs
-) -> Iterator[Message]:
-    lookup = Lookup(*typed)
-    for message in messages:
-        yield message
-        file = source.file
-        if file.format in WIRE and (found := an_unknown_field(message, lookup)):
-            # Hex and the like can pass for a message of unknown fields.
-            advice = looks.advice(file.head, file.format) if file.is_guessed else ""
-            advice = advice or (
-                "Check --type and --schema; `protosmith inspect` shows it all."
-            )
-            inputs.warn(
-                f"what the schema does not know was left out, such as {found}. {advice}"
-            )
-            break
-    yield from messages
 
 
 def _encoded(

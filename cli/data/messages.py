@@ -29,6 +29,8 @@ class Messages:
         self._limit = limit
         self.file = inputs.files[0]
         self._number = 0
+        # The last message's, if it lay in one.
+        self.block: Block | None = None
 
     def __iter__(self) -> Iterator[Message]:
         count = 0
@@ -75,6 +77,7 @@ class Messages:
     def _decoded(self, source: Input, file: File) -> Iterator[Message | Damage]:
         decoder = Decoder(self._cls, DEFAULT_DEPTH)
         for item in parts.read(source, file.format, self._inputs.warner(file)):
+            self.block = item if isinstance(item, Block) else None
             if isinstance(item, Damage):
                 yield item
             elif isinstance(item, Block):

@@ -38,6 +38,8 @@ class Sizes:
         self.total = 0
         self.taken: Counter[Path] = Counter()
         self.counts: Counter[Path] = Counter()
+        # Whether all that `add_sound` has seen is surely known to the schema.
+        self.is_all_known = True
         self._lookup = lookup
         # The native engine knows each path and its type by a number.
         self._scopes: list[tuple[Path, Table | None]] = []
@@ -48,6 +50,7 @@ class Sizes:
     def add_sound(self, block: Block) -> int:
         """Add the messages before the first that needs a walk, and return their number."""
         count = self._tally(block.data, block.spans, self._root)
+        self.is_all_known &= count == len(block)
         spans = block.spans[: 2 * count]
         self.total += sum(spans[1::2]) - sum(spans[::2])
         return count
@@ -84,6 +87,8 @@ class Sizes:
         path, outer = self._scopes[scope]
         field, name = tree.declared(outer, tag >> 3, self._lookup)
         field = tree.if_fitting(field, tag & 7)
+        if field is None or field.closed or tree.is_any_value(outer, field):
+            self.is_all_known = False
         table, content = None, _flat_content(field, tag & 7)
         if tag & 7 in (LENGTH, START_GROUP) and len(path) < DEFAULT_DEPTH:
             table = (

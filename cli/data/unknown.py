@@ -1,5 +1,6 @@
-"""Finding the unknown fields that JSON and text would drop."""
+"""Telling of the unknown fields that an output format drops."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from protosmith import DecodeError, Message
@@ -7,9 +8,45 @@ from protosmith._core import DEFAULT_DEPTH, children, table_of, wire
 from protosmith._engine import engine
 from protosmith._formats import ANY, Lookup, split_unknown
 
+from . import looks
+from .formats import WIRE
+from .inputs import File, Inputs
+from .messages import Messages
+from .schema import Typed
+from .sizes import Sizes
 
-def an_unknown_field(root: Message, lookup: Lookup) -> str | None:
-    """One of them, in words. `root` has just been printed, so its depth is bounded."""
+
+def watched(
+    messages: Iterator[Message], source: Messages, typed: Typed, inputs: Inputs
+) -> Iterator[Message]:
+    """The same messages, with a warning after the first that has an unknown field."""
+    lookup = Lookup(*typed)
+    # Adding up a block's bytes is quick, and mostly spares its messages the search.
+    sizes, block = Sizes(table_of(typed.cls), lookup), None
+    for message in messages:
+        yield message
+        if source.file.format not in WIRE:
+            continue
+        if source.block is not None and sizes.is_all_known:
+            if source.block is not block:
+                sizes.add_sound(block := source.block)
+            if sizes.is_all_known:
+                continue
+        if found := _an_unknown_field(message, lookup):
+            lost = f"what the schema does not know was left out, such as {found}"
+            inputs.warn(f"{lost}. {_advice(source.file)}")
+            break
+    yield from messages
+
+
+def _advice(file: File) -> str:
+    # Hex and the like can pass for a message of unknown fields.
+    advice = looks.advice(file.head, file.format) if file.is_guessed else ""
+    return advice or "Check --type and --schema; `protosmith inspect` shows it all."
+
+
+def _an_unknown_field(root: Message, lookup: Lookup) -> str | None:
+    """One of them, in words."""
     pending = [(root, 0)]
     while pending:
         message, depth = pending.pop()
