@@ -65,6 +65,11 @@ def is_stream(path: str) -> bool:
     return os.path.exists(path) and not os.path.isfile(path)
 
 
+def draft_name() -> str:
+    """Not after the file's own, or TensorBoard and shard patterns would pick it up."""
+    return f".protosmith-{os.urandom(8).hex()}"
+
+
 class LocalDraft:
     """A file that takes its name at `commit`.
 
@@ -78,9 +83,7 @@ class LocalDraft:
         self._path = path
         self._final = os.path.realpath(path)
         self._several = several
-        # Not named after the file, or TensorBoard and shard patterns would pick it up.
-        name = f".protosmith-{os.urandom(8).hex()}"
-        stem = os.path.join(os.path.dirname(self._final), name)
+        stem = os.path.join(os.path.dirname(self._final), draft_name())
         self._new, self._old = f"{stem}.tmp", f"{stem}.old"
         exists = os.path.exists(self._final)
         if exists and not os.access(self._final, os.W_OK):

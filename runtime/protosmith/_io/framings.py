@@ -130,11 +130,14 @@ class TFRecord(Framing):
         length = len(data).to_bytes(8, "little")
         return b"".join((length, checksum(length), data, checksum(data)))
 
-    def find_header(self, data: bytes, pos: int) -> int | None:
-        """Where the first sound header from `pos` on starts."""
+    def find_header(self, data: bytes, pos: int, limit: int = MAX_SIZE) -> int | None:
+        """Where the first sound header from `pos` on starts.
+
+        Any content of eight bytes and its checksum look like one, but mostly too long.
+        """
         while match := self._MIDDLE.search(data, pos + 4):
             pos = match.start() - 4
-            if self.length(data, pos) is not None:
+            if (length := self.length(data, pos)) is not None and length <= limit:
                 return pos
             pos += 1
         return None

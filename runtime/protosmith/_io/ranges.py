@@ -12,6 +12,9 @@ from .opening import Input
 from .scanner import Scanner
 from .shards import Shard
 
+# How far before its start a range is read, to be sure where its first record begins.
+LOOK_BACK = 16 << 20
+
 
 def items_in_range(
     shard: Shard, start: int, stop: int, limit: int
@@ -27,9 +30,21 @@ def items_in_range(
                 continue
             first, last = _count_before(item, start), _count_before(item, stop)
             if first < last:
+                _check_last(item, last - 1, stop)
                 yield item.part(first, last)
             if last < len(item):
                 return
+
+
+def _check_last(block: Block, index: int, stop: int) -> None:
+    """The next range could take frames inside so long a record for the file's own."""
+    start, end = block.spans[2 * index : 2 * index + 2]
+    if end - start + TFRECORD.overhead > LOOK_BACK and block.offset + end > stop:
+        if TFRECORD.find_header(block.data[start:end], 0) is not None:
+            raise ValueError(
+                f"{block.shard} cannot be cut at byte {stop}, in a record of {end - start} "
+                "bytes that holds TFRecord frames of its own; raise partition_size"
+            )
 
 
 def _count_before(block: Block, position: int) -> int:
@@ -43,9 +58,10 @@ def _from_before(
     """Items from so far back that those from `start` on are the file's own.
 
     A sound header may lie inside another record's content, and nothing near it tells.
-    But a record that holds the place where this begins has ended by `start`.
+    But a record that holds the place where this begins has ended by `start`, or else the
+    range that it starts in is refused.
     """
-    if (origin := start - limit - TFRECORD.overhead) > 0:
+    if (origin := start - LOOK_BACK) > 0:
         for item in _items_at(file, origin, limit, name):
             # Such a header may be a false one, whose length leads past true records.
             if isinstance(item, Damage) and item.remains:

@@ -5,13 +5,14 @@ from __future__ import annotations
 import contextlib
 import errno
 import os
+import posixpath
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
 from .._core import needs_extra
-from .files import os_error
+from .files import draft_name, os_error
 
 StorageOptions: TypeAlias = Mapping[str, Any] | None
 
@@ -25,6 +26,10 @@ _UPLOAD_BLOCK = 8 << 20
 
 def is_url(name: str) -> bool:
     return bool(_URL.match(name)) and not os.path.lexists(name)
+
+
+def _is_hidden(path: str) -> bool:
+    return posixpath.basename(path).startswith(".")
 
 
 @dataclass(frozen=True)
@@ -92,7 +97,9 @@ class Remote:
         with self.naming():
             found = self.system.glob(self.path, detail=True)
         files = (path for path, info in found.items() if info["type"] != "directory")
-        return [self.beside(path) for path in sorted(files)]
+        # As on a disk, hidden files such as drafts and Hadoop's `.crc` need a dot to match.
+        hidden = _is_hidden(self.path)
+        return [self.beside(p) for p in sorted(files) if _is_hidden(p) == hidden]
 
     def part(self, start: int, stop: int) -> bytes:
         with self.naming():
@@ -141,16 +148,25 @@ class RemoteFile:
 
 
 class RemoteDraft:
-    """An upload that the store shows at `commit`."""
+    """An upload that the store shows at `commit`.
+
+    Object stores, whose clients are the asynchronous ones, can hold an upload back.
+    Other file systems write in place whatever they are asked, but can rename.
+    """
 
     def __init__(self, remote: Remote, several: bool) -> None:
         self._remote = remote
         self._is_committed = False
-        options = {"block_size": _UPLOAD_BLOCK} if several else {}
         with remote.naming():
-            self._file = remote.system.open(
-                remote.path, "wb", autocommit=False, **options
-            )
+            self._system = system = remote.system
+            self._is_held_back = system.async_impl
+            if self._is_held_back:
+                options = {"block_size": _UPLOAD_BLOCK} if several else {}
+                self._file = system.open(remote.path, "wb", autocommit=False, **options)
+            else:
+                folder = posixpath.dirname(remote.path)
+                self._new = posixpath.join(folder, f"{draft_name()}.tmp")
+                self._file = system.open(self._new, "wb")
 
     def write(self, data: bytes, /) -> None:
         with self._remote.naming():
@@ -162,15 +178,21 @@ class RemoteDraft:
 
     def commit(self) -> None:
         with self._remote.naming():
-            self._file.commit()
+            if self._is_held_back:
+                self._file.commit()
+            else:
+                self._system.mv(self._new, self._remote.path)
         self._is_committed = True
 
     def discard(self) -> None:
         with self._remote.naming():
             if self._is_committed:
-                self._remote.system.rm_file(self._remote.path)
-            else:
+                self._system.rm_file(self._remote.path)
+            elif self._is_held_back:
                 self._file.discard()
+            else:
+                self._file.close()
+                self._system.rm_file(self._new)
 
     def close(self) -> None:
-        self._remote.system.invalidate_cache(self._remote.path)
+        self._system.invalidate_cache(self._remote.path)

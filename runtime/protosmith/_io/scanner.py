@@ -220,7 +220,7 @@ class Scanner:
         if length is None:
             length = TFRECORD.mended_length(header)
         if length is None:
-            _find_header(window)
+            _find_header(window, self._limit)
         elif length > self._limit:
             window.skip(length + TFRECORD.overhead)
         else:
@@ -228,9 +228,9 @@ class Scanner:
         return True
 
 
-def _find_header(window: _Window) -> None:
+def _find_header(window: _Window, limit: int) -> None:
     window.pos += 1
-    while (found := TFRECORD.find_header(window.data, window.pos)) is None:
+    while (found := TFRECORD.find_header(window.data, window.pos, limit)) is None:
         window.pos = max(window.pos, len(window.data) - TFRECORD.header_size + 1)
         left = window.left
         # No record is shorter, so an exact reader does not go past the one it finds.
@@ -244,17 +244,19 @@ def _pass_record(window: _Window, size: int) -> None:
     """Go to the end of a damaged record, or to where others have taken its place.
 
     That happens when a writer dies in mid-record and another appends. Their records run
-    on past the claimed end, which frames that are part of the content never do.
+    on to the claimed end, which frames that are part of the content never do.
     """
     window.fill(size + TFRECORD.header_size)
     data, end = window.data, window.pos + size
     pos, window.pos = window.pos, min(end, len(data))
-    if end >= len(data) or TFRECORD.length(data, end) is not None:
+    if end > len(data):
         return
+    after_end = data[end : end + TFRECORD.header_size]
+    is_boundary = not after_end or TFRECORD.find_header(after_end, 0) == 0
     while (first := TFRECORD.find_header(data, pos + 1)) is not None and first < end:
         after = first
         while after < end and (length := TFRECORD.length(data, after)) is not None:
             pos, after = after, after + length + TFRECORD.overhead
-        if after >= end:
+        if after == end or (after > end and not is_boundary):
             window.pos = first
             return
