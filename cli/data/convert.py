@@ -14,7 +14,7 @@ from protosmith._io import FRAMINGS, Compression, outputs
 from . import selection, unknown
 from .common import extras_as_errors, input_options, print_chunks
 from .csv_output import Csv
-from .formats import INPUTS, OUTPUTS, READABLE, SINGLE, WIRE
+from .formats import INPUTS, OUTPUTS, READABLE, SINGLE, TABLES, WIRE
 from .inputs import Inputs
 from .messages import Messages
 from .schema import Typed, load_type
@@ -79,11 +79,13 @@ def command(
     messages = iter(source)
     if to in SINGLE:
         messages = _only_one(messages, to, inputs)
-    if paths and to != "csv":
+    # A table's columns do the selecting, but Parquet's keep a list or a map whole.
+    has_subscripts = any(s.subscript is not None for p in paths for s in p.steps)
+    if paths and (to not in TABLES or (to == "parquet" and has_subscripts)):
         routes = [path.steps for path in paths]
         messages = (selection.project(message, routes) for message in messages)
-    if to not in WIRE and not (ignore_unknown or (paths and to == "csv")):
-        messages = unknown.watched(messages, source, typed, inputs)
+    if to not in WIRE and not (ignore_unknown or (paths and to in TABLES)):
+        messages = unknown.watched(messages, source, typed, to, inputs)
     chunks = _encoded(messages, to, typed, paths)
     with inputs.progress(is_printing=out == "-"):
         try:
@@ -117,6 +119,10 @@ def _only_one(
 def _encoded(
     messages: Iterator[Message], to: str, typed: Typed, paths: Sequence[selection.Path]
 ) -> Iterable[bytes]:
+    if to == "parquet":
+        from . import parquet
+
+        return parquet.encoded(messages, typed.cls, paths)
     if to == "csv":
         table = Csv(table_of(typed.cls), paths)
         return itertools.chain([table.header()], map(table.row, messages))

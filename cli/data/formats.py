@@ -20,6 +20,7 @@ OUTPUTS = ("binary", "json", "jsonl", "text", "delimited", "tfrecord", "csv", "p
 
 SINGLE = ("binary", "json", "text", "confluent")
 READABLE = ("json", "jsonl", "text", "csv")
+TABLES = ("csv", "parquet")
 
 _ENDINGS = {
     "json": (".json",),

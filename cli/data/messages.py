@@ -62,6 +62,13 @@ class Messages:
             try:
                 if file.format in WIRE:
                     yield from self._decoded(source, file)
+                elif file.format == "parquet":
+                    from . import parquet
+
+                    ignore = self._options["ignore_unknown"]
+                    yield from parquet.read(
+                        source, file, self._inputs, self._cls, ignore
+                    )
                 elif file.format == "jsonl":
                     lines = parts.lines(source.file)
                     yield from json_input.read_lines(self._cls, lines, self._options)

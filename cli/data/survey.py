@@ -90,10 +90,11 @@ class Survey:
         if self._inputs.skip_damaged:
             self._inputs.report(self._file, damage)
             return
+        error = damage.error
+        # Before any fault in what remains, which this one has caused.
+        self.first_fault = self.first_fault or self._file.explained(error)
         if damage.remains and damage.remains[2]:
             yield from self._shown(Part(*damage.remains))
-        error = damage.error
-        self.first_fault = self.first_fault or self._file.explained(error)
         # The fault lies in no message, so its offset counts from the file's start.
         yield Part(None, 0, b"")
         offset = error.offset or 0

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from typing import Any
 
-from protosmith import DecodeError, Message
+from protosmith import DecodeError, Message, Registry
 from protosmith._core import DEFAULT_DEPTH, children, table_of, wire
 from protosmith._engine import engine
 from protosmith._formats import ANY, Lookup, split_unknown
 
 from . import looks
-from .formats import WIRE
+from .formats import TABLES, WIRE
 from .inputs import File, Inputs
 from .messages import Messages
 from .schema import Typed
@@ -17,10 +17,12 @@ from .sizes import Sizes
 
 
 def watched(
-    messages: Iterator[Message], source: Messages, typed: Typed, inputs: Inputs
+    messages: Iterator[Message], source: Messages, typed: Typed, to: str, inputs: Inputs
 ) -> Iterator[Message]:
     """The same messages, with a warning after the first that has an unknown field."""
-    lookup = Lookup(*typed)
+    # A table has no columns for extensions either.
+    lookup = Lookup(typed.cls, Registry() if to in TABLES else typed.registry)
+    what = "has no column" if to in TABLES else "the schema does not know"
     # Adding up a block's bytes is quick, and mostly spares its messages the search.
     sizes, block = Sizes(table_of(typed.cls), lookup), None
     for message in messages:
@@ -33,7 +35,7 @@ def watched(
             if sizes.is_all_known:
                 continue
         if found := _an_unknown_field(message, lookup):
-            lost = f"what the schema does not know was left out, such as {found}"
+            lost = f"what {what} was left out, such as {found}"
             inputs.warn(f"{lost}. {_advice(source.file)}")
             break
     yield from messages

@@ -6,6 +6,7 @@ import sys
 
 from click.testing import CliRunner
 
+from protosmith import stream
 from protosmith._cli.main import main
 
 from ..support import ROOT, SCHEMAS, descriptor_set, google_class, ours
@@ -61,6 +62,16 @@ def typed(name):
 def run(*arguments, input=None):
     arguments = list(map(str, arguments))
     return CliRunner().invoke(main, arguments, input=input, catch_exceptions=False)
+
+
+def convert(data, name, source, target, *more):
+    arguments = [*typed(name), "--from", source, "--to", target, *more]
+    return run("convert", "-", *arguments, input=data)
+
+
+def delimited(records):
+    stream.write(file := io.BytesIO(), records)
+    return file.getvalue()
 
 
 def python(*arguments):

@@ -10,14 +10,9 @@ from google.protobuf import json_format, proto, text_format
 from protosmith import stream, tfrecord, wkt
 from protosmith._cli.data import convert as command
 
-from .helpers import COMMAND, cls, google, leaves, run, typed
+from .helpers import COMMAND, cls, convert, google, leaves, run, typed
 
 FORMATS = ("binary", "json", "jsonl", "text", "delimited", "tfrecord")
-
-
-def convert(data, name, source, target, *more):
-    arguments = [*typed(name), "--from", source, "--to", target, *more]
-    return run("convert", "-", *arguments, input=data)
 
 
 def in_format(message, format):

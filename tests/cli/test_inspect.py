@@ -3,6 +3,7 @@ import io
 import random
 import struct
 import subprocess
+from random import Random
 
 import pytest
 
@@ -10,7 +11,7 @@ from protosmith import DecodeError, tfrecord, wkt
 from protosmith._core import wire
 
 from ..support import descriptor_set, google_class, payloads
-from .helpers import COMMAND, CORE, cls, leaves, run, typed
+from .helpers import COMMAND, CORE, cls, delimited, leaves, run, typed
 
 pytestmark = pytest.mark.once
 
@@ -245,3 +246,19 @@ def test_corpus(corpus, entry):
     paths = {line.split()[-1] for line in result.stdout.splitlines()}
     message = google_class(root, entry["type"]).FromString(path.read_bytes())
     assert {field.name for field, _ in message.ListFields()} <= paths
+
+
+@pytest.mark.parametrize("schema", [[], typed("three.All")], ids=["bare", "typed"])
+def test_sizes_added_in_bulk_are_those_of_a_walk(quick, monkeypatch, schema):
+    leaf, kind, rng = cls("three.Leaf")(id=-1, label="é"), cls("three.All"), Random(0)
+    inner = kind(many_leaf=[leaf] * 2, many_int32=[1, -1], many_float=[0.5])
+    sound = kind(one_all=inner, map_int32_leaf={1: leaf}, one_double=1).encode()
+    records = [sound, sound + b"\xbb\x3e\x08\x01\xbc\x3e"]
+    for _ in range(60):
+        records.append(flipped := bytearray(rng.choice(records[:2])))
+        flipped[rng.randrange(len(flipped))] = rng.randrange(256)
+    arguments = ["inspect", "-", "--from=delimited", "--sizes", "--full", *schema]
+    found = run(*arguments, input=delimited(records)).output
+    monkeypatch.setattr("protosmith._cli.data.sizes.native", None)
+    assert found == run(*arguments, input=delimited(records)).output
+    assert f"{sum(map(len, records)):,}  100.0%" in found

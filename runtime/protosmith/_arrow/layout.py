@@ -61,9 +61,9 @@ class Layout(Builder[pa.RecordBatch]):
         self.most_rows = max(1, _MOST_CELLS // max(1, count))
 
     def table_from(self, values: Any) -> pa.Table:
-        return pa.Table.from_batches(list(self._batches_from(values)), self.schema)
+        return pa.Table.from_batches(list(self.batches_from(values)), self.schema)
 
-    def _batches_from(self, values: Any) -> Iterator[pa.RecordBatch]:
+    def batches_from(self, values: Any) -> Iterator[pa.RecordBatch]:
         size, first = min(BATCH_SIZE, self.most_rows), 0
         if native and type(values) is list:
             # A list of wire bytes needs no look at each item from Python.

@@ -43,7 +43,7 @@ _TEXTS = pa.string(), pa.large_string(), pa.string_view()
 _Array = Any
 
 
-def messages_from(source: Any, cls: type[Any]) -> Iterator[Any]:
+def messages_from(source: Any, cls: type[Any], first: int = 0) -> Iterator[Any]:
     """The columns' names are checked at once, and their values as they are reached."""
     if not hasattr(source, "__arrow_c_stream__"):
         raise TypeError(f"expected a table or a stream of batches, got {brief(source)}")
@@ -64,8 +64,7 @@ def messages_from(source: Any, cls: type[Any]) -> Iterator[Any]:
     except Unfit as unfit:
         raise unfit.within(table.name).error from None
 
-    def messages() -> Iterator[Any]:
-        first = 0
+    def messages(first: int) -> Iterator[Any]:
         for batch in source:
             for start in range(0, len(batch), _ROWS_AT_ONCE):
                 part = batch.slice(start, _ROWS_AT_ONCE)
@@ -75,7 +74,7 @@ def messages_from(source: Any, cls: type[Any]) -> Iterator[Any]:
                 yield from found
                 first += len(part)
 
-    return messages()
+    return messages(first)
 
 
 @contextlib.contextmanager
