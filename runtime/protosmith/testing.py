@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any, TypeVar
 
 from . import wkt
@@ -164,10 +165,15 @@ def _scalars(field: Field) -> _Strategy:
     return _SCALARS[field.kind]
 
 
+def _one_nan(number: float) -> float:
+    """Only the wire keeps a NaN's sign and payload, and `==` does not see them."""
+    return math.nan if math.isnan(number) else number
+
+
 _SCALARS: dict[str, _Strategy] = {
     **{kind: st.integers(*limits) for kind, limits in INTEGER_RANGES.items()},
-    "double": st.floats(),
-    "float": st.floats(width=32),
+    "double": st.floats().map(_one_nan),
+    "float": st.floats(width=32).map(_one_nan),
     "bool": st.booleans(),
     "string": st.text(),
     "bytes": st.binary(),

@@ -1,66 +1,39 @@
 """Random messages of every field shape, printed and parsed by both libraries."""
 
 import json
-import random
 import re
-import struct
 
 import pytest
 from google.protobuf import json_format, text_format
+from hypothesis import given, settings
 
-from protosmith._core.checks import INTEGER_RANGES
-from protosmith._core.tables import table_of
+from protosmith.testing import messages
 
 from ..support import both, google_pool
 from .schemas import CORE, same
 
 TEXTS = ["", "plain", "é中😀", "\"'\\\n\r\t", "\x00\x1f\x7f", "\u2028 # {", "%s"]
+FLOATS = [0.0, -0.0, 1.0, 0.1, 1e16, 1e-7, float("inf"), float("-inf")]
 _SUBNORMAL = re.compile(r"[\d.]+e-(39|4\d)")
-SPECIAL_FLOATS = [0.0, -0.0, 1.0, 0.1, 1e16, 1e-7, float("inf"), float("-inf")]
+AWKWARD = {
+    "three.All": {"many_string": TEXTS, "many_color": [-7], "many_float": FLOATS},
+    "two.All": {"many_string": TEXTS, "many_double": FLOATS},
+    "modern.All": {},
+}
 
 
-def random_float(rng, code):
-    value = struct.unpack(code, rng.randbytes(struct.calcsize(code)))[0]
-    return (
-        value if value == value and rng.random() < 0.6 else rng.choice(SPECIAL_FLOATS)
-    )
-
-
-def random_value(rng, field, depth):
-    match field.kind:
-        case "message":
-            return random_message(rng, field.cls, depth - 1)
-        case "enum":
-            return rng.choice([*field.cls] + ([] if field.closed else [-7]))
-        case "double" | "float":
-            return random_float(rng, field.kind[0])
-        case "bool":
-            return rng.random() < 0.5
-        case "string":
-            return rng.choice(TEXTS) + rng.choice(TEXTS)
-        case "bytes":
-            return rng.randbytes(rng.randrange(6))
-    low, high = INTEGER_RANGES[field.kind]
-    return rng.choice([low, high, 0, 7, rng.randint(low, high)])
-
-
-def random_message(rng, cls, depth=2):
-    message = cls()
-    for field in table_of(cls).fields:
-        if rng.random() > 0.2 or (depth == 0 and field.kind == "message"):
-            continue
-        values = [random_value(rng, field, depth) for _ in range(rng.randint(1, 3))]
-        if field.entry is not None:
-            values = {random_value(rng, field.entry.fields[0], 0): v for v in values}
-        setattr(message, field.attribute, values[0] if field.singular else values)
-    return message
-
-
-@pytest.fixture(params=["three.All", "two.All", "modern.All"])
+@pytest.fixture(scope="module", params=AWKWARD)
 def pairs(request):
     cls, google = both(CORE, request.param)
-    messages = [random_message(random.Random(seed), cls) for seed in range(15)]
-    return [(m, google.FromString(m.encode(partial=True))) for m in messages]
+    drawn = [cls(**AWKWARD[request.param])]
+
+    @settings(max_examples=30)
+    @given(messages(cls))
+    def collect(message):
+        drawn.append(message)
+
+    collect()
+    return [(m, google.FromString(m.encode())) for m in drawn]
 
 
 @pytest.mark.parametrize(
@@ -76,7 +49,9 @@ def test_json(pairs, option, googles):
     for message, theirs in pairs:
         printed = message.to_json(**{option: 1})
         expected = json_format.MessageToJson(theirs, **{googles: True})
-        assert same(message, json_format.Parse(printed, type(theirs)()))
+        # Google's prints the largest float as we do, and then refuses it.
+        if "3.4028235e+38" not in expected:
+            assert same(message, json_format.Parse(printed, type(theirs)()))
         assert type(message).from_json(expected) == message
         assert _without_floats(printed) == _without_floats(expected)
 

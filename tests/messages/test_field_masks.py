@@ -189,9 +189,6 @@ def test_apply_and_project_agree_with_googles_merge(source, target, data):
     expected = googles_apply(paths, source, target)
     projected = mask(*paths).project(source)
     googles = googles_apply(paths, source, Three())
-    # Whether a parent with nothing in it is there is a difference that is meant.
-    projected.one_all = projected.one_all or Three()
-    googles.one_all = googles.one_all or Three()
     assert projected == googles
     mask(*paths).apply(source, target)
     assert target == expected

@@ -2,6 +2,9 @@
 
 import importlib
 import random
+import subprocess
+import sys
+import tomllib
 
 import pytest
 from google.protobuf import descriptor_pool, json_format
@@ -15,7 +18,7 @@ from protosmith.generator import load
 from protosmith.testing import messages
 
 from ..messages.schemas import All, Leaf, Strict, Two
-from ..support import SCHEMAS, both, ours
+from ..support import ROOT, SCHEMAS, both, ours
 
 pytestmark = pytest.mark.once
 
@@ -138,6 +141,23 @@ def test_from_type_finds_any_message_class():
     assert least(st.from_type(Leaf), lambda leaf: leaf.id) == Leaf(id=1)
     (found,) = least(st.from_type(list[Labelled | None]), any)
     assert type(found) is Labelled
+
+
+@pytest.mark.slow
+def test_installing_is_all_that_from_type_needs(tmp_path):
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    (hook,) = project["entry-points"]["hypothesis"].values()
+    (installed := tmp_path / "hooked-1.dist-info").mkdir()
+    (installed / "METADATA").write_text("Name: hooked\nVersion: 1\n")
+    (installed / "entry_points.txt").write_text(f"[hypothesis]\n_ = {hook}\n")
+    program = """if True:
+        import sys
+        from hypothesis import find, strategies as st
+        assert "protosmith" not in sys.modules
+        from protosmith.wkt import Duration
+        assert find(st.from_type(Duration), lambda d: d.nanos < 0) == Duration(nanos=-1)
+    """
+    subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True)
 
 
 @pytest.mark.slow
