@@ -154,6 +154,12 @@ def test_errors_about_values_hide_them(fields):
     assert_hidden("\n".join(reports))
 
 
+def test_a_path_that_leads_through_a_secret_hides_the_value():
+    text = report(reflect.set_path, Event(), "login.born.nanos", NUMBER * 1000)
+    assert "Login.born: is not valid" in text
+    assert_hidden(text)
+
+
 @pytest.mark.parametrize(
     "text",
     [

@@ -18,6 +18,8 @@ from .._core import (
     suggestion,
     table_of,
     with_stack,
+    within,
+    within_field,
 )
 from .._engine import engine
 from .._formats import ANY, Lookup
@@ -71,7 +73,16 @@ def set_path(
     steps = list(_steps(writable(message, "set a path"), path, registry))
     if isinstance(steps[-1].target, int):
         raise Error(f"{steps[-1].place}: an unknown field cannot be set")
-    with_stack(_set, message, steps, 0, value)
+    above = (step.target for step in steps[:-1] if isinstance(step.target, Field))
+    secret = next((field for field in above if field.redacted), None)
+    try:
+        return with_stack(_set, message, steps, 0, value)
+    except (TypeError, ValueError) as error:
+        if secret is None:
+            raise
+        # A field below a secret does not know that its value is one.
+        kind = TypeError if isinstance(error, TypeError) else ValueError
+    raise kind(str(within(within_field(Error(""), secret), secret.owner)))
 
 
 @functools.lru_cache(256)
