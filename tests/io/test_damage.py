@@ -7,11 +7,13 @@ import os
 import random
 import time
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from protosmith import DecodeError, stream, tfrecord
 from protosmith._io import TFRECORD, ranges, read_blocks
+from protosmith.tensorflow import Event
 from protosmith.wkt import StringValue
 
 from ..cli.helpers import Trickle, until_error
@@ -76,6 +78,13 @@ def test_a_record_that_is_no_message_is_skipped(module):
         found, (error,) = salvaged(module, opened(framed(module, records)), StringValue)
         assert [message.encode() for message in found] == numbered(200) * 2
         assert "StringValue.value" in str(error) and "record 200" in str(error)
+
+
+@pytest.mark.parametrize("opened", [bytes, io.BytesIO])
+def test_offsets_after_a_padded_length(opened):
+    data = b"\0" + b"\x81\x00\xff" * 2 + b"\5"
+    errors = salvaged(stream, opened(data), StringValue)[1]
+    assert [error.offset for error in errors] == [3, 6, 7]
 
 
 def test_a_record_above_the_limit_is_skipped_whole():
@@ -149,6 +158,25 @@ def test_following_gives_each_record_once_it_is_whole(
         for record, end in zip(records, starts_of(module, records)[1:]):
             assert (next(reader), path.stat().st_size) == (record, end)
         reader.close()
+
+
+@pytest.mark.slow
+def test_following_tensorboards_own_writer(tmp_path):
+    from tensorboard.compat.proto import event_pb2
+    from tensorboard.summary.writer.event_file_writer import EventFileWriter
+
+    def log():
+        for step in range(1, 4):
+            time.sleep(0.1)
+            writer.add_event(event_pb2.Event(step=step))
+            writer.flush()
+        writer.close()
+
+    writer = EventFileWriter(str(tmp_path))
+    with ThreadPoolExecutor() as pool:
+        pool.submit(log)
+        events = tfrecord.read(tmp_path / "events.*", Event, follow=True)
+        assert [event.step for event in itertools.islice(events, 4)] == [0, 1, 2, 3]
 
 
 def test_following_a_gzip_stream_that_is_flushed(tmp_path, monkeypatch):

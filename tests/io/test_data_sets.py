@@ -17,7 +17,7 @@ from protosmith._engine import native
 from protosmith._io import checksums
 from protosmith.wkt import StringValue
 
-from ..cli.helpers import Trickle, until_error
+from ..cli.helpers import Trickle, python, until_error
 from .helpers import both, framed, google_crc32c, numbered
 
 
@@ -236,6 +236,15 @@ def test_without_zstd_nothing_is_written(monkeypatch):
     with pytest.raises(ImportError, match=r"protosmith\[zstd\]"):
         stream.write("x.zst", [b""])
     assert not os.listdir()
+
+
+def test_tfrecord_needs_only_the_standard_library():
+    program = """import sys; before = set(sys.modules)
+from protosmith import tfrecord
+assert list(tfrecord.read(bytes.fromhex(sys.argv[1]), bytes)) == [b"a"]
+print(*{name.split(".")[0] for name in {*sys.modules} - before} - sys.stdlib_module_names)
+"""
+    assert python("-c", program, framed(tfrecord, [b"a"]).hex()) == "protosmith\n"
 
 
 def test_without_fsspec_a_url_says_what_to_install(monkeypatch):

@@ -1,11 +1,13 @@
-"""Two gigabytes go through a pipe while the reader's peak memory is watched."""
+"""Peak memory does not grow with the data."""
 
+import itertools
 import subprocess
 import sys
+import tracemalloc
 
 import pytest
 
-pytestmark = pytest.mark.slow
+from .helpers import both
 
 WRITER = """
 import itertools, sys
@@ -23,8 +25,23 @@ print(sum(len(m.value) for m in messages), tracemalloc.get_traced_memory()[1])
 """
 
 
+@both
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["x", "x.gz", "x.zst"])
+def test_a_file_ten_times_as_large_takes_no_more(module, name, tmp_path):
+    peaks = []
+    for count in (1000, 10_000):
+        tracemalloc.start()
+        module.write(tmp_path / name, itertools.repeat(bytes(1000), count))
+        assert sum(1 for _ in module.read(tmp_path / name, bytes)) == count
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[1] < 1.2 * peaks[0]
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("module", ["stream", "tfrecord"])
-def test_memory_stays_flat(module):
+def test_two_gigabytes_through_a_pipe(module):
     write, read = (
         [sys.executable, "-c", program.format(module=module)]
         for program in (WRITER, READER)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
-from typing import Any, Generic, TypeAlias, TypeVar, cast
+from typing import Any, Generic, TypeAlias, TypeVar
 
 from .._core import DecodeError, brief, depth_limit, table_of
 from .._engine import engine, native
@@ -38,16 +38,17 @@ class Decoder(Generic[Record]):
         self.cls = given
         self.depth = depth_limit(max_depth)
 
+    def plain(self, data: bytes) -> Record:
+        cls = self.cls
+        record: Record = data if cls is bytes else engine.decode(cls, data, self.depth)  # type: ignore[assignment]
+        return record
+
     def decode(self, frame: Frame, shard: str | None = None) -> Record:
         number, offset, data = frame
         try:
-            found: Any = (
-                data if self.cls is bytes else engine.decode(self.cls, data, self.depth)
-            )
+            return self.plain(data)
         except DecodeError as error:
             raise content_error(error, number, offset, shard) from None
-        record: Record = found
-        return record
 
     def batches(self, block: Block) -> Iterator[list[Any] | DecodeError]:
         """Runs of messages, and the error of each record that is none."""
@@ -90,19 +91,13 @@ class Reading:
         for shard, follow in self._shards():
             exact = shard.is_borrowed and not self.compression
             with self._scanner(shard, follow, exact) as scanner:
-                for item in scanner.one_by_one() if exact else scanner.items():
-                    if type(item) is tuple:
-                        try:
-                            message = decoder.decode(cast(Frame, item))
-                        except DecodeError as error:
-                            self._report(Damage(error))
-                        else:
-                            yield message
-                    elif isinstance(item, Block):
-                        if (yield from self._decoded(item, decoder, scanner)):
-                            break
-                    elif isinstance(item, Damage):
+                for item in scanner.items():
+                    if isinstance(item, Damage):
                         self._report(item)
+                    elif (yield from self._decoded(item, decoder, scanner)):
+                        break
+                    elif exact:
+                        yield from scanner.plain_records(decoder.plain)
 
     def _decoded(
         self, block: Block, decoder: Decoder[Record], scanner: Scanner

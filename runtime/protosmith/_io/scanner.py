@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import TypeVar
 
 from .._core import CHUNK, DecodeError, read_up_to
 from .._engine import native
@@ -11,6 +12,8 @@ from .compression import MAGIC_SIZE, announced, surely_announced, wrong_compress
 from .files import read_some
 from .framings import TFRECORD, Framing, check_size, cut_short
 from .opening import Input
+
+_T = TypeVar("_T")
 
 BLOCK_SIZE = 1 << 18
 
@@ -103,27 +106,34 @@ class Scanner:
             if isinstance(item, Damage) and not self._recover(item):
                 return
 
-    def one_by_one(self) -> Iterator[Frame | Block | Damage]:
-        """As `items`, but an exact reader is spared a block for each plain record."""
-        window, code = self._window, self._framing.code
-        for item in self.items():
-            yield item
-            if native and isinstance(item, Block) and not window.left:
-                yield from self._plain_frames(code)
+    def plain_records(self, decode: Callable[[bytes], _T]) -> Iterator[_T]:
+        """After a block, spares an exact reader one for each sound record that follows.
 
-    def _plain_frames(self, code: int | None) -> Iterator[Frame]:
-        window, limit, trailer = self._window, self._limit, self._framing.trailer_size
+        What it stops at is left for `items`.
+        """
+        window, framing, limit = self._window, self._framing, self._limit
+        if not native or window.left:
+            return
         read_record, read = native.read_record, window.file.read
-        number, end = self._number or 0, window.offset + window.pos
+        code, trailer = framing.code, framing.trailer_size
+        count, end = 0, window.offset + window.pos
         try:
             while type(found := read_record(code, read, limit)) is tuple:
-                start = end + found[0]
-                end = start + len(found[1]) + trailer
-                yield number, start, found[1]
-                number += 1
+                header, data = found
+                try:
+                    record = decode(data)
+                except DecodeError:
+                    # Framed anew, so that its content lies where it does in the file.
+                    found = framing.wrap(data)
+                    end += header + len(data) + trailer - len(found)
+                    break
+                end += header + len(data) + trailer
+                count += 1
+                yield record
         except DecodeError as error:
             found, window.fault = b"", error
-        self._number, window.offset, window.data, window.pos = number, end, found, 0
+        window.offset, window.data, window.pos = end, found, 0
+        self._count(count)
 
     def misread(self) -> Damage | None:
         """After a fault: its true cause, if the file turns out to be compressed."""

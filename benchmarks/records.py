@@ -1,0 +1,121 @@
+"""Record files against the codec alone, and the speed of `inspect --sizes`."""
+
+from __future__ import annotations
+
+import itertools
+import subprocess
+import sys
+import tempfile
+import time
+import tracemalloc
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import protosmith
+from generated.tensorflow.core.example.example_pb import Example
+from generated.tensorflow.core.util.event_pb import Event
+from protosmith import stream, tfrecord
+
+from .payloads import payloads
+from .timing import race, table
+
+COUNT = 50_000
+
+
+def _drain(items: Iterable[object]) -> None:
+    deque(items, maxlen=0)
+
+
+def _share(
+    title: str, job: Callable[[], object], codec: Callable[[], object]
+) -> list[str]:
+    times = race({"job": job, "codec": codec})
+    return [
+        title,
+        f"{COUNT / times['job']:,.0f}",
+        f"{times['codec'] / times['job']:.0%}",
+    ]
+
+
+def _rates(module: Any, path: Path, cls: Any, records: list[bytes]) -> list[list[str]]:
+    decoded = [cls.decode(record) for record in records]
+    built = [cls.from_dict(cls.decode(r).to_dict()) for r in records[:1000]] * (
+        COUNT // 1000
+    )
+    module.write(path, decoded)
+    assert list(module.read(path, cls)) == [cls.decode(record) for record in records]
+
+    def read_open() -> None:
+        with path.open("rb") as file:
+            _drain(module.read(file, cls))
+
+    def decode() -> None:
+        _drain(map(cls.decode, records))
+
+    def written(title: str, messages: list[Any]) -> list[str]:
+        return _share(
+            title,
+            lambda: module.write(path, messages),
+            lambda: _drain(map(cls.encode, messages)),
+        )
+
+    return [
+        _share("read a path", lambda: _drain(module.read(path, cls)), decode),
+        _share("read an open file", read_open, decode),
+        written("write built messages", built),
+        # Encoding these is one copy, which costs less than the system's own.
+        written("write decoded messages", decoded),
+    ]
+
+
+def _peak(path: Path, records: Iterable[bytes]) -> str:
+    tfrecord.write(path, records)
+    tracemalloc.start()
+    _drain(tfrecord.read(path, Example))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return (
+        f"Reading {path.stat().st_size / 1e6:,.0f} MB peaks at {peak / 2**20:.1f} MiB."
+    )
+
+
+def _sizes(path: Path, records: list[bytes]) -> Iterator[str]:
+    """By the clock, with the command's start."""
+    tfrecord.write(path, records)
+    command: list[str | Path] = [
+        Path(sys.executable).with_name("protosmith"),
+        "inspect",
+        path,
+        "--sizes",
+    ]
+    for options in ([], ["--type", "Example"]):
+        start = time.perf_counter()
+        subprocess.check_output([*command, *options], cwd=path.parent)
+        rate = path.stat().st_size / (time.perf_counter() - start) / 1e6
+        yield f"{' '.join(['inspect --sizes', *options])} reads {rate:,.0f} MB/s."
+
+
+def main() -> None:
+    found = next(p for p in payloads() if p.type_name == "tensorflow.Example")
+    examples = list(itertools.islice(itertools.cycle(found.records), COUNT))
+    events = [Event(wall_time=1.7e9 + n, step=n).encode() for n in range(COUNT)]
+    kinds = (found.name, Example, examples), ("small events", Event, events)
+    print(f"On the {protosmith.ENGINE} engine.\n")
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "records.tfrecord")
+        rows = [
+            [title, module.__name__, *row]
+            for title, cls, records in kinds
+            for module in (stream, tfrecord)
+            for row in _rates(module, path, cls, records)
+        ]
+        head = ["records", "module", "job", "a second", "of decode or encode alone"]
+        print(table(head, rows), "", sep="\n")
+        print(*(_peak(path, examples * times) for times in (1, 10)), sep="\n")
+        print(*_sizes(path, examples * 10), sep="\n")
+
+
+if __name__ == "__main__":
+    main()
