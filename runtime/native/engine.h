@@ -219,12 +219,13 @@ struct Table {
     Step *steps;         /* from the last field to the first */
     NameSlot *names;
     uint32_t name_mask;
-    State *state;           /* a class's table holds a reference to its module */
-    Table *extensions;      /* those that decoding validates, owned */
-    PyTypeObject *cls;      /* the generated class, which owns this table */
-    PyObject *spec;         /* the Python Table */
-    PyObject *indexes;      /* attribute name to position in `fields` */
-    struct JsonTable *json; /* made on first use, owned */
+    State *state;                     /* a class's table holds a reference to its module */
+    Table *extensions;                /* those that decoding validates, owned */
+    PyTypeObject *cls;                /* the generated class, which owns this table */
+    PyObject *spec;                   /* the Python Table */
+    PyObject *indexes;                /* attribute name to position in `fields` */
+    struct FormatNames *format_names; /* made on first use, owned */
+    bool has_format_names;
 };
 
 typedef struct {
@@ -348,7 +349,7 @@ INLINE Cell cell_of(const Message *message, const Field *field)
 }
 
 /* The module's other functions, each list in its folder's functions.c. */
-extern PyMethodDef record_functions[], arrow_functions[], format_functions[];
+extern PyMethodDef record_functions[], arrow_functions[];
 
 /* table.c */
 int prepare_table(Table *table);

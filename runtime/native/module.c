@@ -1,5 +1,5 @@
 /* protosmith._native: the same functions as protosmith._engine.python, which documents them. */
-#include "json/json.h"
+#include "engine.h"
 
 /* ---- Converters for PyArg_ParseTuple. Callers are all in this package. ---- */
 
@@ -210,37 +210,6 @@ FUNCTION(load_field)
     return field ? none_unless_failed(load_field(message, field, records)) : NULL;
 }
 
-static PyObject *none_if_declined(PyObject *result)
-{
-    return result || PyErr_Occurred() ? result : Py_NewRef(Py_None);
-}
-
-FUNCTION(try_to_json)
-{
-    Message *message;
-    JsonOptions options = {0};
-    int defaults, names, numbers;
-    if (!PyArg_ParseTuple(args, "O&OO&ippp", as_message, &message, &options.registry, as_depth,
-                          &options.max_depth, &options.indent, &defaults, &names, &numbers))
-        return NULL;
-    options.root = (PyObject *)table_of(message)->cls;
-    options.print_defaults = defaults, options.schema_names = names,
-    options.enums_as_numbers = numbers;
-    return none_if_declined(message_to_json(message, options));
-}
-
-FUNCTION_WITH_STATE(try_from_json)
-{
-    PyObject *text;
-    JsonOptions options = {0};
-    int ignore_unknown;
-    if (!PyArg_ParseTuple(args, "OOOO&p", &options.root, &text, &options.registry, as_depth,
-                          &options.max_depth, &ignore_unknown))
-        return NULL;
-    options.ignore_unknown = ignore_unknown;
-    return none_if_declined(message_from_json(state_of(module), options.root, text, options));
-}
-
 #define ONE_ARGUMENT(name) {#name, py_##name, METH_O, NULL}
 #define ARGUMENTS(name) {#name, py_##name, METH_VARARGS, NULL}
 
@@ -254,8 +223,7 @@ static PyMethodDef functions[] = {
     ARGUMENTS(decode),          ARGUMENTS(merge),
     ARGUMENTS(encode),          ARGUMENTS(encode_in_parts),
     ARGUMENTS(encoded_size),    ARGUMENTS(field_records),
-    ARGUMENTS(load_field),      ARGUMENTS(try_to_json),
-    ARGUMENTS(try_from_json),   {0},
+    ARGUMENTS(load_field),      {0},
 };
 
 static PyTypeObject *new_type(PyObject *module, PyType_Spec *spec, PyTypeObject *base)
@@ -275,8 +243,7 @@ static int execute(PyObject *module)
                 (state->accessor_type = new_type(module, &accessor_spec, NULL)) &&
                 (state->method_type = new_type(module, &method_spec, NULL)) &&
                 PyModule_AddFunctions(module, record_functions) == 0 &&
-                PyModule_AddFunctions(module, arrow_functions) == 0 &&
-                PyModule_AddFunctions(module, format_functions) == 0;
+                PyModule_AddFunctions(module, arrow_functions) == 0;
     return done ? 0 : -1;
 }
 

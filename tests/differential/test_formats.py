@@ -1,16 +1,20 @@
 """The native engine's dicts and text: that it does them itself, and does them as Python would."""
 
+import base64
+import contextlib
+import datetime
 import json
 import random
+import sys
+import threading
 
 import numpy
 import pytest
 from google.protobuf import json_format, text_format
 
-from protosmith._engine import native
 from protosmith.wkt import Timestamp
 
-from .checks import check_dict, contents
+from .checks import check_dict, check_json, contents, outcome
 from .engines import TYPES, google, native_class, on_both
 from .inputs import Writer
 
@@ -28,23 +32,30 @@ def test_changed_dicts_are_read_alike(name):
         check_dict(name, seed.to_bytes(4, "little") + data)
 
 
+@contextlib.contextmanager
+def python_calls():
+    """Collects the names of the Python functions that run."""
+    names = set()
+    sys.setprofile(lambda f, event, _: event == "call" and names.add(f.f_code.co_name))
+    try:
+        yield names
+    finally:
+        sys.setprofile(None)
+
+
 @pytest.mark.parametrize("name", ["three.All", "modern.All", "known.All", "open.All"])
 def test_plain_input_is_not_left_to_python(name):
-    cls, taken = native_class(name), 0
-    for data in samples(name, 30):
-        message = cls.decode(data)
-        assert native.try_to_text(message, None, 100, False, False) is not None
-        for is_json in (False, True):
-            try:
-                expected = message.to_dict(json=is_json)
-            except ValueError:
-                continue
-            made = native.try_to_dict(message, None, 100, is_json, False, False, False)
-            assert contents(made) == contents(expected)
-            if made is not None:
-                assert native.try_from_dict(cls, made, None, 100, is_json, False)
-                taken += 1
-    assert taken > 45
+    cls = native_class(name)
+    messages = [cls.decode(data) for data in samples(name, 30)]
+    messages = [m for m in messages if isinstance(outcome(m.to_json), str)]
+    assert len(messages) > 15
+    with python_calls() as called:
+        for message in messages:
+            message.to_text(one_line=True, max_depth=50)
+            cls.from_dict(message.to_dict(), registry=None)
+            cls.from_dict(message.to_dict(json=True), json=True, ignore_unknown=True)
+            cls.from_json(message.to_json(indent=2, schema_names=True))
+    assert not called & {"to_text", "to_dict", "from_dict", "to_json", "from_json"}
 
 
 @pytest.mark.parametrize("name", ["three.All", "open.All"])
@@ -128,9 +139,122 @@ def test_one_odd_value_leaves_the_rest_to_the_engine():
     cls = native_class("known.All")
     moment = Timestamp(seconds=5)
     data = {"next": {"time": moment.to_datetime()}, "words": ["a", {"value": "b"}]}
-    message = native.try_from_dict(cls, data, None, 100, False, False)
+    with python_calls() as called:
+        message = cls.from_dict(data)
+    assert "from_dict" not in called
     assert message.next.time == moment
     assert [word.value for word in message.words] == ["a", "b"]
+
+
+def _held_back(cls):
+    large, moment = "é" * 20_000, datetime.datetime(2024, 1, 1, tzinfo=datetime.UTC)
+    inner = {"time": moment, "words": ["a", large, {"value": large}], "accented": large}
+    native = cls.from_dict({"next": {"next": inner, "struct": {"k": [large]}}})
+    assert native.next.next.time.to_datetime() == moment
+    assert [word.value for word in native.next.next.words] == ["a", large, large]
+    packed = {"@type": "a/known.All", "struct": {"k": large, large: (1, 2**40)}}
+    from_json = cls.from_dict({"any": packed, "values": [{"k": large}]}, json=True)
+    assert from_json.to_dict(json=True)["any"]["struct"]["k"] == large
+    return {"native": native.encode(), "json": from_json.encode()}
+
+
+def test_values_that_python_reads_or_that_are_large_reach_their_places():
+    on_both(_held_back, "known.All")
+
+
+def test_large_values_are_shared_with_the_dict():
+    large = bytes(100_000)
+    part = {"one_bytes": large, "many_bytes": [b"a", large]}
+    message = native_class("three.All").from_dict({"map_string_all": {"k": part}})
+    assert message.map_string_all["k"].one_bytes is large
+    assert message.map_string_all["k"].many_bytes[1] is large
+
+
+ANY_SPELLINGS = [
+    '{"accented": "b", "@type": "a/known.All", "any": {}, "long": 1}',
+    '{"value": "1.5s", "@type": "a/google.protobuf.Duration"}',
+    '{"value": "a.bC,,d", "@type": "a/google.protobuf.FieldMask"}',
+    '{"@type": "a/google.protobuf.Empty", "value": {}}',
+    '{"@type": "a/google.protobuf.Value", "value": null, "value": 1}',
+    '{"@type": "a/google.protobuf.Value", "value": null, "new": 1}',
+    '{"@type": "a/google.protobuf.Value"}',
+    '{"@type": "a/known.All", "@type": "a/known.All"}',
+    '{"@type": "a/known.All", "next": {"@type": "a/known.All"}}',
+    '{"@type": "a\\/known.All"}',
+    '{"@type": 1}',
+    '{"long": 1}',
+]
+
+
+@pytest.mark.parametrize("text", ANY_SPELLINGS)
+def test_any_is_read_alike_however_it_is_spelled(text):
+    check_json("known.All", f'{{"any": {text}}}')
+
+
+@pytest.mark.parametrize(
+    "members",
+    [
+        '"[open.side]": 1, "early": 1, "[open.first]": "a"',
+        '"[open.first]": null, "[open.value]": null, "[open.others]": []',
+        '"[open.inner]": {"[open.side]": 1, "early": 2}, "early": 1',
+        '"[open.first]": "a", "[open.first]": "b"',
+        '"[open.sides]": ["SIDE_NEW", 1], "[open.side]": "SIDE_NEW"',
+    ],
+)
+def test_extensions_are_read_alike_in_any_order(members):
+    check_json("open.All", f"{{{members}}}")
+
+
+def test_base64_of_every_length_and_with_any_stray_character():
+    cls, data = native_class("three.All"), random.Random(0).randbytes(400)
+    values = [data[size : 2 * size] for size in range(200)]
+    spelled = [base64.b64encode(value).decode() for value in values]
+    assert json.loads(cls(many_bytes=values).to_json()) == {"manyBytes": spelled}
+    assert cls.from_json(json.dumps({"manyBytes": spelled})).many_bytes == values
+    for code in range(128):
+        text = spelled[99][: code % 64] + chr(code) + spelled[99][code % 64 + 1 :]
+        check_json("three.All", json.dumps({"oneBytes": text}))
+
+
+def test_doubles_of_up_to_nineteen_digits_are_read_exactly():
+    rng = random.Random(0)
+    texts = [
+        f"{rng.randrange(10 ** rng.randrange(15, 21))}e{rng.randrange(-29, 2)}"
+        for _ in range(20_000)
+    ]
+    # Half way between two doubles, and just beside that.
+    texts += [f"{(2**53 + n) * 100 + off}e-2" for n in (1, 3) for off in (-1, 0, 1)]
+    text = f'{{"manyDouble": [{",".join(texts)}]}}'
+    read = native_class("three.All").from_json(text).many_double
+    assert read == list(map(float, texts))
+
+
+@pytest.mark.parametrize("name", ["three.All", "known.All", "open.All"])
+def test_threads_transcode_one_large_message_at_once(name):
+    """Each lets go of the interpreter lock, and takes it back for what needs Python."""
+    cls = native_class(name)
+    parts = [cls.decode(data) for data in samples(name, 20)]
+    parts = [part for part in parts if isinstance(outcome(part.to_json), str)]
+    field = {"three.All": "map_string_all", "open.All": "named"}.get(name)
+    if field:
+        message = cls(
+            **{field: {f"{n:0999}": parts[n % len(parts)] for n in range(140)}}
+        )
+    else:
+        message = cls(words=["x" * 140_000], next=max(parts, key=cls.encoded_len))
+    results = []
+
+    def transcode():
+        again = cls.from_json(message.to_json())
+        results.append((again.to_json(), again.to_text()))
+
+    threads = [threading.Thread(target=transcode) for _ in range(3)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert results == results[:1] * 3
+    assert json.loads(results[0][0]) == message.to_dict(json=True)
 
 
 def test_input_that_changes_while_it_is_read():

@@ -1,13 +1,15 @@
 /* The memory behind a Buffer. */
 #include "formats/formats.h"
 
-#define MARGIN 32
+/* A shorter copy takes less time than getting the lock back may. */
+#define LEAST_UNLOCKED_COPY (1 << 20)
 
-void open_buffer(Buffer *buffer, State *state, SpareSlot slot)
+void open_buffer(Buffer *buffer, Job *job, SpareSlot slot)
 {
-    Spare spare = take_spare(state, slot);
+    take_lock(job);
+    Spare spare = take_spare(job->state, slot);
     Byte *start = spare.memory ? (Byte *)spare.memory + MARGIN : (Byte *)NOTHING.start;
-    *buffer = (Buffer){start, start, start + spare.size, state, slot};
+    *buffer = (Buffer){start, start, start + spare.size, job, slot};
 }
 
 static Byte *memory_of(const Buffer *buffer)
@@ -17,7 +19,8 @@ static Byte *memory_of(const Buffer *buffer)
 
 void close_buffer(Buffer *buffer)
 {
-    give_spare(buffer->state, buffer->slot,
+    take_lock(buffer->job);
+    give_spare(buffer->job->state, buffer->slot,
                (Spare){memory_of(buffer), (size_t)(buffer->end - buffer->start)});
 }
 
@@ -27,19 +30,28 @@ int grow_buffer(Buffer *buffer, size_t size)
     size_t capacity = Py_MAX(used + size + 4096, 2 * (size_t)(buffer->end - buffer->start));
     Byte *memory = PyMem_RawRealloc(memory_of(buffer), MARGIN + capacity);
     if (memory == NULL)
-        return PyErr_NoMemory(), -1;
+        return take_lock(buffer->job), PyErr_NoMemory(), -1;
     buffer->start = memory + MARGIN;
     buffer->cursor = buffer->start + used;
     buffer->end = buffer->start + capacity;
     return 0;
 }
 
+void copy_to_object(Job *job, void *data, Slice from)
+{
+    if (slice_size(from) >= LEAST_UNLOCKED_COPY)
+        drop_lock(job);
+    memcpy(data, from.start, slice_size(from));
+    take_lock(job);
+}
+
 PyObject *buffer_text(const Buffer *buffer, bool is_all_ascii)
 {
+    take_lock(buffer->job);
     if (!is_all_ascii)
         return make_valid_string((Slice){buffer->start, buffer->cursor});
     PyObject *text = PyUnicode_New((Py_ssize_t)filled(buffer), 127);
     if (text)
-        memcpy(PyUnicode_DATA(text), buffer->start, filled(buffer));
+        copy_to_object(buffer->job, PyUnicode_DATA(text), (Slice){buffer->start, buffer->cursor});
     return text;
 }

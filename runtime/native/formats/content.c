@@ -11,7 +11,7 @@ static int encode_content(const Walk *walk, Content *content, Message *message, 
     open_output(&content->copy, content->table, true, walk->sorts_maps);
     if (put_message(&content->copy, message, depth) < 0) {
         close_output(&content->copy);
-        return clear_if_protosmith_error(walk->lookup.state), -1;
+        return clear_if_protosmith_error(walk->job->state), -1;
     }
     content->records = (Slice){content->copy.cursor, content->copy.end};
     return 0;
@@ -19,7 +19,7 @@ static int encode_content(const Walk *walk, Content *content, Message *message, 
 
 int open_root(Walk *walk, Content *root, Message *message)
 {
-    if (encode_content(walk, root, message, walk->lookup.options.max_depth) < 0)
+    if (encode_content(walk, root, message, walk->job->options.max_depth) < 0)
         return -1;
     walk->allowance = LEAST_ALLOWANCE + ALLOWED_COPIES * slice_size(root->records);
     return 0;
@@ -27,7 +27,7 @@ int open_root(Walk *walk, Content *root, Message *message)
 
 void close_root(Walk *walk, Content *root)
 {
-    Py_XDECREF(walk->lookup.registry);
+    take_lock(walk->job);
     close_output(&root->copy);
 }
 
@@ -41,10 +41,10 @@ static int parse_content(Walk *walk, Content *content, Slice bytes, int depth)
     size_t size = slice_size(bytes);
     PyObject *data = PyBytes_FromStringAndSize((const char *)bytes.start, (Py_ssize_t)size);
     PyObject *message =
-        data ? decode_message(walk->lookup.state, (PyTypeObject *)content->cls, data, depth) : NULL;
+        data ? decode_message(walk->job->state, (PyTypeObject *)content->cls, data, depth) : NULL;
     Py_XDECREF(data);
     if (message == NULL)
-        return clear_if_protosmith_error(walk->lookup.state), -1;
+        return clear_if_protosmith_error(walk->job->state), -1;
     int status = encode_content(walk, content, (Message *)message, depth);
     Py_DECREF(message);
     if (status < 0)
@@ -70,6 +70,7 @@ int open_content(Walk *walk, Content *content, PyObject *cls, Slice bytes, int d
 
 void close_content(Walk *walk, Content *content)
 {
+    take_lock(walk->job);
     if (content->is_copy) {
         walk->allowance += slice_size(content->records);
         close_output(&content->copy);
@@ -145,7 +146,7 @@ int open_extensions(Walk *walk, Extensions *extensions, const Table *table, Slic
         return 0;
     if (!may_hold(walk, slice_size(unknown)))
         return -1;
-    open_buffer(&extensions->copy, walk->lookup.state, SPARE_SECOND_BUFFER);
+    open_buffer(&extensions->copy, walk->job, SPARE_SECOND_BUFFER);
     if (append_sorted(&extensions->copy, unknown, count) < 0)
         return close_buffer(&extensions->copy), -1;
     extensions->rest = (Slice){extensions->copy.start, extensions->copy.cursor};
@@ -159,7 +160,7 @@ int next_extension(Walk *walk, Extensions *extensions, Content *holder, int dept
         uint32_t number = number_at(start);
         while (rest->start < rest->end && number_at(rest->start) == number)
             rest->start = skip_record(rest->start);
-        PyObject *cls = extension_at(&walk->lookup, extensions->table, number);
+        PyObject *cls = extension_at(walk->job, extensions->table, number);
         if (cls || PyErr_Occurred())
             return open_content(walk, holder, cls, (Slice){start, rest->start}, depth) < 0 ? -1 : 1;
     }

@@ -8,7 +8,7 @@
 #include "formats/formats.h"
 
 typedef struct {
-    Lookup lookup;
+    Job *job;
     KeyKind keys;
     bool sorts_maps;
     bool is_ascii; /* whether all that was printed is */
@@ -28,7 +28,7 @@ typedef struct {
 /* content.c. After an `open_` or `next_` function that fails, there is nothing to close. */
 int open_root(Walk *walk, Content *root, Message *message);
 void close_root(Walk *walk, Content *root);
-/* Steals `cls`, which may be NULL. */
+/* Steals `cls`, which is what a lookup just returned. */
 int open_content(Walk *walk, Content *content, PyObject *cls, Slice bytes, int depth);
 void close_content(Walk *walk, Content *content);
 

@@ -9,29 +9,63 @@
 #include "wire/scalars.h"
 
 typedef struct {
-    PyObject *root, *registry; /* the root's class, and a Registry or None */
+    PyObject *registry; /* a Registry or None */
     int max_depth;
-    int indent; /* negative for one line */
+    int indent; /* of JSON; negative for one line */
     bool json;  /* of a dict: whether it holds the JSON mapping, rather than native values */
-    bool print_defaults, schema_names, enums_as_numbers, print_unknown, ignore_unknown;
+    bool print_defaults, schema_names, enums_as_numbers, one_line, print_unknown, ignore_unknown;
 } FormatOptions;
 
-#define TEXT_INDENT 2
+/* ---- Jobs ---- */
+
+/* One call of a method. On large text or bytes, which it alone has or which cannot change, it
+ * lets go of the interpreter lock. So whatever needs Python calls `take_lock` first, and the lock
+ * then stays until the next pause. Ready tables and their names can be read without it. */
+typedef struct {
+    State *state;
+    Table *root;
+    FormatOptions options;
+    PyObject *registry;    /* the one in use: owned, or NULL until it is first needed */
+    PyThreadState *thread; /* while it lacks the lock */
+    bool is_large;
+    uint32_t steps;
+} Job;
+
+INLINE void take_lock(Job *job)
+{
+    if (job->thread)
+        PyEval_RestoreThread(job->thread);
+    job->thread = NULL;
+}
+
+INLINE void drop_lock(Job *job) { job->thread = job->is_large ? PyEval_SaveThread() : NULL; }
+
+/* Lets signals in. It can run Python code, and let go of the lock again. */
+static inline int pause_job(Job *job)
+{
+    take_lock(job);
+    return PyErr_CheckSignals() < 0 ? -1 : (drop_lock(job), 0);
+}
+
+/* For each message. */
+INLINE int count_step(Job *job) { return LIKELY(++job->steps & 0xFFFF) ? 0 : pause_job(job); }
 
 /* ---- Buffers ---- */
 
 /* Bytes written forwards. There are 32 readable bytes before `start`. */
 typedef struct {
     Byte *cursor, *start, *end;
-    State *state;
+    Job *job;
     SpareSlot slot;
 } Buffer;
 
 /* buffer.c */
-void open_buffer(Buffer *buffer, State *state, SpareSlot slot);
+void open_buffer(Buffer *buffer, Job *job, SpareSlot slot);
 void close_buffer(Buffer *buffer);
 int grow_buffer(Buffer *buffer, size_t size);
 PyObject *buffer_text(const Buffer *buffer, bool is_all_ascii); /* it holds valid UTF-8 */
+/* Fills an object that nothing else can reach yet. */
+void copy_to_object(Job *job, void *data, Slice from);
 
 INLINE size_t filled(const Buffer *buffer) { return (size_t)(buffer->cursor - buffer->start); }
 
@@ -116,7 +150,7 @@ typedef struct {
     NameMap numbers;   /* the same by name, with aliases */
 } FieldNames;
 
-typedef struct JsonTable {
+typedef struct FormatNames {
     Form form;
     bool extendable, has_ascii_keys, has_type_key;
     bool takes_plain_json; /* a native dict for it may be its content, rather than its fields */
@@ -130,11 +164,14 @@ int prepare_names(Table *table, PyObject *extension);
 void free_names(Table *table);
 const Spelling *search_enum(const FieldNames *names, uint32_t number);
 
-INLINE Names *names_of(const Table *table) { return table->json; }
+INLINE Names *names_of(const Table *table) { return table->format_names; }
 
-INLINE int ensure_names(Table *table)
+/* A thread without the lock may ask while another sets them. */
+INLINE bool has_names(const Table *table) { return LIKELY(LOAD_ACQUIRE(table->has_format_names)); }
+
+INLINE int ensure_names(Job *job, Table *table)
 {
-    return LIKELY(names_of(table)) ? 0 : prepare_names(table, Py_None);
+    return has_names(table) ? 0 : (take_lock(job), prepare_names(table, Py_None));
 }
 
 INLINE const FieldNames *field_names(const Table *table, const Field *field)
@@ -170,18 +207,12 @@ INLINE const Name *find_name(const NameMap *map, Slice name)
 
 /* ---- Any and extensions ---- */
 
-/* The registry of one job, fetched when it is first needed. */
-typedef struct {
-    State *state;
-    FormatOptions options;
-    PyObject *registry; /* owned, or NULL */
-} Lookup;
-
-/* lookup.c: each returns a class whose table and names are ready, or NULL without an
- * exception for a miss. An extension's class is its holder: a message of that one field. */
-PyObject *packed_class(Lookup *lookup, Slice type_url);
-PyObject *extension_at(Lookup *lookup, const Table *table, uint32_t number);
-PyObject *extension_named(Lookup *lookup, const Table *table, Slice name);
+/* lookup.c: each takes the lock, and returns a class whose table and names are ready, or NULL
+ * without an exception for a miss. An extension's class is its holder: a message of that one field.
+ */
+PyObject *packed_class(Job *job, Slice type_url);
+PyObject *extension_at(Job *job, const Table *table, uint32_t number);
+PyObject *extension_named(Job *job, const Table *table, Slice name);
 
 INLINE Table *class_table(PyObject *cls) { return ((MessageClass *)cls)->table; }
 
@@ -193,10 +224,10 @@ INLINE Table *class_table(PyObject *cls) { return ((MessageClass *)cls)->table; 
 
 /* numbers.c */
 Byte *write_large_unsigned(Byte *out, uint64_t value);
-Byte *write_double(Byte *out, double value);
-Byte *write_float(State *state, Byte *out, double value);
-int shorten_float(State *state, double *value); /* to the double that `write_float` spells */
-const Byte *read_double(const Byte *p, double *value);
+Byte *write_double(Job *job, Byte *out, double value);
+Byte *write_float(Job *job, Byte *out, double value);
+int shorten_float(Job *job, double *value); /* to the double that `write_float` spells */
+const Byte *read_double(Job *job, const Byte *p, double *value);
 const Byte *skip_number(const Byte *p);
 
 /* Four digits of each number below 10000, leading zeros included. */
@@ -231,13 +262,13 @@ INLINE double real_value(int kind, uint64_t raw)
 }
 
 /* A finite number or a bool, from its canonical wire bits. */
-INLINE Byte *write_number(State *state, Byte *out, int kind, uint64_t raw)
+INLINE Byte *write_number(Job *job, Byte *out, int kind, uint64_t raw)
 {
     switch (kind) {
     case DOUBLE_KIND:
-        return write_double(out, real_value(kind, raw));
+        return write_double(job, out, real_value(kind, raw));
     case FLOAT_KIND:
-        return write_float(state, out, real_value(kind, raw));
+        return write_float(job, out, real_value(kind, raw));
     case BOOL_KIND:
         return raw ? write_word(out, "true") : write_word(out, "false");
     case SINT32_KIND:
@@ -291,12 +322,19 @@ INLINE bool copy_if_plain(Buffer *buffer, Slice text, uint64_t (*odd_bytes)(uint
     return true;
 }
 
-/* ---- The jobs ---- */
+/* ---- The methods. Each holds the lock when it returns. ---- */
 
-PyObject *message_to_json(Message *message, FormatOptions options);
-PyObject *message_to_text(Message *message, FormatOptions options);
-PyObject *message_to_dict(Message *message, FormatOptions options);
-PyObject *message_from_json(State *state, PyObject *cls, PyObject *text, FormatOptions options);
-PyObject *message_from_dict(State *state, PyObject *cls, PyObject *data, FormatOptions options);
+PyObject *message_to_json(Job *job, Message *message);
+PyObject *message_to_text(Job *job, Message *message);
+PyObject *message_to_dict(Job *job, Message *message);
+PyObject *message_from_json(Job *job, PyObject *cls, PyObject *text);
+PyObject *message_from_dict(Job *job, PyObject *cls, PyObject *data);
+
+/* calls.c: `args` and `names` are a vector call's, with all the positional arguments. */
+PyObject *answer_to_json(PyObject *const *args, PyObject *names);
+PyObject *answer_to_text(PyObject *const *args, PyObject *names);
+PyObject *answer_to_dict(PyObject *const *args, PyObject *names);
+PyObject *answer_from_json(PyObject *const *args, PyObject *names);
+PyObject *answer_from_dict(PyObject *const *args, PyObject *names);
 
 #endif

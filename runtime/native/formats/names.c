@@ -125,11 +125,11 @@ int prepare_names(Table *table, PyObject *extension)
         call_python(table->state, "transcode", "(sOO)", "describe", table->spec, extension);
     int status = names->description ? fill_names(names, table) : -1;
     /* Another thread may have made them meanwhile. */
-    if (status < 0 || names_of(table))
-        release_names(names, table->field_count);
-    else
-        table->json = names;
-    return status;
+    if (status < 0 || has_names(table))
+        return release_names(names, table->field_count), status;
+    table->format_names = names;
+    STORE_RELEASE(table->has_format_names);
+    return 0;
 }
 
 void free_names(Table *table)

@@ -85,8 +85,9 @@ static Byte *write_decimal(Byte *out, uint64_t whole, int power)
     return write_digits(out, digits + Py_MAX(point, 0), count - Py_MAX(point, 0));
 }
 
-static Byte *write_repr(Byte *out, double value)
+static Byte *write_repr(Job *job, Byte *out, double value)
 {
+    take_lock(job);
     char *text = PyOS_double_to_string(value, 'r', 0, Py_DTSF_ADD_DOT_0, NULL);
     if (text == NULL)
         return NULL;
@@ -114,21 +115,21 @@ static bool survives_rounding(double value, int power, uint64_t *whole)
 }
 
 /* For a value that 15 digits, which end at ten to `-power`, do not identify. */
-static Byte *write_long_double(Byte *out, double value, int power)
+static Byte *write_long_double(Job *job, Byte *out, double value, int power)
 {
     uint64_t whole;
     if (power >= 1 && value < 1e14 && load64(&value) << 12 != 0)
         for (int more = 1; more <= 2; more++)
             if (survives_rounding(value, power + more, &whole))
                 return write_decimal(out, whole, -power - more);
-    return write_repr(out, value);
+    return write_repr(job, out, value);
 }
 #else
-#define write_long_double(out, value, power) write_repr(out, value)
+#define write_long_double(job, out, value, power) write_repr(job, out, value)
 #endif
 
 /* For finite values. At most one decimal of 15 digits reads back as a given double. */
-Byte *write_double(Byte *out, double value)
+Byte *write_double(Job *job, Byte *out, double value)
 {
     if (signbit(value))
         *out++ = '-', value = -value;
@@ -136,12 +137,12 @@ Byte *write_double(Byte *out, double value)
         return write_decimal(out, 0, 0);
     int power = 14 - estimate_power(value);
     if (power > EXACT_POWERS || power <= -EXACT_POWERS)
-        return write_repr(out, value);
+        return write_repr(job, out, value);
     power -= scale(value, power) >= 1e15;
     uint64_t whole = (uint64_t)(int64_t)(scale(value, power) + 0.5);
     if (scale((double)(int64_t)whole, -power) == value)
         return write_decimal(out, whole, -power);
-    return write_long_double(out, value, power);
+    return write_long_double(job, out, value, power);
 }
 
 /* The shortest decimal of a positive 32-bit value, as `*whole` times ten to `-*last`. Doubles
@@ -173,9 +174,10 @@ INLINE bool find_digits(double value, int64_t *whole, int *last)
     return false;
 }
 
-static int shorten_in_python(State *state, double *value)
+static int shorten_in_python(Job *job, double *value)
 {
-    PyObject *shortest = call_python(state, "shortest_float", "(d)", *value);
+    take_lock(job);
+    PyObject *shortest = call_python(job->state, "shortest_float", "(d)", *value);
     if (shortest == NULL)
         return -1;
     *value = PyFloat_AsDouble(shortest);
@@ -184,7 +186,7 @@ static int shorten_in_python(State *state, double *value)
 }
 
 /* For finite 32-bit values. */
-Byte *write_float(State *state, Byte *out, double value)
+Byte *write_float(Job *job, Byte *out, double value)
 {
     int64_t whole = 0;
     int power = 0;
@@ -192,10 +194,10 @@ Byte *write_float(State *state, Byte *out, double value)
         *out++ = '-', value = -value;
     if (value == 0 || find_digits(value, &whole, &power))
         return write_decimal(out, (uint64_t)whole, -power);
-    return shorten_in_python(state, &value) < 0 ? NULL : write_repr(out, value);
+    return shorten_in_python(job, &value) < 0 ? NULL : write_repr(job, out, value);
 }
 
-int shorten_float(State *state, double *value)
+int shorten_float(Job *job, double *value)
 {
     int64_t whole = 0;
     int power = 0;
@@ -203,8 +205,8 @@ int shorten_float(State *state, double *value)
         *value = copysign(scale((double)whole, -power), *value);
         return 0;
     }
-    Byte text[LONGEST_NUMBER + 1], *end = write_float(state, text, *value);
-    return end && (*end = 0, read_double(text, value)) ? 0 : -1;
+    Byte text[LONGEST_NUMBER + 1], *end = write_float(job, text, *value);
+    return end && (*end = 0, read_double(job, text, value)) ? 0 : -1;
 }
 
 static const Byte *skip_digits(const Byte *p)
@@ -227,37 +229,60 @@ const Byte *skip_number(const Byte *p)
     return p;
 }
 
-/* One exact operation gives the right double, for few enough digits and a small power. */
+#if HAS_GNU_C
+/* `whole` divided by ten to `power`, which is at most 27, in exact arithmetic. */
+static bool divide_exactly(uint64_t whole, int power, double *value)
+{
+    uint64_t fives = 1;
+    for (int i = 0; i < power; i++)
+        fives *= 5;
+    /* The quotient has 63 or 64 bits, so its lowest can stand for any remainder. */
+    int shift = 63 + __builtin_clzll(whole) - __builtin_clzll(fives);
+    __uint128_t wide = (__uint128_t)whole << shift;
+    uint64_t quotient = (uint64_t)(wide / fives);
+    quotient |= (__uint128_t)quotient * fives != wide;
+    *value = (double)quotient * bits_to_double((uint64_t)(1023 - shift - power) << 52);
+    return true;
+}
+#else
+#define divide_exactly(whole, power, value) false
+#endif
+
+/* The magnitude of a number with at most 19 digits and a small power. */
 static bool read_short_double(const Byte *p, const Byte *end, double *value)
 {
-    bool negative = *p == '-';
     uint64_t whole = 0;
     int power = 0, step = 0;
-    if (end - p > 24)
+    if (end - p > 28)
         return false;
-    for (p += negative; p < end && (*p | 0x20) != 'e'; p++) {
+    for (; p < end && (*p | 0x20) != 'e'; p++) {
         if (*p == '.')
             step = 1;
-        else if ((whole = whole * 10 + (*p - '0'), power -= step, whole >> 53))
+        else if (whole >= UINT64_C(1000000000000000000))
             return false;
+        else
+            whole = whole * 10 + (*p - '0'), power -= step;
     }
     if (end - p > 5)
         return false;
     if (p < end)
         power += atoi((const char *)p + 1);
-    if (abs(power) > EXACT_POWERS)
-        return false;
-    *value = scale(negative ? -(double)(int64_t)whole : (double)(int64_t)whole, power);
-    return true;
+    /* One operation on exact operands rounds once. */
+    if (whole >> 53 == 0 && abs(power) <= EXACT_POWERS)
+        return *value = scale((double)(int64_t)whole, power), true;
+    return whole > 0 && power <= 0 && power >= -27 && divide_exactly(whole, -power, value);
 }
 
 /* Finite values only. */
-const Byte *read_double(const Byte *p, double *value)
+const Byte *read_double(Job *job, const Byte *p, double *value)
 {
     const Byte *end = skip_number(p);
-    if (end == NULL || read_short_double(p, end, value))
-        return end;
+    if (end == NULL)
+        return NULL;
+    if (read_short_double(p + (*p == '-'), end, value))
+        return *value = *p == '-' ? -*value : *value, end;
     char *stop;
+    take_lock(job);
     *value = PyOS_string_to_double((const char *)p, &stop, NULL);
     if (*value == -1.0 && PyErr_Occurred())
         return PyErr_Clear(), NULL;

@@ -26,12 +26,8 @@ static int write_entry(Writer *writer, Items *map, Table *entry, Slice records, 
 /* The table's names are ready. An ordinary message is for `write_object`. */
 static int write_message(Writer *writer, Items *into, Table *table, Slice records, int depth);
 
-INLINE State *state_for(const Writer *writer) { return writer->walk.lookup.state; }
-
-INLINE const FormatOptions *options_of(const Writer *writer)
-{
-    return &writer->walk.lookup.options;
-}
+INLINE Job *job_of(const Writer *writer) { return writer->walk.job; }
+INLINE const FormatOptions *options_of(const Writer *writer) { return &job_of(writer)->options; }
 
 INLINE int write_value(Writer *writer, Items *into, const Field *field, const FieldNames *names,
                        Slice value, int depth)
@@ -39,7 +35,7 @@ INLINE int write_value(Writer *writer, Items *into, const Field *field, const Fi
     if (field->kind == STRING_KIND)
         return emit_string(writer, into, value);
     if (field->kind == MESSAGE_KIND)
-        return depth == 0 || ensure_names(field->child) < 0
+        return depth == 0 || ensure_names(job_of(writer), field->child) < 0
                    ? -1
                    : write_message(writer, into, field->child, value, depth - 1);
     if (field->kind == BYTES_KIND)
@@ -69,7 +65,7 @@ INLINE int write_element(Writer *writer, Items *items, const Field *field, const
     if (field->packed)
         return write_packed(writer, items, field, names, value);
     if (field->shape == MAP)
-        return depth == 0 || ensure_names(field->child) < 0
+        return depth == 0 || ensure_names(job_of(writer), field->child) < 0
                    ? -1
                    : write_entry(writer, items, field->child, value, depth - 1);
     return start_element(writer, items) < 0
@@ -192,8 +188,7 @@ static NOINLINE int write_members(Writer *writer, Items *message, const Table *t
 INLINE int write_object(Writer *writer, Items *into, const Table *table, Slice records, int depth)
 {
     Items message;
-    if (allow_signals(state_for(writer)) < 0 ||
-        open_items(writer, into, &message, MESSAGE_ITEMS) < 0)
+    if (count_step(job_of(writer)) < 0 || open_items(writer, into, &message, MESSAGE_ITEMS) < 0)
         return -1;
     int status = UNLIKELY(names_of(table)->extendable)
                      ? write_members(writer, &message, table, records, depth)
@@ -201,11 +196,14 @@ INLINE int write_object(Writer *writer, Items *into, const Table *table, Slice r
     return close_items(writer, into, &message, status);
 }
 
-static int write_root(Writer *writer, Items *into, Message *message)
+/* A writer that makes no objects `may_unlock`. */
+static int write_root(Writer *writer, Items *into, Message *message, bool may_unlock)
 {
     Content root;
-    if (ensure_names(table_of(message)) < 0 || open_root(&writer->walk, &root, message) < 0)
+    if (open_root(&writer->walk, &root, message) < 0)
         return -1;
+    job_of(writer)->is_large = may_unlock && slice_size(root.records) >= LEAST_UNLOCKED;
+    drop_lock(job_of(writer));
     int status =
         write_message(writer, into, root.table, root.records, options_of(writer)->max_depth);
     close_root(&writer->walk, &root);

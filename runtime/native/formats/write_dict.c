@@ -57,22 +57,21 @@ INLINE PyObject *string_for(const Writer *writer, Slice text)
 {
     if (is_json(writer) && UNLIKELY(!is_ascii(text)))
         return is_utf8(text) ? make_valid_string(text) : NULL;
-    return make_string(state_for(writer), text, false);
+    return make_string(job_of(writer)->state, text, false);
 }
 
-static PyObject *digits_for(State *state, int kind, uint64_t raw)
+static PyObject *digits_for(Job *job, int kind, uint64_t raw)
 {
     Byte room[32 + LONGEST_NUMBER] = {0}, *start = room + 32;
-    return make_string(state, (Slice){start, write_number(state, start, kind, raw)}, true);
+    return make_string(job->state, (Slice){start, write_number(job, start, kind, raw)}, true);
 }
 
-static PyObject *json_real(State *state, int kind, uint64_t raw)
+static PyObject *json_real(Job *job, int kind, uint64_t raw)
 {
     double value = real_value(kind, raw);
     if (UNLIKELY(!isfinite(value)))
         return PyUnicode_FromString(name_of_real(value));
-    return kind == FLOAT_KIND && shorten_float(state, &value) < 0 ? NULL
-                                                                  : PyFloat_FromDouble(value);
+    return kind == FLOAT_KIND && shorten_float(job, &value) < 0 ? NULL : PyFloat_FromDouble(value);
 }
 
 INLINE int emit_number(Writer *writer, Items *into, const Field *field, uint64_t raw)
@@ -80,9 +79,9 @@ INLINE int emit_number(Writer *writer, Items *into, const Field *field, uint64_t
     if (!is_json(writer))
         writer->has_floats |= field->kind == FLOAT_KIND && !into->is_message;
     else if (field->kind <= FLOAT_KIND)
-        return store(into, json_real(field->state, field->kind, raw));
+        return store(into, json_real(job_of(writer), field->kind, raw));
     else if (is_wide_integer(field->kind))
-        return store(into, digits_for(field->state, field->kind, raw));
+        return store(into, digits_for(job_of(writer), field->kind, raw));
     return store(into, make_number(field, raw));
 }
 
@@ -93,7 +92,7 @@ INLINE void emit_more(Writer *Py_UNUSED(writer), const Field *Py_UNUSED(field),
 
 INLINE int emit_integer(Writer *writer, Items *into, int64_t value)
 {
-    return store(into, make_signed(state_for(writer), value));
+    return store(into, make_signed(job_of(writer)->state, value));
 }
 
 INLINE int emit_null(Writer *Py_UNUSED(writer), Items *into)
@@ -145,7 +144,7 @@ static NOINLINE int write_entry(Writer *writer, Items *map, Table *entry, Slice 
     if (key->kind == STRING_KIND)
         map->key = string_for(writer, take_delimited(&p));
     else if (is_json(writer))
-        map->key = digits_for(key->state, key->kind, take_number(&p, key->wire_type));
+        map->key = digits_for(job_of(writer), key->kind, take_number(&p, key->wire_type));
     else
         map->key = take_scalar(key, &p);
     return map->key ? write_entry_value(writer, map, entry, p, depth) : -1;
@@ -229,13 +228,13 @@ static int restore_fields(Message *message, PyObject *dict)
     return 0;
 }
 
-PyObject *message_to_dict(Message *message, FormatOptions options)
+PyObject *message_to_dict(Job *job, Message *message)
 {
-    KeyKind keys = options.json && !options.schema_names ? JSON_KEY : SCHEMA_KEY;
-    Writer writer = {.walk = {.lookup = {table_of(message)->state, options, NULL}, .keys = keys}};
+    KeyKind keys = job->options.json && !job->options.schema_names ? JSON_KEY : SCHEMA_KEY;
+    Writer writer = {.walk = {.job = job, .keys = keys}};
     Items top = {.container = PyList_New(0)};
     PyObject *result = NULL;
-    if (top.container && write_root(&writer, &top, message) == 0)
+    if (top.container && write_root(&writer, &top, message, false) == 0)
         result = PySequence_GetItem(top.container, 0);
     Py_XDECREF(top.container);
     if (result && writer.has_floats && restore_fields(message, result) < 0)

@@ -1,6 +1,8 @@
 /* From a message to text format. Every line ends in one byte: a newline, or a space. */
 #include "formats/content.h"
 
+#define INDENT 2
+
 typedef struct {
     Buffer out;
     Walk walk;
@@ -88,7 +90,7 @@ INLINE int print_number(Writer *writer, const Items *into, int kind, uint64_t ra
     double real = kind <= FLOAT_KIND ? real_value(kind, raw) : 0;
     if (UNLIKELY(!isfinite(real)))
         return end_line(writer, write_word(out, real != real ? "nan" : real > 0 ? "inf" : "-inf"));
-    return end_line(writer, write_number(state_for(writer), out, kind, raw));
+    return end_line(writer, write_number(job_of(writer), out, kind, raw));
 }
 
 INLINE int emit_number(Writer *writer, Items *into, const Field *field, uint64_t raw)
@@ -204,7 +206,7 @@ static bool is_plain_url(Slice url)
 static int write_under_url(Writer *writer, Items *any, Slice url, const Content *content, int depth)
 {
     Buffer label;
-    open_buffer(&label, state_for(writer), SPARE_SECOND_BUFFER);
+    open_buffer(&label, job_of(writer), SPARE_SECOND_BUFFER);
     int status = make_room(&label, slice_size(url) + 32);
     if (status == 0) {
         label.cursor = write_word(label.cursor, "[");
@@ -220,9 +222,10 @@ static int write_content(Writer *writer, Items *any, const Table *table, Slice r
 {
     Walk *walk = &writer->walk;
     Slice url = value_of(table, records, 0);
-    PyObject *cls = depth > 0 ? packed_class(&walk->lookup, url) : NULL;
+    PyObject *cls = depth > 0 ? packed_class(walk->job, url) : NULL;
     if (cls == NULL)
-        return PyErr_Occurred() ? -1 : write_members(writer, any, table, records, depth);
+        return depth > 0 && PyErr_Occurred() ? -1
+                                             : write_members(writer, any, table, records, depth);
     /* Inside an Any, map order is part of the bytes that reading back must give. */
     bool sorted_outside = walk->sorts_maps;
     walk->sorts_maps = false;
@@ -254,20 +257,17 @@ static int write_message(Writer *writer, Items *into, Table *table, Slice record
     return write_object(writer, into, table, records, depth);
 }
 
-PyObject *message_to_text(Message *message, FormatOptions options)
+PyObject *message_to_text(Job *job, Message *message)
 {
-    bool one_line = options.indent < 0;
+    bool one_line = job->options.one_line;
     Writer writer = {
-        .walk = {.lookup = {table_of(message)->state, options, NULL},
-                 .keys = TEXT_LABEL,
-                 .sorts_maps = true,
-                 .is_ascii = true},
-        .indent = one_line ? 0 : (size_t)options.indent,
+        .walk = {.job = job, .keys = TEXT_LABEL, .sorts_maps = true, .is_ascii = true},
+        .indent = one_line ? 0 : INDENT,
         .line_end = one_line ? ' ' : '\n',
     };
     Items top = {.label = NOTHING};
-    open_buffer(&writer.out, state_for(&writer), SPARE_BUFFER);
-    int status = write_root(&writer, &top, message);
+    open_buffer(&writer.out, job, SPARE_BUFFER);
+    int status = write_root(&writer, &top, message, true);
     writer.out.cursor -= one_line && filled(&writer.out) > 0;
     PyObject *text = status < 0 ? NULL : buffer_text(&writer.out, writer.walk.is_ascii);
     close_buffer(&writer.out);

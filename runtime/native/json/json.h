@@ -6,9 +6,6 @@
 
 #include "formats/formats.h"
 
-typedef FormatOptions JsonOptions;
-#define free_json_table free_names
-
 /* times.c: without the quotes. */
 typedef struct {
     int64_t seconds;
@@ -24,12 +21,15 @@ const Byte *read_duration(const Byte *p, Time *time);
 int write_string(Buffer *out, Slice text);
 /* Appends the characters of the string that follows the opening quote at `p - 1`. */
 const Byte *read_string(Buffer *out, const Byte *p, const Byte *end);
-Byte *write_base64(Byte *out, Slice data);
-Byte *decode_base64(Byte *start, Byte *end);   /* in place */
 Byte *write_camel_case(Byte *out, Slice path); /* of a FieldMask; it needs the path's size */
 const Byte *skip_value(Buffer *scratch, const Byte *p, const Byte *end, int depth);
 /* What holds the bytes of a str or of UTF-8 bytes; or else NULL, without an exception. */
 PyObject *as_utf8(PyObject *text, Slice *slice);
+
+/* base64.c: decoding may be in place, and needs the text's size of room and BASE64_SLACK more. */
+#define BASE64_SLACK 4
+Byte *write_base64(Byte *out, Slice data);
+Byte *decode_base64(Byte *out, Slice text);
 
 INLINE size_t base64_size(Slice data) { return (slice_size(data) + 2) / 3 * 4; }
 
@@ -109,10 +109,10 @@ INLINE const Byte *parse_integer(const Byte *p, int kind, uint64_t *raw)
     return p;
 }
 
-static inline const Byte *parse_real(const Byte *p, int kind, bool quoted, uint64_t *raw)
+static inline const Byte *parse_real(Job *job, const Byte *p, int kind, bool quoted, uint64_t *raw)
 {
     double value;
-    const Byte *after = read_double(p, &value);
+    const Byte *after = read_double(job, p, &value);
     if (after == NULL && quoted) {
         value = *p == 'N'   ? bits_to_double(UINT64_C(0x7FF8) << 48)
                 : *p == '-' ? -HUGE_VAL

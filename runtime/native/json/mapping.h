@@ -52,7 +52,7 @@ static int write_time(Writer *writer, Items *into, const Table *table, Slice rec
 static int write_field_mask(Writer *writer, Items *into, const Table *table, Slice records)
 {
     Buffer text;
-    open_buffer(&text, state_for(writer), SPARE_SECOND_BUFFER);
+    open_buffer(&text, job_of(writer), SPARE_SECOND_BUFFER);
     int status = make_room(&text, slice_size(records) + 8);
     while (status == 0 && next_field(table, records)) {
         if (filled(&text))
@@ -71,9 +71,8 @@ static int write_packed_members(Writer *writer, Items *message, const Table *any
 {
     const FieldNames *fields = names_of(any)->fields;
     Content content;
-    if (depth-- == 0 ||
-        open_content(&writer->walk, &content, packed_class(&writer->walk.lookup, type_url), value,
-                     depth) < 0)
+    if (depth-- == 0 || open_content(&writer->walk, &content,
+                                     packed_class(job_of(writer), type_url), value, depth) < 0)
         return -1;
     const Names *names = names_of(content.table);
     int status = -1;

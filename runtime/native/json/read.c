@@ -2,89 +2,32 @@
  *
  * Functions named `read_` start at a value, append its records and return the position
  * after it, or NULL. The text is valid UTF-8 and ends in a NUL. */
-#include "json/json.h"
-
-/* For a tag, written with a wider store, and a number. */
-#define RECORD_ROOM 32
+#include "formats/appending.h"
 
 typedef struct {
     Buffer out;
     Buffer seen; /* a stack of 64-bit words: each open object's fields and hashes of its keys */
     const Byte *end;
-    FormatOptions options;
+    bool ignore_unknown;
     bool omitted; /* the last value was an unknown enum name, and wrote nothing */
 } Reader;
 
 static const Byte *read_message(Reader *reader, Table *table, const Byte *p, int depth);
 
-/* ---- Records ---- */
-
-INLINE void append_tag(Reader *reader, const Field *field)
+/* Closes a record whose value ended at `p`, unless that is NULL. */
+INLINE const Byte *close_at(Reader *reader, const Field *field, size_t start, const Byte *p)
 {
-    uint64_t word = field->tag_word >> (64 - 8 * field->tag_size);
-    memcpy(reader->out.cursor, &word, 8);
-    reader->out.cursor += field->tag_size;
-}
-
-/* Starts a record that has a length, or a group. Returns where its value begins, or 0. */
-INLINE size_t open_record(Reader *reader, const Field *field)
-{
-    if (make_room(&reader->out, RECORD_ROOM) < 0)
-        return 0;
-    append_tag(reader, field);
-    reader->out.cursor += field->wire_type != START_GROUP;
-    return filled(&reader->out);
-}
-
-static NOINLINE int close_long_record(Buffer *out, const Field *field, size_t start)
-{
-    size_t size = filled(out) - start, more = varint_size(size) - 1;
-    if (make_room(out, RECORD_ROOM) < 0)
-        return -1;
-    if (field->wire_type == START_GROUP)
-        return out->cursor = write_varint(out->cursor, field->tag + 1), 0;
-    memmove(out->start + start + more, out->start + start, size);
-    write_varint(out->start + start - 1, size);
-    out->cursor += more;
-    return 0;
-}
-
-INLINE const Byte *close_record(Reader *reader, const Field *field, size_t start, const Byte *p)
-{
-    size_t size = filled(&reader->out) - start;
-    if (p == NULL)
-        return NULL;
-    if (UNLIKELY(size >= 0x80 || field->wire_type == START_GROUP))
-        return close_long_record(&reader->out, field, start) < 0 ? NULL : p;
-    reader->out.start[start - 1] = (Byte)size;
-    if (UNLIKELY(size == 0) && (field->implicit || field->packed))
-        reader->out.cursor -= field->tag_size + 1;
-    return p;
-}
-
-INLINE int append_number(Reader *reader, const Field *field, uint64_t raw)
-{
-    if (make_room(&reader->out, RECORD_ROOM) < 0)
-        return -1;
-    if (raw == 0 && field->implicit)
-        return 0;
-    if (!field->packed)
-        append_tag(reader, field);
-    Byte *out = reader->out.cursor;
-    reader->out.cursor = field->wire_type == VARINT
-                             ? write_varint(out, raw)
-                             : (Byte *)memcpy(out, &raw, 8) + fixed_size(field);
-    return 0;
+    return p && close_record(&reader->out, field, start) == 0 ? p : NULL;
 }
 
 /* ---- Scalars ---- */
 
-INLINE const Byte *parse_number(const Byte *p, int kind, uint64_t *raw)
+INLINE const Byte *parse_number(Reader *reader, const Byte *p, int kind, uint64_t *raw)
 {
     bool quoted = *p == '"';
     if (kind == BOOL_KIND)
         return skip_word(p, (*raw = *p == 't') ? "true" : "false");
-    p = kind <= FLOAT_KIND ? parse_real(p + quoted, kind, quoted, raw)
+    p = kind <= FLOAT_KIND ? parse_real(reader->out.job, p + quoted, kind, quoted, raw)
                            : parse_integer(p + quoted, kind, raw);
     return p && quoted ? (*p == '"' ? p + 1 : NULL) : p;
 }
@@ -112,44 +55,54 @@ static const Byte *read_enum(Reader *reader, const Field *field, const FieldName
         const Name *found = find_name(&names->numbers, name);
         if (found == NULL) {
             bool is_word = (Byte)((*name.start | 0x20) - 'a') < 26;
-            return (reader->omitted = reader->options.ignore_unknown && is_word) ? p : NULL;
+            return (reader->omitted = reader->ignore_unknown && is_word) ? p : NULL;
         }
         raw = (uint64_t)(int64_t)found->value;
     }
-    return p && append_number(reader, field, raw) == 0 ? p : NULL;
+    return p && append_number(&reader->out, field, raw) == 0 ? p : NULL;
+}
+
+/* `text` is a string's characters, up to its first escape or else its end. */
+static const Byte *read_base64(Reader *reader, Slice text)
+{
+    Buffer *out = &reader->out;
+    size_t start = filled(out);
+    bool is_plain = *text.end == '"';
+    const Byte *after = is_plain ? text.end + 1 : read_string(out, text.start, reader->end);
+    if (after == NULL || make_room(out, slice_size(text) + BASE64_SLACK) < 0)
+        return NULL;
+    Byte *end = decode_base64(out->start + start,
+                              is_plain ? text : (Slice){out->start + start, out->cursor});
+    return end ? (out->cursor = end, after) : NULL;
 }
 
 INLINE const Byte *read_text(Reader *reader, const Field *field, const Byte *p)
 {
     Buffer *out = &reader->out;
-    size_t start = *p++ == '"' ? open_record(reader, field) : 0;
+    size_t start = *p++ == '"' ? open_record(&reader->out, field) : 0;
     if (start == 0)
         return NULL;
     const Byte *special = find_special(p, reader->end);
-    if (LIKELY(*special == '"' && special - p <= 32 && reader->end - p >= 32 &&
-               out->end - out->cursor >= 32)) {
+    if (field->kind == BYTES_KIND) {
+        p = read_base64(reader, (Slice){p, special});
+    } else if (LIKELY(*special == '"' && special - p <= 32 && reader->end - p >= 32 &&
+                      out->end - out->cursor >= 32)) {
         out->cursor = (Byte *)memcpy(out->cursor, p, 32) + (special - p);
         p = special + 1;
-    } else if (append(out, p, (size_t)(special - p)) < 0 ||
-               !(p = read_string(out, special, reader->end))) {
-        return NULL;
+    } else {
+        p = append(out, p, (size_t)(special - p)) < 0 ? NULL
+                                                      : read_string(out, special, reader->end);
     }
-    if (field->kind == BYTES_KIND) {
-        Byte *end = decode_base64(out->start + start, out->cursor);
-        if (end == NULL)
-            return NULL;
-        out->cursor = end;
-    }
-    return close_record(reader, field, start, p);
+    return close_at(reader, field, start, p);
 }
 
 INLINE const Byte *read_value(Reader *reader, const Field *field, const FieldNames *names,
                               const Byte *p, int depth)
 {
     if (field->kind == MESSAGE_KIND) {
-        size_t start = depth > 0 ? open_record(reader, field) : 0;
-        return start ? close_record(reader, field, start,
-                                    read_message(reader, field->child, p, depth - 1))
+        size_t start = depth > 0 ? open_record(&reader->out, field) : 0;
+        return start ? close_at(reader, field, start,
+                                read_message(reader, field->child, p, depth - 1))
                      : NULL;
     }
     if (field->kind >= STRING_KIND)
@@ -157,7 +110,8 @@ INLINE const Byte *read_value(Reader *reader, const Field *field, const FieldNam
     if (field->kind == ENUM_KIND)
         return read_enum(reader, field, names, p);
     uint64_t raw = 0;
-    return (p = parse_number(p, field->kind, &raw)) && append_number(reader, field, raw) == 0
+    return (p = parse_number(reader, p, field->kind, &raw)) &&
+                   append_number(&reader->out, field, raw) == 0
                ? p
                : NULL;
 }
@@ -190,14 +144,14 @@ INLINE const Byte *skip_colon(const Byte *p)
 static NOINLINE const Byte *read_list(Reader *reader, const Field *field, const FieldNames *names,
                                       const Byte *p, int depth)
 {
-    size_t start = field->packed ? open_record(reader, field) : 1;
+    size_t start = field->packed ? open_record(&reader->out, field) : 1;
     bool more;
     if (start == 0)
         return NULL;
     for (p = first_item(p, '[', &more); more;)
         p = next_item(read_value(reader, field, names, p, depth), '[', &more);
     reader->omitted = false;
-    return field->packed ? close_record(reader, field, start, p) : p;
+    return field->packed ? close_at(reader, field, start, p) : p;
 }
 
 INLINE uint64_t *seen_words(const Reader *reader, size_t base)
@@ -238,21 +192,22 @@ static const Byte *read_key(Reader *reader, const Field *key, const Byte *p)
     uint64_t raw = 0;
     if (key->kind == STRING_KIND)
         return read_text(reader, key, p);
-    if (*p != '"' || p[1] == '"' || !(p = parse_number(p + 1, key->kind, &raw)) || *p != '"')
+    if (*p != '"' || p[1] == '"' || !(p = parse_number(reader, p + 1, key->kind, &raw)) ||
+        *p != '"')
         return NULL;
-    return append_number(reader, key, raw) < 0 ? NULL : p + 1;
+    return append_number(&reader->out, key, raw) < 0 ? NULL : p + 1;
 }
 
 INLINE const Byte *read_entry(Reader *reader, const Field *field, const Byte *p, int depth)
 {
     const Table *entry = field->child;
-    size_t before = filled(&reader->out), start = depth > 0 ? open_record(reader, field) : 0;
+    size_t before = filled(&reader->out), start = depth > 0 ? open_record(&reader->out, field) : 0;
     if (start == 0 || !(p = skip_colon(read_key(reader, &entry->fields[0], p))) ||
         note_key(reader, (Slice){reader->out.start + start, reader->out.cursor}) < 0)
         return NULL;
     p = read_value(reader, &entry->fields[1], field_names(entry, &entry->fields[1]), p, depth - 1);
     if (LIKELY(!reader->omitted))
-        return close_record(reader, field, start, p);
+        return close_at(reader, field, start, p);
     reader->omitted = false;
     reader->out.cursor = reader->out.start + before;
     return p;
@@ -262,7 +217,7 @@ static NOINLINE const Byte *read_map(Reader *reader, const Field *field, const B
 {
     size_t base = filled(&reader->seen);
     bool more;
-    if (ensure_names(field->child) < 0)
+    if (ensure_names(reader->out.job, field->child) < 0)
         return NULL;
     for (p = first_item(p, '{', &more); more;)
         p = next_item(read_entry(reader, field, p, depth), '{', &more);
@@ -291,14 +246,53 @@ INLINE bool mark_seen(Reader *reader, size_t base, const Field *field)
     return before;
 }
 
-static NOINLINE const Byte *skip_member(Reader *reader, Slice name, const Byte *p, int depth)
+/* The same, for callers that are seldom used. */
+static NOINLINE const Byte *read_bare(Reader *reader, const Table *table, int index, const Byte *p,
+                                      int depth)
 {
-    if (!reader->options.ignore_unknown || *name.start == '[' || note_key(reader, name) < 0)
-        return NULL;
-    return skip_value(&reader->out, p, reader->end, depth);
+    p = read_field_value(reader, table, &table->fields[index], p, depth);
+    reader->omitted = false;
+    return p;
 }
 
-INLINE const Byte *read_member(Reader *reader, const Table *table, size_t base, const Byte *p,
+/* Puts the records from `start` on in the order that `encode` has. Steals `cls`. */
+static const Byte *settle(Reader *reader, PyObject *cls, size_t start, const Byte *p)
+{
+    take_lock(reader->out.job);
+    int status = p ? append_message(&reader->out, take_message(&reader->out, start, cls)) : -1;
+    Py_DECREF(cls);
+    return status < 0 ? NULL : p;
+}
+
+INLINE bool is_key(Slice name, const char *word) { return skip_word(name.start, word) == name.end; }
+
+/* An object that is being read. */
+typedef struct {
+    size_t base; /* of its words in `seen` */
+    uint32_t last_extension;
+    bool is_packed;
+} Members;
+
+/* For a key that is no field's. */
+static NOINLINE const Byte *read_other(Reader *reader, const Table *table, Members *members,
+                                       Slice name, const Byte *p, int depth)
+{
+    if (*name.start == '[') {
+        size_t start = filled(&reader->out);
+        PyObject *cls = next_holder(reader->out.job, table, name, &members->last_extension);
+        if (cls == NULL)
+            return NULL;
+        bool is_unset = *p == 'n' && !names_of(class_table(cls))->fields[0].takes_null;
+        p = is_unset ? skip_word(p, "null") : read_bare(reader, class_table(cls), 0, p, depth);
+        return settle(reader, cls, start, p);
+    }
+    bool is_skipped = reader->ignore_unknown || (members->is_packed && is_key(name, "@type"));
+    return is_skipped && note_key(reader, name) == 0
+               ? skip_value(&reader->out, p, reader->end, depth)
+               : NULL;
+}
+
+INLINE const Byte *read_member(Reader *reader, const Table *table, Members *members, const Byte *p,
                                int depth)
 {
     Slice name;
@@ -306,23 +300,25 @@ INLINE const Byte *read_member(Reader *reader, const Table *table, size_t base, 
         return NULL;
     const Name *found = find_name(&names_of(table)->by_json_key, name);
     if (UNLIKELY(found == NULL))
-        return skip_member(reader, name, p, depth);
+        return read_other(reader, table, members, name, p, depth);
     const Field *field = &table->fields[found->value];
-    if (mark_seen(reader, base, field))
+    if (mark_seen(reader, members->base, field))
         return NULL;
     if (UNLIKELY(*p == 'n') && !field_names(table, field)->takes_null)
         return skip_word(p, "null");
-    if (field->oneof && mark_seen(reader, base, field->oneof))
+    if (field->oneof && mark_seen(reader, members->base, field->oneof))
         return NULL;
     p = read_field_value(reader, table, field, p, depth);
     reader->omitted = false;
     return p;
 }
 
-INLINE const Byte *read_object(Reader *reader, const Table *table, const Byte *p, int depth)
+INLINE const Byte *read_object(Reader *reader, const Table *table, const Byte *p, bool is_packed,
+                               int depth)
 {
     size_t base = filled(&reader->seen),
            size = (table->field_count + table->oneof_count) / 64 * 8 + 8;
+    Members members = {base, 0, is_packed};
     bool more;
     if (make_room(&reader->seen, size) < 0)
         return NULL;
@@ -331,7 +327,7 @@ INLINE const Byte *read_object(Reader *reader, const Table *table, const Byte *p
         memset(reader->seen.cursor, 0, size);
     reader->seen.cursor += size;
     for (p = first_item(p, '{', &more); more;)
-        p = next_item(read_member(reader, table, base, p, depth), '{', &more);
+        p = next_item(read_member(reader, table, &members, p, depth), '{', &more);
     if (p == NULL ||
         (UNLIKELY(filled(&reader->seen) > base + size) && !keys_differ(reader, base + size)))
         return NULL;
@@ -339,33 +335,50 @@ INLINE const Byte *read_object(Reader *reader, const Table *table, const Byte *p
     return p;
 }
 
-static const Byte *read_in_python(Reader *reader, const Table *table, const Byte *p, int depth)
+/* The URL of an Any, whose start is NULL if it has none. */
+static Slice find_url(Reader *reader, const Byte *p, int depth)
 {
-    const FormatOptions *o = &reader->options;
-    const Byte *after = skip_value(&reader->out, p, reader->end, depth + 1);
-    PyObject *records = after ? call_python(table->state, "transcode", "(sOOOs#ii)",
-                                            "rare_from_json", o->root, o->registry, table->cls, p,
-                                            (Py_ssize_t)(after - p), depth, o->ignore_unknown)
-                              : NULL;
-    if (records == NULL)
-        return clear_if_protosmith_error(table->state), NULL;
-    int status =
-        append(&reader->out, PyBytes_AS_STRING(records), (size_t)PyBytes_GET_SIZE(records));
-    Py_DECREF(records);
-    return status < 0 ? NULL : after;
+    Slice name, url;
+    bool more;
+    for (p = first_item(p, '{', &more); more && (p = skip_colon(parse_name(reader, p, &name)));) {
+        if (is_key(name, "@type"))
+            return parse_name(reader, p, &url) ? url : (Slice){0};
+        p = next_item(skip_value(&reader->out, p, reader->end, 2 * depth), '{', &more);
+    }
+    return (Slice){0};
 }
 
-static const Byte *read_time(Reader *reader, const Table *table, const Byte *p)
+/* An Any whose content has a form of its own has just the keys "@type" and "value". */
+static const Byte *read_wrapped(Reader *reader, Table *table, const Byte *p, int depth)
 {
-    Time time;
-    p = *p == '"' ? (names_of(table)->form == TIMESTAMP_FORM ? read_timestamp
-                                                             : read_duration)(p + 1, &time)
-                  : NULL;
-    if (p == NULL || *p != '"' ||
-        append_number(reader, &table->fields[0], (uint64_t)time.seconds) < 0 ||
-        append_number(reader, &table->fields[1], (uint64_t)(int64_t)time.nanos) < 0)
+    int types = 0, values = 0;
+    Slice name;
+    bool more;
+    for (p = first_item(p, '{', &more); more && (p = skip_colon(parse_name(reader, p, &name)));) {
+        if (is_key(name, "value") && values++ == 0)
+            p = read_message(reader, table, p, depth);
+        else
+            p = is_key(name, "@type") && types++ == 0 ? parse_name(reader, p, &name) : NULL;
+        p = next_item(p, '{', &more);
+    }
+    return values ? p : NULL;
+}
+
+static const Byte *read_any(Reader *reader, const Table *table, const Byte *p, int depth)
+{
+    bool more;
+    const Byte *after = first_item(p, '{', &more);
+    if (!more)
+        return after;
+    Slice url = find_url(reader, p, depth);
+    PyObject *cls = url.start && depth > 0 ? open_any(&reader->out, table, url) : NULL;
+    if (cls == NULL)
         return NULL;
-    return p + 1;
+    size_t start = filled(&reader->out);
+    Table *content = class_table(cls);
+    p = names_of(content)->form == ORDINARY_FORM ? read_object(reader, content, p, true, depth - 1)
+                                                 : read_wrapped(reader, content, p, depth - 1);
+    return close_at(reader, &table->fields[1], start, settle(reader, cls, start, p));
 }
 
 /* The index of the member of google.protobuf.Value for JSON that starts with `c`. */
@@ -383,47 +396,41 @@ static NOINLINE const Byte *read_special(Reader *reader, const Table *table, con
                                          int depth)
 {
     Form form = names_of(table)->form;
-    if (form == TIMESTAMP_FORM || form == DURATION_FORM)
-        return read_time(reader, table, p);
-    if (form >= FIELD_MASK_FORM)
-        return read_in_python(reader, table, p, depth);
-    return read_field_value(
-        reader, table, &table->fields[form == DYNAMIC_FORM ? dynamic_member(*p) : 0], p, depth);
+    if (form <= DYNAMIC_FORM)
+        return read_bare(reader, table, form == DYNAMIC_FORM ? dynamic_member(*p) : 0, p, depth);
+    if (form == ANY_FORM)
+        return read_any(reader, table, p, depth);
+    Slice text;
+    return (p = parse_name(reader, p, &text)) && append_spelled(&reader->out, table, text) == 0
+               ? p
+               : NULL;
 }
 
 static const Byte *read_message(Reader *reader, Table *table, const Byte *p, int depth)
 {
-    if (ensure_names(table) < 0 || allow_signals(table->state) < 0)
+    if (ensure_names(reader->out.job, table) < 0 || count_step(reader->out.job) < 0)
         return NULL;
-    return LIKELY(names_of(table)->form == ORDINARY_FORM) ? read_object(reader, table, p, depth)
-                                                          : read_special(reader, table, p, depth);
+    return LIKELY(names_of(table)->form == ORDINARY_FORM)
+               ? read_object(reader, table, p, false, depth)
+               : read_special(reader, table, p, depth);
 }
 
-static PyObject *transcode(Table *table, Slice text, FormatOptions options)
+PyObject *message_from_json(Job *job, PyObject *cls, PyObject *given)
 {
-    Reader reader = {.end = text.end, .options = options};
-    open_buffer(&reader.out, table->state, SPARE_BUFFER);
-    open_buffer(&reader.seen, table->state, SPARE_SECOND_BUFFER);
+    Slice text;
+    PyObject *holder = as_utf8(given, &text);
+    if (holder == NULL)
+        return NULL;
+    Reader reader = {.end = text.end, .ignore_unknown = job->options.ignore_unknown};
+    open_buffer(&reader.out, job, SPARE_BUFFER);
+    open_buffer(&reader.seen, job, SPARE_SECOND_BUFFER);
+    job->is_large = slice_size(text) >= LEAST_UNLOCKED;
+    drop_lock(job);
     const Byte *p = skip_word(text.start, "\xEF\xBB\xBF");
-    p = read_message(&reader, table, skip_space(p ? p : text.start), options.max_depth);
-    PyObject *records = NULL;
-    if (p && skip_space(p) == text.end && filled(&reader.out) <= MAX_SIZE)
-        records = PyBytes_FromStringAndSize((const char *)reader.out.start,
-                                            (Py_ssize_t)filled(&reader.out));
+    p = read_message(&reader, job->root, skip_space(p ? p : text.start), job->options.max_depth);
+    PyObject *message = p && skip_space(p) == text.end ? take_message(&reader.out, 0, cls) : NULL;
     close_buffer(&reader.seen);
     close_buffer(&reader.out);
-    return records;
-}
-
-PyObject *message_from_json(State *state, PyObject *cls, PyObject *text, FormatOptions options)
-{
-    Slice slice;
-    Table *table = ready_table(state, cls);
-    PyObject *holder = table ? as_utf8(text, &slice) : NULL;
-    PyObject *records = holder ? transcode(table, slice, options) : NULL;
-    PyObject *message =
-        records ? decode_message(state, (PyTypeObject *)cls, records, DEPTH_CEILING) : NULL;
-    Py_XDECREF(records);
-    Py_XDECREF(holder);
+    Py_DECREF(holder);
     return message;
 }

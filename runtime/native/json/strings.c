@@ -1,4 +1,4 @@
-/* JSON strings and base64, and skipping JSON that no field takes. */
+/* JSON strings, and skipping JSON that no field takes. */
 #include "json/json.h"
 
 static const char escaped[] = "\"\\\b\f\n\r\t/", escape_letters[] = "\"\\bfnrt/";
@@ -87,49 +87,6 @@ const Byte *read_string(Buffer *out, const Byte *p, const Byte *end)
     return NULL;
 }
 
-/* The two characters for each twelve bits. */
-#define CHARACTER(n)                                                                               \
-    (n + (n < 26 ? 'A' : n < 52 ? 'a' - 26 : n < 62 ? '0' - 52 : n < 63 ? '+' - 62 : '/' - 63))
-#define PAIR(n) (CHARACTER((n) / 64) | CHARACTER((n) % 64) << 8)
-static const uint16_t character_pairs[4096] = {EACH_1024(PAIR, 0), EACH_1024(PAIR, 1024),
-                                               EACH_1024(PAIR, 2048), EACH_1024(PAIR, 3072)};
-
-/* A character's six bits, in either alphabet; or, at any place in a group, NOT_BASE64. */
-#define NOT_BASE64 0xFF000000u
-#define WITHIN(c, low, high) ((c) >= low && (c) <= high)
-#define BITS(c)                                                                                    \
-    (WITHIN(c, 'A', 'Z')    ? c - 'A'                                                              \
-     : WITHIN(c, 'a', 'z')  ? c - 'a' + 26                                                         \
-     : WITHIN(c, '0', '9')  ? c - '0' + 52                                                         \
-     : c == '+' || c == '-' ? 62                                                                   \
-     : c == '/' || c == '_' ? 63                                                                   \
-                            : -1)
-static const int8_t character_bits[256] = {EACH_256(BITS, 0)};
-
-INLINE uint32_t bits_at(const Byte *p, int place)
-{
-    return (uint32_t)character_bits[p[place]] << (18 - 6 * place);
-}
-
-INLINE Byte *write_quad(Byte *out, uint32_t bits)
-{
-    uint32_t quad = character_pairs[bits >> 12] | (uint32_t)character_pairs[bits & 0xFFF] << 16;
-    return (Byte *)memcpy(out, &quad, 4) + 4;
-}
-
-Byte *write_base64(Byte *out, Slice data)
-{
-    const Byte *p = data.start;
-    for (; data.end - p >= 3; p += 3)
-        out = write_quad(out, (uint32_t)p[0] << 16 | (uint32_t)p[1] << 8 | p[2]);
-    if (p < data.end) {
-        bool two = data.end - p == 2;
-        out = write_quad(out, (uint32_t)p[0] << 16 | (two ? (uint32_t)p[1] << 8 : 0));
-        memset(out - 2 + two, '=', 2 - two);
-    }
-    return out;
-}
-
 Byte *write_camel_case(Byte *out, Slice path)
 {
     for (const Byte *p = path.start; p < path.end; p++) {
@@ -141,29 +98,6 @@ Byte *write_camel_case(Byte *out, Slice path)
             return NULL;
     }
     return path.start < path.end ? out : NULL;
-}
-
-Byte *decode_base64(Byte *start, Byte *end)
-{
-    const Byte *p = start;
-    Byte *out = start;
-    if ((end - start) % 4 == 0)
-        for (int i = 0; i < 2 && end > start && end[-1] == '='; i++)
-            end--;
-    uint32_t all = 0, bits;
-    for (; end - p >= 4; p += 4, out += 3) {
-        all |= bits = bits_at(p, 0) | bits_at(p, 1) | bits_at(p, 2) | bits_at(p, 3);
-        uint32_t bytes = bits << 8;
-        bytes = bytes >> 24 | (bytes >> 8 & 0xFF00) | (bytes & 0xFF00) << 8 | bytes << 24;
-        memcpy(out, &bytes, 4);
-    }
-    int rest = (int)(end - p);
-    bits = 0;
-    for (int i = 0; i < rest; i++)
-        bits |= bits_at(p, i);
-    for (int i = 1; i < rest; i++)
-        *out++ = (Byte)(bits >> (24 - 8 * i));
-    return (all | bits) & NOT_BASE64 || rest == 1 ? NULL : out;
 }
 
 static const Byte *skip_string(Buffer *scratch, const Byte *p, const Byte *end)

@@ -76,7 +76,7 @@ INLINE int print_number(Writer *writer, int kind, uint64_t raw, bool quoted)
     *out = '"';
     if (kind <= FLOAT_KIND && UNLIKELY(!isfinite(real_value(kind, raw))))
         quoted = true, out = write_word(out + 1, name_of_real(real_value(kind, raw)));
-    else if ((out = write_number(state_for(writer), out + quoted, kind, raw)) == NULL)
+    else if ((out = write_number(job_of(writer), out + quoted, kind, raw)) == NULL)
         return -1;
     *out = '"';
     writer->out.cursor = out + quoted;
@@ -175,13 +175,13 @@ static int write_message(Writer *writer, Items *into, Table *table, Slice record
     return write_object(writer, into, table, records, depth);
 }
 
-PyObject *message_to_json(Message *message, FormatOptions options)
+PyObject *message_to_json(Job *job, Message *message)
 {
-    Writer writer = {.walk = {.lookup = {table_of(message)->state, options, NULL},
-                              .keys = options.schema_names ? SCHEMA_KEY : JSON_KEY,
+    Writer writer = {.walk = {.job = job,
+                              .keys = job->options.schema_names ? SCHEMA_KEY : JSON_KEY,
                               .is_ascii = true}};
-    open_buffer(&writer.out, state_for(&writer), SPARE_BUFFER);
-    int status = write_root(&writer, NULL, message);
+    open_buffer(&writer.out, job, SPARE_BUFFER);
+    int status = write_root(&writer, NULL, message, true);
     PyObject *text = status < 0 ? NULL : buffer_text(&writer.out, writer.walk.is_ascii);
     close_buffer(&writer.out);
     return text;

@@ -1,15 +1,17 @@
 /* Methods whose plainest calls are answered here, without a Python frame. Any other call
  * goes to the Python function, so signatures, docs and argument errors exist once. */
-#include "json/json.h"
+#include "formats/formats.h"
 
 /* Returns NULL without an exception to pass the call on. */
 typedef PyObject *(*Answer)(State *state, PyObject *const *args);
+typedef PyObject *(*AnswerWithKeywords)(PyObject *const *args, PyObject *names);
 
 typedef struct {
     PyObject_HEAD
     vectorcallfunc vectorcall;
     State *state;  /* which the type keeps alive */
-    Answer answer; /* or NULL */
+    Answer answer; /* it has at most one of these two */
+    AnswerWithKeywords with_keywords;
     Py_ssize_t argument_count;
     bool takes_class;
     PyObject *function;
@@ -47,41 +49,27 @@ static PyObject *answer_equal(State *Py_UNUSED(state), PyObject *const *args)
     return plain ? messages_equal((Message *)args[0], (Message *)args[1]) : NULL;
 }
 
-static JsonOptions default_options(void *root)
-{
-    return (JsonOptions){
-        .root = root, .registry = Py_None, .max_depth = DEFAULT_DEPTH, .indent = -1};
-}
-
-static PyObject *answer_to_json(State *Py_UNUSED(state), PyObject *const *args)
-{
-    return is_message(args[0])
-               ? message_to_json((Message *)args[0], default_options(table_of(args[0])->cls))
-               : NULL;
-}
-
-static PyObject *answer_from_json(State *state, PyObject *const *args)
-{
-    return message_from_json(state, args[0], args[1], default_options(args[0]));
-}
-
 static const struct {
     const char *name;
     Answer answer;
+    AnswerWithKeywords with_keywords;
     Py_ssize_t argument_count;
 } answers[] = {
     /* By the name of the method. */
-    {"encode", answer_encode, 1},       {"encoded_len", answer_encoded_len, 1},
-    {"decode", answer_decode, 2},       {"clone", answer_clone, 1},
-    {"__eq__", answer_equal, 2},        {"to_json", answer_to_json, 1},
-    {"from_json", answer_from_json, 2},
+    {"encode", answer_encode, NULL, 1},       {"encoded_len", answer_encoded_len, NULL, 1},
+    {"decode", answer_decode, NULL, 2},       {"clone", answer_clone, NULL, 1},
+    {"__eq__", answer_equal, NULL, 2},        {"to_json", NULL, answer_to_json, 1},
+    {"to_text", NULL, answer_to_text, 1},     {"to_dict", NULL, answer_to_dict, 1},
+    {"from_json", NULL, answer_from_json, 2}, {"from_dict", NULL, answer_from_dict, 2},
 };
 
 static PyObject *method_call(PyObject *self, PyObject *const *args, size_t flags, PyObject *names)
 {
     Method *method = (Method *)self;
-    if (names == NULL && method->answer && PyVectorcall_NARGS(flags) == method->argument_count) {
-        PyObject *result = method->answer(method->state, args);
+    if (PyVectorcall_NARGS(flags) == method->argument_count) {
+        PyObject *result = method->answer && names == NULL ? method->answer(method->state, args)
+                           : method->with_keywords         ? method->with_keywords(args, names)
+                                                           : NULL;
         if (result || PyErr_Occurred())
             return result;
     }
@@ -175,6 +163,7 @@ static void find_answer(Method *method, PyObject *name)
     for (size_t i = 0; i < sizeof answers / sizeof *answers; i++) {
         if (PyUnicode_CompareWithASCIIString(name, answers[i].name) == 0) {
             method->answer = answers[i].answer;
+            method->with_keywords = answers[i].with_keywords;
             method->argument_count = answers[i].argument_count;
         }
     }

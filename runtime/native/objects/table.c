@@ -1,6 +1,6 @@
 /* Tables: a class's fields in the form that the codecs read, made on its first use. */
 #include "wire/scalars.h"
-#include "json/json.h"
+#include "formats/formats.h"
 
 #define MOST_DENSE 2048
 
@@ -368,7 +368,7 @@ void clear_table(Table *table)
 void free_table(Table *table)
 {
     clear_table(table);
-    free_json_table(table);
+    free_names(table);
     for (Field *field = table->fields; field != end_of_rows(table); field++) {
         Py_XDECREF(field->numbers);
         Py_XDECREF(field->name);

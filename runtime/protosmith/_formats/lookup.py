@@ -5,17 +5,11 @@ from __future__ import annotations
 from typing import Any, TypeVar
 
 from .._core import DecodeError, Error, Table, brief, with_hint
-from .._engine import native
 from .._messages import Extension, Message, Registry, registry_around
 
 _E = TypeVar("_E", bound=Error)
 
 ANY = "google.protobuf.Any"
-
-
-def suits_native(registry: object) -> bool:
-    """Whether to try the native engine first. It takes a registry on trust."""
-    return native is not None and (registry is None or isinstance(registry, Registry))
 
 
 class Lookup:

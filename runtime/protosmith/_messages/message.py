@@ -237,15 +237,9 @@ class Message(engine.Base, metaclass=MessageType):
         `print_defaults` adds the empty and zero fields that have no presence.
         `schema_names` writes `snake_case` keys as the schema does, not in camel case.
         """
-        return _upward.json.to_json(
-            self,
-            registry,
-            depth_limit(max_depth),
-            indent,
-            print_defaults,
-            schema_names,
-            enums_as_numbers,
-        )
+        flags = print_defaults, schema_names, enums_as_numbers
+        depth = depth_limit(max_depth)
+        return _upward.json.to_json(self, registry, depth, indent, *flags)
 
     @classmethod
     @engine.class_method
@@ -263,6 +257,7 @@ class Message(engine.Base, metaclass=MessageType):
             cls, text, registry, depth, ignore_unknown=ignore_unknown
         )
 
+    @engine.method
     def to_text(
         self,
         *,
@@ -297,6 +292,7 @@ class Message(engine.Base, metaclass=MessageType):
             cls, text, registry, depth, ignore_unknown=ignore_unknown, merge=merge
         )
 
+    @engine.method
     def to_dict(
         self,
         *,
@@ -312,9 +308,10 @@ class Message(engine.Base, metaclass=MessageType):
         `json` gives what `to_json` would print instead, as objects: for a well-known
         type such as Timestamp, that is not a dict. The other options are `to_json`'s.
         """
-        form = _upward.json if json else _upward.dicts
+        depth = depth_limit(max_depth)
+        writer = _upward.json.JsonWriter if json else _upward.dicts.DictWriter
         flags = print_defaults, schema_names, enums_as_numbers
-        return form.to_dict(self, registry, depth_limit(max_depth), *flags)
+        return writer(self, registry, *flags).write(depth)
 
     @classmethod
     @engine.class_method
@@ -328,8 +325,9 @@ class Message(engine.Base, metaclass=MessageType):
         max_depth: int = DEFAULT_DEPTH,
     ) -> Self:
         """Build from what `to_dict` returns or a constructor takes, sharing nothing."""
-        read = _upward.json.from_dict if json else _upward.dicts.from_dict
-        return read(cls, data, registry, depth_limit(max_depth), ignore_unknown)
+        depth = depth_limit(max_depth)
+        reader = _upward.json.JsonReader if json else _upward.dicts.DictReader
+        return reader(cls, registry, ignore_unknown=ignore_unknown).read(data, depth)
 
     def __bytes__(self) -> bytes:
         return engine.encode(self, False, False, DEFAULT_DEPTH)

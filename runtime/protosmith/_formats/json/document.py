@@ -52,21 +52,11 @@ def to_json(
     message: Message,
     registry: Registry | None,
     depth: int,
-    *,
-    indent: int | None = None,
-    print_defaults: bool = False,
-    schema_names: bool = False,
-    enums_as_numbers: bool = False,
+    indent: int | None,
+    *flags: bool,
 ) -> str:
-    """Any message, well-known or not, with `depth` levels allowed below it."""
-    writer = JsonWriter(
-        message,
-        registry,
-        print_defaults=print_defaults,
-        schema_names=schema_names,
-        enums_as_numbers=enums_as_numbers,
-    )
-    data = writer.write(depth)
+    """The flags are `print_defaults`, `schema_names` and `enums_as_numbers`."""
+    data = JsonWriter(message, registry, *flags).write(depth)
     if indent is None:
         try:
             return _ENCODER.encode(data)

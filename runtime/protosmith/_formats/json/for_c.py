@@ -8,12 +8,10 @@ from typing import Any, TypedDict
 
 from ... import _upward
 from ..._core import Enum, Field, Table, members_by_number, table_of, with_stack
-from ..._messages import Extension, Message, Registry, registry_around
+from ..._messages import Extension, Message, Registry
 from ..dicts import DictReader
 from ..lookup import ANY
 from ..names import enum_members, fields_by_json_key, json_keys, text_name
-from ..reading import packed
-from . import document
 from .forms import FORMS, is_dynamic, is_null_value
 from .reader import JsonReader
 
@@ -148,16 +146,5 @@ class PartReader:
         return with_stack(self._reader.value, field, given, depth)
 
 
-def rare_from_json(
-    root: type[Message],
-    registry: Registry | None,
-    cls: type[Message],
-    text: str,
-    depth: int,
-    ignore_unknown: bool,
-) -> bytes:
-    """The records of one `Any` or `FieldMask`."""
-    registry = registry or registry_around(root)
-    return packed(
-        document.from_json(cls, text, registry, depth, ignore_unknown=ignore_unknown)
-    )
+def is_registry(given: object) -> bool:
+    return isinstance(given, Registry)

@@ -19,9 +19,9 @@ from ..._core import (
     within,
     within_field,
 )
-from ..._engine import engine, native
+from ..._engine import engine
 from ..._messages import Extension, Message, Registry, set_item_name
-from ..lookup import ANY, Lookup, suits_native
+from ..lookup import ANY, Lookup
 from ..names import derived, text_name
 from ..writing import Unpacker, as_decoded, below
 from . import scalars
@@ -46,10 +46,7 @@ def to_text(
             return " ".join(writer.lines)
         return "\n".join([*writer.lines, ""])
 
-    text: str | None = None
-    if suits_native(registry):
-        text = native.try_to_text(message, registry, depth, one_line, print_unknown)
-    return from_root(message, attempt) if text is None else text
+    return from_root(message, attempt)
 
 
 def _step(name: str, field: Field) -> _Step:

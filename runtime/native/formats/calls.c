@@ -1,0 +1,121 @@
+/* The calls of Message's format methods whose options are plain. Python has the rest. */
+#include "formats/formats.h"
+
+#define WIDEST_INDENT 64
+
+typedef struct {
+    const char *name;
+    bool *flag; /* NULL for `indent` */
+} Keyword;
+
+static bool read_count(PyObject *given, int most, int *count)
+{
+    int64_t value;
+    if (!PyLong_CheckExact(given) || !read_compact_int(given, &value) || value < 0 || value > most)
+        return false;
+    return *count = (int)value, true;
+}
+
+static bool is_registry(State *state, PyObject *given)
+{
+    PyObject *answer = call_python(state, "transcode", "(sO)", "is_registry", given);
+    Py_XDECREF(answer);
+    return answer == Py_True;
+}
+
+INLINE bool is_named(PyObject *name, const char *word)
+{
+    return PyUnicode_CompareWithASCIIString(name, word) == 0;
+}
+
+static bool read_option(Job *job, const Keyword *own, PyObject *name, PyObject *given)
+{
+    FormatOptions *o = &job->options;
+    while (own->name && !is_named(name, own->name))
+        own++;
+    if (own->flag)
+        return *own->flag = given == Py_True, PyBool_Check(given);
+    if (own->name)
+        return given == Py_None || read_count(given, WIDEST_INDENT, &o->indent);
+    if (is_named(name, "registry"))
+        return (o->registry = given) == Py_None || is_registry(job->state, given);
+    return is_named(name, "max_depth") && read_count(given, DEPTH_CEILING, &o->max_depth);
+}
+
+/* `own` are the method's keywords but for `registry` and `max_depth`, which all have. */
+static bool start_job(Job *job, Table *root, const Keyword *own, PyObject *names,
+                      PyObject *const *values)
+{
+    if (root == NULL)
+        return false;
+    *job = (Job){.state = root->state,
+                 .root = root,
+                 .options = {.registry = Py_None, .max_depth = DEFAULT_DEPTH, .indent = -1}};
+    for (Py_ssize_t i = 0; names && i < PyTuple_GET_SIZE(names); i++)
+        if (!read_option(job, own, PyTuple_GET_ITEM(names, i), values[i]))
+            return false;
+    return ensure_names(job, root) == 0;
+}
+
+static PyObject *end_job(Job *job, PyObject *result)
+{
+    if (result == NULL)
+        clear_if_protosmith_error(job->state);
+    Py_XDECREF(job->registry);
+    return result;
+}
+
+static Table *table_to_write(PyObject *self) { return is_message(self) ? table_of(self) : NULL; }
+
+#define PRINTING(o)                                                                                \
+    {"print_defaults", &o.print_defaults}, {"schema_names", &o.schema_names},                      \
+    {                                                                                              \
+        "enums_as_numbers", &o.enums_as_numbers                                                    \
+    }
+
+PyObject *answer_to_json(PyObject *const *args, PyObject *names)
+{
+    Job job;
+    Keyword own[] = {{"indent", NULL}, PRINTING(job.options), {0}};
+    return start_job(&job, table_to_write(args[0]), own, names, args + 1)
+               ? end_job(&job, message_to_json(&job, (Message *)args[0]))
+               : NULL;
+}
+
+PyObject *answer_to_dict(PyObject *const *args, PyObject *names)
+{
+    Job job;
+    Keyword own[] = {{"json", &job.options.json}, PRINTING(job.options), {0}};
+    return start_job(&job, table_to_write(args[0]), own, names, args + 1)
+               ? end_job(&job, message_to_dict(&job, (Message *)args[0]))
+               : NULL;
+}
+
+PyObject *answer_to_text(PyObject *const *args, PyObject *names)
+{
+    Job job;
+    Keyword own[] = {
+        {"one_line", &job.options.one_line}, {"print_unknown", &job.options.print_unknown}, {0}};
+    return start_job(&job, table_to_write(args[0]), own, names, args + 1)
+               ? end_job(&job, message_to_text(&job, (Message *)args[0]))
+               : NULL;
+}
+
+PyObject *answer_from_json(PyObject *const *args, PyObject *names)
+{
+    Job job;
+    Keyword own[] = {{"ignore_unknown", &job.options.ignore_unknown}, {0}};
+    return start_job(&job, find_table(args[0]), own, names, args + 2)
+               ? end_job(&job, message_from_json(&job, args[0], args[1]))
+               : NULL;
+}
+
+PyObject *answer_from_dict(PyObject *const *args, PyObject *names)
+{
+    Job job;
+    Keyword own[] = {
+        {"json", &job.options.json}, {"ignore_unknown", &job.options.ignore_unknown}, {0}};
+    return start_job(&job, find_table(args[0]), own, names, args + 2)
+               ? end_job(&job, message_from_dict(&job, args[0], args[1]))
+               : NULL;
+}
