@@ -17,6 +17,9 @@ from .sizes import Sizes
 from .tree import Flaw, Node, Walk
 from .values import flaw
 
+# Each damaged message costs a look at all that are offered with it.
+_AT_ONCE = 4096
+
 
 class Survey:
     def __init__(self, inputs: Inputs, typed: Typed | None, limit: int | None) -> None:
@@ -52,12 +55,13 @@ class Survey:
         while len(block) and self._count != self._limit:
             if self._limit is not None:
                 block = block.part(0, self._limit - self._count)
-            sound = sizes.add_sound(block)
-            self._count += sound
-            if sound < len(block):
-                part = found if isinstance(found, Part) else Part(*block.frame(sound))
+            done = sizes.add_sound(some := block.part(0, _AT_ONCE))
+            self._count += done
+            if done < len(some):
+                part = found if isinstance(found, Part) else Part(*block.frame(done))
                 _add(sizes, self._message(part))
-            block = block.part(sound + 1, len(block))
+                done += 1
+            block = block.part(done, len(block))
 
     def _found(self) -> Iterator[File | Block | Part | Damage]:
         """It ends once the limit is reached, before anything more is read."""

@@ -59,6 +59,12 @@ def test_a_header_is_found_across_blocks_and_not_in_eight_bytes_of_content():
         assert salvaged(tfrecord, bytes(size) + data)[0] == [b"after"]
 
 
+def test_headers_that_overlap_are_not_each_read_to_their_end():
+    header = framed(tfrecord, [bytes(6001)])[:12]
+    found, errors = salvaged(tfrecord, header * 2000)
+    assert not found and len(errors) < 20
+
+
 def test_a_writer_died_in_mid_record_and_another_appended():
     lost = framed(tfrecord, [b"x" * 60])
     for cut in range(1, len(lost)):

@@ -5,6 +5,7 @@ import pickle
 import random
 import threading
 import uuid
+import zipfile
 
 import pytest
 
@@ -147,6 +148,15 @@ def test_random_access_and_a_shard_that_is_cut_short(store):
     found, (error,) = salvaged(tfrecord, f"{url}/*", storage_options=options)
     assert found == numbered(1) + numbered(2, 2)
     assert f"record 1 of {url}/a" in str(error)
+
+
+def test_shards_in_an_archive(tmp_path):
+    with zipfile.ZipFile(tmp_path / "x.zip", "w") as archive:
+        archive.writestr("b", framed(stream, numbered(2, 2)))
+        archive.writestr("a", framed(stream, numbered(2)))
+    assert list(stream.read(f"zip://*::{tmp_path.as_uri()}/x.zip", bytes)) == numbered(
+        4
+    )
 
 
 def test_following(store, monkeypatch):

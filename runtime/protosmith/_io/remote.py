@@ -116,7 +116,8 @@ class RemoteFile:
 
     def _open(self) -> None:
         with self._remote.naming():
-            system = self._remote.system
+            # Held, since an archive's closes its files when it is collected.
+            self._system = system = self._remote.system
             system.invalidate_cache(self._remote.path)
             self._file = system.open(self._remote.path, "rb")
         self.size: int | None = getattr(self._file, "size", None)

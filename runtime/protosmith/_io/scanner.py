@@ -33,6 +33,8 @@ class _Window:
         self.offset = source.offset
         # What ended the stream early, such as damage to its compression.
         self.fault: DecodeError | None = None
+        # Where in the file the last search inside a damaged record ended.
+        self.searched = 0
 
     @property
     def left(self) -> int:
@@ -259,8 +261,10 @@ def _pass_record(window: _Window, size: int) -> None:
     window.fill(size + TFRECORD.header_size)
     data, end = window.data, window.pos + size
     pos, window.pos = window.pos, min(end, len(data))
-    if end > len(data):
+    # Each byte is searched once, or records that overlap would take quadratic time.
+    if end > len(data) or window.offset + pos < window.searched:
         return
+    window.searched = window.offset + end
     after_end = data[end : end + TFRECORD.header_size]
     is_boundary = not after_end or TFRECORD.find_header(after_end, 0) == 0
     while (first := TFRECORD.find_header(data, pos + 1)) is not None and first < end:
