@@ -132,6 +132,8 @@ def test_json_and_text_faults_have_a_line_and_column():
 
 def test_an_error_crosses_between_processes():
     error = fault_in(All, sized(95, num(1, 7), sized(2, BAD_LEAF)))
+    # Dask would send this along.
+    assert error.__context__ is None
     for protocol in range(pickle.HIGHEST_PROTOCOL + 1):
         copy = pickle.loads(pickle.dumps(error, protocol))
         assert (type(copy), str(copy), copy.offset) == (DecodeError, str(error), 11)

@@ -46,7 +46,7 @@ def decode(cls: type[_M], given: bytes | memoryview, depth: int) -> _M:
     try:
         return with_stack(attempt)
     except Fault as fault:
-        raise fault.as_error(table, data) from None
+        fault.raise_error(table, data)
 
 
 def merge(message: Message, data: bytes, depth: int) -> None:
@@ -66,7 +66,7 @@ def merge(message: Message, data: bytes, depth: int) -> None:
     try:
         with_stack(attempt)
     except Fault as fault:
-        raise fault.as_error(table, data) from None
+        fault.raise_error(table, data)
 
 
 def load_field(message: Message, field: Field, records: bytes) -> None:
@@ -85,7 +85,7 @@ def explain(
         with_stack(_read, table, None, data, record, end, depth, group)
     except Fault as fault:
         fault.trail[-1:] = trail
-        raise fault.as_error(trail[-1][0], data) from None
+        fault.raise_error(trail[-1][0], data)
     raise AssertionError("the engines disagree on whether these bytes are valid")
 
 

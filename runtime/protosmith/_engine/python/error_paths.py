@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NoReturn
+
 from ..._core import (
     DEPTH_CEILING,
     DecodeError,
@@ -27,14 +29,19 @@ class Fault(Exception):
         self.error = error
         self.trail: list[Visit] = []
 
-    def as_error(self, root: Table, data: bytes) -> DecodeError:
+    def raise_error(self, root: Table, data: bytes) -> NoReturn:
         for visit in self.trail:
             field, steps = _steps(data, *visit)
             within(self.error, *steps)
             if field is not None and field.redacted:
                 self.error._steps[:] = without_keys(self.error._steps)
         within(self.error, root.name)
-        return self.error.with_traceback(None)
+        try:
+            raise self.error.with_traceback(None)
+        finally:
+            # Dask pickles an error's context too, and this one leads back to the error.
+            self.error.__context__ = None
+            del self.error
 
 
 def _tag_at(data: bytes, record: int, end: int) -> tuple[int, int]:
