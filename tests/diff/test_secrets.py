@@ -154,6 +154,17 @@ def test_errors_about_values_hide_them(fields):
     assert_hidden("\n".join(reports))
 
 
+@pytest.mark.once
+def test_pydantics_errors_hide_them():
+    from pydantic import TypeAdapter
+
+    validate = TypeAdapter(Event).validate_python
+    for fields in *BAD_VALUES, {"waived": True, "hash": WORD + "="}:
+        text = report(validate, {"named": {"k": fields}})
+        assert f"named.k.{list(fields)[-1]}" in text
+        assert_hidden(text)
+
+
 def test_a_path_that_leads_through_a_secret_hides_the_value():
     text = report(reflect.set_path, Event(), "login.born.nanos", NUMBER * 1000)
     assert "Login.born: is not valid" in text

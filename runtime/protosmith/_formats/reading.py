@@ -38,11 +38,13 @@ def as_decode_error(error: EncodeError) -> DecodeError:
 
 def repeat_error(earlier: Field, field: Field) -> DecodeError:
     """The error for a field whose place, its own or its oneof's, is already taken."""
-    if field.oneof is None or earlier is field:
-        return DecodeError("is given twice")
-    return DecodeError(
-        f"oneof {field.oneof.name!r} holds one member, and already has {earlier.name!r}"
+    error = DecodeError(
+        "is given twice"
+        if field.oneof is None or earlier is field
+        else f"oneof {field.oneof.name!r} holds one member, and already has {earlier.name!r}"
     )
+    error._quotes_input = False
+    return error
 
 
 def add_extensions(message: Message, values: dict[Extension[Any, Any], Any]) -> None:

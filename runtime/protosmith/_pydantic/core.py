@@ -17,7 +17,16 @@ from pydantic_core import (
     core_schema,
 )
 
-from .._core import DEFAULT_DEPTH, DecodeError, Enum, Error, Field, field, wrong_type
+from .._core import (
+    DEFAULT_DEPTH,
+    DecodeError,
+    Enum,
+    Error,
+    Field,
+    Key,
+    field,
+    wrong_type,
+)
 from .._formats.json import JsonReader
 from .._messages import Message
 from .._openapi import for_clients
@@ -91,7 +100,11 @@ def _parse(cls: type[Message], data: Any) -> Message:
         return reader.read(data, DEFAULT_DEPTH)
     except DecodeError as error:
         reason = for_clients(error._reason + error._hint, cls)
-        raise _invalid(cls, reason, data, reader.route) from None
+        if error._kind != "redacted":
+            raise _invalid(cls, reason, data, reader.route) from None
+        # pydantic prints the input, and the route may go through a secret's map keys.
+        route = [step.value if isinstance(step, Key) else step for step in error._steps]
+        raise _invalid(cls, reason, "<redacted>", route[1:]) from None
 
 
 def _invalid(

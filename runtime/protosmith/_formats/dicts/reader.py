@@ -98,7 +98,7 @@ class DictReader(Generic[_M]):
             if field is None:
                 continue
             if field in taken:
-                raise self.bad_key(repeat_error(field, field), key, field.name)
+                raise self.bad_key(within_field(repeat_error(field, field), field), key)
             taken[field] = field
             try:
                 value = self.field(field, given, depth)
@@ -108,7 +108,7 @@ class DictReader(Generic[_M]):
                 continue
             if field.oneof and taken.setdefault(field.oneof, field) is not field:
                 rival = repeat_error(taken[field.oneof], field)
-                raise self.bad_key(rival, key, field.name)
+                raise self.bad_key(within_field(rival, field), key)
             if extension is None:
                 values[field.attribute] = value
             else:
