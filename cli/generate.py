@@ -1,18 +1,44 @@
 """`protosmith generate`."""
 
+import contextlib
+import io
 import os
+import signal
 import sys
+from collections.abc import Iterator
 from typing import Any
 
 import click
 
 import protosmith
 
+from .installation import warn_if_both_installed
+
 
 @click.command()
 @click.argument("sources", metavar="[SOURCE]...", nargs=-1)
 @click.option(
-    "-I", "--include", metavar="DIR", multiple=True, help="Search DIR for imports too."
+    "-I",
+    "--include",
+    metavar="PATH",
+    multiple=True,
+    help="Search this folder or descriptor set for imports too.",
+)
+@click.option(
+    "--dep",
+    "deps",
+    metavar="DISTRIBUTION",
+    multiple=True,
+    help="Search this installed distribution for imports too.",
+)
+@click.option(
+    "--only",
+    metavar="PATH_PREFIX",
+    multiple=True,
+    help="Generate just these files, and what they import.",
+)
+@click.option(
+    "--exclude", metavar="GLOB", multiple=True, help="Leave out these files or folders."
 )
 @click.option("--out", metavar="DIR", help="The output folder.")
 @click.option(
@@ -36,17 +62,33 @@ import protosmith
     is_flag=True,
     help="Write nothing and exit 1 if a change breaks stored data.",
 )
-def command(**given: Any) -> None:
+@click.option(
+    "--against",
+    metavar="GIT_REF",
+    help="Judge breaking changes against the output at this commit.",
+)
+@click.option(
+    "--fail-on-untracked",
+    is_flag=True,
+    help="Exit 1 if git does not track a generated file.",
+)
+def command(fail_on_untracked: bool, **given: Any) -> None:
     """Generate Python modules from schemas.
 
-    A SOURCE is a folder, a .proto file or a FileDescriptorSet file. Every option can
-    stand under [tool.protosmith] in pyproject.toml; with neither, proto/ is generated
-    into generated/. Exit status: 0 done, 1 stale or breaking, 2 bad input.
+    A SOURCE is a folder, a .proto file, a FileDescriptorSet file, or - for such a set on
+    standard input. Options can stand under [tool.protosmith] in pyproject.toml; with
+    neither, proto/ is generated into generated/. Exit status: 0 done, 1 stale or
+    breaking, 2 bad input.
     """
-    from .reports import run
+    # Imported here, so that --help starts without protobuf and Jinja.
+    from .reports import run_and_report
     from .settings import read_settings
     from .watch import watch
 
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A diff or a name may have characters that the console lacks.
+        sys.stdout.reconfigure(errors="backslashreplace")
+    warn_if_both_installed()
     flags = {name.replace("_", "-"): value for name, value in given.items()}
     settings = read_settings(flags)
     if protosmith.ENGINE != "native" and not os.environ.get("PROTOSMITH_ENGINE"):
@@ -55,7 +97,18 @@ def command(**given: Any) -> None:
             "Python one. Install a C compiler, then protosmith again.",
             err=True,
         )
-    if settings.watch:
-        watch(settings)
-    else:
-        sys.exit(run(settings))
+    with _ending_cleanly():
+        if settings.watch:
+            watch(settings.targets)
+        else:
+            sys.exit(run_and_report(settings.targets, fail_on_untracked))
+
+
+@contextlib.contextmanager
+def _ending_cleanly() -> Iterator[None]:
+    """Unwind on SIGTERM as on Ctrl-C, so that temporary files are removed."""
+    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)

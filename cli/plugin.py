@@ -9,7 +9,8 @@ from google.protobuf.compiler.plugin_pb2 import (
 from google.protobuf.message import DecodeError
 
 from protosmith import Error
-from protosmith._core import suggestion
+from protosmith._for_generator import suggestion
+from protosmith.generator._input import SharedPackages
 from protosmith.generator._model import (
     NEWEST_EDITION,
     OLDEST_EDITION,
@@ -44,10 +45,14 @@ def _respond(request: CodeGeneratorRequest) -> CodeGeneratorResponse:
         maximum_edition=NEWEST_EDITION,
     )
     try:
-        modules = all_modules(Schema(request.proto_file), _options(request.parameter))
+        schema = Schema(request.proto_file)
+        shared = SharedPackages(_options(request.parameter))
+        modules = all_modules(schema, shared.options_for(schema, {*request.file_to_generate}))
     except Error as error:
         response.error = str(error)
     else:
+        for warning in shared.warnings:
+            print(warning, file=sys.stderr)
         for path, text in modules.items():
             response.file.add(name=path, content=text)
     return response

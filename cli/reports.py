@@ -1,4 +1,4 @@
-"""Runs a target, and says what came of it."""
+"""Runs the targets, and says what came of it."""
 
 import sys
 import time
@@ -6,9 +6,10 @@ from collections.abc import Iterator, Sequence
 
 import click
 
-from protosmith.generator._generate import plan
-from protosmith.generator._output import Change, Finding, Folder
+from protosmith.generator import BreakingChange
+from protosmith.generator._output import Change, Folder, untracked
 from protosmith.generator._paths import display_path
+from protosmith.generator._run import Plan, run
 from protosmith.generator._target import Target
 
 _MOST_WARNINGS = 10
@@ -19,33 +20,40 @@ _HEADINGS = {
 }
 
 
-def run(target: Target) -> int:
+def run_and_report(targets: Sequence[Target], fail_on_untracked: bool = False) -> int:
     """Return the exit status."""
     started = time.monotonic()
-    made = plan(target, lambda names: _with_progress(names, started))
-    _warn(made.warnings)
-    breaks_data = _report(made.findings)
-    if target.check:
-        return _check(made.folder, made.changes, len(made.modules))
-    if breaks_data and target.fail_on_breaking:
+    plans = run(targets, lambda names: _with_progress(names, started))
+    _warn(list(dict.fromkeys(line for plan in plans for line in plan.warnings)))
+    _report([change for plan in plans for change in plan.broken])
+    refused = any(plan.refused for plan in plans)
+    status = int(refused)
+    for plan in plans:
+        if plan.target.check:
+            status |= _check(plan.folder, plan.changes, len(plan.modules))
+        elif not refused:
+            click.echo(_summary(plan))
+        if fail_on_untracked:
+            status |= _report_untracked(plan)
+    if refused and all(plan.target.check for plan in plans):
+        click.echo("Failed, because of --fail-on-breaking.")
+    elif refused:
         click.echo("Nothing was written, because of --fail-on-breaking.")
-        return 1
-    made.apply()
-    click.echo(_summary(made.folder, made.changes, made.modules, len(made.schemas)))
-    return 0
+    return status
 
 
-def _report(findings: Sequence[tuple[str, Finding]]) -> bool:
-    """Print the findings, and return whether any of them breaks data."""
+def _report(broken: Sequence[BreakingChange]) -> None:
     for breaks_data, heading in _HEADINGS.items():
-        lines = [
-            f"  {file}: {finding.subject}: {finding.problem}"
-            for file, finding in findings
-            if finding.breaks_data == breaks_data
-        ]
-        if lines:
+        if lines := [f"  {c}" for c in broken if c.breaks_data == breaks_data]:
             click.echo("\n".join([heading, *dict.fromkeys(lines)]))
-    return any(finding.breaks_data for _, finding in findings)
+
+
+def _report_untracked(plan: Plan) -> int:
+    root, ours = plan.folder.root, plan.folder.after(plan.changes)
+    lines = [f"  {display_path(root / path)}" for path in untracked(root) if path in ours]
+    if lines:
+        click.echo("\n".join(["Generated files that are untracked; git add them:", *lines]))
+    return bool(lines)
 
 
 def _check(folder: Folder, changes: Sequence[Change], count: int) -> int:
@@ -64,13 +72,12 @@ def _check(folder: Folder, changes: Sequence[Change], count: int) -> int:
     return 1
 
 
-def _summary(
-    folder: Folder, changes: Sequence[Change], modules: dict[str, str], schemas: int
-) -> str:
+def _summary(plan: Plan) -> str:
+    folder, changes, modules = plan.folder, plan.changes, plan.modules
     written = sum(change.path in modules for change in changes)
     removed = sum(c.new is None and c.path in folder.schemas for c in changes)
     return (
-        f"{_counted(schemas, 'schema')} -> {display_path(folder.root)}: "
+        f"{_counted(len(plan.schemas), 'schema')} -> {display_path(folder.root)}: "
         f"{_counted(written, 'module')} written, "
         f"{len(modules) - written} unchanged, {removed} removed."
     )

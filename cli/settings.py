@@ -1,100 +1,129 @@
-"""What `generate` was asked to do: flags over `[tool.protosmith]` over defaults."""
+"""What `generate` was asked to do: flags over targets over `[tool.protosmith]`."""
 
 from __future__ import annotations
 
+import dataclasses
 import os
-import tomllib
+import sys
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from protosmith import Error, Registry
-from protosmith._for_generator import suggestion
-from protosmith.generator._load import load_paths
-from protosmith.generator._model import SWITCHES, parse_options
+from protosmith.generator._input import Inputs, Selection, SharedPackages
+from protosmith.generator._load import load_inputs
+from protosmith.generator._model import Options, parse_options
 from protosmith.generator._paths import absolute, display_path
 from protosmith.generator._target import Target
 
-_SWITCHES = (*SWITCHES, "check", "watch", "fail-on-breaking")
-_KEYS: dict[str, type] = {
-    **dict.fromkeys(("sources", "include", "extern"), list),
-    **dict.fromkeys(("out", "protoc"), str),
-    **dict.fromkeys(_SWITCHES, bool),
-}
-_EXPECTED = {list: "a list of strings", str: "a string", bool: "true or false"}
-# Likely guesses that are not spelt like the key they mean.
-_MEANT = {"I": "include", "proto_path": "include", "src": "sources", "output": "out"}
+from .pyproject import SWITCH_KEYS, Table, find_tables
+
+_STDIN = "-"
 
 
-@dataclass(frozen=True)
-class Settings(Target):
+class Settings(NamedTuple):
+    targets: list[Target]
     watch: bool
-    # The pyproject.toml that has a [tool.protosmith], if any does.
-    file: Path | None
 
 
 def read_settings(flags: Mapping[str, Any]) -> Settings:
     """`flags` has the command line's values under the settings' keys."""
-    file, table = _find_table()
-    base = file.parent if file else Path.cwd()
-    on = {key for key in _SWITCHES if flags[key] or table.get(key)}
+    if "" in (*flags["sources"], flags["out"]):
+        raise Error("a source or --out is an empty string")
+    base, top, own = find_tables()
+    base = base or Path.cwd()
+    tables = [top | table for table in _chosen(flags, base, top, own)]
+    watch = any(table.get("watch") for table in tables) or flags["watch"]
+    piped = None
+    if _STDIN in flags["sources"]:
+        if flags["watch"]:
+            raise Error("--watch cannot watch standard input")
+        if sys.stdin.isatty():
+            raise Error("- reads a descriptor set: pipe one in, from buf build -o -")
+        piped = sys.stdin.buffer.read()
+    targets = [_target(flags, base, table, piped) for table in tables]
+    outs = [target.out for target in targets]
+    if repeated := next((out for out in outs if outs.count(out) > 1), None):
+        raise Error(f"two targets have the same out, {display_path(repeated)}")
+    return Settings(targets, bool(watch) and not flags["check"] and piped is None)
+
+
+def _chosen(
+    flags: Mapping[str, Any], base: Path, top: Table, targets: list[Table]
+) -> list[Table]:
+    """`--out` picks one of the targets, or else makes a run of its own."""
+    if flags["out"]:
+        out = absolute(flags["out"])
+        return [t for t in targets if _out(base, top | t) == out] or [{}]
+    replaces_own = flags["sources"] and any("sources" in table for table in targets)
+    if len(targets) > 1 and (replaces_own or flags["only"]):
+        outs = ", ".join(display_path(_out(base, top | table)) for table in targets)
+        raise Error(f"say with --out which target a SOURCE or --only is for: {outs}")
+    return targets or [{}]
+
+
+def _out(base: Path, table: Table) -> Path:
+    return absolute(base / table.get("out", "generated"))
+
+
+def _target(
+    flags: Mapping[str, Any], base: Path, table: Table, piped: bytes | None
+) -> Target:
+    def both(key: str) -> list[str]:
+        return [*table.get(key, []), *flags[key]]
+
+    on = {key for key in SWITCH_KEYS if flags[key] or table.get(key)}
     project = [absolute(base / path) for path in table.get("sources", ["proto"])]
+    sources = [absolute(path) for path in flags["sources"] if path != _STDIN]
     include = [*flags["include"], *(base / path for path in table.get("include", []))]
     protoc = table.get("protoc")
     if protoc and os.path.dirname(protoc):
         protoc = str(base / protoc)
-    if "" in (*flags["sources"], flags["out"]):
-        raise Error("a source or --out is an empty string")
-    return Settings(
-        sources=[absolute(path) for path in flags["sources"]] or project,
-        project=project,
+    inputs = Inputs(
+        sources=sources if flags["sources"] else project,
         include=[absolute(path) for path in include],
-        out=absolute(flags["out"] or base / table.get("out", "generated")),
+        deps=both("deps"),
+        selection=Selection(flags["only"] or table.get("only", ()), both("exclude")),
         protoc=flags["protoc"] or protoc,
-        options=parse_options(on, [*table.get("extern", []), *flags["extern"]]),
+        project=project,
+        piped=piped,
+    )
+    return Target(
+        inputs=inputs,
+        out=absolute(flags["out"]) if flags["out"] else _out(base, table),
+        options=parse_options(on, both("extern")),
         check="check" in on,
-        watch="watch" in on and not flags["check"],
         fail_on_breaking="fail-on-breaking" in on,
-        file=file,
+        against=flags["against"] or None,
     )
 
 
-def load_schemas(sources: Sequence[str], include: Sequence[str]) -> Registry | None:
-    """For a data command: the classes of the sources given, or of the project if any."""
-    settings = read_settings(defaultdict(tuple, sources=sources, include=include))
-    if not sources and settings.file is None and not settings.sources[0].exists():
-        return None
-    return load_paths(settings.sources, settings.include, protoc=settings.protoc)
+def load_schemas(sources: Sequence[str], include: Sequence[str]) -> Registry:
+    """The classes for a data command: of the sources given, or else of every target."""
+    base, top, own = find_tables()
+    if not sources and base is None and not os.path.exists("proto"):
+        raise Error("there is no proto/ or [tool.protosmith] here; pass --schema")
+    flags: dict[str, Any] = defaultdict(tuple, include=include)
+    targets = [_target(flags, base or Path.cwd(), top | t, None) for t in own or [{}]]
+    inputs = _together([target.inputs for target in targets])
+    if sources:
+        given = [absolute(path) for path in sources]
+        inputs = dataclasses.replace(inputs, sources=given, selection=Selection())
+    extern = tuple(entry for target in targets for entry in target.options.extern)
+    return load_inputs(inputs, shared=SharedPackages(Options(extern=extern)).files)
 
 
-def _find_table() -> tuple[Path | None, dict[str, Any]]:
-    """The table of the nearest pyproject.toml, and that file if it has one."""
-    here = Path.cwd()
-    for file in (folder / "pyproject.toml" for folder in (here, *here.parents)):
-        if file.is_file():
-            try:
-                table = _checked(tomllib.loads(file.read_text("utf-8-sig")))
-            except ValueError as error:
-                raise Error(f"{display_path(file)}: {error}") from None
-            return (None, {}) if table is None else (file, table)
-    return None, {}
-
-
-def _checked(document: dict[str, Any]) -> dict[str, Any] | None:
-    tools = document.get("tool")
-    table = tools.get("protosmith") if isinstance(tools, dict) else None
-    if table is None:
-        return None
-    if not isinstance(table, dict):
-        raise Error("tool.protosmith must be a table")
-    for key, value in table.items():
-        if key not in _KEYS:
-            hint = suggestion(_MEANT.get(key.replace("-", "_")) or key, _KEYS)
-            hint = hint or f"; the keys are {', '.join(_KEYS)}"
-            raise Error(f"[tool.protosmith] has no key {key!r}{hint}")
-        items = value if isinstance(value, list) else []
-        if type(value) is not _KEYS[key] or not all(type(i) is str for i in items):
-            raise Error(f"[tool.protosmith] {key} must be {_EXPECTED[_KEYS[key]]}")
-    return table
+def _together(inputs: Sequence[Inputs]) -> Inputs:
+    only = [each.selection.only for each in inputs]
+    exclude = [set(each.selection.exclude) for each in inputs]
+    return Inputs(
+        sources=list({path: 0 for each in inputs for path in each.sources}),
+        include=list({path: 0 for each in inputs for path in each.include}),
+        deps=list({name: 0 for each in inputs for name in each.deps}),
+        selection=Selection(
+            [prefix for prefixes in only for prefix in prefixes] if all(only) else (),
+            sorted(set.intersection(*exclude)),
+        ),
+        protoc=inputs[0].protoc,
+    )

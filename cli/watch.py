@@ -1,24 +1,26 @@
 """`generate --watch`."""
 
 import contextlib
+import itertools
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
 import click
 
 from protosmith import Error
-from protosmith.generator._generate import find_sources
 from protosmith.generator._output import Folder
-from protosmith.generator._paths import display_path
+from protosmith.generator._paths import display_path, is_foreign, is_under
+from protosmith.generator._run import find_sources
+from protosmith.generator._target import Target
 
 from .main import describe
-from .reports import run
-from .settings import Settings
+from .reports import run_and_report
 
 _TICK_MILLISECONDS = 200
 
 
-def watch(settings: Settings) -> None:
+def watch(targets: Sequence[Target]) -> None:
     """Generate now and after each change, until Ctrl-C."""
     try:
         import watchfiles
@@ -26,17 +28,26 @@ def watch(settings: Settings) -> None:
         raise Error(
             "--watch needs watchfiles; pip install 'protosmith[watch]'"
         ) from None
-    sources = find_sources(settings, Folder(settings.out))
+    found = [find_sources(target, Folder(target.out)) for target in targets]
+    roots = [root for sources in found for root in sources.roots]
+    sets = [path for sources in found for path in sources.sets + sources.include_sets]
     # Editors save by replacing a file, so it is its folder that must be watched.
-    folders = list(dict.fromkeys([*sources.roots, *(s.parent for s in sources.sets)]))
+    folders = list(dict.fromkeys([*roots, *(path.parent for path in sets)]))
+    # With `--out .` the schemas are in the output folder too.
+    outs = [t.out for t in targets if not any(is_under(r, t.out) for r in roots)]
 
     def matters(_: object, name: str) -> bool:
         path = Path(name)
-        if path.suffix == ".proto" or path in sources.sets or path in folders:
+        if path in sets or path in folders:
+            return True
+        inside = itertools.takewhile(lambda p: p not in folders, (path, *path.parents))
+        if any(map(is_foreign, inside)):
+            return False
+        if path.suffix == ".proto":
             return True
         # A folder that is moved in or out gives one event, for the folder alone.
-        in_output = path.is_relative_to(settings.out) or path in settings.out.parents
-        return not path.is_file() and not in_output and not path.name.startswith(".")
+        in_output = any(is_under(path, out) or is_under(out, path) for out in outs)
+        return not path.is_file() and not in_output
 
     def until_a_folder_goes() -> None:
         # The first tick comes once the watcher is running, so no save is ever missed.
@@ -48,7 +59,7 @@ def watch(settings: Settings) -> None:
         )
         for count, events in enumerate(ticks):
             if events or not count:
-                _generate_or_report(settings)
+                _generate_or_report(targets)
             if not count:
                 click.echo(
                     f"Watching {', '.join(map(display_path, folders))}. Ctrl-C stops."
@@ -65,8 +76,8 @@ def watch(settings: Settings) -> None:
             time.sleep(_TICK_MILLISECONDS / 1000)
 
 
-def _generate_or_report(settings: Settings) -> None:
+def _generate_or_report(targets: Sequence[Target]) -> None:
     try:
-        run(settings)
+        run_and_report(targets)
     except (Error, OSError) as error:
         click.echo(f"Error: {describe(error)}", err=True)

@@ -15,8 +15,8 @@ _OPTIONS = Options(comments=False, views=True, well_known=True)
 
 
 def well_known_modules() -> dict[str, str]:
-    data, _ = run_protoc([], WELL_KNOWN_FILES, None, comments=False)
-    schema = Schema(parse_set(data, "protoc's output"))
+    data, _ = run_protoc([], WELL_KNOWN_FILES, None, comments=False, supplied={})
+    schema = Schema(parse_set(data, "protoc's output is not"))
     names = {
         ".".join(("", *module_parts(file))): sorted(
             (symbol.python_name for symbol in schema.top_level(file)), key=str.lower

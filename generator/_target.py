@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from ._input import Inputs
 from ._model import Options
 
 
@@ -10,12 +11,10 @@ from ._model import Options
 class Target:
     """One output folder, and what goes into it. Paths are absolute."""
 
-    sources: list[Path]
-    # The sources of a run without arguments.
-    project: list[Path]
-    include: list[Path]
+    inputs: Inputs
     out: Path
-    protoc: str | None
     options: Options
-    check: bool
-    fail_on_breaking: bool
+    check: bool = False
+    fail_on_breaking: bool = False
+    # The commit whose output breaking changes are judged against.
+    against: str | None = None

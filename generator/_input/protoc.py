@@ -7,29 +7,44 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+
+from google.protobuf.descriptor_pb2 import FileDescriptorSet
 
 from protosmith import Error
 
 from .._model import WELL_KNOWN_FILES
-from .._paths import display_path
+from .imports import Found
 
 # protoc logs some warnings, with a banner and then a time, a thread and a C++ file.
 _LOG_BANNER = re.compile(r"(?m)^WARNING: All log messages before .*\n")
 _LOG_PREFIX = re.compile(r"(?m)^W\d{4} [\d:.]+ +\d+ \S+:\d+\] ")
 _NOT_FOUND = re.compile(r"(?m)^.*: File not found\.\n")
+_INSTALLED = ".installed"
+
+
+class MissingImport(Error):
+    """protoc failed, and one reason was a file that it could not find."""
 
 
 def run_protoc(
-    roots: Sequence[Path], names: Sequence[str], protoc: str | None, comments: bool
+    roots: Sequence[Path],
+    names: Sequence[str],
+    protoc: str | None,
+    comments: bool,
+    supplied: Mapping[str, Found],
 ) -> tuple[bytes, list[str]]:
-    """The descriptor set of some files and their imports, and protoc's warnings."""
+    """The descriptor set of some files and their imports, and protoc's warnings.
+
+    `supplied` has the imports that are under none of the roots.
+    """
     # An empty working folder keeps protoc from taking a name for a path on disk.
     with tempfile.TemporaryDirectory(prefix="protosmith-") as folder:
         scratch = Path(folder)
         usable = [_usable(root, scratch / str(i)) for i, root in enumerate(roots)]
-        arguments = [*_search_path(usable), "--include_imports", "-oset.pb"]
+        arguments = [*_search_path(usable), *_supply(supplied, scratch)]
+        arguments += ["--include_imports", "-oset.pb"]
         arguments += ["--include_source_info"] if comments else []
         arguments += [_as_argument(name, usable) for name in names]
         (scratch / "arguments").write_bytes(b"\n".join(map(os.fsencode, arguments)))
@@ -43,11 +58,17 @@ def run_protoc(
         )
         said = _LOG_PREFIX.sub("protoc: warning: ", _LOG_BANNER.sub("", done.stderr))
         for root, given in zip(roots, usable):
-            said = said.replace(f"{given}{os.sep}", f"{root}{os.sep}")
-        said = said.replace(f"{Path.cwd()}{os.sep}", "")
+            said = _with_root(said, given, os.path.join(root, ""))
+        said = _with_root(said, Path.cwd(), "")
         if done.returncode or not (scratch / "set.pb").exists():
-            raise Error(_failure(said, roots, done.returncode))
+            raise _failure(said, done.returncode)
         return (scratch / "set.pb").read_bytes(), said.splitlines()
+
+
+def _with_root(said: str, root: Path, shown: str) -> str:
+    """Replace the root that starts a line. On Windows protoc writes either separator."""
+    spellings = "|".join(map(re.escape, (str(root), root.as_posix())))
+    return re.sub(rf"(?m)^(?:{spellings})[/\\]", lambda _: shown, said)
 
 
 def _command(protoc: str | None) -> list[str]:
@@ -69,6 +90,23 @@ def _search_path(roots: Sequence[Path]) -> list[str]:
     return first + [f"--proto_path=={root}" for root in (*roots, bundled)]
 
 
+def _supply(supplied: Mapping[str, Found], scratch: Path) -> list[str]:
+    """Put just these files where protoc finds them, and return the arguments for it."""
+    compiled = FileDescriptorSet()
+    for name, found in supplied.items():
+        if isinstance(found, Path):
+            copy = scratch / _INSTALLED / name
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(found, copy)
+        else:
+            compiled.file.append(found)
+    (scratch / "supplied.pb").write_bytes(compiled.SerializeToString())
+    arguments = ["--descriptor_set_in=supplied.pb"] if compiled.file else []
+    if (scratch / _INSTALLED).exists():
+        arguments.append(f"--proto_path={_INSTALLED}")
+    return arguments
+
+
 def _usable(root: Path, link: Path) -> Path:
     """protoc splits a root at a path separator, and its arguments at a line break."""
     if os.pathsep not in str(root) and "\n" not in str(root):
@@ -85,14 +123,9 @@ def _as_argument(name: str, roots: Sequence[Path]) -> str:
     return name
 
 
-def _failure(said: str, roots: Sequence[Path], status: int) -> str:
+def _failure(said: str, status: int) -> Error:
     lines = [line for line in said.splitlines() if ": warning: " not in line]
-    if _NOT_FOUND.search(said):
-        lines.append(
-            f"Imports were searched for in: {', '.join(map(display_path, roots))}. Add the "
-            'folder that holds them with -I DIR, or include = ["DIR"] under '
-            "[tool.protosmith]."
-        )
     if not lines:
-        return f"protoc exited with status {status} and wrote no descriptors"
-    return "\n".join(["protoc rejected the schemas", *lines])
+        return Error(f"protoc exited with status {status} and wrote no descriptors")
+    kind = MissingImport if _NOT_FOUND.search(said) else Error
+    return kind("\n".join(["protoc rejected the schemas", *lines]))

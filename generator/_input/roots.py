@@ -1,23 +1,20 @@
 """Include roots: the folders that give `.proto` files their names."""
 
 import os
-import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from .._model import WELL_KNOWN_FILES
-
-_COMMENT = re.compile(r"""("[^"\n]*"|'[^'\n]*')|//[^\n]*|/\*.*?\*/""", re.DOTALL)
-_IMPORT = re.compile(r"""\bimport\s*(?:public|weak|option)?\s*["']([^"'\n]+)["']\s*;""")
-_PACKAGE = re.compile(r"\bpackage\s+([\w.]+)\s*;")
+from .._paths import is_foreign, is_under
+from .scan import outline
 
 
 def schemas_under(root: Path) -> Iterator[Path]:
-    """Every `.proto` file, through links too, except hidden files and folders."""
+    """Every `.proto` file, through links too, except hidden and installed ones."""
     for folder, children, files in os.walk(root, onerror=_raise, followlinks=True):
         here = Path(folder)
         children[:] = sorted(
-            name for name in children if name[0] != "." and not _loops(here / name)
+            n for n in children if not is_foreign(here / n) and not _loops(here / n)
         )
         names = sorted(n for n in files if n.endswith(".proto") and n[0] != ".")
         yield from (here / name for name in names)
@@ -32,7 +29,7 @@ def _loops(folder: Path) -> bool:
 
 
 def nearest_root(file: Path, roots: Iterable[Path]) -> Path | None:
-    above = [root for root in roots if file.parts[: len(root.parts)] == root.parts]
+    above = [root for root in roots if is_under(file, root)]
     return max(above, key=lambda root: len(root.parts), default=None)
 
 
@@ -45,17 +42,14 @@ def inferred_root(file: Path, roots: Sequence[Path], known: Collection[str]) -> 
     for folder in reversed(file.parents):
         if file.relative_to(folder).as_posix() in known:
             return folder
-    source = file.read_text("utf-8", errors="replace")
-    source = _COMMENT.sub(lambda found: found[1] or " ", source)
+    package, imports = outline(file)
     missing = [
         name
-        for name in _IMPORT.findall(source)
+        for name in imports
         if name not in WELL_KNOWN_FILES and not any((r / name).exists() for r in roots)
     ]
     for folder in file.parents:
         if any((folder / name).is_file() for name in missing):
             return folder
-    package = _PACKAGE.search(source)
-    parts = tuple(package[1].split(".")) if package else ()
-    in_package = parts and file.parent.parts[-len(parts) :] == parts
-    return file.parents[len(parts)] if in_package else file.parent
+    in_package = package and file.parent.match(package.replace(".", "/"))
+    return file.parents[package.count(".") + 1] if in_package else file.parent

@@ -3,151 +3,201 @@
 from __future__ import annotations
 
 import filecmp
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
-from google.protobuf.descriptor_pb2 import FileDescriptorProto, FileDescriptorSet
-from google.protobuf.message import DecodeError
+from google.protobuf.descriptor_pb2 import FileDescriptorProto
 
 from protosmith import Error
 from protosmith._for_generator import suggestion
 
-from .._model import WELL_KNOWN_FILES, Canonicaliser, Schema, protoc_descriptors
-from .._paths import display_path
-from .protoc import run_protoc
+from .._model import WELL_KNOWN_FILES, Schema, protoc_descriptors
+from .._paths import display_path, is_under, name_under
+from .distributions import Distribution
+from .hints import ways_out
+from .imports import Imports, Library
+from .protoc import MissingImport, run_protoc
 from .roots import inferred_root, nearest_root, schemas_under
+from .selection import Selection
+from .sets import by_name, imports_of, parse_set, with_imports
+
+_Files = Mapping[str, FileDescriptorProto]
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """Where schemas come from. Paths are absolute."""
+
+    sources: Sequence[Path]
+    include: Sequence[Path] = ()
+    deps: Sequence[str] = ()
+    selection: Selection = Selection()
+    protoc: str | None = None
+    # The sources of a run without arguments.
+    project: Sequence[Path] = ()
+    # A descriptor set from standard input, as one more source.
+    piped: bytes | None = None
 
 
 class Sources:
-    """All paths are absolute.
+    """`known` has the names of files that were generated before.
 
-    `project` is the project's usual source folders and `known` the names of files that
-    were generated before. They settle what a file given on its own is called.
+    With the project's usual sources, they settle what a file given on its own is called.
     """
 
-    def __init__(
-        self,
-        paths: Sequence[Path],
-        include: Sequence[Path] = (),
-        project: Sequence[Path] = (),
-        known: Collection[str] = (),
-    ) -> None:
-        _check_exist(paths, include)
-        self.folders = [path for path in paths if path.is_dir()]
-        others = [path for path in paths if path not in self.folders]
+    def __init__(self, inputs: Inputs, known: Collection[str] = ()) -> None:
+        _check_exist(inputs)
+        self._inputs = inputs
+        self.folders = [path for path in inputs.sources if path.is_dir()]
+        others = [path for path in inputs.sources if path not in self.folders]
         self.single_files = [path for path in others if path.suffix == ".proto"]
         self.sets = [path for path in others if path.suffix != ".proto"]
+        self.include_sets = [path for path in inputs.include if not path.is_dir()]
+        include = [path for path in inputs.include if path not in self.include_sets]
         self.roots = list(dict.fromkeys([*self.folders, *include]))
         for file in self.single_files:
-            self._add_roots_of(file, project, known)
+            self._add_roots_of(file, known)
+        # `read` sets these. The sources' `.proto` files, selected or not:
+        self.paths: set[Path] = set()
+        # The names of the files that were asked for, as opposed to their imports:
+        self.selected: set[str] = set()
+        self.imports = Imports(self.roots, ())
         self.warnings: list[str] = []
-        # The files given to protoc, as opposed to those that they import.
-        self.inputs: set[Path] = set()
 
-    def read(self, protoc: str | None = None, comments: bool = True) -> Schema:
-        files = [file for path in self.sets for file in _read_set(path)]
-        descriptors = {}
-        if names := self._names():
-            data, self.warnings = run_protoc(self.roots, names, protoc, comments)
-            compiled = parse_set(data, "protoc's output")
-            files += compiled
-            if protoc is None:
-                pairs = zip(compiled, protoc_descriptors(data))
-                descriptors = {file.name: descriptor for file, descriptor in pairs}
-        return Schema(_without_repeats(files), descriptors)
+    def read(self, comments: bool = True, shared: _Files | None = None) -> Schema:
+        """`shared` has the files of shared packages, for imports that are not at hand."""
+        self.paths = self._paths()
+        in_sets = self._read_sets()
+        libraries: list[Library] = [in_sets.get, *self._libraries(shared or {})]
+        names = self._follow(in_sets, libraries)
+        if self._drop_roots_that_imports_pass():
+            names = self._follow(in_sets, libraries)
+        taken = with_imports(
+            filter(self.selected.__contains__, in_sets),
+            lambda name: imports_of(in_sets[name]) if name in in_sets else (),
+        )
+        files = [in_sets[name] for name in taken if name in in_sets]
+        names += self._lacking(files, in_sets)
+        compiled, descriptors = self._compile(names, comments) if names else ([], {})
+        # What protoc only passed on is better as it was given.
+        passed_on = in_sets.keys() & self.imports.supplied.keys() & set(taken)
+        files += [file for file in compiled if file.name not in passed_on]
+        return Schema(by_name(files).values(), descriptors)
 
-    def _add_roots_of(
-        self, file: Path, project: Sequence[Path], known: Collection[str]
-    ) -> None:
+    def _add_roots_of(self, file: Path, known: Collection[str]) -> None:
         if nearest_root(file, self.roots):
             return
+        project = [path for path in self._inputs.project if path.is_dir()]
         if nearest_root(file, project):
             self.roots[:0] = [root for root in project if root not in self.roots]
         else:
             self.roots.insert(0, inferred_root(file, self.roots, known))
 
-    def _names(self) -> list[str]:
-        self.inputs = set(self.single_files)
+    def _paths(self) -> set[Path]:
+        paths = set(self.single_files)
         for folder in self.folders:
             found = list(schemas_under(folder))
             if not found:
                 raise Error(f"there are no .proto files under {display_path(folder)}")
-            self.inputs.update(found)
-        return sorted(set(map(self._name, self.inputs)))
+            paths.update(found)
+        return paths
 
-    def _name(self, path: Path) -> str:
-        root = nearest_root(path, self.roots) or path.parent
-        name = "/".join(path.parts[len(root.parts) :])
-        if name not in WELL_KNOWN_FILES:
-            for other in (r / name for r in self.roots[: self.roots.index(root)]):
-                if other.exists() and not filecmp.cmp(other, path, shallow=False):
-                    raise Error(
-                        f"{display_path(other)} and {display_path(path)} are both named {name} "
-                        "under their roots, and they differ"
-                    )
-        return name
-
-
-def parse_set(data: bytes, origin: str) -> list[FileDescriptorProto]:
-    try:
-        files = list(FileDescriptorSet.FromString(data).file)
-    except (DecodeError, UnicodeDecodeError):
+    def _read_sets(self) -> _Files:
         files = []
-    if not files or not all(_is_named(file) for file in files):
-        raise Error(
-            f"{origin} is not a folder, a .proto file or a binary FileDescriptorSet "
-            "with at least one file"
-        )
-    return files
+        for path in self.sets:
+            complaint = f"{display_path(path)} is not a folder, a .proto file or"
+            files += parse_set(path.read_bytes(), complaint)
+        if self._inputs.piped is not None:
+            files += parse_set(self._inputs.piped, "standard input is not")
+        return by_name(files)
 
+    def _libraries(self, shared: _Files) -> list[Library]:
+        libraries: list[Library] = []
+        for path in self.include_sets:
+            complaint = f"the include root {display_path(path)} is not a folder or"
+            libraries.append(by_name(parse_set(path.read_bytes(), complaint)).get)
+        installed = (Distribution(name).find for name in self._inputs.deps)
+        return [*libraries, shared.get, *installed]
 
-def _is_named(file: FileDescriptorProto) -> bool:
-    names = (file.name, file.package, *file.dependency)
-    return bool(file.name) and all(isinstance(name, str) for name in names)
+    def _follow(self, in_sets: _Files, libraries: Sequence[Library]) -> list[str]:
+        """Select among the sources, and return the names of the `.proto` files."""
+        selection = self._inputs.selection
+        roots = {p: nearest_root(p, self.roots) or p.parent for p in sorted(self.paths)}
+        names = {path: name_under(path, root) for path, root in roots.items()}
+        selection.check([*names.values(), *in_sets])
+        self.selected = set(filter(selection.takes, [*names.values(), *in_sets]))
+        names = {path: name for path, name in names.items() if name in self.selected}
+        for path, name in names.items():
+            self._check_unshadowed(name, roots[path])
+        self.imports = Imports(self.roots, libraries)
+        self.imports.follow(names.values())
+        return sorted(set(names.values()))
 
-
-def _read_set(path: Path) -> list[FileDescriptorProto]:
-    return parse_set(path.read_bytes(), display_path(path))
-
-
-def _check_exist(paths: Sequence[Path], include: Sequence[Path]) -> None:
-    if not paths:
-        raise Error("no source was given")
-    for path in paths:
-        if not path.exists():
-            nearby = [sibling.name for sibling in path.parent.glob("*")]
-            hint = suggestion(path.name, nearby)
-            raise Error(f"the source {display_path(path)} does not exist{hint}")
-    for root in include:
-        if not root.is_dir():
-            raise Error(f"the include root {display_path(root)} is not a folder")
-
-
-def _without_repeats(files: Sequence[FileDescriptorProto]) -> list[FileDescriptorProto]:
-    """Sources may share files, as long as they agree. The last has its comments kept."""
-    unique = {file.name: file for file in files}
-    repeats = [
-        file
-        for file in files
-        if unique[file.name] is not file and file.name not in WELL_KNOWN_FILES
-    ]
-    if repeats:
-        descriptor = Canonicaliser(unique.values()).descriptor
-        for file in repeats:
-            if descriptor(file) != descriptor(unique[file.name]):
-                raise Error(f"the sources hold two different files named {file.name}")
-    _check_imports(unique.values(), unique)
-    return list(unique.values())
-
-
-def _check_imports(
-    files: Iterable[FileDescriptorProto], names: Collection[str]
-) -> None:
-    for file in files:
-        for imported in file.dependency:
-            if imported not in names:
+    def _check_unshadowed(self, name: str, root: Path) -> None:
+        if name in WELL_KNOWN_FILES:
+            return
+        for other in (r / name for r in self.roots[: self.roots.index(root)]):
+            if other.exists() and not filecmp.cmp(other, root / name, shallow=False):
                 raise Error(
-                    f"{file.name} imports {imported}, which the descriptor set lacks; "
+                    f"{display_path(other)} and {display_path(root / name)} are both "
+                    f"named {name} under their roots, and they differ"
+                )
+
+    def _drop_roots_that_imports_pass(self) -> bool:
+        """A folder whose files are imported from a root above it is no root itself.
+
+        Each of those files would otherwise be read twice, under two names.
+        """
+        passed = {
+            folder
+            for name, root in self.imports.under_roots.items()
+            for folder in self.folders
+            if folder != root
+            and is_under(folder, root)
+            and is_under(root / name, folder)
+        }
+        self.roots = [root for root in self.roots if root not in passed]
+        return bool(passed)
+
+    def _lacking(self, files: list[FileDescriptorProto], in_sets: _Files) -> list[str]:
+        """The imports that descriptor sets leave out, which must be elsewhere."""
+        lacking = {n: f for f in files for n in f.dependency if n not in in_sets}
+        self.imports.follow(lacking)
+        for name, file in lacking.items():
+            if name in self.imports.missing:
+                raise Error(
+                    f"{file.name} imports {name}, which the descriptor set lacks; "
                     "make the set with protoc --include_imports, "
                     "or with buf build and no --exclude-imports"
                 )
+        return list(lacking)
+
+    def _compile(
+        self, names: Sequence[str], comments: bool
+    ) -> tuple[list[FileDescriptorProto], dict[str, bytes]]:
+        inputs, supplied = self._inputs, self.imports.supplied
+        try:
+            data, self.warnings = run_protoc(
+                self.roots, names, inputs.protoc, comments, supplied
+            )
+        except MissingImport as error:
+            hints = ways_out(self.imports.missing, self.roots, inputs.deps)
+            raise Error("\n".join([str(error), *hints])) from None
+        files = parse_set(data, "protoc's output is not")
+        canonical = protoc_descriptors(data, files) if inputs.protoc is None else {}
+        for name, found in supplied.items():
+            if not isinstance(found, Path):
+                canonical.pop(name, None)
+        return files, canonical
+
+
+def _check_exist(inputs: Inputs) -> None:
+    if not inputs.sources and inputs.piped is None:
+        raise Error("no source was given")
+    for kind, paths in ("source", inputs.sources), ("include root", inputs.include):
+        for path in paths:
+            if not path.exists():
+                nearby = [sibling.name for sibling in path.parent.glob("*")]
+                hint = suggestion(path.name, nearby)
+                raise Error(f"the {kind} {display_path(path)} does not exist{hint}")

@@ -23,6 +23,9 @@ from .options import (
     WELL_KNOWN_FILES,
     WELL_KNOWN_PACKAGE,
     Options,
+    as_prefix,
+    has_prefix,
+    parse_extern,
     parse_options,
 )
 from .resolve import resolve
@@ -50,9 +53,12 @@ __all__ = [
     "WELL_KNOWN_FILES",
     "WELL_KNOWN_PACKAGE",
     "all_messages",
+    "as_prefix",
     "ascii_escaped",
+    "has_prefix",
     "module_parts",
     "module_path",
+    "parse_extern",
     "parse_options",
     "protoc_descriptors",
     "python_name",

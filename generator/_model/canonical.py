@@ -1,12 +1,12 @@
 """A file's descriptor in the bytes that protoc writes, whichever tool made it.
 
-buf orders options differently, adds a field of its own and keeps source-retention
+buf orders options and their maps' entries differently, adds a field of its own and keeps source-retention
 options; protobuf's own serialisation varies with its backend. So this works on the wire.
 """
 
 import itertools
 import operator
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from google.protobuf import descriptor_pb2
@@ -39,6 +39,7 @@ class Canonicaliser:
     def __init__(self, files: Iterable[FileDescriptorProto]) -> None:
         own = FileDescriptorProto.FromString(descriptor_pb2.DESCRIPTOR.serialized_pb)
         self._fields: dict[str, list[Iterable[FieldDescriptorProto]]] = {}
+        self._map_entries: set[str] = set()
         self._shapes: dict[str, _Shape] = {}
         self._done: dict[tuple[str, bytes], bytes] = {}
         for file in (own, *files):
@@ -47,6 +48,8 @@ class Canonicaliser:
             for name, message in _messages(package, file.message_type):
                 self._fields.setdefault(name, []).append(message.field)
                 extensions += message.extension
+                if message.options.map_entry:
+                    self._map_entries.add(name)
             for extension in extensions:
                 self._fields.setdefault(extension.extendee, []).append([extension])
         self._shape(_FILE).dropped.update(
@@ -55,6 +58,13 @@ class Canonicaliser:
 
     def descriptor(self, file: FileDescriptorProto) -> bytes:
         return self._sorted(_FILE, file.SerializeToString(), 0)
+
+    def has_map_options(self) -> bool:
+        """Whether any option can hold a map, whose order protoc leaves as written."""
+        types = [_FILE]
+        for name in types:
+            types += {f.type_name for f in self._shape(name).children.values()} - {*types}
+        return not self._map_entries.isdisjoint(types)
 
     def _shape(self, type_name: str) -> _Shape:
         shape = self._shapes.get(type_name)
@@ -82,7 +92,8 @@ class Canonicaliser:
             if (field := children.get(number)) is None:
                 kept += [data[record.start : record.end] for record in group]
             elif field.label == field.LABEL_REPEATED:
-                kept += [self._child(field.type_name, data, [r], depth) for r in group]
+                items = [self._child(field.type_name, data, [r], depth) for r in group]
+                kept += _by_key(items) if field.type_name in self._map_entries else items
             else:
                 kept.append(self._child(field.type_name, data, list(group), depth))
         done = self._done[type_name, data] = b"".join(kept)
@@ -104,16 +115,31 @@ class Canonicaliser:
         return data[first.start : first.value_start] + length + content + closing_tag
 
 
-def protoc_descriptors(descriptor_set: bytes) -> Iterator[bytes]:
-    """The same for each file in a set from the bundled protoc, at far less cost."""
-    for file in wire.records(descriptor_set):
-        yield b"".join(
+def _by_key(entries: Iterable[bytes]) -> list[bytes]:
+    """The records of a map in a fixed order, with the last one for each key."""
+    keyed = {}
+    for entry in entries:
+        parts = wire.records(entry, *wire.content(entry, next(wire.records(entry))))
+        keyed[b"".join(entry[p.start : p.end] for p in parts if p.number == 1)] = entry
+    return [keyed[key] for key in sorted(keyed)]
+
+
+def protoc_descriptors(
+    descriptor_set: bytes, files: Sequence[FileDescriptorProto]
+) -> dict[str, bytes]:
+    """The same for the `files` of a set from the bundled protoc, at far less cost."""
+    if Canonicaliser(files).has_map_options():
+        return {}
+    return {
+        file.name: b"".join(
             descriptor_set[record.start : record.end]
             for record in wire.records(
-                descriptor_set, *wire.content(descriptor_set, file)
+                descriptor_set, *wire.content(descriptor_set, whole)
             )
             if record.number != FileDescriptorProto.SOURCE_CODE_INFO_FIELD_NUMBER
         )
+        for file, whole in zip(files, wire.records(descriptor_set))
+    }
 
 
 def _is_options(type_name: str) -> bool:

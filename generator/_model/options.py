@@ -1,7 +1,8 @@
 """The choices that change what is generated."""
 
-from collections.abc import Container, Iterable
-from dataclasses import dataclass
+import os
+from collections.abc import Container, Iterable, Mapping
+from dataclasses import dataclass, field
 
 from protosmith import Error
 
@@ -22,6 +23,8 @@ class Options:
     views: bool = False
     # Pairs of a path prefix and the output package that already holds its modules.
     extern: tuple[tuple[str, str], ...] = ()
+    # The other files that those packages hold, each with its package.
+    held: Mapping[str, str] = field(default_factory=dict)
     # Off for code that nobody will read.
     formatted: bool = True
     # The output folder is on sys.path itself, so its modules have no common package.
@@ -33,12 +36,17 @@ class Options:
         """The package that holds a file's modules, or None if they are generated."""
         if file in WELL_KNOWN_FILES:
             return None if self.well_known else WELL_KNOWN_PACKAGE
-        matches = [
-            (prefix, package)
-            for prefix, package in self.extern
-            if f"{file}/".startswith(f"{prefix}/")
-        ]
-        return max(matches)[1] if matches else None
+        matches = [entry for entry in self.extern if has_prefix(file, entry[0])]
+        return max(matches)[1] if matches else self.held.get(file)
+
+
+def as_prefix(path: str) -> str:
+    """A folder or a file as a shell completes it, spelt as an import would."""
+    return path.replace(os.sep, "/").removeprefix("./").rstrip("/")
+
+
+def has_prefix(file: str, prefix: str) -> bool:
+    return f"{file}/".startswith(f"{prefix}/")
 
 
 def parse_options(on: Container[str], extern: Iterable[str]) -> Options:
@@ -47,16 +55,16 @@ def parse_options(on: Container[str], extern: Iterable[str]) -> Options:
         comments="no-comments" not in on,
         grpc="grpc" in on,
         views="views" in on,
-        extern=_parse_extern(extern),
+        extern=parse_extern(extern),
     )
 
 
-def _parse_extern(entries: Iterable[str]) -> tuple[tuple[str, str], ...]:
+def parse_extern(entries: Iterable[str]) -> tuple[tuple[str, str], ...]:
     """Read `PATH_PREFIX=PACKAGE` entries. The last one for a prefix wins."""
     packages = {}
     for entry in entries:
         path, _, package = entry.rpartition("=")
-        prefix = path.removeprefix("./").rstrip("/")
+        prefix = as_prefix(path)
         if not prefix or not is_package_name(package):
             raise Error(
                 f"extern {entry!r} must be PATH_PREFIX=PACKAGE, "

@@ -1,16 +1,20 @@
 """The last stage: the output folder, the cache, and what a change breaks."""
 
-from .breaking import Finding, compare
+from .breaking import BreakingChange, Comparison
 from .cache import Cache
 from .folder import Change, Folder
-from .previous import PreviousSchema, stored_descriptor
+from .git import modules_at, untracked
+from .lock import locked
+from .previous import judge
 
 __all__ = [
+    "BreakingChange",
     "Cache",
     "Change",
-    "Finding",
+    "Comparison",
     "Folder",
-    "PreviousSchema",
-    "compare",
-    "stored_descriptor",
+    "judge",
+    "locked",
+    "modules_at",
+    "untracked",
 ]

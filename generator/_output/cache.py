@@ -25,6 +25,11 @@ from .folder import Folder, write_atomically
 _FEWEST_FILES = 20
 
 
+def cache_folder() -> Path:
+    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    return Path(home, "protosmith")
+
+
 class Cache:
     def __init__(self, folder: Folder, schema: Schema, options: Options) -> None:
         self._folder = folder
@@ -32,9 +37,8 @@ class Cache:
         self._options = options
         self._setup = _digest([repr(options).encode(), *_tool_stamps()])
         self._outlines: dict[str, bytes] = {}
-        home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
         name = _digest([os.fsencode(folder.root)]).hex()
-        self._path = Path(home, "protosmith", name + ".json")
+        self._path = cache_folder() / f"{name}.json"
         self._earlier: set[str] = set()
         self._current: set[str] = set()
         with contextlib.suppress(OSError, ValueError, TypeError):

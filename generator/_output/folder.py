@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import difflib
 import os
+import re
 import shutil
 from collections.abc import Container, Iterator, Mapping
 from pathlib import Path
@@ -12,12 +13,13 @@ from typing import NamedTuple
 from protosmith import Error
 
 from .._model import module_path
-from .._paths import display_path
-from .._render import KINDS, packages_of, source_of
+from .._paths import display_path, is_foreign, name_under
+from .._render import KINDS, source_of, split_preamble
 
 _INIT = "__init__.py"
 _BYTECODE = "__pycache__"
 _ENDINGS = (_INIT, *(f"_{suffix}.py" for suffix in KINDS))
+_TEMPORARY = re.compile(r"\.protosmith-\d+\.tmp")
 
 
 class Change(NamedTuple):
@@ -38,6 +40,10 @@ class Folder:
         self.schemas: dict[str, str] = {}
         # Folders that do not exist yet, and that nothing is in the way of.
         self._usable: set[Path] = set()
+        # The comments above each file's header, which stay when it is written again.
+        self._preambles: dict[str, str] = {}
+        # What a killed run left behind.
+        self._temporary: list[Path] = []
         for path in self._candidates():
             text = self._read(path)
             schema = source_of(text)
@@ -48,15 +54,14 @@ class Folder:
                 self.texts[path] = text
 
     def changes(
-        self, modules: Mapping[str, str], kept: Container[str] = ()
+        self, wanted: Mapping[str, str], kept: Container[str] = ()
     ) -> list[Change]:
-        """What it takes to hold `modules`. The output of the `kept` schemas stays."""
+        """What it takes to hold `wanted`. The output of the `kept` schemas stays."""
         removed = {
             path
             for path, schema in self.schemas.items()
-            if path not in modules and schema not in kept
+            if path not in wanted and schema not in kept
         }
-        wanted = packages_of(modules) | dict(modules)
         removed |= self._emptied_packages(removed, wanted)
         changes = [Change(path, self.texts[path], None) for path in removed]
         for path, text in wanted.items():
@@ -71,16 +76,23 @@ class Folder:
                 changes.append(Change(path, old, text))
         return sorted(changes, key=lambda change: change.path)
 
+    def after(self, changes: list[Change]) -> dict[str, str]:
+        """What `texts` will be."""
+        texts = self.texts | {change.path: change.new for change in changes}
+        return {path: text for path, text in texts.items() if text is not None}
+
     def apply(self, changes: list[Change]) -> None:
         # Removal goes first: where case does not count, a renamed file is in both lists.
         removed = [self.root / change.path for change in changes if change.new is None]
+        removed += self._temporary
         for path in removed:
-            path.unlink()
+            path.unlink(missing_ok=True)
         for folder in sorted({path.parent for path in removed}, reverse=True):
             self._prune(folder)
         for change in changes:
             if change.new is not None:
-                write_atomically(self.root / change.path, change.new)
+                preamble = self._preambles.get(change.path, "")
+                write_atomically(self.root / change.path, preamble + change.new)
 
     def diff(self, change: Change) -> str:
         name = Path(display_path(self.root / change.path)).as_posix()
@@ -95,18 +107,19 @@ class Folder:
 
     def _candidates(self) -> Iterator[str]:
         for folder, children, files in os.walk(self.root):
-            children[:] = [c for c in children if c.isidentifier() and c != _BYTECODE]
-            inside = folder[len(str(self.root)) :].replace(os.sep, "/")
+            here = Path(folder)
+            children[:] = [
+                c for c in children if c.isidentifier() and not is_foreign(here / c)
+            ]
             for name in files:
-                if name.endswith(_ENDINGS) and os.path.isfile(f"{folder}/{name}"):
-                    yield f"{inside}/{name}".lstrip("/")
+                if name.endswith(_ENDINGS) and os.path.isfile(here / name):
+                    yield name_under(here / name, self.root)
+                elif _TEMPORARY.fullmatch(name):
+                    self._temporary.append(here / name)
 
     def _read(self, path: str) -> str:
-        """Reading as text hides the line ends and the mark that Windows tools add."""
-        with open(
-            os.path.join(self.root, path), encoding="utf-8-sig", errors="replace"
-        ) as file:
-            return file.read()
+        self._preambles[path], text = split_preamble(_text_of(self.root / path))
+        return text
 
     def _emptied_packages(
         self, removed: set[str], wanted: Mapping[str, str]
@@ -125,7 +138,8 @@ class Folder:
 
     def _check_writable(self, path: str, old: str | None) -> None:
         target = self.root / path
-        if target.is_dir() or (old is not None and source_of(old) is None):
+        # An emptied module holds nothing that could be lost.
+        if target.is_dir() or (old and source_of(old) is None):
             raise _in_the_way(target, "was not generated by protosmith")
         package = target.with_suffix("") / _INIT
         if self._is_hand_written(package):
@@ -143,7 +157,7 @@ class Folder:
                 )
 
     def _is_hand_written(self, file: Path) -> bool:
-        return file.is_file() and source_of(self._read(str(file))) is None
+        return file.is_file() and source_of(_text_of(file)) is None
 
     def _prune(self, folder: Path) -> None:
         """Remove folders that hold nothing but the bytecode of removed modules."""
@@ -156,6 +170,11 @@ class Folder:
                 return
             shutil.rmtree(folder)
             folder = folder.parent
+
+
+def _text_of(file: Path) -> str:
+    """Reading as text hides the line ends and the mark that Windows tools add."""
+    return file.read_text("utf-8-sig", errors="replace")
 
 
 def _in_the_way(path: Path, reason: str) -> Error:

@@ -1,40 +1,65 @@
-"""The schemas of the last run, read from its modules without running them."""
+"""The schemas of an earlier run, read from its modules without running them."""
 
-import ast
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
 
-from google.protobuf.descriptor_pb2 import DescriptorProto, FileDescriptorProto
-from google.protobuf.message import DecodeError
+from google.protobuf.descriptor_pb2 import DescriptorProto
 
-from .._model import Declaration, Schema, Symbol
+from protosmith import Error
 
-_FOOTER = "\n_FILE = _pb.file("
-
-
-def stored_descriptor(module: str) -> bytes | None:
-    """The descriptor at a module's footer, or None when that is damaged."""
-    try:
-        foot = ast.parse(module[module.rindex(_FOOTER) :])
-        keywords = {k.arg: k.value for k in ast.walk(foot) if type(k) is ast.keyword}
-        descriptor: bytes = ast.literal_eval(keywords["descriptor"])
-        FileDescriptorProto.FromString(descriptor)
-    except (ValueError, SyntaxError, KeyError, TypeError, DecodeError):
-        return None
-    return descriptor
+from .._embedded import footer_of
+from .._model import Declaration, Schema, Symbol, module_path
+from .._render import source_of
+from .breaking import BreakingChange, Comparison
 
 
-class PreviousSchema(Schema):
-    """The `stored` descriptors, beside files that have not changed.
+class Verdict(NamedTuple):
+    changes: list[BreakingChange]
+    # Each file that could not be compared, with the reason.
+    unchecked: dict[str, str]
 
-    A type that is no longer imported is known by its name alone.
+
+def judge(
+    before: Mapping[str, str],
+    after: Mapping[str, str],
+    schema: Schema,
+    lives_on: Callable[[str], bool],
+) -> Verdict:
+    """What `schema` breaks, given an output folder's texts before and after, by path.
+
+    A schema that has left the output has not changed if it `lives_on` elsewhere.
     """
+    names = {module_path(name): name for name in schema.files}
+    stored, unchecked = {}, {}
+    for path, text in before.items():
+        name = source_of(text) or names.get(path)
+        if text == after.get(path) or not name or path != module_path(name):
+            continue
+        footer = footer_of(text)
+        if footer is None or footer.file.name != name:
+            unchecked[name] = f"its old module {path} is damaged"
+        elif name not in schema.files or footer.descriptor != schema.descriptor(name):
+            stored[name] = footer.file
+    if not stored:
+        return Verdict([], unchecked)
+    new = {name for path, name in names.items() if path in after and path not in before}
+    new |= stored.keys()
+    unchanged = (file for name, file in schema.files.items() if name not in new)
+    comparison = Comparison(_PreviousSchema([*stored.values(), *unchanged]), schema)
+    changes: list[BreakingChange] = []
+    for name in sorted(n for n in stored if n in schema.files or not lives_on(n)):
+        try:
+            changes += comparison.changes_in(name)
+        except Error as error:
+            unchecked[name] = str(error)
+    return Verdict(changes, unchecked)
 
-    def __init__(
-        self, stored: Mapping[str, bytes], unchanged: Sequence[FileDescriptorProto]
-    ) -> None:
-        files = [FileDescriptorProto.FromString(data) for data in stored.values()]
-        names = [file.name for file in (*files, *unchanged)]
-        super().__init__([*files, *unchanged], dict.fromkeys(names, b""))
+
+class _PreviousSchema(Schema):
+    """A type that is no longer imported is known by its name alone."""
+
+    def descriptor(self, name: str) -> bytes:
+        return b""
 
     def public_imports(self, name: str) -> list[str]:
         return []

@@ -1,0 +1,68 @@
+"""Finds and checks `[tool.protosmith]`."""
+
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from protosmith import Error
+from protosmith._for_generator import suggestion
+from protosmith.generator._model import SWITCHES
+from protosmith.generator._paths import display_path
+
+Table = dict[str, Any]
+
+SWITCH_KEYS = (*SWITCHES, "check", "watch", "fail-on-breaking")
+_KEYS: dict[str, type] = {
+    **dict.fromkeys(("sources", "include", "deps", "only", "exclude", "extern"), list),
+    **dict.fromkeys(("out", "protoc"), str),
+    **dict.fromkeys(SWITCH_KEYS, bool),
+}
+_EXPECTED = {list: "a list of strings", str: "a string", bool: "true or false"}
+# Likely guesses that are not spelt like the key they mean.
+_MEANT = {
+    "I": "include",
+    "proto_path": "include",
+    "src": "sources",
+    "output": "out",
+    "dependencies": "deps",
+}
+
+
+def find_tables() -> tuple[Path | None, Table, list[Table]]:
+    """The nearest pyproject.toml's folder if it has the table, the table, its targets."""
+    here = Path.cwd()
+    for file in (folder / "pyproject.toml" for folder in (here, *here.parents)):
+        if file.is_file():
+            try:
+                tools = tomllib.loads(file.read_text("utf-8-sig")).get("tool")
+                if isinstance(tools, dict) and "protosmith" in tools:
+                    return file.parent, *_split(tools["protosmith"])
+            except ValueError as error:
+                raise Error(f"{display_path(file)}: {error}") from None
+            break
+    return None, {}, []
+
+
+def _split(table: object) -> tuple[Table, list[Table]]:
+    if not isinstance(table, dict):
+        raise Error("tool.protosmith must be a table")
+    targets = table.pop("targets", [])
+    if not isinstance(targets, list) or not all(type(t) is dict for t in targets):
+        raise Error("each target must be a table under [[tool.protosmith.targets]]")
+    _check(table, "[tool.protosmith]", [*_KEYS, "targets"])
+    for number, target in enumerate(targets, 1):
+        _check(target, f"target {number} of [[tool.protosmith.targets]]", [*_KEYS])
+    return table, targets
+
+
+def _check(table: Table, title: str, keys: list[str]) -> None:
+    for key, value in table.items():
+        if key == "against":
+            raise Error(f"{title} has no key {key!r}; give --against to the command")
+        if key not in _KEYS:
+            hint = suggestion(_MEANT.get(key.replace("-", "_")) or key, keys)
+            hint = hint or f"; the keys are {', '.join(keys)}"
+            raise Error(f"{title} has no key {key!r}{hint}")
+        items = value if isinstance(value, list) else []
+        if type(value) is not _KEYS[key] or not all(type(i) is str for i in items):
+            raise Error(f"{title} {key} must be {_EXPECTED[_KEYS[key]]}")

@@ -1,0 +1,74 @@
+"""The schemas in installed distributions. None of their code is run."""
+
+import importlib.metadata
+import json
+import os
+import sys
+import urllib.parse
+import urllib.request
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+
+from google.protobuf.descriptor_pb2 import FileDescriptorProto
+
+from protosmith import Error
+
+from .._embedded import embedded_file
+from .._paths import absolute, files_under, name_under
+
+_ENDINGS = (".proto", "_pb2.py", "_pb.py")
+
+
+def import_path() -> Iterator[Path]:
+    """Ours, then the project's own, since the generator is often run as a tool."""
+    yield from map(absolute, sys.path)
+    for environment in filter(None, (os.environ.get("VIRTUAL_ENV"), ".venv")):
+        for pattern in ("lib/python*/site-packages", "Lib/site-packages"):
+            yield from absolute(environment).glob(pattern)
+
+
+class Distribution:
+    def __init__(self, name: str) -> None:
+        path = list(map(str, import_path()))
+        found = importlib.metadata.distributions(name=name, path=path) if name else ()
+        if (installed := next(iter(found), None)) is None:
+            raise Error(
+                f"the dependency {name!r} is not installed; install it beside "
+                "protosmith (with pip install, uvx --with, pipx inject or pre-commit's "
+                "additional_dependencies), or in the project's .venv"
+            )
+        self._paths = dict(_files_of(installed))
+        if not self._paths:
+            raise Error(
+                f"the dependency {name!r} has no .proto files or generated modules"
+            )
+
+    def find(self, name: str) -> Path | FileDescriptorProto | None:
+        """A `.proto` file where there is one, since only that has the comments."""
+        if name.endswith(".proto") and name in self._paths:
+            return self._paths[name]
+        # The root may be a folder in a package, unless a module says that it is not.
+        inside = [p for p in self._paths if p.endswith(f"/{name}")]
+        for path in sorted(inside, key=len):
+            if path not in self._embedded:
+                return self._paths[path]
+        return self._embedded.get(name)
+
+    @cached_property
+    def _embedded(self) -> dict[str, FileDescriptorProto]:
+        modules = (path for path in self._paths.values() if path.suffix == ".py")
+        files = (embedded_file(path.read_text("utf-8", "replace")) for path in modules)
+        return {file.name: file for file in files if file is not None}
+
+
+def _files_of(installed: importlib.metadata.Distribution) -> Iterator[tuple[str, Path]]:
+    for file in installed.files or ():
+        if file.name.endswith(_ENDINGS) and (path := Path(file.locate())).is_file():
+            yield file.as_posix(), path
+    # An editable distribution's files stay in its project.
+    origin = json.loads(installed.read_text("direct_url.json") or "{}")
+    if origin.get("dir_info", {}).get("editable"):
+        url = urllib.parse.urlsplit(origin["url"])
+        root = Path(urllib.request.url2pathname(url.path))
+        yield from ((name_under(p, root), p) for p in files_under(root, *_ENDINGS))

@@ -1,0 +1,47 @@
+"""Makes runs on one output folder take turns."""
+
+import contextlib
+import errno
+import os
+import sys
+import zlib
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from .cache import cache_folder
+
+# Output folders share a fixed number of lock files, so that these never pile up.
+_LOCKS = 256
+
+
+@contextlib.contextmanager
+def locked(folders: Iterable[Path]) -> Iterator[None]:
+    """Wait for other runs. The system releases the locks of one that is killed."""
+    paths = (os.fsencode(os.path.normcase(folder.resolve())) for folder in folders)
+    home = cache_folder() / "locks"
+    with contextlib.ExitStack() as stack:
+        # A home that cannot be written to or locked must not stop the run.
+        with contextlib.suppress(OSError):
+            home.mkdir(parents=True, exist_ok=True)
+            for number in sorted({zlib.crc32(path) % _LOCKS for path in paths}):
+                _wait_for(stack.enter_context(open(home / str(number), "wb")).fileno())
+        yield
+
+
+if sys.platform == "win32":
+    import msvcrt
+
+    def _wait_for(file: int) -> None:
+        while True:
+            try:
+                return msvcrt.locking(file, msvcrt.LK_LOCK, 1)
+            except OSError as error:
+                # It gives up after ten seconds.
+                if error.errno != errno.EDEADLOCK:
+                    raise
+
+else:
+    import fcntl
+
+    def _wait_for(file: int) -> None:
+        fcntl.flock(file, fcntl.LOCK_EX)

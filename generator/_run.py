@@ -1,0 +1,165 @@
+"""A run: nothing is written until everything has been worked out."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import graphlib
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from protosmith import Error
+
+from ._embedded import footer_of
+from ._input import SharedPackages, Sources, with_imports
+from ._model import Schema, module_path
+from ._output import BreakingChange, Cache, Change, Folder, judge, locked, modules_at
+from ._paths import display_path, is_under
+from ._render import files_to_generate, packages_of
+from ._target import Target
+
+# Given the schemas' names, it yields each as its turn comes.
+Progress = Callable[[list[str]], Iterable[str]]
+
+_PROJECT_MARKS = ("pyproject.toml", "setup.py", ".git")
+
+
+@dataclass(frozen=True)
+class Plan:
+    """All that a run has worked out for one target."""
+
+    target: Target
+    folder: Folder
+    cache: Cache
+    schemas: list[str]
+    modules: dict[str, str]
+    changes: list[Change]
+    broken: list[BreakingChange]
+    warnings: list[str]
+
+    @property
+    def refused(self) -> bool:
+        breaks_data = any(change.breaks_data for change in self.broken)
+        return breaks_data and self.target.fail_on_breaking
+
+
+def run(targets: Sequence[Target], progress: Progress = iter) -> list[Plan]:
+    """Plan every target, then write those that are not checks, unless any is refused."""
+    plans: list[Plan] = []
+    with locked(target.out for target in targets):
+        for target in _shared_first(targets):
+            planned = {p.target.out: p.folder.after(p.changes) for p in plans}
+            try:
+                plans.append(_plan(target, planned, progress))
+            except Error as error:
+                if len(targets) == 1:
+                    raise
+                raise Error(f"for {display_path(target.out)}: {error}") from None
+        if not any(plan.refused for plan in plans):
+            for plan in plans:
+                if not plan.target.check:
+                    plan.folder.apply(plan.changes)
+                    plan.cache.save()
+    return plans
+
+
+def find_sources(target: Target, folder: Folder) -> Sources:
+    return Sources(target.inputs, set(folder.schemas.values()))
+
+
+def _shared_first(targets: Sequence[Target]) -> Sequence[Target]:
+    """Each target after those whose output it imports from."""
+    order: graphlib.TopologicalSorter[int] = graphlib.TopologicalSorter()
+    for index, target in enumerate(targets):
+        order.add(index)
+        for _, package in target.options.extern:
+            for other, shared in enumerate(targets):
+                if other != index and SharedPackages.is_folder_of(package, shared.out):
+                    order.add(index, other)
+    with contextlib.suppress(graphlib.CycleError):
+        return [targets[index] for index in order.static_order()]
+    return targets
+
+
+def _plan(
+    target: Target, planned: Mapping[Path, Mapping[str, str]], progress: Progress
+) -> Plan:
+    folder = Folder(target.out)
+    sources = find_sources(target, folder)
+    options = dataclasses.replace(target.options, top_level=_is_top_level(target))
+    shared = SharedPackages(options, target.out, planned)
+    schema = sources.read(options.comments, shared.files)
+    options = shared.options_for(schema, sources.selected)
+    names = files_to_generate(schema, options)
+    if not names:
+        raise Error("nothing to generate: every source is well known or extern")
+    cache = Cache(folder, schema, options)
+    modules: dict[str, str] = {}
+    for name in progress(names):
+        modules |= cache.modules_of(name)
+    wanted = packages_of(modules, options) | modules
+    changes = folder.changes(wanted, _kept(folder, target, sources, schema))
+    warnings = [*shared.warnings, *sources.warnings]
+    plan = Plan(target, folder, cache, names, modules, changes, [], warnings)
+    _add_breaking_changes(plan, schema, sources)
+    return plan
+
+
+def _is_top_level(target: Target) -> bool:
+    """Whether the output folder is a project's own, as with `--out .`, and no package."""
+    out, sources = target.out, target.inputs.sources
+    if (out / "__init__.py").exists():
+        return False
+    if any((out / mark).exists() for mark in _PROJECT_MARKS):
+        return True
+    return out == Path.cwd() and all(is_under(path, out) for path in sources)
+
+
+def _kept(folder: Folder, target: Target, sources: Sources, schema: Schema) -> set[str]:
+    """The schemas whose modules stay although this run did not make them."""
+    inputs, earlier = target.inputs, set(folder.schemas.values())
+    if sources.single_files and inputs.sources != inputs.project:
+        # Single files say nothing of where the other schemas are.
+        return earlier
+    # A source may be only a part of the tree that the other modules came from.
+    above = [parent for path in inputs.sources for parent in path.parents]
+    others = earlier - schema.files.keys()
+    existing = [
+        (name, root / name)
+        for name in others
+        for root in (*sources.roots, *inputs.project, *above)
+        if (root / name).is_file()
+        and not (inputs.selection and sources.imports.exists(name))
+    ]
+    if all(path in sources.paths for _, path in existing):
+        # This run has them all, under new names: the root has moved.
+        return set()
+
+    def imports(name: str) -> Iterable[str]:
+        footer = footer_of(folder.texts.get(module_path(name), ""))
+        return others.intersection(footer.file.dependency) if footer else ()
+
+    return set(with_imports((name for name, _ in existing), imports))
+
+
+def _add_breaking_changes(plan: Plan, schema: Schema, sources: Sources) -> None:
+    target, out = plan.target, display_path(plan.target.out)
+    before = plan.folder.texts | {c.path: c.old for c in plan.changes if c.old == ""}
+    if target.against is not None:
+        before = modules_at(target.out, target.against)
+        if not before:
+            plan.warnings.append(
+                f"warning: {out} has no modules at {target.against}, so there is "
+                "nothing to judge breaking changes against"
+            )
+    after = plan.folder.after(plan.changes)
+    changes, unchecked = judge(before, after, schema, sources.imports.exists)
+    plan.broken.extend(changes)
+    for name, reason in unchecked.items():
+        if target.fail_on_breaking:
+            advice = "restore it, or judge --against a commit where it is whole"
+            problem = f"{reason}; {advice}"
+            plan.broken.append(BreakingChange(name, "cannot be checked", problem, True))
+        else:
+            plan.warnings.append(f"{name}: warning: changes are not listed: {reason}")
