@@ -8,6 +8,8 @@ import click
 
 import protosmith
 
+from .installation import warn_if_both_installed
+
 # Each command's name, and the module that defines it as `command`.
 _COMMANDS = {
     "generate": ".generate",
@@ -53,10 +55,21 @@ def describe(error: Exception) -> str:
     return str(error)
 
 
+def _show_version(context: click.Context, _: click.Parameter, wanted: bool) -> None:
+    if wanted:
+        click.echo(f"protosmith {protosmith.__version__} ({protosmith.ENGINE} engine)")
+        warn_if_both_installed()
+        context.exit()
+
+
 @click.group(cls=_Group, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(
-    protosmith.__version__,
-    message=f"protosmith %(version)s ({protosmith.ENGINE} engine)",
+@click.option(
+    "--version",
+    is_flag=True,
+    is_eager=True,
+    expose_value=False,
+    callback=_show_version,
+    help="Show the version and exit.",
 )
 def main() -> None:
     """Typed, readable and fast Python classes from .proto files."""

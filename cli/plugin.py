@@ -47,7 +47,9 @@ def _respond(request: CodeGeneratorRequest) -> CodeGeneratorResponse:
     try:
         schema = Schema(request.proto_file)
         shared = SharedPackages(_options(request.parameter))
-        modules = all_modules(schema, shared.options_for(schema, {*request.file_to_generate}))
+        modules = all_modules(
+            schema, shared.options_for(schema, {*request.file_to_generate})
+        )
     except Error as error:
         response.error = str(error)
     else:

@@ -50,9 +50,13 @@ def _report(broken: Sequence[BreakingChange]) -> None:
 
 def _report_untracked(plan: Plan) -> int:
     root, ours = plan.folder.root, plan.folder.after(plan.changes)
-    lines = [f"  {display_path(root / path)}" for path in untracked(root) if path in ours]
+    lines = [
+        f"  {display_path(root / path)}" for path in untracked(root) if path in ours
+    ]
     if lines:
-        click.echo("\n".join(["Generated files that are untracked; git add them:", *lines]))
+        click.echo(
+            "\n".join(["Generated files that are untracked; git add them:", *lines])
+        )
     return bool(lines)
 
 

@@ -99,11 +99,14 @@ def _target(
     )
 
 
-def load_schemas(sources: Sequence[str], include: Sequence[str]) -> Registry:
-    """The classes for a data command: of the sources given, or else of every target."""
+def load_schemas(sources: Sequence[str], include: Sequence[str]) -> Registry | None:
+    """The classes for a data command: of the sources given, or else of every target.
+
+    None if there are no sources and no project.
+    """
     base, top, own = find_tables()
     if not sources and base is None and not os.path.exists("proto"):
-        raise Error("there is no proto/ or [tool.protosmith] here; pass --schema")
+        return None
     flags: dict[str, Any] = defaultdict(tuple, include=include)
     targets = [_target(flags, base or Path.cwd(), top | t, None) for t in own or [{}]]
     inputs = _together([target.inputs for target in targets])

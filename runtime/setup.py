@@ -7,7 +7,7 @@ from pathlib import Path
 from setuptools import Extension, find_packages, setup
 from setuptools.command.build_py import build_py
 
-LEFT_OUT = ["_tensorflow_classes", "generator"]
+LEFT_OUT = ["_cli", "_tensorflow_classes", "generator"]
 
 
 def packages(folder: str, name: str) -> list[str]:

@@ -28,7 +28,7 @@ from .options import (
     parse_extern,
     parse_options,
 )
-from .resolve import resolve
+from .resolver import resolve
 from .schema import Declaration, Schema
 
 __all__ = [

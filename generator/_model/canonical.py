@@ -63,7 +63,9 @@ class Canonicaliser:
         """Whether any option can hold a map, whose order protoc leaves as written."""
         types = [_FILE]
         for name in types:
-            types += {f.type_name for f in self._shape(name).children.values()} - {*types}
+            types += {f.type_name for f in self._shape(name).children.values()} - {
+                *types
+            }
         return not self._map_entries.isdisjoint(types)
 
     def _shape(self, type_name: str) -> _Shape:
@@ -93,7 +95,9 @@ class Canonicaliser:
                 kept += [data[record.start : record.end] for record in group]
             elif field.label == field.LABEL_REPEATED:
                 items = [self._child(field.type_name, data, [r], depth) for r in group]
-                kept += _by_key(items) if field.type_name in self._map_entries else items
+                kept += (
+                    _by_key(items) if field.type_name in self._map_entries else items
+                )
             else:
                 kept.append(self._child(field.type_name, data, list(group), depth))
         done = self._done[type_name, data] = b"".join(kept)

@@ -76,7 +76,9 @@ def widens(old: Field, new: Field) -> bool:
 
 def retyped(subject: str, old: Field, new: Field) -> Finding:
     reused = f"number {old.number} was reused for {new.name} and "
-    return breaks_data(subject, reused * (old.name != new.name) + _change_of_type(old, new))
+    return breaks_data(
+        subject, reused * (old.name != new.name) + _change_of_type(old, new)
+    )
 
 
 def field_values(
@@ -143,7 +145,9 @@ def _numbering(
             if _reserves(new, number):
                 yield breaks_callers(subject, "was removed")
             else:
-                yield breaks_data(subject, f"was removed without reserving number {number}")
+                yield breaks_data(
+                    subject, f"was removed without reserving number {number}"
+                )
         elif names[number] in old_names:
             # An alias was dropped, or a renumbering that is reported at the other name.
             yield breaks_callers(subject, "was removed")
@@ -178,12 +182,18 @@ def enum(old: Enum, new: Enum) -> Iterator[Finding]:
     owner, first, new_first = old.symbol.full_name, old.values[0], new.values[0]
     yield from _numbering("value", old, old.values, new, new.values)
     if new.closed and not old.closed:
-        yield breaks_data(owner, "became closed, and drops numbers that it does not declare")
+        yield breaks_data(
+            owner, "became closed, and drops numbers that it does not declare"
+        )
     elif old.closed and not new.closed:
-        yield breaks_callers(owner, "became open, and keeps numbers that it does not declare")
+        yield breaks_callers(
+            owner, "became open, and keeps numbers that it does not declare"
+        )
     if first.number != new_first.number and first.name != new_first.name:
         change = f"from {first.name} to {new_first.name}"
-        yield breaks_data(owner, f"its first value, which is the default, changed {change}")
+        yield breaks_data(
+            owner, f"its first value, which is the default, changed {change}"
+        )
     after = {value.name: value.python_name for value in new.values}
     for value in old.values:
         if after.get(value.name, value.python_name) != value.python_name:
@@ -220,7 +230,9 @@ def _oneofs(old: Message, new: Message) -> Iterator[Finding]:
             continue
         if any((a == field.oneof) != (b == target) for a, b in pairs):
             subject = f"{old.symbol.full_name}.{field.name}"
-            yield breaks_data(subject, f"moved from the oneof {field.oneof} to {target}")
+            yield breaks_data(
+                subject, f"moved from the oneof {field.oneof} to {target}"
+            )
         else:
             reported.add(pair)
             subject = f"{old.symbol.full_name}.{field.oneof}"

@@ -50,7 +50,9 @@ def packages_of(paths: Iterable[str], options: Options) -> dict[str, str]:
             folders.add(posixpath.join(path, "__init__.py"))
     if options.top_level:
         # `google` must stay a namespace package, or it would hide Google's libraries.
-        folders = {f for f in folders if f.split("/")[0] not in ("__init__.py", "google")}
+        folders = {
+            f for f in folders if f.split("/")[0] not in ("__init__.py", "google")
+        }
     return dict.fromkeys(sorted(folders), PACKAGE_HEADER + "\n")
 
 

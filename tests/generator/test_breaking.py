@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from protosmith.generator._input import Sources
-from protosmith.generator._output import compare
+from protosmith.generator._input import Inputs, Sources
+from protosmith.generator._output import Comparison
 
 from .helpers import generate, proto, tree, write
 
@@ -76,13 +76,13 @@ def versions(tmp_path_factory):
             body = f"message M {{ {change[side]} }}"
             text = proto(body, syntax="proto2", package=f"p{index}")
             write(root, {f"{index}.proto": text})
-        schemas.append(Sources([root]).read())
+        schemas.append(Sources(Inputs([root])).read())
     return schemas
 
 
 @pytest.mark.parametrize("index", range(len(CHANGES)))
 def test_findings(versions, index):
-    found = [finding for _, finding in compare(*versions, [f"{index}.proto"])]
+    found = Comparison(*versions).changes_in(f"{index}.proto")
     expected = CHANGES[index][2]
     assert [finding.breaks_data for finding in found] == [e[0] for e in expected], found
     for finding, (_, words) in zip(found, expected):
@@ -146,5 +146,8 @@ def test_old_modules_are_read_but_never_run():
 def test_a_damaged_module_is_replaced_with_a_warning():
     before = first_version(proto("message M {}"))
     write("generated", {"a_pb.py": before["a_pb.py"] + "<<<<<<< HEAD\n"})
-    assert "a_pb.py: warning: it is damaged" in generate()
+    assert (
+        "warning: changes are not listed: its old module a_pb.py is damaged"
+        in generate()
+    )
     assert tree("generated") == before
