@@ -251,6 +251,7 @@ typedef struct {
     const Byte *data;
     size_t size;
     Facts facts;
+    uint32_t *sums; /* of a lent buffer, owned: see lent.c. Or else NULL. */
     /* A lent buffer has nothing readable before it, so its first bytes are copied to `head`,
      * after a margin: see `readable` in wire.h. For bytes, `head_size` is 0. */
     size_t head_size;
@@ -424,6 +425,16 @@ int compact_source(Message *message, const Source *extra);
 PyObject *field_records(Message *message, const Field *field);
 PyObject *view_of(PyObject *owner, size_t start, size_t end); /* a memoryview of part of it */
 int load_field(Message *message, const Field *field, PyObject *records);
+
+/* lent.c */
+int sum_lent(Source *source, const Table *table); /* just after validation */
+int check_sums(const Source *source, Cell span);
+
+/* Comes before any use of an unopened field's bytes, but for comparing them. */
+INLINE int check_unchanged(const Source *source, Cell span)
+{
+    return UNLIKELY(source->sums) ? check_sums(source, span) : 0;
+}
 
 INLINE Source *retain_source(Source *source)
 {

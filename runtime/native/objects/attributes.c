@@ -6,6 +6,8 @@
 
 static PyObject *open_field(Message *message, const Field *field, Cell cell)
 {
+    if (cell.bits && check_unchanged(message->source, cell) < 0)
+        return NULL;
     Source *source = cell.bits ? retain_source(message->source) : NULL;
     PyObject *value = source                     ? build_field(field, source, cell)
                       : field->shape == REPEATED ? new_list(0)

@@ -14,6 +14,7 @@ Source *new_source(PyObject *owner, Facts facts)
     source->size =
         (size_t)(is_lent ? PyMemoryView_GET_BUFFER(owner)->len : PyBytes_GET_SIZE(owner));
     source->facts = facts;
+    source->sums = NULL;
     source->head_size = is_lent ? MARGIN : 0;
     if (is_lent) {
         memset(source->head, 0, 2 * MARGIN);
@@ -25,6 +26,8 @@ Source *new_source(PyObject *owner, Facts facts)
 void free_source(Source *source)
 {
     Py_DECREF(source->owner);
+    if (source->sums)
+        PyMem_Free(source->sums);
     PyMem_Free(source);
 }
 
@@ -97,6 +100,8 @@ int compact_source(Message *message, const Source *extra)
     /* Nearly all its own already: a copy would save less than it costs. */
     if (!extra && !message->source->head_size && whole - own <= Py_MAX(whole / 16, 256))
         return 0;
+    if (check_unchanged(message->source, make_span(extent.start, extent.end)) < 0)
+        return -1;
     if (offset + own > MAX_SIZE)
         return refuse_size(table_of(message));
     PyObject *bytes = PyBytes_FromStringAndSize(NULL, (Py_ssize_t)(offset + own));
@@ -119,6 +124,8 @@ PyObject *field_records(Message *message, const Field *field)
     Cell cell = cell_of(message, field);
     if (!is_unopened(cell) || !is_canonical(message->source, span_slice(message->source, cell)))
         return encode_field(message, field);
+    if (check_unchanged(message->source, cell) < 0)
+        return NULL;
     return view_of(message->source->owner, span_start(cell), span_end(cell));
 }
 

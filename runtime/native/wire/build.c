@@ -302,7 +302,9 @@ PyObject *decode_message(State *state, PyTypeObject *cls, PyObject *input, int m
     Source *source = table ? validate(table, input, max_depth) : NULL;
     if (source == NULL)
         return NULL;
-    PyObject *message = build_message(cls, source, whole_slice(source));
+    PyObject *message = UNLIKELY(source->head_size) && sum_lent(source, table) < 0
+                            ? NULL
+                            : build_message(cls, source, whole_slice(source));
     release_source(source);
     return message;
 }

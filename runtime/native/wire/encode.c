@@ -232,6 +232,8 @@ static NOINLINE int put_unopened(Output *out, const Field *field, Source *source
                                  int depth)
 {
     Slice span = span_slice(source, cell);
+    if (check_unchanged(source, cell) < 0)
+        return -1;
     if (LIKELY(may_copy(out, source, span, depth)))
         return put_owned(out, source->owner, span);
     /* The rewriter may have to make a table ready, which runs Python code. */
