@@ -1,6 +1,6 @@
 """Coverage-guided fuzzing of the parsers and writers, under ASan and UBSan.
 
-    python -m tests.fuzz.run SECONDS [binary] [json] [text] [dict]
+    python -m tests.fuzz.run SECONDS [PARSER...]
 
 Inputs that reach new code stay in build/fuzz/, as does any that fails.
 """
@@ -14,11 +14,13 @@ import atheris
 from .. import sanitized
 from ..support import ROOT
 
+PARSERS = "binary json text dict lent records sizes table examples".split()
+
 
 def main(seconds, *formats):
     folder = sanitized.build("fuzz", "clang", "-fsanitize=fuzzer-no-link")
     env = sanitized.environment(folder, Path(atheris.path()) / "asan_with_fuzzer.so")
-    for name in formats or ("binary", "json", "text", "dict"):
+    for name in formats or PARSERS:
         inputs = ROOT / "build" / "fuzz" / name
         inputs.mkdir(exist_ok=True)
         target = [sys.executable, "-m", "tests.fuzz.target", name, inputs]

@@ -1,7 +1,7 @@
 """One fuzzer. An input's first byte picks the message type, and the rest is parsed.
 
 Whatever parses also goes through every writer. For dicts, the rest is a message whose dicts
-are changed and then read.
+are changed and then read. tests/differential/readers.py has the parsers of files and tables.
 
 Every input runs on the native engine, against upb. The Python engine is far slower, so it
 is compared on a sample, and then, with --replay, on every input that reached new code.
@@ -21,12 +21,12 @@ if FORMAT == "text":
     with atheris.instrument_imports(include=["protosmith"]):
         import protosmith._formats.text  # noqa: F401
 
-from ..differential import checks  # noqa: E402
-from ..differential.engines import TYPES, google, native_class  # noqa: E402
+from ..differential import checks, readers  # noqa: E402
+from ..differential.engines import TYPES, google, native_class, on_both  # noqa: E402
 from ..differential.inputs import Writer  # noqa: E402
 
 NAMES = list(TYPES)
-COMPARE = getattr(checks, f"check_{FORMAT}")
+OBSERVE = getattr(readers, f"observe_{FORMAT}", None)
 _ONE_COMPARED_IN = 50
 
 
@@ -36,7 +36,9 @@ def write_seeds():
         kind = count % len(NAMES)
         writer = Writer(rng, rng.choice([0, 0.2]) if FORMAT == "binary" else 0)
         seed = writer.message(google(NAMES[kind]).DESCRIPTOR, depth=2)
-        if FORMAT == "dict":
+        if OBSERVE:
+            seed = getattr(readers, f"sample_{FORMAT}")(rng, [seed, b"", seed])
+        elif FORMAT == "dict":
             seed = rng.randbytes(4) + seed
         elif FORMAT != "binary":
             message = native_class(NAMES[kind]).decode(seed)
@@ -46,11 +48,18 @@ def write_seeds():
 
 
 def check(data, always_compare=False):
-    if data:
-        name = NAMES[data[0] % len(NAMES)]
+    if not data:
+        return
+    name = NAMES[data[0] % len(NAMES)]
+    compare = always_compare or zlib.crc32(data) % _ONE_COMPARED_IN == 0
+    if OBSERVE and compare:
+        on_both(OBSERVE, name, data[1:])
+    elif OBSERVE:
+        OBSERVE(native_class(name), data[1:])
+    else:
         checks.check_native(FORMAT, name, data[1:])
-        if always_compare or zlib.crc32(data) % _ONE_COMPARED_IN == 0:
-            COMPARE(name, data[1:])
+        if compare:
+            getattr(checks, f"check_{FORMAT}")(name, data[1:])
 
 
 def replay():
