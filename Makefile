@@ -79,6 +79,7 @@ bench: $(TOOLS)
 	$(RUN) benchmarks.fallback
 	$(RUN) benchmarks.text
 	$(RUN) benchmarks.arrays
+	$(RUN) benchmarks.tables
 	$(RUN) benchmarks.records
 	$(RUN) benchmarks.generation
 

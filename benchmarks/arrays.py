@@ -6,12 +6,14 @@ Each peer has several ordinary ways. All are timed, and its fastest one counts.
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 import protosmith
 from protosmith import arrays
+from protosmith.tensorflow import FloatList, Int64List
 
 from .contenders import contenders
 from .payloads import ROOT, Payload
@@ -61,6 +63,30 @@ def _row(title: str, job: Ways) -> list[str]:
     return [title, *map(duration, best.values()), f"{ratio(best):.2f}x"]
 
 
+def _short_rows() -> list[list[str]]:
+    """What a call costs, for a field that is still on the wire and for one that is a list."""
+    rows = []
+    cls: Any
+    for cls, values in (
+        (FloatList, [0.5]),
+        (Int64List, [7]),
+        (Int64List, [*range(300, 310)]),
+    ):
+        built, decoded = cls(value=values), cls.decode(cls(value=values).encode())
+        times = race(
+            {
+                "numpy": partial(np.array, values),
+                "decoded": partial(arrays.get, decoded, "value"),
+                "built": partial(arrays.get, built, "value"),
+            }
+        )
+        shares = (f"{times[n] / times['numpy']:.2f}" for n in ("decoded", "built"))
+        rows.append(
+            [f"{len(values)} in {cls.__name__}", duration(times["numpy"]), *shares]
+        )
+    return rows
+
+
 def main() -> None:
     rng = np.random.default_rng(0)
     rows = []
@@ -72,7 +98,9 @@ def main() -> None:
         rows.append(_row(f"{kind}: array to bytes", there))
         rows.append(_row(f"{kind}: bytes to array", back))
     print(f"On the {protosmith.ENGINE} engine.\n")
-    print(table([f"{COUNT:,} values", *there, "ratio"], rows))
+    print(table([f"{COUNT:,} values", *there, "ratio"], rows), end="\n\n")
+    head = ["short list", "np.array(list)", "get over that: decoded", "built"]
+    print(table(head, _short_rows()))
 
 
 if __name__ == "__main__":

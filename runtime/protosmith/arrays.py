@@ -4,26 +4,42 @@ from __future__ import annotations
 
 from typing import Any
 
-try:
-    import numpy as np
-except ModuleNotFoundError as _error:
-    raise ModuleNotFoundError(
-        "protosmith.arrays needs numpy; pip install 'protosmith[numpy]'", name="numpy"
-    ) from _error
-from numpy.typing import ArrayLike, NDArray
-
-from ._array_wire import DTYPES, Array, from_records, to_records
-from ._core import Field, brief, members_by_number, suggestion, table_of, wrong_type
-from ._engine import engine
+from ._core import (
+    Field,
+    brief,
+    members_by_number,
+    needs_extra,
+    suggestion,
+    table_of,
+    wrong_type,
+)
+from ._engine import engine, native
 from ._messages import Message, NotFound, message_of
 from ._views import View
 
+with needs_extra("numpy", "protosmith.arrays"):
+    import numpy as np
+    from numpy.typing import ArrayLike, NDArray
+
+from ._array_wire import DTYPES, Array, from_records, to_records
+
 __all__ = ["get", "set"]
+
+# In the order of dtype_of in native/arrow/arrays.c.
+_NATIVE_DTYPES = tuple(
+    DTYPES[k] for k in "bool float double int32 uint32 int64 uint64".split()
+)
+_empty, _field_array = np.empty, native and native.field_array
 
 
 def get(message: Message | View[Any], field: str, /) -> NDArray[Any]:
     """A repeated field of numbers, bools or enums, as a new array of its own dtype."""
-    owner = message_of(message)
+    if native:
+        array: Array | None = _field_array(message, field, _empty, _NATIVE_DTYPES)
+        if array is not None:
+            return array
+    if (owner := message_of(message)) is not message:
+        return get(owner, field)
     found = _numeric_field(owner, field)
     return from_records(found, engine.field_records(owner, found))
 

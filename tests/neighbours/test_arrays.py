@@ -141,6 +141,24 @@ def test_split_and_repacked_records_are_joined():
     assert found.tolist() == [1, 2, 3, 4]
 
 
+def test_numbers_wider_than_their_field_are_narrowed():
+    data = bytes.fromhex("8a02020200 da01058380808010")
+    message, expected = cls("three.All").decode(data), google("three.All").FromString(
+        data
+    )
+    assert arrays.get(message, "many_bool").tobytes() == b"\x01\x00"
+    assert arrays.get(message, "many_sint32").tolist() == expected.many_sint32 == [-2]
+
+
+def test_get_checks_what_was_put_in_the_list():
+    message = cls("three.All")(many_int32=[1])
+    message.many_int32.append(np.int8(2))
+    assert arrays.get(message, "many_int32").tolist() == [1, 2]
+    message.many_int32.append(2**31)
+    with pytest.raises(protosmith.EncodeError, match=r"All.many_int32\[2\]"):
+        arrays.get(message, "many_int32")
+
+
 def test_lists_are_exact():
     message = cls("three.All")()
     arrays.set(message, "many_uint64", [2**63 + 1, 1])

@@ -98,8 +98,7 @@ class _Wire:
         self.message = message
 
     def __eq__(self, data):
-        pair = self.message, type(self.message).FromString(data)
-        return len({m.SerializePartialToString(deterministic=True) for m in pair}) == 1
+        return self.message == type(self.message).FromString(data)
 
 
 def expected_row(message, members):

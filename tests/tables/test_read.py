@@ -104,7 +104,7 @@ def test_follow_gives_rows_as_they_come(path, records):
 def by_duckdb(reader):
     import duckdb
 
-    return duckdb.sql("select sum(id), count(pickup) from reader").fetchone()
+    return duckdb.sql("select sum(id), count(pickup) from reader").fetchall()[0]
 
 
 def by_polars(reader):
@@ -130,6 +130,7 @@ def test_other_tools_take_the_reader(path, records, query):
 
 
 @pytest.mark.slow
+@pytest.mark.once
 @measures_the_process
 @isolated
 def test_memory_is_bounded():
@@ -140,7 +141,7 @@ def test_memory_is_bounded():
     record = Trip(receipt=bytes(1 << 20)).encode()
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "large.zst")
-        stream.write(path, [record] * 1500)
+        stream.write(path, [record] * 800)
         before = peak()
-        assert sum(map(len, arrow.read(path, Trip, format="delimited"))) == 1500
-    assert peak() - before < 500 << 20
+        assert sum(map(len, arrow.read(path, Trip, format="delimited"))) == 800
+    assert peak() - before < 400 << 20

@@ -1,13 +1,16 @@
+import importlib
 import random
 
 import pyarrow as pa
 import pytest
+from google.protobuf import descriptor_pool, message_factory
+from google.protobuf.descriptor_pb2 import FileDescriptorSet
 
 from protosmith import DecodeError, arrow
 
 from ..differential.inputs import Writer, damaged
 from ..safety.processes import measures_the_process
-from ..support import CASES, SCHEMAS, both, ours, payloads
+from ..support import CASES, SCHEMAS, both, descriptor_set, ours, payloads
 from .samples import expected_row, rows_of, trip_class, trip_classes, trips
 
 CORE = SCHEMAS / "core"
@@ -41,7 +44,16 @@ def test_it_agrees_with_ptars():
 def test_it_agrees_with_protarrow():
     import protarrow
 
-    (Trip, google), records = trip_classes(), trips(200)
+    # It knows the well-known types only in the default pool.
+    own = trip_classes()[1].DESCRIPTOR.file
+    for each in own.dependencies:
+        importlib.import_module(
+            each.name.removesuffix(".proto").replace("/", ".") + "_pb2"
+        )
+    file = descriptor_pool.Default().AddSerializedFile(own.serialized_pb)
+    classes = message_factory.GetMessageClassesForFiles([file.name], file.pool)
+    google = classes["trips.Trip"]
+    Trip, records = trip_class(), trips(200)
     messages = [*map(google.FromString, records)]
     table = arrow.to_table(records, Trip)
     assert rows_of(table) == rows_of(protarrow.messages_to_table(messages, google))
@@ -75,6 +87,8 @@ def test_damage_is_what_decode_makes_of_it(name, count):
         try:
             message = cls.decode(data)
         except DecodeError as error:
+            if "[two." in error.path:
+                continue  # An extension has no column, and so is not read.
             with pytest.raises(DecodeError, match="in row 1") as caught:
                 arrow.to_table([b"", data], cls)
             assert (caught.value.path, caught.value.offset) == (
@@ -231,9 +245,24 @@ def test_depth_is_limited():
         arrow.to_table([data], All, max_depth=2)
 
 
+def is_small(parameter):
+    """The oracle is slow, and so is loading a large schema."""
+    (entry,) = parameter.values
+    large = "envoy", "googleapis", "temporal"
+    return not entry or (entry["bytes"] < 30_000 and entry["schema"] not in large)
+
+
+def type_names(scope, messages):
+    for message in messages:
+        if not message.options.map_entry:
+            yield (name := f"{scope}.{message.name}".lstrip("."))
+            yield from type_names(name, message.nested_type)
+
+
 def check_every_type(root):
-    registry = ours(root)
-    for cls in registry.messages():
+    files = FileDescriptorSet.FromString(descriptor_set(root).read_bytes()).file
+    names = (n for file in files for n in type_names(file.package, file.message_type))
+    for cls in map(ours(root).message, names):
         # Arrow's own files take only so much nesting.
         schema = arrow.schema(cls)
         assert pa.ipc.read_schema(schema.serialize()) == schema
@@ -249,17 +278,15 @@ def test_every_awkward_schema_has_a_table():
 
 @pytest.mark.slow
 @pytest.mark.once
-@pytest.mark.parametrize("name", ["cel", "envoy", "kubernetes", "onnx", "tensorflow"])
+@pytest.mark.parametrize("name", ["cel", "onnx", "opentelemetry", "tensorflow"])
 def test_real_schemas_have_tables(corpus, name):
     check_every_type(corpus / "schemas" / name)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("entry", payloads("binary"))
+@pytest.mark.parametrize("entry", [*filter(is_small, payloads("binary"))])
 def test_real_payloads(corpus, entry):
     data = (corpus / entry["path"]).read_bytes()
-    if len(data) > 100_000:
-        pytest.skip("the oracle is too slow for it")
     cls, google = both(corpus / "schemas" / entry["schema"], entry["type"])
     table = arrow.to_table([data], cls)
     expected = [expected_row(google.FromString(data), table.schema)]

@@ -23,6 +23,11 @@ void shape_column(Column *column, Form form, Kind kind, bool nullable, size_t fi
     column->first_capacity = first_capacity;
 }
 
+void mark_items(Column *items)
+{
+    items->is_dense = items->form == NUMBER_FORM && items->bits > 1 && !items->wrapped_tag;
+}
+
 Status add_children(Column *column, size_t count)
 {
     if (!(column->children = calloc(Py_MAX(count, 1), sizeof(Column))))
@@ -45,13 +50,13 @@ void free_column(Column *column)
 /* With room for one more slot, which is the last offset. */
 static size_t buffer_size(size_t slots, size_t bits) { return (slots + 1) * bits / 8 + 1; }
 
-static bool resize(Byte **buffer, size_t old_slots, size_t slots, size_t bits)
+static bool resize(Byte **buffer, size_t old_slots, size_t slots, size_t bits, bool clears)
 {
     size_t old_size = buffer_size(old_slots, bits), size = buffer_size(slots, bits);
-    Byte *moved = *buffer ? realloc(*buffer, size) : calloc(size, 1);
+    Byte *moved = *buffer || !clears ? realloc(*buffer, size) : calloc(size, 1);
     if (moved == NULL)
         return false;
-    if (*buffer && size > old_size)
+    if (*buffer && clears && size > old_size)
         memset(moved + old_size, 0, size - old_size);
     *buffer = moved;
     return true;
@@ -59,8 +64,9 @@ static bool resize(Byte **buffer, size_t old_slots, size_t slots, size_t bits)
 
 static Status set_capacity(Column *column, size_t slots)
 {
-    if ((column->nullable && !resize(&column->validity, column->capacity, slots, 1)) ||
-        (column->bits && !resize(&column->values, column->capacity, slots, column->bits)))
+    size_t old = column->capacity;
+    if ((column->nullable && !resize(&column->validity, old, slots, 1, true)) ||
+        (column->bits && !resize(&column->values, old, slots, column->bits, !column->is_dense)))
         return NO_MEMORY;
     column->capacity = slots;
     return DONE;
@@ -96,10 +102,29 @@ const Byte *scan_group(const Byte *p, const Byte *end, uint32_t tag, int depth, 
     return NULL;
 }
 
-/* Appends a packed run of numbers. */
-Status put_packed(Column *column, Slice run)
+/* Integers of `size` bytes, for which there is room. It stores at every byte and moves on after
+ * a varint's last, with no branch, since real data mixes their lengths at random. */
+INLINE Status put_integers(Column *column, Slice run, size_t size, bool is_zigzag)
 {
-    if ((column->tag & 7) == VARINT) {
+    Byte *out = column->values + size * column->length;
+    uint64_t raw = 0, shift = 0;
+    for (const Byte *p = run.start; p < run.end; p++) {
+        uint64_t byte = *p, goes_on = 0 - (byte >> 7);
+        raw |= (byte & 0x7F) << shift;
+        uint64_t value = is_zigzag ? (uint64_t)unzigzag(size == 4 ? (uint32_t)raw : raw) : raw;
+        memcpy(out, &value, size);
+        out += size & ~goes_on;
+        raw &= goes_on;
+        if (UNLIKELY((shift = (shift + 7) & goes_on) > 63))
+            return DECLINED;
+    }
+    column->length = (size_t)(out - column->values) / size;
+    return DONE;
+}
+
+static Status put_varints(Column *column, Slice run)
+{
+    if (column->bits == 1 || column->closed) {
         for (uint64_t raw; run.start < run.end;) {
             if (!(run.start = scan_varint(run.start, run.end, 10, &raw)))
                 return DECLINED;
@@ -108,11 +133,27 @@ Status put_packed(Column *column, Slice run)
         }
         return DONE;
     }
+    size_t most = column->length + slice_size(run);
+    if (run.end[-1] >= 0x80)
+        return DECLINED;
+    if (most > column->capacity && grow_slots(column, most))
+        return NO_MEMORY;
+    if (is_zigzag_kind(column->kind))
+        return put_integers(column, run, column->bits / 8, true);
+    return column->bits == 64 ? put_integers(column, run, 8, false)
+                              : put_integers(column, run, 4, false);
+}
+
+/* Appends a packed run of numbers to a list's items, which are never null. */
+Status put_packed(Column *column, Slice run)
+{
+    if (run.start == run.end)
+        return DONE;
+    if ((column->tag & 7) == VARINT)
+        return put_varints(column, run);
     size_t size = slice_size(run), first = column->length, shift = column->bits == 64 ? 3 : 2;
     if (size >> shift << shift != size)
         return DECLINED;
-    if (size == 0)
-        return DONE;
     if (put_present(column, first + (size >> shift) - 1))
         return NO_MEMORY;
     memcpy(column->values + (first << shift), run.start, size);
@@ -189,6 +230,10 @@ static Status check_keys(const Column *map)
     return distinct ? DONE : DECLINED;
 }
 
+/* Room that was never touched costs little. Giving it back would have glibc map fresh pages for
+ * every batch, since it keeps only blocks as large as those that it has seen freed. */
+static bool is_snug(size_t used, size_t capacity) { return used > 0 && capacity <= 2 * used + 256; }
+
 Status finish_column(Column *column, size_t length)
 {
     bool is_list = column->form == LIST_FORM || column->form == MAP_FORM;
@@ -196,8 +241,10 @@ Status finish_column(Column *column, size_t length)
     bool was_put = column->length > 0;
     if (column->form == RIVAL_FORM)
         return DONE;
-    if (set_capacity(column, length) ||
-        (is_text && set_text_capacity(column, column->text_size + 1)))
+    if (!(column->is_dense && is_snug(length, column->capacity)) && set_capacity(column, length))
+        return NO_MEMORY;
+    if (is_text && !is_snug(column->text_size, column->text_capacity) &&
+        set_text_capacity(column, column->text_size + 1))
         return NO_MEMORY;
     column->length = length;
     if (was_put && (is_list || is_text))

@@ -39,6 +39,7 @@ struct Column {
     uint8_t form, kind;
     uint8_t bits; /* of each slot in `values` */
     bool nullable, closed;
+    bool is_dense;   /* every slot is put, so `values` need not start as zeros */
     size_t length;   /* the last slot that was put, and one */
     size_t capacity; /* in slots; until there are buffers, 0 */
     Byte *validity;
@@ -57,6 +58,7 @@ struct Column {
 
 /* columns.c */
 void shape_column(Column *column, Form form, Kind kind, bool nullable, size_t first_capacity);
+void mark_items(Column *items); /* once they are shaped */
 Status add_children(Column *column, size_t count);
 Status grow_slots(Column *column, size_t count);
 Status grow_text(Column *column, size_t size);
@@ -86,6 +88,9 @@ void free_rows(Rows *rows);
 /* fill.c, examples.c: called with the GIL. */
 Status fill_rows(Column *root, const Rows *rows, int depth);
 PyObject *fill_examples(const Rows *rows, PyObject *wanted, bool sequences, size_t most_features);
+
+/* arrays.c: `empty` is numpy's. Gives None unless the field and its values are plain. */
+PyObject *field_array(PyObject *message, PyObject *name, PyObject *empty, PyObject *dtypes);
 
 /* functions.c: None for DECLINED, and otherwise NULL with an exception. */
 PyObject *not_done(Status status);

@@ -70,6 +70,7 @@ static NOINLINE Status settle_kind(Feature *feature, uint32_t list, size_t rows)
     Column *values = lists_of(feature)->children;
     Kind kind = list == BYTES_LIST ? BYTES_KIND : list == FLOAT_LIST ? FLOAT_KIND : INT64_KIND;
     shape_column(values, NUMBER_FORM, kind, false, rows);
+    mark_items(values);
     values->tag = 1 << 3 | (list == BYTES_LIST ? LENGTH : list == FLOAT_LIST ? FIXED32 : VARINT);
     return DONE;
 }

@@ -49,7 +49,16 @@ static PyObject *py_fill_examples(PyObject *Py_UNUSED(module), PyObject *args)
     return result;
 }
 
+static PyObject *py_field_array(PyObject *Py_UNUSED(module), PyObject *const *args,
+                                Py_ssize_t count)
+{
+    if (count != 4)
+        return PyErr_BadArgument(), NULL;
+    return field_array(args[0], args[1], args[2], args[3]);
+}
+
 PyMethodDef arrow_functions[] = {
+    {"field_array", (PyCFunction)(void (*)(void))py_field_array, METH_FASTCALL, NULL},
     {"fill_columns", py_fill_columns, METH_VARARGS, NULL},
     {"fill_examples", py_fill_examples, METH_VARARGS, NULL},
     {0},

@@ -47,7 +47,12 @@ static int read_column(Column *column, Column *siblings, const Table *table, PyO
     shape_column(column, (Form)form, (Kind)field->kind, nullable, rows);
     if (form == STRUCT_FORM)
         return read_plan(column, field->child, children, rows);
-    return PyTuple_GET_SIZE(children) ? read_children(column, table, children, rows) : 0;
+    if (form != LIST_FORM && form != MAP_FORM)
+        return 0;
+    if (read_children(column, table, children, rows) < 0)
+        return -1;
+    mark_items(column->children);
+    return 0;
 }
 
 static int read_children(Column *column, const Table *table, PyObject *plans, size_t rows)

@@ -8,7 +8,7 @@ import re
 from array import array
 from pathlib import PurePath
 
-from .._core import LONGEST_VARINT, MAX_SIZE, TOO_LARGE, DecodeError, wire
+from .._core import LONGEST_VARINT, MAX_SIZE, TOO_LARGE, DecodeError, of_kind, wire
 from .._engine import native
 from .checksums import checksum
 from .compression import bare_name
@@ -30,7 +30,8 @@ def check_size(size: int, limit: int) -> None:
 
 
 def cut_short(needed: int, left: int) -> DecodeError:
-    return DecodeError(f"the data is cut short: needs {needed} bytes but {left} remain")
+    reason = f"the data is cut short: needs {needed} bytes but {left} remain"
+    return of_kind("truncated", DecodeError(reason))
 
 
 class Framing(abc.ABC):

@@ -50,6 +50,8 @@ def to_example(
 def _feature(cls: Any, value: Any) -> Any:
     if isinstance(value, cls):
         return value
+    if isinstance(value, bytearray):
+        value = bytes(value)
     # As objects, so that numpy does not round a mix of small and very large integers.
     is_plain = isinstance(value, (list, tuple)) and not any(map(np.ndim, value[:1]))
     array = np.asarray(value, object) if is_plain else as_array(value).ravel()

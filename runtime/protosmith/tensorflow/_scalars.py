@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 import os
 from collections.abc import Iterator
 from pathlib import PurePath
@@ -22,15 +23,14 @@ from .._messages import Message
 from ._classes import class_named
 from ._tensors import to_numpy
 
-_SCHEMA = pa.schema(
-    {
-        "run": pa.string(),
-        "tag": pa.string(),
-        "step": pa.int64(),
-        "wall_time": pa.float64(),
-        "value": pa.float64(),
-    }
-)
+_COLUMNS: dict[str, pa.DataType] = {
+    "run": pa.string(),
+    "tag": pa.string(),
+    "step": pa.int64(),
+    "wall_time": pa.float64(),
+    "value": pa.float64(),
+}
+_SCHEMA = pa.schema(_COLUMNS)
 _DATA_CLASS_SCALAR = 1
 _WIDEST_NUMBER = 8
 
@@ -63,15 +63,20 @@ def read_scalars(
 
 def _event_files(logdir: str, options: StorageOptions) -> list[tuple[str, Shard]]:
     """TensorBoard takes the files that have "tfevents" in their names."""
-    if "tfevents" in PurePath(logdir).name and not os.path.isdir(logdir):
-        return [(".", shard) for shard in shards_of(logdir, options)]
-    shards = shards_of(f"{logdir.rstrip('/') or logdir}/**/*tfevents*", options)
-    root = PurePath(os.path.abspath(logdir) if "://" not in logdir else logdir)
-    folders = [PurePath(str(shard.absolute().name)).parent for shard in shards]
-    runs = [folder.relative_to(root).as_posix() for folder in folders]
+    pattern = "**/*tfevents*"
+    if os.path.isdir(logdir):
+        names = glob.glob(pattern, root_dir=logdir, recursive=True, include_hidden=True)
+        paths = {n: os.path.join(logdir, n) for n in sorted(names)}
+        found = [(n, Shard(path)) for n, path in paths.items() if os.path.isfile(path)]
+    elif "://" not in logdir or "tfevents" in PurePath(logdir).name:
+        found = [("", shard) for shard in shards_of(logdir, options)]
+    else:
+        shards = shards_of(f"{logdir.rstrip('/')}/{pattern}", options)
+        found = [(str(PurePath(str(s.name)).relative_to(logdir)), s) for s in shards]
+    runs = [PurePath(name).parent.as_posix() for name, _ in found]
     # Arrow's text is UTF-8, which a folder's name need not be.
     runs = [os.fsencode(run).decode(errors="backslashreplace") for run in runs]
-    return sorted(zip(runs, shards), key=lambda pair: pair[0])
+    return sorted(zip(runs, (shard for _, shard in found)), key=lambda pair: pair[0])
 
 
 def _rows(
