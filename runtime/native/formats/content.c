@@ -19,7 +19,8 @@ static int encode_content(const Walk *walk, Content *content, Message *message, 
 
 int open_root(Walk *walk, Content *root, Message *message)
 {
-    if (encode_content(walk, root, message, walk->job->options.max_depth) < 0)
+    walk->options = walk->job->options;
+    if (encode_content(walk, root, message, walk->options.max_depth) < 0)
         return -1;
     walk->allowance = LEAST_ALLOWANCE + ALLOWED_COPIES * slice_size(root->records);
     return 0;
@@ -128,12 +129,12 @@ static int append_sorted(Buffer *out, Slice records, size_t count)
     for (size_t i = 0; status == 0 && i < count; i++)
         status = append(out, each[i].start, slice_size(each[i]));
     PyMem_Free(each);
-    return status < 0 ? -1 : make_room(out, 8);
+    return status < 0 ? -1 : make_room(out, TEXT_BLOCK);
 }
 
 int open_extensions(Walk *walk, Extensions *extensions, const Table *table, Slice unknown)
 {
-    if (table->message_set)
+    if (table->message_set && slice_size(unknown))
         return -1;
     *extensions = (Extensions){.table = table, .rest = unknown};
     size_t count = 0;

@@ -9,6 +9,7 @@
 
 typedef struct {
     Job *job;
+    FormatOptions options; /* the job's, closer at hand */
     KeyKind keys;
     bool sorts_maps;
     bool is_ascii; /* whether all that was printed is */

@@ -8,6 +8,10 @@
 #include "wire/output.h"
 #include "wire/scalars.h"
 
+#if HAS_GNU_C && defined(__SSE2__)
+#include <emmintrin.h>
+#endif
+
 typedef struct {
     PyObject *registry; /* a Registry or None */
     int max_depth;
@@ -291,34 +295,66 @@ INLINE Byte *write_number(Job *job, Byte *out, int kind, uint64_t raw)
 #define EACH_1024(f, n)                                                                            \
     EACH_256(f, n), EACH_256(f, n + 256), EACH_256(f, n + 512), EACH_256(f, n + 768)
 
-#define IN_ALL_BYTES(c) ((HIGH_BITS >> 7) * (c))
+#if HAS_GNU_C && defined(__SSE2__)
+#define TEXT_BLOCK 16
+#define BITS_A_BYTE 1
 
-/* Each has the high bit set in the word's first ASCII byte that is so, if there is one. */
-INLINE uint64_t bytes_below(uint64_t word, Byte c) { return (word - IN_ALL_BYTES(c)) & ~word; }
-INLINE uint64_t bytes_equal(uint64_t word, Byte c)
+/* Each of these has a bit set for the first byte of a block that is so, and perhaps for later
+ * ones. JSON escapes the special ones. Text format escapes quoted ones too. */
+#define BLOCK_AT(p) _mm_loadu_si128((const __m128i *)(p))
+#define WHERE(p, c) _mm_cmpeq_epi8(BLOCK_AT(p), _mm_set1_epi8(c))
+
+INLINE uint64_t high_bytes(const Byte *p) { return (uint64_t)_mm_movemask_epi8(BLOCK_AT(p)); }
+
+INLINE uint64_t special_bytes(const Byte *p)
 {
-    return ((word ^ IN_ALL_BYTES(c)) - IN_ALL_BYTES(1)) & ~word;
+    __m128i low = _mm_cmpeq_epi8(_mm_min_epu8(BLOCK_AT(p), _mm_set1_epi8(0x1F)), BLOCK_AT(p));
+    return (uint64_t)_mm_movemask_epi8(low | WHERE(p, '"') | WHERE(p, '\\'));
 }
 
-/* Copies text in quotes, and keeps it unless `odd_bytes` marks any of it or it is not ASCII.
- * Nearly all strings are kept, so this copies first and asks later. It reads up to seven bytes
- * past the text, and needs 16 of room beyond its size. */
-INLINE bool copy_if_plain(Buffer *buffer, Slice text, uint64_t (*odd_bytes)(uint64_t))
+INLINE uint64_t quoted_bytes(const Byte *p)
 {
-    size_t size = slice_size(text);
+    return (uint64_t)_mm_movemask_epi8(WHERE(p, '\'') | WHERE(p, 0x7F));
+}
+#else
+#define TEXT_BLOCK 8
+#define BITS_A_BYTE 8
+
+#define IN_ALL_BYTES(c) ((HIGH_BITS >> 7) * (c))
+#define BELOW(word, c) (((word) - IN_ALL_BYTES(c)) & ~(word) & HIGH_BITS)
+#define WHERE(p, c) BELOW(load64(p) ^ IN_ALL_BYTES(c), 1)
+
+INLINE uint64_t high_bytes(const Byte *p) { return load64(p) & HIGH_BITS; }
+INLINE uint64_t special_bytes(const Byte *p)
+{
+    return BELOW(load64(p), ' ') | WHERE(p, '"') | WHERE(p, '\\');
+}
+INLINE uint64_t quoted_bytes(const Byte *p) { return WHERE(p, '\'') | WHERE(p, 0x7F); }
+#endif
+
+INLINE uint64_t odd_bytes(const Byte *p, bool for_json)
+{
+    return high_bytes(p) | special_bytes(p) | (for_json ? 0 : quoted_bytes(p));
+}
+
+/* Copies text in quotes, and keeps it unless any of it is odd. Nearly all strings are kept, so
+ * this copies first and asks later. It reads up to a block past the text, and needs two blocks
+ * of room beyond its size. */
+INLINE bool copy_if_plain(Buffer *buffer, Slice text, bool for_json)
+{
     Byte *out = buffer->cursor;
-    uint64_t odd = 0;
     *out++ = '"';
-    for (size_t i = 0; i < size; i += 8) {
-        uint64_t word = load64(text.start + i);
-        memcpy(out + i, &word, 8);
-        uint64_t found = (odd_bytes(word) | word) & HIGH_BITS;
-        odd |= size - i >= 8 ? found : found << (64 - 8 * (size - i));
+    for (; slice_size(text) >= TEXT_BLOCK; text.start += TEXT_BLOCK, out += TEXT_BLOCK) {
+        if (UNLIKELY(odd_bytes(text.start, for_json)))
+            return false;
+        memcpy(out, text.start, TEXT_BLOCK);
     }
-    if (UNLIKELY(odd))
+    size_t rest = slice_size(text);
+    if (UNLIKELY(odd_bytes(text.start, for_json) & ((UINT64_C(1) << BITS_A_BYTE * rest) - 1)))
         return false;
-    out[size] = '"';
-    buffer->cursor = out + size + 1;
+    memcpy(out, text.start, TEXT_BLOCK);
+    out[rest] = '"';
+    buffer->cursor = out + rest + 1;
     return true;
 }
 

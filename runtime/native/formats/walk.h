@@ -27,7 +27,7 @@ static int write_entry(Writer *writer, Items *map, Table *entry, Slice records, 
 static int write_message(Writer *writer, Items *into, Table *table, Slice records, int depth);
 
 INLINE Job *job_of(const Writer *writer) { return writer->walk.job; }
-INLINE const FormatOptions *options_of(const Writer *writer) { return &job_of(writer)->options; }
+INLINE const FormatOptions *options_of(const Writer *writer) { return &writer->walk.options; }
 
 INLINE int write_value(Writer *writer, Items *into, const Field *field, const FieldNames *names,
                        Slice value, int depth)
@@ -79,11 +79,19 @@ INLINE Slice take_record(const Field *field, Slice *records)
     return take_value(&records->start, field->tag & 7);
 }
 
+/* Whether the field has another record at the start of `records`. */
+INLINE bool goes_on(const Table *table, const Field *field, Slice records)
+{
+    if (records.start == records.end ||
+        *records.start != (Byte)(field->tag | (field->tag > 0x7F) << 7))
+        return false;
+    return (field->tag_size == 1 && !field->closed) || next_field(table, records) == field;
+}
+
 /* Writes the value of a field whose records lead `*records` if it is `present`. */
 INLINE int write_field(Writer *writer, Items *into, const Table *table, const Field *field,
-                       Slice *records, bool present, int depth)
+                       const FieldNames *names, Slice *records, bool present, int depth)
 {
-    const FieldNames *names = field_names(table, field);
     if (field->shape == SINGULAR)
         return write_value(writer, into, field, names,
                            present ? take_record(field, records) : NOTHING, depth);
@@ -91,7 +99,7 @@ INLINE int write_field(Writer *writer, Items *into, const Table *table, const Fi
     if (open_items(writer, into, &items, field->shape == MAP ? MAP_ITEMS : LIST_ITEMS) < 0)
         return -1;
     int status = 0;
-    for (; present && status == 0; present = next_field(table, *records) == field)
+    for (; present && status == 0; present = goes_on(table, field, *records))
         status = write_element(writer, &items, field, names, take_record(field, records), depth);
     return close_items(writer, into, &items, status);
 }
@@ -101,7 +109,8 @@ static NOINLINE int write_lone_field(Writer *writer, Items *into, const Table *t
                                      const Field *field, Slice records, int depth)
 {
     bool present = next_field(table, records) == field;
-    return write_field(writer, into, table, field, &records, present, depth);
+    return write_field(writer, into, table, field, field_names(table, field), &records, present,
+                       depth);
 }
 
 INLINE int start_field(Writer *writer, Items *message, const Table *table, const Field *field)
@@ -121,31 +130,37 @@ static NOINLINE int write_defaults(Writer *writer, Items *message, const Table *
     return 0;
 }
 
-INLINE int write_fields(Writer *writer, Items *message, const Table *table, Slice records,
+/* Takes the fields from `*records`, which leaves the unknown ones. */
+INLINE int write_fields(Writer *writer, Items *message, const Table *table, Slice *records,
                         int depth)
 {
+    const FieldNames *all_names = names_of(table)->fields;
     for (uint32_t unwritten = 0;;) {
-        const Field *field = next_field(table, records);
+        const Field *field = next_field(table, *records);
         if (UNLIKELY(options_of(writer)->print_defaults) &&
             write_defaults(writer, message, table, unwritten,
                            field ? field->index : table->field_count) < 0)
             return -1;
         if (field == NULL)
             return 0;
+        const FieldNames *names = &all_names[field->index];
         unwritten = field->index + 1;
-        if (start_field(writer, message, table, field) < 0 ||
-            write_field(writer, message, table, field, &records, true, depth) < 0)
+        if (start_member(writer, message, &names->keys[writer->walk.keys]) < 0 ||
+            write_field(writer, message, table, field, names, records, true, depth) < 0)
             return -1;
     }
 }
 
-/* Writes the fields up to `number`, and takes them from `*records`. */
+/* The same for those up to `number`. */
 static NOINLINE int write_fields_up_to(Writer *writer, Items *message, const Table *table,
                                        Slice *records, uint32_t number, int depth)
 {
-    Slice part = {records->start, skip_fields(table, *records, number)};
-    records->start = part.end;
-    return write_fields(writer, message, table, part, depth);
+    Slice part = *records;
+    if (number < UINT32_MAX)
+        part.end = skip_fields(table, part, number);
+    int status = write_fields(writer, message, table, &part, depth);
+    records->start = part.start;
+    return status;
 }
 
 static int write_extension(Writer *writer, Items *message, const Content *holder, int depth)
@@ -163,16 +178,16 @@ static NOINLINE int write_members(Writer *writer, Items *message, const Table *t
                                   int depth)
 {
     Walk *walk = &writer->walk;
-    Slice unknown = unknown_part(table, records);
-    if (!names_of(table)->extendable || unknown.start == unknown.end)
-        return write_fields_up_to(writer, message, table, &records, UINT32_MAX, depth);
-    bool among = walk->keys == TEXT_LABEL;
+    bool among = walk->keys == TEXT_LABEL && names_of(table)->extendable;
+    if (!among && write_fields_up_to(writer, message, table, &records, UINT32_MAX, depth) < 0)
+        return -1;
+    if (!names_of(table)->extendable || records.start == records.end)
+        return 0;
     Extensions extensions;
     Content holder;
-    if (open_extensions(walk, &extensions, table, unknown) < 0)
+    if (open_extensions(walk, &extensions, table, unknown_part(table, records)) < 0)
         return -1;
-    int status =
-        among ? 0 : write_fields_up_to(writer, message, table, &records, UINT32_MAX, depth);
+    int status = 0;
     while (status == 0 && (status = next_extension(walk, &extensions, &holder, depth)) > 0) {
         uint32_t number = holder.table->fields[0].number;
         status = among ? write_fields_up_to(writer, message, table, &records, number, depth) : 0;
@@ -192,7 +207,7 @@ INLINE int write_object(Writer *writer, Items *into, const Table *table, Slice r
         return -1;
     int status = UNLIKELY(names_of(table)->extendable)
                      ? write_members(writer, &message, table, records, depth)
-                     : write_fields(writer, &message, table, records, depth);
+                     : write_fields(writer, &message, table, &records, depth);
     return close_items(writer, into, &message, status);
 }
 

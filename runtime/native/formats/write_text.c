@@ -115,12 +115,6 @@ INLINE int emit_enum(Writer *writer, Items *into, const Field *Py_UNUSED(field),
     return append_byte(&writer->out, writer->line_end);
 }
 
-INLINE uint64_t escaped_bytes(uint64_t word)
-{
-    return bytes_below(word, ' ') | bytes_equal(word, '"') | bytes_equal(word, '\'') |
-           bytes_equal(word, '\\') | bytes_equal(word, 0x7F);
-}
-
 /* How each byte is printed: up to four characters, and then their count. */
 #define LETTER(c) ((uint64_t)2 << 32 | '\\' | (c) << 8)
 #define OCTAL(c)                                                                                   \
@@ -166,9 +160,9 @@ INLINE int print_escaped(Writer *writer, Slice text, bool keeps_utf8)
 
 static int print_quoted(Writer *writer, const Items *into, Slice text, bool is_string)
 {
-    if (print_label(writer, into, ": ", slice_size(text) + 16) < 0)
+    if (print_label(writer, into, ": ", slice_size(text) + 2 * TEXT_BLOCK) < 0)
         return -1;
-    if (copy_if_plain(&writer->out, text, escaped_bytes))
+    if (copy_if_plain(&writer->out, text, false))
         return end_line(writer, writer->out.cursor);
     *writer->out.cursor++ = '"';
     int status = is_string ? print_escaped(writer, text, true) : print_escaped(writer, text, false);

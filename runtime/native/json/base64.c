@@ -82,7 +82,7 @@ static const uint16_t character_pairs[4096] = {EACH_1024(PAIR, 0), EACH_1024(PAI
 #define BITS(c)                                                                                    \
     (WITHIN(c, 'A', 'Z')    ? c - 'A'                                                              \
      : WITHIN(c, 'a', 'z')  ? c - 'a' + 26                                                         \
-     : WITHIN(c, '0', '9')  ? c - '0' + 52                                                         \
+     : WITHIN(c, '0', '9')  ? (c + 4) % 64                                                         \
      : c == '+' || c == '-' ? 62                                                                   \
      : c == '/' || c == '_' ? 63                                                                   \
                             : -1)

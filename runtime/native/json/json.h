@@ -39,12 +39,6 @@ INLINE const char *name_of_real(double value)
     return value != value ? "NaN" : value > 0 ? "Infinity" : "-Infinity";
 }
 
-/* Has the high bit set in the word's first byte that a JSON string must escape, if any. */
-INLINE uint64_t special_bytes(uint64_t word)
-{
-    return (bytes_below(word, ' ') | bytes_equal(word, '"') | bytes_equal(word, '\\')) & HIGH_BITS;
-}
-
 INLINE bool is_special(Byte c) { return c < 0x20 || c == '"' || c == '\\'; }
 
 INLINE const Byte *skip_space(const Byte *p)
@@ -58,10 +52,10 @@ INLINE const Byte *skip_space(const Byte *p)
 INLINE const Byte *find_special(const Byte *p, const Byte *end)
 {
 #if HAS_GNU_C
-    for (; end - p >= 8; p += 8) {
-        uint64_t found = special_bytes(load64(p));
+    for (; end - p >= TEXT_BLOCK; p += TEXT_BLOCK) {
+        uint64_t found = special_bytes(p);
         if (found)
-            return p + __builtin_ctzll(found) / 8;
+            return p + __builtin_ctzll(found) / BITS_A_BYTE;
     }
 #endif
     while (p < end && !is_special(*p))

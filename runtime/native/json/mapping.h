@@ -53,7 +53,7 @@ static int write_field_mask(Writer *writer, Items *into, const Table *table, Sli
 {
     Buffer text;
     open_buffer(&text, job_of(writer), SPARE_SECOND_BUFFER);
-    int status = make_room(&text, slice_size(records) + 8);
+    int status = make_room(&text, slice_size(records) + TEXT_BLOCK);
     while (status == 0 && next_field(table, records)) {
         if (filled(&text))
             *text.cursor++ = ',';

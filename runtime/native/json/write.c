@@ -38,11 +38,13 @@ INLINE int open_items(Writer *Py_UNUSED(writer), Items *Py_UNUSED(into), Items *
 
 INLINE int close_items(Writer *writer, Items *Py_UNUSED(into), Items *items, int status)
 {
-    if (status == 0 && items->next != ',')
-        status = append_byte(&writer->out, items->next);
-    else if (status == 0 && is_indented(writer))
-        writer->level--, status = break_line(writer);
-    return status < 0 ? -1 : append_byte(&writer->out, items->closer);
+    if (UNLIKELY(status < 0))
+        return -1;
+    if (UNLIKELY(items->next != ','))
+        return append(&writer->out, (Byte[]){items->next, items->closer}, 2);
+    if (is_indented(writer) && (writer->level--, break_line(writer)) < 0)
+        return -1;
+    return append_byte(&writer->out, items->closer);
 }
 
 INLINE int start_element(Writer *writer, Items *list)
@@ -61,6 +63,14 @@ INLINE int after_colon(Writer *writer)
 
 INLINE int start_member(Writer *writer, Items *message, const Spelling *key)
 {
+    Byte *out = writer->out.cursor;
+    size_t size = slice_size(key->printed);
+    if (!is_indented(writer) && LIKELY(size <= 32 && writer->out.end - out > 32)) {
+        *out = message->next;
+        message->next = ',';
+        writer->out.cursor = (Byte *)memcpy(out + 1, key->printed.start, 32) + size;
+        return 0;
+    }
     if (start_element(writer, message) < 0 || append_padded(&writer->out, key->printed) < 0)
         return -1;
     return after_colon(writer);
@@ -125,14 +135,17 @@ INLINE int emit_enum(Writer *writer, Items *into, const Field *Py_UNUSED(field),
     return write_json_enum(writer, into, names, raw);
 }
 
-static int print_string(Writer *writer, Slice text)
+static NOINLINE int print_odd_string(Writer *writer, Slice text)
 {
-    if (make_room(&writer->out, slice_size(text) + 16) < 0)
-        return -1;
-    if (copy_if_plain(&writer->out, text, special_bytes))
-        return 0;
     writer->walk.is_ascii &= is_ascii(text);
     return is_utf8(text) ? write_string(&writer->out, text) : -1;
+}
+
+INLINE int print_string(Writer *writer, Slice text)
+{
+    if (make_room(&writer->out, slice_size(text) + 2 * TEXT_BLOCK) < 0)
+        return -1;
+    return copy_if_plain(&writer->out, text, true) ? 0 : print_odd_string(writer, text);
 }
 
 INLINE int emit_string(Writer *writer, Items *Py_UNUSED(into), Slice text)
@@ -171,7 +184,8 @@ static int write_message(Writer *writer, Items *into, Table *table, Slice record
 {
     if (UNLIKELY(names_of(table)->form != ORDINARY_FORM))
         return write_form(writer, into, table, records, depth);
-    writer->walk.is_ascii &= names_of(table)->has_ascii_keys;
+    if (UNLIKELY(!names_of(table)->has_ascii_keys))
+        writer->walk.is_ascii = false;
     return write_object(writer, into, table, records, depth);
 }
 
