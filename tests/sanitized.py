@@ -10,7 +10,11 @@ import sysconfig
 
 from .support import NATIVE, ROOT
 
-_CHECKS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
+_CHECKS = [
+    "-DPROTOSMITH_NO_FREE_LISTS",
+    "-fsanitize=address,undefined",
+    "-fno-sanitize-recover=all",
+]
 
 
 def build(name, compiler, *flags):

@@ -67,6 +67,20 @@ typedef struct {
     size_t size;
 } Spare;
 
+/* See objects/free_lists.h. Messages have one for each number of cells below FREE_SIZES. */
+#define MOST_FREE_LISTS 4096
+#define FREE_SIZES 24
+
+typedef struct {
+    size_t count, batch;
+    PyObject *items[MOST_FREE_LISTS];
+} FreeLists;
+
+typedef struct {
+    struct Message *first; /* linked by `extra` */
+    size_t room, batch;
+} FreeMessages;
+
 /* One for each import in each interpreter. Tables and fields point to theirs. Owns its
  * references. */
 typedef struct {
@@ -76,6 +90,8 @@ typedef struct {
     PyTypeObject *meta_type, *base_type, *accessor_type, *method_type;
     uint32_t steps; /* of all walks: see allow_signals */
     Spare spares[SPARE_COUNT];
+    FreeMessages free_messages[FREE_SIZES];
+    FreeLists free_lists;
     PyObject *small_ints[SMALL_INT_COUNT]; /* each made on first use */
     struct {
         uint64_t hash;
@@ -219,6 +235,7 @@ struct Table {
     Step *steps;         /* from the last field to the first */
     NameSlot *names;
     uint32_t name_mask;
+    FreeMessages *free_messages; /* in the state, or NULL */
     State *state;                     /* a class's table holds a reference to its module */
     Table *extensions;                /* those that decoding validates, owned */
     PyTypeObject *cls;                /* the generated class, which owns this table */
@@ -268,7 +285,7 @@ typedef union {
     uint64_t bits;
 } Cell;
 
-typedef struct {
+typedef struct Message {
     PyObject_HEAD
     Source *source; /* held while any field is unopened */
     /* The unknown fields: an owned bytearray that is never shared, or NULL. Objects lie at

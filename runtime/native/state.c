@@ -1,5 +1,5 @@
 /* The module's state, and calling Python through it. */
-#include "engine.h"
+#include "objects/free_lists.h"
 
 #define LARGEST_KEPT (8 << 20)
 
@@ -84,6 +84,7 @@ void free_state(void *module)
 {
     State *state = state_of(module);
     clear_state(module);
+    clear_free_lists(state);
     for (size_t i = 0; i < SPARE_COUNT; i++)
         PyMem_RawFree(state->spares[i].memory);
     for (size_t i = 0; i < SMALL_INT_COUNT; i++)

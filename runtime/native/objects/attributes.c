@@ -1,6 +1,7 @@
 /* Reading and assigning a message's attributes. */
 #include "objects/checks.h"
 #include "objects/collector.h"
+#include "objects/free_lists.h"
 
 /* ---- Reading ---- */
 
@@ -10,7 +11,7 @@ static PyObject *open_field(Message *message, const Field *field, Cell cell)
         return NULL;
     Source *source = cell.bits ? retain_source(message->source) : NULL;
     PyObject *value = source                     ? build_field(field, source, cell)
-                      : field->shape == REPEATED ? new_list(0)
+                      : field->shape == REPEATED ? empty_list(field->state)
                                                  : PyDict_New();
     /* Building may have let another thread open or assign the field. Its object wins. */
     bool unchanged =

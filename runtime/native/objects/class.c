@@ -1,5 +1,6 @@
 /* Message classes: their metaclass, their instances' layout and their attributes. */
 #include "objects/collector.h"
+#include "objects/free_lists.h"
 
 static Table *owned_table(PyObject *cls)
 {
@@ -89,11 +90,25 @@ static int lay_out(State *state, PyTypeObject *cls, Py_ssize_t cell_count)
     table->cell_count = (uint32_t)cell_count;
     /* Growing even an empty class makes Python refuse it as another message's __class__. */
     cls->tp_basicsize += Py_MAX(cell_count, 1) * (Py_ssize_t)sizeof(Cell);
+    table->free_messages = free_messages_for(state, table->cell_count);
     cls->tp_dealloc = message_dealloc;
     cls->tp_traverse = message_traverse;
     cls->tp_clear = message_clear;
     ((MessageClass *)cls)->table = table;
     return 0;
+}
+
+/* Whether a class's `__init__` is that of Message, which only describes Base's. */
+static bool has_usual_init(State *state, PyTypeObject *cls)
+{
+    for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(cls->tp_mro); i++) {
+        PyTypeObject *base = (PyTypeObject *)PyTuple_GET_ITEM(cls->tp_mro, i);
+        if (base->tp_base == state->base_type)
+            return true;
+        if (!base->tp_dict || PyDict_GetItemString(base->tp_dict, "__init__"))
+            break;
+    }
+    return false;
 }
 
 /* `arguments` are those of `type`. A negative count makes a class that declares no fields. */
@@ -109,6 +124,8 @@ PyObject *create_class(State *state, PyTypeObject *meta, PyObject *arguments, Py
     /* Python 3.11 does not pass this flag on to a metaclass that is written in Python. */
     if (meta->tp_call == PyType_Type.tp_call)
         meta->tp_flags |= Py_TPFLAGS_HAVE_VECTORCALL;
+    if (has_usual_init(state, cls))
+        cls->tp_init = message_init;
     if (((MessageClass *)cls)->table)
         cls->tp_vectorcall = construct;
     return (PyObject *)cls;

@@ -1,5 +1,6 @@
 /* A message's memory: making it, filling its cells and freeing it. */
 #include "objects/collector.h"
+#include "objects/free_lists.h"
 
 /* The class's table must be ready. */
 Message *allocate_message(PyTypeObject *cls)
@@ -12,7 +13,7 @@ Message *allocate_message(PyTypeObject *cls)
             message->extra = TRACKED;
         return message;
     }
-    Message *message = PyObject_GC_New(Message, cls);
+    Message *message = unfilled_message(table);
     if (message)
         memset(&message->source, 0,
                MESSAGE_HEADER - sizeof(PyObject) + table->cell_count * sizeof(Cell));
@@ -57,6 +58,16 @@ INLINE void release_slot(PyObject *object)
         Py_DECREF(object);
 }
 
+INLINE void release_field(State *state, Cell cell)
+{
+    PyObject *list = cell.object;
+    if (holds_object(cell) && Py_REFCNT(list) == 1 && PyList_CheckExact(list) &&
+        ((PyListObject *)list)->allocated == 0 && keep_list(state, list))
+        PyObject_GC_UnTrack(list);
+    else
+        release_cell(cell);
+}
+
 INLINE void free_message(Message *message)
 {
     PyTypeObject *cls = Py_TYPE(message);
@@ -66,10 +77,11 @@ INLINE void free_message(Message *message)
     for (; cell < scalars_end; cell++)
         release_slot(cell->object);
     for (; cell < end; cell++)
-        release_cell(*cell);
+        release_field(table->state, *cell);
     release_source(message->source);
     Py_XDECREF(unknown_of(message));
-    PyObject_GC_Del(message);
+    if (cls != table->cls || cls->tp_finalize || !keep_message(table, message))
+        PyObject_GC_Del(message);
     Py_DECREF(cls);
 }
 

@@ -213,7 +213,7 @@ static NOINLINE int put_dict(Output *out, const Field *field, PyObject *dict, in
     }
     int status = 0;
     size_t least_piece = out->least_piece;
-    if (out->deterministic)
+    if (out->deterministic && count > 1)
         out->least_piece = SIZE_MAX;
     for (out->item_count += count; out->item_count > base;) {
         Item item = out->items[--out->item_count];
@@ -223,8 +223,8 @@ static NOINLINE int put_dict(Output *out, const Field *field, PyObject *dict, in
         Py_DECREF(item.pair.value);
     }
     out->least_piece = least_piece;
-    if (status == 0 && out->deterministic)
-        status = settle_entries(out, field, written(out) - mark, count);
+    if (status == 0 && out->deterministic && count > 1)
+        status = sort_entries(out, field, written(out) - mark, count);
     return status;
 }
 

@@ -1,4 +1,4 @@
-/* Putting a map's entries right after they were written: one for each key, and in order. */
+/* Putting a map's entries right: one for each key, and in order. */
 #include "wire/output.h"
 
 typedef struct {
@@ -26,22 +26,24 @@ static uint64_t number_order(const Field *key, uint64_t raw)
     }
 }
 
-/* Written entries are canonical, so each starts with its key. */
-static Entry take_entry(const Field *key, const Byte **cursor)
+/* `parts` are the records within the entry, of which the last for the key counts. */
+static Entry entry_of(const Field *key, Slice record, Slice parts)
 {
-    Entry entry = {.record.start = *cursor, .place = *cursor};
-    take_tag(cursor);
-    const Byte *p = take_delimited(cursor).start;
-    entry.record.end = *cursor;
-    take_tag(&p);
-    entry.text = (Slice){p, p};
+    Slice value = NOTHING;
+    for (const Byte *p = parts.start; p < parts.end;) {
+        uint32_t tag = take_tag(&p);
+        Slice part = take_value(&p, tag & 7);
+        value = tag == key->tag ? part : value;
+    }
+    Entry entry = {.record = record, .place = record.start, .text = NOTHING};
     if (key->kind != STRING_KIND) {
-        entry.order = number_order(key, take_number(&p, key->wire_type));
+        uint64_t raw = take_number(&value.start, key->wire_type);
+        entry.order = number_order(key, canonical_number(key, raw));
         return entry;
     }
-    entry.text = take_delimited(&p);
-    for (size_t i = 0; i < Py_MIN(slice_size(entry.text), 8); i++)
-        entry.order |= (uint64_t)entry.text.start[i] << (56 - 8 * i);
+    entry.text = value;
+    for (size_t i = 0; i < Py_MIN(slice_size(value), 8); i++)
+        entry.order |= (uint64_t)value.start[i] << (56 - 8 * i);
     return entry;
 }
 
@@ -95,28 +97,52 @@ static int replace_entries(Output *out, size_t size, const Entry *entries, size_
     return 0;
 }
 
-int settle_entries(Output *out, const Field *field, size_t size, size_t count)
+/* Returns how many entries are left, or 0 if they were right as they were. */
+static size_t settle(Entry *entries, size_t count, bool sorted)
 {
-    if (count < 2)
+    size_t ascending = 1;
+    while (ascending < count && compare_keys(&entries[ascending - 1], &entries[ascending]) < 0)
+        ascending++;
+    if (ascending == count)
         return 0;
-    Entry *entries = PyMem_Malloc(count * sizeof(Entry));
+    qsort(entries, count, sizeof(Entry), by_key_then_place);
+    size_t kept = merge_equal_keys(entries, count);
+    if (kept < count && !sorted)
+        qsort(entries, kept, sizeof(Entry), by_place);
+    return kept < count || sorted ? kept : 0;
+}
+
+int sort_entries(Output *out, const Field *field, size_t size, size_t count)
+{
+    Entry *entries = PyMem_New(Entry, count);
     if (entries == NULL)
         return PyErr_NoMemory(), -1;
     const Byte *p = out->cursor;
-    bool ascending = true;
     for (size_t i = 0; i < count; i++) {
-        entries[i] = take_entry(&field->child->fields[0], &p);
-        ascending = ascending && (i == 0 || compare_keys(&entries[i - 1], &entries[i]) < 0);
+        const Byte *start = p;
+        take_tag(&p);
+        Slice parts = take_delimited(&p);
+        entries[i] = entry_of(&field->child->fields[0], (Slice){start, p}, parts);
     }
-    int status = 0;
-    if (!ascending) {
-        qsort(entries, count, sizeof(Entry), by_key_then_place);
-        size_t kept = merge_equal_keys(entries, count);
-        if (kept < count && !out->deterministic)
-            qsort(entries, kept, sizeof(Entry), by_place);
-        if (kept < count || out->deterministic)
-            status = replace_entries(out, size, entries, kept);
-    }
+    size_t kept = settle(entries, count, true);
+    int status = kept ? replace_entries(out, size, entries, kept) : 0;
     PyMem_Free(entries);
     return status;
+}
+
+int settle_items(const Output *out, const Field *field, Item *items, size_t *count)
+{
+    Entry *entries = PyMem_New(Entry, *count);
+    if (entries == NULL)
+        return PyErr_NoMemory(), -1;
+    for (size_t i = 0; i < *count; i++)
+        entries[i] = entry_of(&field->child->fields[0], slice_of(items[i]), slice_of(items[i]));
+    size_t kept = settle(entries, *count, out->deterministic);
+    for (size_t i = 0; i < kept; i++) {
+        items[i].record.start = entries[i].record.start;
+        items[i].record.size = (uint32_t)slice_size(entries[i].record);
+    }
+    *count = kept ? kept : *count;
+    PyMem_Free(entries);
+    return 0;
 }

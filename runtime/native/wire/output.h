@@ -23,6 +23,11 @@ typedef union {
     } pair;
 } Item;
 
+INLINE Slice slice_of(Item item)
+{
+    return (Slice){item.record.start, item.record.start + item.record.size};
+}
+
 /* A large value, which is not copied into the buffer but joined to it at the end. */
 typedef struct {
     PyObject *owner; /* owned: bytes or a memoryview */
@@ -57,9 +62,12 @@ int put_message(Output *out, Message *message, int depth);
 /* rewrite.c: writes the canonical form of one field's records within `span`. */
 int put_rewritten(Output *out, const Field *field, const Source *source, Slice span, int depth);
 
-/* entries.c: merges the repeated keys of the `size` bytes of entries just written, as a
- * dict would, and sorts them if the output is deterministic. They must hold no Piece. */
-int settle_entries(Output *out, const Field *field, size_t size, size_t count);
+/* entries.c. Both merge repeated keys as a dict would, and need at least two entries. */
+
+/* Sorts the `size` bytes of entries just written, which must hold no Piece. */
+int sort_entries(Output *out, const Field *field, size_t size, size_t count);
+/* For entries still to be written. Sorts them if the output is deterministic. */
+int settle_items(const Output *out, const Field *field, Item *items, size_t *count);
 
 INLINE size_t buffered(const Output *out) { return (size_t)(out->end - out->cursor); }
 INLINE size_t written(const Output *out) { return buffered(out) + out->piece_bytes; }

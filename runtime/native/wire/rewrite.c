@@ -23,11 +23,6 @@ typedef struct {
 INLINE uint32_t index_of(Item item) { return item.record.rank >> 2 & 0x1FFFF; }
 INLINE Form form_of(Item item) { return (Form)(item.record.rank & 3); }
 
-INLINE Slice slice_of(Item item)
-{
-    return (Slice){item.record.start, item.record.start + item.record.size};
-}
-
 INLINE int stack(Output *out, Slice value, uint32_t index, Form form)
 {
     if (reserve_items(out, 1) < 0)
@@ -232,21 +227,18 @@ INLINE int put_items(Output *out, const Source *source, const Field *field, Rang
         return put_scalar(out, source, field, slice_of(out->items[range.end - 1]));
     if (field->packable)
         return put_packable(out, source, field, range);
-    size_t mark = written(out), step = field->shape == SINGULAR ? range.end - range.first : 1;
-    size_t least_piece = out->least_piece;
-    if (field->shape == MAP)
-        out->least_piece = SIZE_MAX;
-    for (size_t i = range.end; i > range.first; i -= step) {
+    size_t count = range.end - range.first, step = field->shape == SINGULAR ? count : 1;
+    if (field->shape == MAP && count > 1 &&
+        settle_items(out, field, out->items + range.first, &count) < 0)
+        return -1;
+    for (size_t i = range.first + count; i > range.first; i -= step) {
         int status = field->kind == MESSAGE_KIND
                          ? put_child(out, source, field, (Range){i - step, i}, depth)
                          : put_scalar(out, source, field, slice_of(out->items[i - 1]));
         if (status < 0)
             return -1;
     }
-    out->least_piece = least_piece;
-    return field->shape == MAP
-               ? settle_entries(out, field, written(out) - mark, range.end - range.first)
-               : 0;
+    return 0;
 }
 
 static NOINLINE int put_unknown(Output *out, Range range)

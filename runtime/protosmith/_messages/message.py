@@ -42,6 +42,7 @@ from .conversions import conversion_for
 from .for_fastapi import PydanticSerializer
 from .message_class import MessageType
 from .reprs import message_repr, outline
+from .signatures import Init
 
 if TYPE_CHECKING:
     from .._upward import Registry
@@ -65,6 +66,7 @@ class Message(engine.Base, metaclass=MessageType):
     else:
         __dict__ = instances.DICT
         __class__ = instances.CLASS
+        __init__ = Init()
 
     # For a well-known type, what its fields also take: "json", or a class of `datetime`.
     _stands_for = ""

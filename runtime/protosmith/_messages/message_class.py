@@ -4,44 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from .._core import Declaration, Field, FieldSpec, Oneof, OneofSpec, table_of
+from .._core import Declaration, FieldSpec, OneofSpec
 from .._engine import engine, note_state
 from . import instances
 from .for_fastapi import DataclassFields
-
-
-class _Signature:
-    """The fields as keywords, for `inspect.signature`."""
-
-    def __get__(self, cls: Any, metaclass: type | None = None) -> Any:
-        import inspect
-
-        if not hasattr(cls, "_declaration") or _has_constructor(cls):
-            return None
-        table = table_of(cls)
-        annotations = inspect.get_annotations(table.cls)
-        targets: list[Field | Oneof] = [*table.declared, *table.oneofs]
-        parameters = [
-            inspect.Parameter(
-                target.attribute,
-                inspect.Parameter.KEYWORD_ONLY,
-                default=_unset_value(target),
-                annotation=annotations.get(target.attribute, inspect.Parameter.empty),
-            )
-            for target in targets
-        ]
-        return inspect.Signature(parameters, return_annotation=None)
-
-
-def _has_constructor(cls: Any) -> bool:
-    base: Any = engine.Base
-    return cls.__init__ is not base.__init__ or cls.__new__ is not base.__new__
-
-
-def _unset_value(target: Field | Oneof) -> object:
-    if isinstance(target, Oneof):
-        return None
-    return [] if target.repeated else {} if target.entry else target.initial
+from .signatures import Signature
 
 
 class MessageType(engine.Meta):
@@ -80,7 +47,7 @@ class MessageType(engine.Meta):
         if not newer or name in vars(newer) or not _is_declared(cls, name):
             super().__delattr__(name)
 
-    __signature__ = _Signature()
+    __signature__ = Signature()
     __dataclass_fields__ = DataclassFields()
 
 

@@ -34,7 +34,7 @@ class Meta(type):
 
 
 class Base:
-    __slots__: tuple[str, ...] = ("__weakref__", "_unknown")
+    __slots__ = ("__weakref__", "_unknown")
 
     # Hidden from type checkers, which would otherwise allow any attribute.
     if not TYPE_CHECKING:

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import operator
 import time
-from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypeVar
 
 from ... import _upward
 from ..._core import DEFAULT_DEPTH, DecodeError, brief, within, wrong_type
@@ -94,7 +94,7 @@ class AnyMethods(_Methods):
 class TimestampMethods(Ordered, _Methods):
     __slots__ = ()
 
-    _stands_for: ClassVar[str] = "datetime"
+    _stands_for = "datetime"
 
     seconds: int
     nanos: int
@@ -143,7 +143,7 @@ class TimestampMethods(Ordered, _Methods):
 class DurationMethods(Ordered, _Methods):
     __slots__ = ()
 
-    _stands_for: ClassVar[str] = "timedelta"
+    _stands_for = "timedelta"
 
     seconds: int
     nanos: int
@@ -181,8 +181,8 @@ class DurationMethods(Ordered, _Methods):
 class _JsonMethods(_Methods):
     __slots__ = ()
 
-    _stands_for: ClassVar[str] = "json"
-    _built: ClassVar[Any] = classmethod(structs.built)
+    _stands_for = "json"
+    _built = classmethod(structs.built)
 
 
 class StructMethods(StructReading, _JsonMethods):

@@ -1,0 +1,100 @@
+"""Classes, methods and messages on their way to other processes."""
+
+import os
+import pickle
+import sys
+
+import cloudpickle
+import pytest
+
+from protosmith.generator import load
+
+PICKLERS = pytest.mark.parametrize("pickler", [pickle, cloudpickle])
+
+
+@PICKLERS
+def test_bound_methods_pickle(shop, pickler):
+    def sent(job):
+        return pickle.loads(pickler.dumps(job))
+
+    item = shop.Item(sku="a")
+    pairs = [("encode", "decode"), *((f"to_{f}", f"from_{f}") for f in FORMATS)]
+    for write, read in pairs:
+        written = sent(getattr(item, write))()
+        assert written == sent(getattr(shop.Item, write))(item)
+        assert sent(getattr(shop.Item, read))(written) == item
+
+
+FORMATS = ["json", "text", "dict"]
+
+
+@PICKLERS
+def test_a_subclass_keeps_its_own_state(unused, pickler):
+    unused.Noted = type("Noted", (unused.Item,), {"__slots__": ("note",)})
+    unused.Noted.__module__ = unused.__name__
+    item = unused.Noted(sku="a")
+    item.note = [1]
+    again = pickle.loads(pickler.dumps(item))
+    assert (type(again), again.sku, again.note) == (unused.Noted, "a", [1])
+
+
+def test_classes_from_load_arrive_whole_and_come_back_the_same(project):
+    registry = load(project.root / "proto")
+    Order, Item = registry.message("Order"), registry.message("Item")
+    order = Order(first=Item(sku="a"), state=registry.enum("State").PAID)
+    worker = """
+        import pickle, sys
+
+        order, decode, Item = pickle.load(sys.stdin.buffer)
+        assert decode(order.encode()) == order and type(order.first) is Item
+        assert order.state.name == "PAID" and "STATE_PAID" in order.to_json()
+        order.barter = Item(sku="b")
+        pickle.dump(order, sys.stdout.buffer)
+        """
+    sent = cloudpickle.dumps((order, Order.decode, Item))
+    order.barter = Item(sku="b")
+    assert pickle.loads(project.script(worker, input=sent)) == order
+
+
+def test_a_generated_class_is_never_sent_broken(unused):
+    package = sys.modules[unused.__package__]
+    cloudpickle.register_pickle_by_value(package)
+    try:
+        with pytest.raises(pickle.PicklingError, match="install its generated"):
+            cloudpickle.dumps(unused.Item(sku="a"))
+    finally:
+        cloudpickle.unregister_pickle_by_value(package)
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_fork_at_any_point_of_another_threads_first_use(project):
+    project.script("""
+        import itertools, os, queue, signal, sys, threading
+        from gen.shop_pb import Item, Order
+
+        paused, resumed, calls = queue.Queue(), queue.Queue(), itertools.count()
+
+        def use():
+            return Order.decode(Order(first=Item(sku="a")).encode()).first.sku
+
+        def pause(frame, event, argument):
+            if event == "call" and next(calls) % 40 == 0:
+                paused.put(True)
+                resumed.get()
+
+        def first_use():
+            sys.setprofile(pause)
+            use()
+            sys.setprofile(None)
+            paused.put(False)
+
+        threading.Thread(target=first_use).start()
+        statuses = []
+        while paused.get():
+            if (child := os.fork()) == 0:
+                signal.alarm(20)
+                os._exit(use() != "a")
+            statuses.append(os.waitpid(child, 0)[1])
+            resumed.put(None)
+        assert len(statuses) > 2 and not any(statuses), statuses
+        """)
