@@ -235,7 +235,7 @@ struct Table {
     Step *steps;         /* from the last field to the first */
     NameSlot *names;
     uint32_t name_mask;
-    FreeMessages *free_messages; /* in the state, or NULL */
+    FreeMessages *free_messages;      /* in the state, or NULL */
     State *state;                     /* a class's table holds a reference to its module */
     Table *extensions;                /* those that decoding validates, owned */
     PyTypeObject *cls;                /* the generated class, which owns this table */

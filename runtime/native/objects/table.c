@@ -1,6 +1,6 @@
 /* Tables: a class's fields in the form that the codecs read, made on its first use. */
-#include "wire/scalars.h"
 #include "formats/formats.h"
+#include "wire/scalars.h"
 
 #define MOST_DENSE 2048
 
