@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import itertools
+import os
 import subprocess
 import sys
 import tempfile
-import time
 import tracemalloc
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -16,7 +16,7 @@ from typing import Any
 import protosmith
 from generated.tensorflow.core.example.example_pb import Example
 from generated.tensorflow.core.util.event_pb import Event
-from protosmith import stream, tfrecord
+from protosmith import Message, reflect, stream, tfrecord
 
 from .payloads import payloads
 from .timing import race, table
@@ -39,11 +39,25 @@ def _share(
     ]
 
 
+def _built(value: Any) -> Any:
+    """As a program makes it, with no wire bytes behind any field."""
+    if isinstance(value, Message):
+        fields = reflect.descriptor(type(value)).fields
+        found = (
+            (field.name, reflect.get_field(value, field))
+            for field in fields
+            if reflect.has_field(value, field)
+        )
+        return type(value)(**{name: _built(item) for name, item in found})
+    if isinstance(value, dict):
+        return {key: _built(item) for key, item in value.items()}
+    return list(value) if isinstance(value, list) else value
+
+
 def _rates(module: Any, path: Path, cls: Any, records: list[bytes]) -> list[list[str]]:
     decoded = [cls.decode(record) for record in records]
-    built = [cls.from_dict(cls.decode(r).to_dict()) for r in records[:1000]] * (
-        COUNT // 1000
-    )
+    built = [_built(cls.decode(record)) for record in records[:1000]] * (COUNT // 1000)
+    assert built[0] == cls.decode(records[0])
     module.write(path, decoded)
     assert list(module.read(path, cls)) == [cls.decode(record) for record in records]
 
@@ -81,8 +95,13 @@ def _peak(path: Path, records: Iterable[bytes]) -> str:
     )
 
 
+def _child_seconds() -> float:
+    times = os.times()
+    return times.children_user + times.children_system
+
+
 def _sizes(path: Path, records: list[bytes]) -> Iterator[str]:
-    """By the clock, with the command's start."""
+    """In CPU time, with the command's start."""
     tfrecord.write(path, records)
     command: list[str | Path] = [
         Path(sys.executable).with_name("protosmith"),
@@ -91,9 +110,9 @@ def _sizes(path: Path, records: list[bytes]) -> Iterator[str]:
         "--sizes",
     ]
     for options in ([], ["--type", "Example"]):
-        start = time.perf_counter()
+        start = _child_seconds()
         subprocess.check_output([*command, *options], cwd=path.parent)
-        rate = path.stat().st_size / (time.perf_counter() - start) / 1e6
+        rate = path.stat().st_size / (_child_seconds() - start) / 1e6
         yield f"{' '.join(['inspect --sizes', *options])} reads {rate:,.0f} MB/s."
 
 
