@@ -22,7 +22,6 @@ setup(
     ext_modules=[native_engine("runtime/native")],
     extras_require={
         **runtime["optional-dependencies"],
-        "tensorflow": ["ml_dtypes", "numpy", "pyarrow>=16"],
         "watch": ["watchfiles"],
     },
 )

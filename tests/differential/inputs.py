@@ -108,7 +108,11 @@ class Writer:
         is_entry = descriptor.GetOptions().map_entry
         fields = [
             *descriptor.fields,
-            *descriptor.file.pool.FindAllExtensions(descriptor),
+            # Their own order changes from run to run.
+            *sorted(
+                descriptor.file.pool.FindAllExtensions(descriptor),
+                key=lambda field: field.number,
+            ),
         ]
         if is_entry:
             fields = [field for field in fields if not self.messy()]

@@ -20,6 +20,10 @@ def through_pandas(table, folder):
     return table.to_pandas().set_axis([*range(0, 2 * len(table), 2)])
 
 
+def through_pandas_with_dicts(table, folder):
+    return table.to_pandas(maps_as_pydicts="strict")
+
+
 def through_arrow_backed_pandas(table, folder):
     import pandas as pd
 
@@ -48,6 +52,7 @@ def in_slices(table, folder):
         in_slices,
         through_parquet,
         through_pandas,
+        through_pandas_with_dicts,
         through_arrow_backed_pandas,
         pytest.param(through_polars, marks=pytest.mark.slow),
         pytest.param(through_duckdb, marks=pytest.mark.slow),

@@ -9,7 +9,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from .._core import Field, Table
+from .._core import Field, Table, table_of
 from .batches import Unfit
 
 
@@ -38,7 +38,9 @@ def _array(series: Any, field: Field | None) -> Any:
             field and field.kind in ("float", "double") and not field.has_presence
         )
         return pa.array(series, from_pandas=not keeps_nan)
-    values = [None if gone else _typed(v) for v, gone in zip(series, series.isna())]
+    values = [
+        None if gone else _typed(v, field) for v, gone in zip(series, series.isna())
+    ]
     if (array := _inferred(values)) is not None:
         return array
     rows = range(len(values))
@@ -55,22 +57,29 @@ def _inferred(values: list[Any]) -> Any:
         return None
 
 
-def _typed(value: Any) -> Any:
-    """The value in a form from which pyarrow infers a type that holds it."""
-    if isinstance(value, dict):
-        if all(isinstance(key, str) for key in value):
-            return {key: _typed(item) for key, item in value.items()}
+def _typed(value: Any, field: Field | None) -> Any:
+    """A field's value in a form from which pyarrow infers a type that holds it."""
+    if field is None or field.singular:
+        return _single(value, field)
+    if isinstance(value, dict) and field.entry:
         value = list(value.items())
-    if hasattr(value, "ndim") and value.ndim and value.dtype == object:
-        value = list(value)
-    if isinstance(value, (list, tuple)):
-        # Fields are never lists of lists, so a pair in a list is a map's entry.
-        return [
-            _typed(dict(zip(("key", "value"), v)) if _is_pair(v) else v) for v in value
-        ]
+    is_array = getattr(value, "ndim", 0) == 1 and value.dtype == object
+    if not (is_array or isinstance(value, (list, tuple))):
+        return value
+    return [(_entry if field.entry else _single)(item, field) for item in value]
+
+
+def _entry(entry: Any, field: Field) -> Any:
+    if isinstance(entry, dict):
+        return {name: _single(half, field) for name, half in entry.items()}
+    if isinstance(entry, tuple) and len(entry) == 2:
+        return _entry({"key": entry[0], "value": entry[1]}, field)
+    return entry
+
+
+def _single(value: Any, field: Field | None) -> Any:
+    if isinstance(value, dict) and field and field.kind == "message":
+        fields = table_of(field.cls).by_name
+        return {name: _typed(item, fields.get(name)) for name, item in value.items()}
     is_huge = type(value) is int and abs(value) >= 2**63
     return decimal.Decimal(value) if is_huge else value
-
-
-def _is_pair(value: object) -> bool:
-    return isinstance(value, tuple) and len(value) == 2
