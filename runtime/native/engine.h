@@ -2,8 +2,8 @@
  *
  * Unless a comment says otherwise, a function that returns an object returns a new
  * reference, or NULL with an exception; one that returns an int returns 0, or -1 with an
- * exception; and arguments are borrowed. The interpreter lock is held. Making any container can
- * start the collector and so run Python code, which may change any message in reach. */
+ * exception; and arguments are borrowed. The interpreter lock is held, or see threads.h. Making any
+ * container can start the collector and so run Python code, which may change any message. */
 #ifndef PROTOSMITH_ENGINE_H
 #define PROTOSMITH_ENGINE_H
 
@@ -15,8 +15,9 @@
 #include <string.h>
 #include <structmember.h>
 
-#if PY_BIG_ENDIAN || SIZEOF_VOID_P != 8 || defined(Py_GIL_DISABLED) || defined(PYPY_VERSION)
-#error "the native engine needs CPython with the GIL, on a 64-bit little-endian machine"
+#if PY_BIG_ENDIAN || SIZEOF_VOID_P != 8 || defined(PYPY_VERSION) ||                                \
+    (defined(Py_GIL_DISABLED) && PY_VERSION_HEX < 0x030E0000)
+#error "the native engine needs 64-bit little-endian CPython, from 3.14 on if it is free-threaded"
 #endif
 
 /* Every GNU extension has a plain alternative, which PROTOSMITH_PLAIN_C forces. */
@@ -45,6 +46,8 @@
 #define STORE_RELEASE(flag) (*(volatile bool *)&(flag) = true)
 #endif
 
+#include "threads.h"
+
 /* Slots take functions as `void *`, which ISO C converts only by way of an integer. */
 #define SLOT(slot, function) {slot, (void *)(uintptr_t)(function)}
 
@@ -60,6 +63,7 @@ typedef uint8_t Byte;
 #define SMALL_INT_COUNT 4096
 #define STRING_SLOTS 2048
 #define SPARE_COUNT 4
+#define SPARE_SETS (FREE_THREADED ? 16 : 1)
 
 /* Working memory that waits for its next user. */
 typedef struct {
@@ -89,7 +93,13 @@ typedef struct {
     PyObject *error_class;
     PyTypeObject *meta_type, *base_type, *accessor_type, *method_type;
     uint32_t steps; /* of all walks: see allow_signals */
-    Spare spares[SPARE_COUNT];
+    struct {
+#if FREE_THREADED
+        char apart[128]; /* from other threads' cache lines */
+        PyMutex mutex;
+#endif
+        Spare slots[SPARE_COUNT];
+    } spares[SPARE_SETS];
     FreeMessages free_messages[FREE_SIZES];
     FreeLists free_lists;
     PyObject *small_ints[SMALL_INT_COUNT]; /* each made on first use */
@@ -118,7 +128,7 @@ void free_state(void *module);
 /* For each step of a walk that can be long, so that Ctrl-C stops it. Can run Python code. */
 INLINE int allow_signals(State *state)
 {
-    return LIKELY(++state->steps & 0xFFFF) ? 0 : PyErr_CheckSignals();
+    return LIKELY(++STEPS(state) & 0xFFFF) ? 0 : PyErr_CheckSignals();
 }
 
 /* Input of this size is worth letting go of the interpreter lock for. */
@@ -263,7 +273,7 @@ typedef struct {
 } Facts;
 
 typedef struct {
-    size_t references;
+    Py_ssize_t references;
     PyObject *owner; /* exact bytes, or a memoryview of a buffer that the caller lent */
     const Byte *data;
     size_t size;
@@ -419,15 +429,16 @@ void message_dealloc(PyObject *self);
 void store_cell(Message *message, const Field *field, PyObject *value); /* steals; NULL unsets */
 void drop_unused_source(Message *message);
 int add_unknown(Message *message, const Byte *start, const Byte *end);
-PyObject *get_unknown(PyObject *message, void *closure);
-int share_cells(Message *target, Message *source); /* `target` is newly allocated */
-int assign_message(Message *target, Message *source);
+PyObject *unknown_bytes(Message *message);
+PyObject *get_unknown(PyObject *message, void *closure); /* the same, but locks */
+int share_cells(Message *target, Message *source);       /* `target` is newly allocated */
+int assign_message(Message *target, Message *source);    /* locks each */
 
 /* attributes.c */
 PyObject *read_field(Message *message, const Field *field);
 PyObject *list_set_fields(Message *message);
 PyObject *new_accessor(PyTypeObject *cls, Field *field);
-int assign_field(Message *message, const Field *field, PyObject *value); /* NULL unsets */
+int assign_field(Message *message, const Field *field, PyObject *value); /* locks; NULL unsets */
 PyObject *message_setattr(PyObject *self, PyObject *const *args, Py_ssize_t count);
 PyObject *message_delattr(PyObject *self, PyObject *name);
 
@@ -455,13 +466,13 @@ INLINE int check_unchanged(const Source *source, Cell span)
 
 INLINE Source *retain_source(Source *source)
 {
-    source->references++;
+    add_to_count(&source->references, 1);
     return source;
 }
 
 INLINE void release_source(Source *source)
 {
-    if (source && --source->references == 0)
+    if (source && add_to_count(&source->references, -1) == 0)
         free_source(source);
 }
 
@@ -474,10 +485,11 @@ PyObject *decode_message(State *state, PyTypeObject *cls, PyObject *input, int m
 PyObject *build_field(const Field *field, Source *source,
                       Cell span); /* a container comes untracked */
 
-/* merge.c */
+/* merge.c, encode.c, clone.c and equal.c lock the messages that they are given. */
 int merge_message(Message *message, PyObject *bytes, int max_depth);
+PyObject *clone_message(Message *message);
+PyObject *messages_equal(Message *left, Message *right);
 
-/* encode.c */
 typedef struct {
     bool partial, deterministic;
     int max_depth;
@@ -487,16 +499,12 @@ PyObject *encode_message(Message *message, EncodeOptions options);
 /* The same bytes as a list of buffers, which refer to large values and do not copy them. */
 PyObject *encode_in_parts(Message *message, EncodeOptions options);
 PyObject *encoded_size(Message *message, EncodeOptions options);
-PyObject *encode_field(Message *message, const Field *field);
+PyObject *encode_field(Message *message, const Field *field); /* of a locked message */
 /* One canonical record for a singular message that came in several. */
 Source *join_records(const Field *field, Source *source, Cell span);
 
 /* prefetch.c: `roots` may be any objects. */
 void prefetch_trees(PyObject *const *roots, size_t count);
-
-/* clone.c, equal.c */
-PyObject *clone_message(Message *message);
-PyObject *messages_equal(Message *left, Message *right);
 
 /* methods.c */
 PyObject *new_method(State *state, PyObject *function, bool takes_class);

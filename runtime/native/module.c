@@ -77,7 +77,7 @@ FUNCTION_WITH_STATE(note_state)
     Table *table = find_table(args);
     if (table == NULL)
         return call_python(state_of(module), "refuse_class", "(O)", args);
-    table->leads_to_state = true;
+    LOCKED(module, table->leads_to_state = true);
     Py_RETURN_NONE;
 }
 
@@ -136,7 +136,10 @@ FUNCTION(clone)
 FUNCTION(set_fields)
 {
     Message *message;
-    return as_message(args, &message) ? list_set_fields(message) : NULL;
+    PyObject *found = NULL;
+    if (as_message(args, &message))
+        LOCKED(message, found = list_set_fields(message));
+    return found;
 }
 
 FUNCTION(get_unknown)
@@ -153,7 +156,8 @@ FUNCTION(set_unknown)
         return NULL;
     if (PyBytes_GET_SIZE(data) > 0 && !(unknown = PyByteArray_FromObject(data)))
         return NULL;
-    Py_XDECREF(swap_unknown(message, unknown));
+    LOCKED(message, unknown = swap_unknown(message, unknown));
+    Py_XDECREF(unknown);
     Py_RETURN_NONE;
 }
 
@@ -197,7 +201,10 @@ FUNCTION(field_records)
     if (!PyArg_ParseTuple(args, "O&O", as_message, &message, &spec))
         return NULL;
     const Field *field = repeated_field(message, spec);
-    return field ? field_records(message, field) : NULL;
+    PyObject *records = NULL;
+    if (field)
+        LOCKED(message, records = field_records(message, field));
+    return records;
 }
 
 FUNCTION(load_field)
@@ -207,7 +214,10 @@ FUNCTION(load_field)
     if (!PyArg_ParseTuple(args, "O&OO&", as_message, &message, &spec, as_bytes, &records))
         return NULL;
     const Field *field = repeated_field(message, spec);
-    return field ? none_unless_failed(load_field(message, field, records)) : NULL;
+    int status = -1;
+    if (field)
+        LOCKED(message, status = load_field(message, field, records));
+    return none_unless_failed(status);
 }
 
 #define ONE_ARGUMENT(name) {#name, py_##name, METH_O, NULL}
@@ -238,6 +248,11 @@ static int execute(PyObject *module)
 {
     State *state = state_of(module);
     state->module = module;
+    for (long i = 0; FREE_THREADED && i < SMALL_INT_COUNT; i++) {
+        if (!(state->small_ints[i] = PyLong_FromLong(i)))
+            return -1;
+        make_immortal(state->small_ints[i]);
+    }
     bool done = (state->meta_type = new_type(module, &meta_spec, &PyType_Type)) &&
                 (state->base_type = new_type(module, &base_spec, NULL)) &&
                 (state->accessor_type = new_type(module, &accessor_spec, NULL)) &&
@@ -251,6 +266,9 @@ static PyModuleDef_Slot slots[] = {
     SLOT(Py_mod_exec, execute),
 #ifdef Py_mod_multiple_interpreters
     {Py_mod_multiple_interpreters, Py_MOD_PER_INTERPRETER_GIL_SUPPORTED},
+#endif
+#if FREE_THREADED
+    {Py_mod_gil, Py_MOD_GIL_NOT_USED},
 #endif
     {0},
 };

@@ -3,6 +3,10 @@
 
 #define LARGEST_KEPT (8 << 20)
 
+#if FREE_THREADED
+THREAD_LOCAL uint32_t thread_steps;
+#endif
+
 static PyObject *find_callback(State *state, const char *name)
 {
     if (state->callbacks == NULL)
@@ -41,18 +45,29 @@ int read_parts(PyObject *parts, const char *format, const char *const *names, ..
     return done ? 0 : -1;
 }
 
-Spare take_spare(State *state, SpareSlot slot)
+INLINE Spare swap_spare(State *state, SpareSlot slot, Spare spare)
 {
-    Spare spare = state->spares[slot];
-    state->spares[slot] = (Spare){0};
-    return spare;
+#if FREE_THREADED
+    size_t set = PyThreadState_GetID(PyThreadState_Get()) % SPARE_SETS;
+    PyMutex_Lock(&state->spares[set].mutex);
+#else
+    size_t set = 0;
+#endif
+    Spare old = state->spares[set].slots[slot];
+    state->spares[set].slots[slot] = spare;
+#if FREE_THREADED
+    PyMutex_Unlock(&state->spares[set].mutex);
+#endif
+    return old;
 }
+
+Spare take_spare(State *state, SpareSlot slot) { return swap_spare(state, slot, (Spare){0}); }
 
 void give_spare(State *state, SpareSlot slot, Spare spare)
 {
-    if (state->spares[slot].memory == NULL && spare.size <= LARGEST_KEPT)
-        state->spares[slot] = spare;
-    else
+    if (spare.size <= LARGEST_KEPT)
+        spare = swap_spare(state, slot, spare);
+    if (spare.memory)
         PyMem_RawFree(spare.memory);
 }
 
@@ -85,8 +100,8 @@ void free_state(void *module)
     State *state = state_of(module);
     clear_state(module);
     clear_free_lists(state);
-    for (size_t i = 0; i < SPARE_COUNT; i++)
-        PyMem_RawFree(state->spares[i].memory);
+    for (size_t i = 0; i < SPARE_SETS * SPARE_COUNT; i++)
+        PyMem_RawFree(state->spares[i / SPARE_COUNT].slots[i % SPARE_COUNT].memory);
     for (size_t i = 0; i < SMALL_INT_COUNT; i++)
         Py_XDECREF(state->small_ints[i]);
     for (size_t i = 0; i < STRING_SLOTS; i++)

@@ -1,6 +1,4 @@
-/* A repeated field of numbers as a numpy array, which is filled through the buffer protocol.
- *
- * With the GIL, and as any reader of a message: no other thread may be changing it. */
+/* A repeated field of numbers as a numpy array, which is filled through the buffer protocol. */
 #include "arrow/columns.h"
 
 /* A position in _NATIVE_DTYPES of arrays.py. */
@@ -42,18 +40,27 @@ INLINE void put_element(const Py_buffer *buffer, size_t index, bool is_zigzag, u
         start[index] = (Byte)value;
 }
 
+INLINE bool put_elements(const Py_buffer *buffer, const Field *field, PyObject *list,
+                         Py_ssize_t count)
+{
+    bool is_plain = PyList_GET_SIZE(list) == count;
+    for (Py_ssize_t i = 0; is_plain && i < count; i++) {
+        uint64_t raw = 0;
+        is_plain = number_bits(field, PyList_GET_ITEM(list, i), &raw);
+        put_element(buffer, (size_t)i, is_zigzag_kind(field->kind), raw);
+    }
+    return is_plain;
+}
+
 static PyObject *of_list(PyObject *empty, PyObject *dtypes, const Field *field, PyObject *list)
 {
     Py_ssize_t count = list ? PyList_GET_SIZE(list) : 0;
     Py_buffer buffer;
     if (!new_array(empty, dtypes, field, (size_t)count, &buffer))
         return NULL;
-    bool is_plain = !list || PyList_GET_SIZE(list) == count;
-    for (Py_ssize_t i = 0; is_plain && i < count; i++) {
-        uint64_t raw = 0;
-        is_plain = number_bits(field, PyList_GET_ITEM(list, i), &raw);
-        put_element(&buffer, (size_t)i, is_zigzag_kind(field->kind), raw);
-    }
+    bool is_plain = true;
+    if (list)
+        LOCKED(list, is_plain = put_elements(&buffer, field, list, count));
     return finish_array(&buffer, is_plain);
 }
 
@@ -104,12 +111,8 @@ static const Field *numeric_field(PyObject *message, PyObject *name)
     return field->name == name || PyUnicode_Compare(field->name, name) == 0 ? field : NULL;
 }
 
-PyObject *field_array(PyObject *object, PyObject *name, PyObject *empty, PyObject *dtypes)
+static PyObject *of_cell(PyObject *empty, PyObject *dtypes, const Field *field, Message *message)
 {
-    const Field *field = numeric_field(object, name);
-    if (field == NULL)
-        Py_RETURN_NONE;
-    Message *message = (Message *)object;
     Cell cell = message->cells[field->cell];
     /* What is read is held, since making the array may run Python code. */
     if (!is_unopened(cell)) {
@@ -123,5 +126,15 @@ PyObject *field_array(PyObject *object, PyObject *name, PyObject *empty, PyObjec
     Source *source = retain_source(message->source);
     PyObject *array = of_records(empty, dtypes, field, records);
     release_source(source);
+    return array;
+}
+
+PyObject *field_array(PyObject *message, PyObject *name, PyObject *empty, PyObject *dtypes)
+{
+    const Field *field = numeric_field(message, name);
+    if (field == NULL)
+        Py_RETURN_NONE;
+    PyObject *array;
+    LOCKED(message, array = of_cell(empty, dtypes, field, (Message *)message));
     return array;
 }

@@ -11,7 +11,7 @@ static PyObject *look_up(Job *job, const char *index, PyObject *key)
                 ? Py_NewRef(options->registry)
                 : call_python(job->state, "transcode", "(sO)", "registry_around", job->root->cls);
     PyObject *dict = key && job->registry ? PyObject_GetAttrString(job->registry, index) : NULL;
-    PyObject *found = dict ? Py_XNewRef(PyDict_GetItemWithError(dict, key)) : NULL;
+    PyObject *found = dict ? get_item(dict, key) : NULL;
     Py_XDECREF(dict);
     Py_XDECREF(key);
     return found;

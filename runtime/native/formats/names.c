@@ -114,6 +114,15 @@ static void release_names(Names *names, uint32_t field_count)
     PyMem_Free(names);
 }
 
+/* Another thread may have made them meanwhile. The first one's stay. */
+static void adopt_names(Table *table, Names *names)
+{
+    if (!has_names(table)) {
+        table->format_names = names;
+        STORE_RELEASE(table->has_format_names);
+    }
+}
+
 int prepare_names(Table *table, PyObject *extension)
 {
     if (ensure_ready(table) < 0)
@@ -124,12 +133,11 @@ int prepare_names(Table *table, PyObject *extension)
     names->description =
         call_python(table->state, "transcode", "(sOO)", "describe", table->spec, extension);
     int status = names->description ? fill_names(names, table) : -1;
-    /* Another thread may have made them meanwhile. */
-    if (status < 0 || has_names(table))
-        return release_names(names, table->field_count), status;
-    table->format_names = names;
-    STORE_RELEASE(table->has_format_names);
-    return 0;
+    if (status == 0)
+        LOCKED(table->state->module, adopt_names(table, names));
+    if (status < 0 || names_of(table) != names)
+        release_names(names, table->field_count);
+    return status;
 }
 
 void free_names(Table *table)

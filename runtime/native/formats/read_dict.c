@@ -6,7 +6,7 @@
  *
  * What Python reads, and what bytes would copy or round, is held back and put into the message
  * once that is decoded. Python code may change the input meanwhile, so this holds what it is in
- * the middle of. It counts on the interpreter lock to keep other threads out of the input. */
+ * the middle of. Each list and dict is locked while it is read. */
 #include "formats/read_dict.h"
 #include "objects/checks.h"
 
@@ -233,9 +233,13 @@ INLINE int read_field_value(Reader *reader, const Place *parent, const Table *ta
     Mark mark = {filled(&reader->out), reader->held ? PyList_GET_SIZE(reader->held) : 0};
     if (given == Py_None && !(reader->json && names->takes_null))
         return 0;
-    int status = field->shape == REPEATED ? read_list(reader, &place, names, given, depth)
-                 : field->shape == MAP    ? read_map(reader, &place, given, depth)
-                                          : read_value(reader, &place, field, names, given, depth);
+    int status;
+    if (field->shape == REPEATED)
+        LOCKED(given, status = read_list(reader, &place, names, given, depth));
+    else if (field->shape == MAP)
+        LOCKED(given, status = read_map(reader, &place, given, depth));
+    else
+        status = read_value(reader, &place, field, names, given, depth);
     return LIKELY(status <= 0) ? status : hold_field(reader, &place, mark, given, depth);
 }
 
@@ -404,13 +408,16 @@ static int read_message(Reader *reader, const Place *parent, Table *table, PyObj
     if (ensure_names(reader->out.job, table) < 0 || count_step(reader->out.job) < 0)
         return -1;
     const Names *names = names_of(table);
+    int status;
     if (UNLIKELY(names->form != ORDINARY_FORM) && reader->json)
-        return read_form(reader, parent, table, given, depth);
-    if (!PyDict_CheckExact(given))
-        return NOT_PLAIN;
-    if (UNLIKELY(names->takes_plain_json) && !reader->is_strict)
-        return read_spelled_out(reader, table, given, depth);
-    return read_object(reader, parent, table, given, false, depth);
+        LOCKED(given, status = read_form(reader, parent, table, given, depth));
+    else if (!PyDict_CheckExact(given))
+        status = NOT_PLAIN;
+    else if (UNLIKELY(names->takes_plain_json) && !reader->is_strict)
+        LOCKED(given, status = read_spelled_out(reader, table, given, depth));
+    else
+        LOCKED(given, status = read_object(reader, parent, table, given, false, depth));
+    return status;
 }
 
 PyObject *message_from_dict(Job *job, PyObject *cls, PyObject *data)

@@ -160,16 +160,16 @@ static int write_message(Writer *writer, Items *into, Table *table, Slice record
 /* ---- Floats as they were given ----
  *
  * A list or map of 32-bit floats holds them unrounded, and so does its native dict. These put
- * back what encoding rounded, where a message is open. They run no Python code. */
+ * back what encoding rounded, where a message is open. Only another thread can change it. */
 
-static int restore_fields(Message *message, PyObject *dict);
+static int restore(const Field *field, Shape shape, PyObject *given, PyObject *made);
 
 /* Returns what is to stand in place of `made`. */
 static PyObject *restore_value(const Field *field, PyObject *given, PyObject *made)
 {
     if (field->kind == MESSAGE_KIND) {
-        bool plain = is_instance(given, field->cls) && PyDict_CheckExact(made);
-        return plain && restore_fields((Message *)given, made) == 0 ? Py_NewRef(made) : NULL;
+        bool plain = is_instance(given, field->cls);
+        return plain && restore(field, SINGULAR, given, made) == 0 ? Py_NewRef(made) : NULL;
     }
     if (!PyFloat_CheckExact(made))
         return NULL;
@@ -182,7 +182,7 @@ static int restore_list(const Field *field, PyObject *given, PyObject *made)
 {
     if (!PyList_CheckExact(made) || PyList_GET_SIZE(made) != PyList_GET_SIZE(given))
         return -1;
-    for (Py_ssize_t i = 0; i < PyList_GET_SIZE(made); i++) {
+    for (Py_ssize_t i = 0; i < PyList_GET_SIZE(made) && i < PyList_GET_SIZE(given); i++) {
         PyObject *value = restore_value(field, PyList_GET_ITEM(given, i), PyList_GET_ITEM(made, i));
         if (value == NULL || PyList_SetItem(made, i, value) < 0)
             return -1;
@@ -210,6 +210,8 @@ static int restore_map(const Field *field, PyObject *given, PyObject *made)
 static int restore_fields(Message *message, PyObject *dict)
 {
     const Table *table = table_of(message);
+    if (!PyDict_CheckExact(dict))
+        return -1;
     for (const Field *field = table->fields; field < table->fields + table->field_count; field++) {
         Cell cell = cell_of(message, field);
         if (!field->lazy || !holds_object(cell))
@@ -218,14 +220,22 @@ static int restore_fields(Message *message, PyObject *dict)
         PyObject *made = PyDict_GetItem(dict, field->name);
         if (made == NULL || (value->kind != MESSAGE_KIND && value->kind != FLOAT_KIND))
             continue;
-        int status = field->shape == REPEATED  ? restore_list(value, cell.object, made)
-                     : field->shape == MAP     ? restore_map(value, cell.object, made)
-                     : PyDict_CheckExact(made) ? restore_fields((Message *)cell.object, made)
-                                               : -1;
-        if (status < 0)
+        if (restore(value, (Shape)field->shape, cell.object, made) < 0)
             return -1;
     }
     return 0;
+}
+
+/* `given` is a message, or else a list or map of the field's values. */
+static int restore(const Field *field, Shape shape, PyObject *given, PyObject *made)
+{
+    int status;
+    Py_INCREF(given);
+    LOCKED(given, status = shape == REPEATED ? restore_list(field, given, made)
+                           : shape == MAP    ? restore_map(field, given, made)
+                                             : restore_fields((Message *)given, made));
+    Py_DECREF(given);
+    return status;
 }
 
 PyObject *message_to_dict(Job *job, Message *message)
@@ -237,7 +247,7 @@ PyObject *message_to_dict(Job *job, Message *message)
     if (top.container && write_root(&writer, &top, message, false) == 0)
         result = PySequence_GetItem(top.container, 0);
     Py_XDECREF(top.container);
-    if (result && writer.has_floats && restore_fields(message, result) < 0)
+    if (result && writer.has_floats && restore(NULL, SINGULAR, (PyObject *)message, result) < 0)
         Py_CLEAR(result);
     return result;
 }

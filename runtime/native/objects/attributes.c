@@ -33,10 +33,11 @@ INLINE PyObject *read_cell(Message *message, const Field *field)
 {
     Cell cell = cell_of(message, field);
     if (holds_object(cell)) {
+        Py_INCREF(cell.object);
         /* The subclass may be younger than the message. */
         if (leads_to_state(field))
             track_field(message, field, cell.object);
-        return Py_NewRef(cell.object);
+        return cell.object;
     }
     if (cell.bits == 0 && field->shape == SINGULAR)
         return Py_NewRef(field->initial);
@@ -98,7 +99,7 @@ static int assign_oneof(Message *message, const Field *oneof, PyObject *choice)
     if (pair == NULL)
         return -1;
     Field *member = find_attribute(table_of(message), PyTuple_GET_ITEM(pair, 0));
-    store_cell(message, member, Py_NewRef(PyTuple_GET_ITEM(pair, 1)));
+    LOCKED(message, store_cell(message, member, Py_NewRef(PyTuple_GET_ITEM(pair, 1))));
     Py_DECREF(pair);
     return 0;
 }
@@ -108,18 +109,23 @@ INLINE bool takes_none(const Field *field)
     return field->shape == ONEOF || (field->shape == SINGULAR && !field->implicit);
 }
 
+INLINE void unset_field(Message *message, const Field *field)
+{
+    if (!field->oneof || chosen_member(message, field) == field)
+        store_cell(message, field, field->in_slot ? Py_NewRef(field->initial) : NULL);
+}
+
 int assign_field(Message *message, const Field *field, PyObject *value)
 {
     if (value == NULL || (value == Py_None && takes_none(field))) {
-        if (!field->oneof || chosen_member(message, field) == field)
-            store_cell(message, field, field->in_slot ? Py_NewRef(field->initial) : NULL);
+        LOCKED(message, unset_field(message, field));
         return 0;
     }
     if (field->shape == ONEOF)
         return assign_oneof(message, field, value);
     if ((value = checked_value(field, value)) == NULL)
         return -1;
-    store_cell(message, field, value);
+    LOCKED(message, store_cell(message, field, value));
     return 0;
 }
 
@@ -166,9 +172,12 @@ static PyObject *accessor_get(PyObject *self, PyObject *owner, PyObject *Py_UNUS
         return Py_NewRef(self);
     if (UNLIKELY(!is_instance(owner, accessor->cls)))
         return refuse_owner(accessor);
+    PyObject *value;
     if (accessor->field->shape == ONEOF)
-        return read_oneof((Message *)owner, accessor->field);
-    return read_cell((Message *)owner, accessor->field);
+        LOCKED(owner, value = read_oneof((Message *)owner, accessor->field));
+    else
+        LOCKED(owner, value = read_cell((Message *)owner, accessor->field));
+    return value;
 }
 
 static int accessor_set(PyObject *self, PyObject *owner, PyObject *value)
@@ -218,6 +227,7 @@ PyObject *new_accessor(PyTypeObject *cls, Field *field)
         accessor->cls = (PyTypeObject *)Py_NewRef(cls);
         accessor->field = field;
         PyObject_GC_Track(accessor);
+        defer_counting((PyObject *)accessor);
     }
     return (PyObject *)accessor;
 }

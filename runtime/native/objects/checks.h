@@ -27,21 +27,20 @@ INLINE bool is_plain_dict(const Field *field, PyObject *dict)
 INLINE PyObject *checked_value(const Field *field, PyObject *value)
 {
     uint64_t raw;
+    bool plain = false;
     if (field->shape == REPEATED) {
-        if (PyList_CheckExact(value) && is_plain_list(field, value))
-            return Py_NewRef(value);
+        LOCKED(value, plain = PyList_CheckExact(value) && is_plain_list(field, value));
     } else if (field->shape == MAP) {
-        if (PyDict_CheckExact(value) && is_plain_dict(field, value))
-            return Py_NewRef(value);
+        LOCKED(value, plain = PyDict_CheckExact(value) && is_plain_dict(field, value));
     } else if (field->kind >= STRING_KIND) {
-        if (is_plain(field, value))
-            return Py_NewRef(value);
+        plain = is_plain(field, value);
     } else if (number_bits(field, value, &raw)) {
         bool rounds = field->kind == FLOAT_KIND && PyFloat_CheckExact(value) &&
                       widen_float((uint32_t)raw) != PyFloat_AS_DOUBLE(value);
         return has_own_type(field, value) && !rounds ? Py_NewRef(value) : make_number(field, raw);
     }
-    return call_python(field->state, "checked", "(OO)", field->spec, value);
+    return plain ? Py_NewRef(value)
+                 : call_python(field->state, "checked", "(OO)", field->spec, value);
 }
 
 #endif

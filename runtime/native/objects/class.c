@@ -122,7 +122,7 @@ PyObject *create_class(State *state, PyTypeObject *meta, PyObject *arguments, Py
     else if (lay_out(state, cls, cell_count) < 0)
         return Py_DECREF(cls), NULL;
     /* Python 3.11 does not pass this flag on to a metaclass that is written in Python. */
-    if (meta->tp_call == PyType_Type.tp_call)
+    if (PY_VERSION_HEX < 0x030C0000 && meta->tp_call == PyType_Type.tp_call)
         meta->tp_flags |= Py_TPFLAGS_HAVE_VECTORCALL;
     if (has_usual_init(state, cls))
         cls->tp_init = message_init;
@@ -139,7 +139,8 @@ Table *ready_table(State *state, PyObject *cls)
         Py_XDECREF(call_python(state, "refuse_class", "(O)", cls));
         return NULL;
     }
-    ((MessageClass *)cls)->table = table;
+    if (UNLIKELY(((MessageClass *)cls)->table == NULL))
+        ((MessageClass *)cls)->table = table;
     return ensure_ready(table) < 0 ? NULL : table;
 }
 

@@ -77,7 +77,9 @@ static PyObject *clone_within(Message *message, int depth)
     if (allow_signals(table->state) < 0)
         return NULL;
     Message *copy = allocate_message(Py_TYPE(message));
-    int status = copy ? share_cells(copy, message) : -1;
+    int status = -1;
+    if (copy)
+        LOCKED(message, status = share_cells(copy, message));
     if (!table->is_leaf) {
         for (const Field *field = table->fields;
              status == 0 && field < table->fields + table->field_count; field++)

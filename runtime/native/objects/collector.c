@@ -3,8 +3,11 @@
 
 void track_container(PyObject *object)
 {
-    if ((PyList_CheckExact(object) || PyDict_CheckExact(object)) && !PyObject_GC_IsTracked(object))
-        PyObject_GC_Track(object);
+    if ((!PyList_CheckExact(object) && !PyDict_CheckExact(object)) || PyObject_GC_IsTracked(object))
+        return;
+    Py_INCREF(object);
+    LOCKED(object, if (!FREE_THREADED || !PyObject_GC_IsTracked(object)) PyObject_GC_Track(object));
+    Py_DECREF(object);
 }
 
 void track_field(Message *message, const Field *field, PyObject *value)

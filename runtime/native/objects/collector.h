@@ -48,7 +48,7 @@ INLINE void release_cell(Cell cell)
 {
     if (!holds_object(cell))
         return;
-    if (Py_REFCNT(cell.object) > 1 && PyType_IS_GC(Py_TYPE(cell.object)))
+    if (!has_one_reference(cell.object) && PyType_IS_GC(Py_TYPE(cell.object)))
         track_container(cell.object);
     Py_DECREF(cell.object);
 }

@@ -11,6 +11,13 @@ static int refuse(const char *callback, const Table *table, PyObject *argument)
 
 INLINE bool shares_cell(const Field *field) { return field->oneof || field->shape == ONEOF; }
 
+static bool has_choice(Message *message, const Field *field)
+{
+    bool is_chosen;
+    LOCKED(message, is_chosen = chosen_member(message, field) != NULL);
+    return is_chosen;
+}
+
 int message_init(PyObject *self, PyObject *args, PyObject *keywords)
 {
     Message *message = (Message *)self;
@@ -25,7 +32,7 @@ int message_init(PyObject *self, PyObject *args, PyObject *keywords)
             status = refuse("refuse_keyword", table, name);
         else if (value == Py_None)
             continue;
-        else if (shares_cell(field) && chosen_member(message, field))
+        else if (shares_cell(field) && has_choice(message, field))
             status = refuse("refuse_rival_members", table, given);
         if (status == 0 && field)
             status = assign_field(message, field, value);
@@ -76,7 +83,7 @@ INLINE int fill_from_keywords(Message *message, PyObject *const *values, PyObjec
             continue;
         }
         /* With one reference, an argument is most likely a temporary of the caller's. */
-        bool is_ours = field->shape != SINGULAR && Py_REFCNT(value) == 1;
+        bool is_ours = field->shape != SINGULAR && has_one_reference(value);
         if ((cell->object = checked_value(field, value)) == NULL)
             return -1;
         if (field->oneof)

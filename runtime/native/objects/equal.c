@@ -59,8 +59,9 @@ static int same_dict(const Field *part, PyObject *left, PyObject *right, int dep
     for (Py_ssize_t position = 0; result > 0 && PyDict_Next(left, &position, &key, &value);) {
         Py_INCREF(key);
         Py_INCREF(value);
-        PyObject *other = PyDict_GetItemWithError(right, key);
+        PyObject *other = get_item(right, key);
         result = other ? same_value(part, value, other, depth) : PyErr_Occurred() ? -1 : 0;
+        Py_XDECREF(other);
         Py_DECREF(key);
         Py_DECREF(value);
     }
@@ -78,11 +79,12 @@ static int same_lazy_field(const Field *field, Message *left, Message *right, in
 {
     PyObject *a = read_field(left, field), *b = a ? read_field(right, field) : NULL;
     int result = -1;
-    if (b)
-        result = a == b                     ? 1
-                 : field->shape == SINGULAR ? same_value(field, a, b, depth)
-                 : field->shape == REPEATED ? same_list(field, a, b, depth)
-                                            : same_dict(&field->child->fields[1], a, b, depth);
+    if (b && (a == b || field->shape == SINGULAR))
+        result = same_value(field, a, b, depth);
+    else if (b && field->shape == REPEATED)
+        BOTH_LOCKED(a, b, result = same_list(field, a, b, depth));
+    else if (b)
+        LOCKED(a, result = same_dict(&field->child->fields[1], a, b, depth));
     Py_XDECREF(a);
     Py_XDECREF(b);
     return result;
@@ -103,14 +105,23 @@ static int same_unknown(Message *left, Message *right)
 {
     if (unknown_of(left) == NULL || unknown_of(right) == NULL)
         return unknown_of(left) == unknown_of(right);
-    PyObject *a = get_unknown((PyObject *)left, NULL),
-             *b = a ? get_unknown((PyObject *)right, NULL) : NULL;
+    PyObject *a = unknown_bytes(left), *b = a ? unknown_bytes(right) : NULL;
     int result = b ? PyObject_RichCompareBool(a, b, Py_EQ) : -1;
     if (result == 0)
         result = ask_python(call_python(table_of(left)->state, "same_unknown", "(OO)", a, b));
     Py_XDECREF(a);
     Py_XDECREF(b);
     return result;
+}
+
+INLINE int same_fields(const Table *table, Message *left, Message *right, int depth)
+{
+    for (const Field *field = table->fields; field < table->fields + table->field_count; field++) {
+        int result = same_field(field, left, right, depth);
+        if (result <= 0)
+            return result;
+    }
+    return same_unknown(left, right);
 }
 
 static int same_message(Message *left, Message *right, int depth)
@@ -122,12 +133,9 @@ static int same_message(Message *left, Message *right, int depth)
         return ask_python(call_python(table->state, "refuse_depth", "()"));
     if (allow_signals(table->state) < 0)
         return -1;
-    for (const Field *field = table->fields; field < table->fields + table->field_count; field++) {
-        int result = same_field(field, left, right, depth);
-        if (result <= 0)
-            return result;
-    }
-    return same_unknown(left, right);
+    int result;
+    BOTH_LOCKED(left, right, result = same_fields(table, left, right, depth));
+    return result;
 }
 
 PyObject *messages_equal(Message *left, Message *right)

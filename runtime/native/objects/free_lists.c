@@ -20,7 +20,7 @@ FreeMessages *free_messages_for(State *state, size_t cell_count)
 PyObject *refill_lists(State *state)
 {
     FreeLists *free = &state->free_lists;
-    free->batch = HAS_FREE_LISTS ? next_batch(free->batch, MOST_FREE_LISTS) : 0;
+    free->batch = next_batch(free->batch, MOST_FREE_LISTS);
     int was_collecting = PyGC_Disable();
     PyObject *list;
     while ((list = new_list(0)) && free->count < free->batch)

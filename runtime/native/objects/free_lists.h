@@ -6,10 +6,10 @@
 #ifndef PROTOSMITH_FREE_LISTS_H
 #define PROTOSMITH_FREE_LISTS_H
 
-#include "engine.h"
+#include "objects/collector.h"
 
-/* Reuse would hide faults from the sanitizers. */
-#ifdef PROTOSMITH_NO_FREE_LISTS
+/* Reuse would hide faults from the sanitizers, and free threads would have to share the lists. */
+#if defined(PROTOSMITH_NO_FREE_LISTS) || FREE_THREADED
 #define HAS_FREE_LISTS 0
 #else
 #define HAS_FREE_LISTS 1
@@ -23,6 +23,8 @@ void clear_free_lists(State *state);
 /* Untracked. */
 INLINE PyObject *empty_list(State *state)
 {
+    if (!HAS_FREE_LISTS)
+        return new_list(0);
     FreeLists *free = &state->free_lists;
     return LIKELY(free->count) ? free->items[--free->count] : refill_lists(state);
 }
@@ -31,7 +33,7 @@ INLINE PyObject *empty_list(State *state)
 INLINE bool keep_list(State *state, PyObject *list)
 {
     FreeLists *free = &state->free_lists;
-    if (!HAS_FREE_LISTS || free->count == MOST_FREE_LISTS)
+    if (free->count == MOST_FREE_LISTS)
         return false;
     free->items[free->count++] = list;
     return true;

@@ -61,7 +61,7 @@ INLINE void release_slot(PyObject *object)
 INLINE void release_field(State *state, Cell cell)
 {
     PyObject *list = cell.object;
-    if (holds_object(cell) && Py_REFCNT(list) == 1 && PyList_CheckExact(list) &&
+    if (HAS_FREE_LISTS && holds_object(cell) && Py_REFCNT(list) == 1 && PyList_CheckExact(list) &&
         ((PyListObject *)list)->allocated == 0 && keep_list(state, list))
         PyObject_GC_UnTrack(list);
     else
@@ -125,7 +125,7 @@ void drop_unused_source(Message *message)
 void store_cell(Message *message, const Field *field, PyObject *value)
 {
     Cell old = message->cells[field->cell];
-    message->cells[field->cell].object = value;
+    publish(&message->cells[field->cell].object, value);
     if (field->oneof || field->shape == ONEOF)
         message->cells[field->cell + 1].bits = value ? choice_of(field) : 0;
     if (value && may_cycle(field))
@@ -167,34 +167,47 @@ int share_cells(Message *target, Message *source)
     return 0;
 }
 
-#define SWAP(type, a, b)                                                                           \
-    do {                                                                                           \
-        type swapped = a;                                                                          \
-        a = b;                                                                                     \
-        b = swapped;                                                                               \
-    } while (0)
+static void swap_contents(Message *target, Message *spare, bool is_tracked)
+{
+    for (uint32_t i = 0; i < table_of(target)->cell_count; i++) {
+        Cell old = target->cells[i];
+        publish(&target->cells[i].object, spare->cells[i].object);
+        spare->cells[i] = old;
+    }
+    Source *source = target->source;
+    target->source = spare->source;
+    spare->source = source;
+    swap_unknown(spare, swap_unknown(target, unknown_of(spare)));
+    if (is_tracked)
+        track_message(target);
+}
 
 int assign_message(Message *target, Message *source)
 {
-    const Table *table = table_of(target);
     /* The old contents leave in a spare message, once the target is whole again. */
-    Message *spare = allocate_message(table->cls);
-    if (spare == NULL || share_cells(spare, source) < 0)
-        return Py_XDECREF(spare), -1;
-    for (uint32_t i = 0; i < table->cell_count; i++)
-        SWAP(Cell, target->cells[i], spare->cells[i]);
-    SWAP(Source *, target->source, spare->source);
-    swap_unknown(spare, swap_unknown(target, unknown_of(spare)));
-    if (source->extra & TRACKED)
-        track_message(target);
+    Message *spare = allocate_message(table_of(target)->cls);
+    if (spare == NULL)
+        return -1;
+    int status;
+    bool is_tracked;
+    LOCKED(source, status = share_cells(spare, source), is_tracked = source->extra & TRACKED);
+    if (status == 0)
+        LOCKED(target, swap_contents(target, spare, is_tracked));
     Py_DECREF(spare);
-    return 0;
+    return status;
+}
+
+PyObject *unknown_bytes(Message *message)
+{
+    PyObject *unknown = unknown_of(message);
+    return unknown ? PyBytes_FromObject(unknown) : PyBytes_FromStringAndSize("", 0);
 }
 
 PyObject *get_unknown(PyObject *self, void *Py_UNUSED(closure))
 {
-    PyObject *unknown = unknown_of((Message *)self);
-    return unknown ? PyBytes_FromObject(unknown) : PyBytes_FromStringAndSize("", 0);
+    PyObject *bytes;
+    LOCKED(self, bytes = unknown_bytes((Message *)self));
+    return bytes;
 }
 
 /* For the Python encoder, which words this engine's errors. */

@@ -179,6 +179,7 @@ PyObject *new_method(State *state, PyObject *function, bool takes_class)
         method->takes_class = takes_class;
         method->function = Py_NewRef(function);
         find_answer(method, name);
+        defer_counting((PyObject *)method);
     }
     Py_XDECREF(name);
     return method ? call_python(state, "update_wrapper", "(NO)", method, function) : NULL;

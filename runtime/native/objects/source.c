@@ -148,6 +148,8 @@ int load_field(Message *message, const Field *field, PyObject *records)
         return -1;
     Cell span = donor->cells[field->cell], old = message->cells[field->cell];
     int status = 0;
+    /* Held, so that no Python code runs until the message is whole again. */
+    Source *held = message->source ? retain_source(message->source) : NULL;
     message->cells[field->cell].bits = 0;
     drop_unused_source(message);
     if (span.bits && message->source)
@@ -157,6 +159,7 @@ int load_field(Message *message, const Field *field, PyObject *records)
     message->cells[field->cell] = status == 0 ? span : old;
     if (status == 0)
         release_cell(old);
+    release_source(held);
     Py_DECREF(donor);
     return status;
 }

@@ -279,6 +279,18 @@ static Table *new_table(State *state, PyObject *description)
     return table;
 }
 
+/* Another thread may have come this far meanwhile. The first one's fields stay. */
+static bool adopt_fields(Table *table, Table *built)
+{
+    if (table->fields)
+        return false;
+    built->cls = table->cls;
+    built->ready = false;
+    built->leads_to_state = table->leads_to_state;
+    *table = *built;
+    return true;
+}
+
 int prepare_table(Table *table)
 {
     PyObject *description = call_python(table->state, "describe_class", "(ON)", table->cls,
@@ -291,16 +303,12 @@ int prepare_table(Table *table)
         PyErr_SetString(PyExc_TypeError, "a message's fields changed after its class was made");
         return free_table(built), -1;
     }
-    /* Another thread may have come this far meanwhile. The first one's fields stay. */
-    if (table->fields == NULL) {
-        built->cls = table->cls;
-        built->ready = false;
-        built->leads_to_state = table->leads_to_state;
-        *table = *built;
+    bool is_adopted;
+    LOCKED(table->state->module, is_adopted = adopt_fields(table, built));
+    if (is_adopted)
         PyMem_Free(built);
-    } else {
+    else
         free_table(built);
-    }
     if (install_attributes(table) < 0)
         return -1;
     STORE_RELEASE(table->ready);

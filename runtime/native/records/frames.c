@@ -177,7 +177,9 @@ PyObject *pack_records(State *state, Framing framing, PyObject *items, PyObject 
             return Py_BuildValue("(n(N))", count, item);
         Py_DECREF(item);
         PyObject *buffer = PyTuple_GET_ITEM(buffers, turn);
-        int status = content ? append_frame(framing, buffer, bytes_slice(content)) : -1;
+        int status = -1;
+        if (content)
+            LOCKED(buffer, status = append_frame(framing, buffer, bytes_slice(content)));
         Py_XDECREF(content);
         if (status < 0 || allow_signals(state) < 0)
             return NULL;

@@ -79,9 +79,9 @@ INLINE int put_child(Output *out, const Field *field, PyObject *child, int depth
     if (UNLIKELY(depth == 0) || put_child_end(out, field, &mark) < 0)
         return -1;
     Py_INCREF(child);
-    int status = allow_signals(field->state) < 0
-                     ? -1
-                     : put_fields(out, (Message *)child, field->child, depth - 1);
+    int status = allow_signals(field->state);
+    if (LIKELY(status == 0))
+        LOCKED(child, status = put_fields(out, (Message *)child, field->child, depth - 1));
     Py_DECREF(child);
     return status < 0 ? -1 : put_child_start(out, field, mark);
 }
@@ -177,12 +177,13 @@ INLINE void prefetch_items(const Field *field, PyObject **item)
 
 static NOINLINE int put_list(Output *out, const Field *field, PyObject *list, int depth)
 {
-    bool scattered = PyList_GET_SIZE(list) > LONGEST_CACHED && field->kind == MESSAGE_KIND &&
-                     !field->child->is_leaf;
+    /* Prefetching looks into objects that it has not locked. */
+    bool scattered = !FREE_THREADED && PyList_GET_SIZE(list) > LONGEST_CACHED &&
+                     field->kind == MESSAGE_KIND && !field->child->is_leaf;
     for (Py_ssize_t i = PyList_GET_SIZE(list); i > 0; i = Py_MIN(i, PyList_GET_SIZE(list))) {
         if (scattered && i % TREES_AT_ONCE == 0)
             prefetch_trees(&PyList_GET_ITEM(list, i - TREES_AT_ONCE), TREES_AT_ONCE);
-        if (i > 8)
+        if (!FREE_THREADED && i > 8)
             prefetch_items(field, &PyList_GET_ITEM(list, i - 1));
         if (put_record(out, field, PyList_GET_ITEM(list, --i), depth) < 0)
             return -1;
@@ -247,9 +248,10 @@ INLINE int put_container(Output *out, const Field *field, PyObject *container, i
     if ((field->shape == MAP ? PyDict_GET_SIZE(container) : PyList_GET_SIZE(container)) == 0)
         return 0;
     Py_INCREF(container);
-    int status = field->shape == MAP ? put_dict(out, field, container, depth)
-                 : field->packed     ? put_packed(out, field, container)
-                                     : put_list(out, field, container, depth);
+    int status;
+    LOCKED(container, status = field->shape == MAP ? put_dict(out, field, container, depth)
+                               : field->packed     ? put_packed(out, field, container)
+                                                   : put_list(out, field, container, depth));
     Py_DECREF(container);
     return status;
 }
@@ -315,7 +317,9 @@ static int put_fields(Output *out, Message *message, const Table *table, int dep
 
 int put_message(Output *out, Message *message, int depth)
 {
-    return put_fields(out, message, table_of(message), depth);
+    int status;
+    LOCKED(message, status = put_fields(out, message, table_of(message), depth));
+    return status;
 }
 
 typedef PyObject *(*Result)(const Output *out);

@@ -46,6 +46,7 @@ static void shorten_list(PyObject *list, Py_ssize_t size)
     while (PyList_GET_SIZE(list) > size) {
         PyObject *last = PyList_GET_ITEM(list, PyList_GET_SIZE(list) - 1);
         Py_SET_SIZE(list, PyList_GET_SIZE(list) - 1);
+        publish(&PyList_GET_ITEM(list, PyList_GET_SIZE(list)), NULL);
         Py_DECREF(last);
     }
 }
@@ -78,7 +79,7 @@ static void undo_all(const Merge *merge)
     PyObject *type, *value, *traceback;
     PyErr_Fetch(&type, &value, &traceback);
     for (size_t i = merge->count; i-- > 0;)
-        undo(&merge->changes[i]);
+        LOCKED(merge->changes[i].target, undo(&merge->changes[i]));
     PyErr_Restore(type, value, traceback);
 }
 
@@ -121,10 +122,12 @@ static int merge_child(Merge *merge, Message *message, const Field *field, Slice
     PyObject *child = read_field(message, field);
     if (child == NULL)
         return -1;
-    int status = child == Py_None
-                     ? set_field(merge, message, field,
-                                 build_message(field->child->cls, merge->source, records))
-                     : merge_records(merge, (Message *)child, records);
+    int status;
+    if (child == Py_None)
+        status = set_field(merge, message, field,
+                           build_message(field->child->cls, merge->source, records));
+    else
+        LOCKED(child, status = merge_records(merge, (Message *)child, records));
     Py_DECREF(child);
     return status;
 }
@@ -143,11 +146,10 @@ static int update_dict(Merge *merge, PyObject *dict, PyObject *items)
 {
     PyObject *key, *value;
     for (Py_ssize_t position = 0; PyDict_Next(items, &position, &key, &value);) {
-        Change change = {.action = SET_KEY,
-                         .target = dict,
-                         .key = key,
-                         .old = PyDict_GetItemWithError(dict, key)};
-        if (PyErr_Occurred() || note(merge, change) < 0 || PyDict_SetItem(dict, key, value) < 0)
+        Change change = {.action = SET_KEY, .target = dict, .key = key, .old = get_item(dict, key)};
+        int status = PyErr_Occurred() ? -1 : note(merge, change);
+        Py_XDECREF(change.old);
+        if (status < 0 || PyDict_SetItem(dict, key, value) < 0)
             return -1;
     }
     return 0;
@@ -195,7 +197,8 @@ int merge_message(Message *message, PyObject *bytes, int max_depth)
     Merge merge = {.source = validate(table_of(message), bytes, max_depth)};
     if (merge.source == NULL)
         return -1;
-    int status = merge_records(&merge, message, whole_slice(merge.source));
+    int status;
+    LOCKED(message, status = merge_records(&merge, message, whole_slice(merge.source)));
     if (status < 0)
         undo_all(&merge);
     forget_all(&merge);

@@ -56,7 +56,7 @@ PyObject *output_as_bytes(const Output *out);
 PyObject *output_as_parts(const Output *out); /* a list of bytes and memoryviews */
 int refuse_size(const Table *table);
 
-/* encode.c */
+/* encode.c: locks the message. */
 int put_message(Output *out, Message *message, int depth);
 
 /* rewrite.c: writes the canonical form of one field's records within `span`. */

@@ -78,7 +78,7 @@ static NOINLINE PyObject *make_uncached(Slice text, bool verified)
 PyObject *make_string(State *state, Slice text, bool verified)
 {
     size_t size = slice_size(text);
-    if (size > LONGEST_CACHED)
+    if (FREE_THREADED || size > LONGEST_CACHED)
         return make_uncached(text, verified);
     uint64_t a = tail_word(text.end, size, 0), b = tail_word(text.end, size, 1),
              c = tail_word(text.end, size, 2), d = tail_word(text.end, size, 3);
