@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import os
 import sys
 from collections import defaultdict
@@ -109,24 +108,18 @@ def load_schemas(sources: Sequence[str], include: Sequence[str]) -> Registry | N
         return None
     flags: dict[str, Any] = defaultdict(tuple, include=include)
     targets = [_target(flags, base or Path.cwd(), top | t, None) for t in own or [{}]]
-    inputs = _together([target.inputs for target in targets])
+    inputs = [target.inputs for target in targets]
     if sources:
-        given = [absolute(path) for path in sources]
-        inputs = dataclasses.replace(inputs, sources=given, selection=Selection())
+        inputs = [_in_place_of(inputs, [absolute(path) for path in sources])]
     extern = tuple(entry for target in targets for entry in target.options.extern)
     return load_inputs(inputs, shared=SharedPackages(Options(extern=extern)).files)
 
 
-def _together(inputs: Sequence[Inputs]) -> Inputs:
-    only = [each.selection.only for each in inputs]
-    exclude = [set(each.selection.exclude) for each in inputs]
+def _in_place_of(inputs: Sequence[Inputs], sources: Sequence[Path]) -> Inputs:
+    """Other sources, which may import whatever any target may."""
     return Inputs(
-        sources=list({path: 0 for each in inputs for path in each.sources}),
+        sources=sources,
         include=list({path: 0 for each in inputs for path in each.include}),
         deps=list({name: 0 for each in inputs for name in each.deps}),
-        selection=Selection(
-            [prefix for prefixes in only for prefix in prefixes] if all(only) else (),
-            sorted(set.intersection(*exclude)),
-        ),
         protoc=inputs[0].protoc,
     )

@@ -7,8 +7,8 @@ from google.protobuf.descriptor_pb2 import FileDescriptorProto
 from protosmith import Registry
 from protosmith._for_generator import run_modules
 
-from ._input import Inputs, Sources
-from ._model import Options
+from ._input import Inputs, Sources, by_name
+from ._model import Options, Schema
 from ._paths import AnyPath, several, strings
 from ._render import all_modules
 
@@ -27,15 +27,20 @@ def load(
     makes the view classes too. Bad input raises `protosmith.Error`. The classes are
     freed with the last reference to them.
     """
-    return load_inputs(Inputs(several(source), several(include), strings(deps)), views)
+    inputs = Inputs(several(source), several(include), strings(deps))
+    return load_inputs([inputs], views)
 
 
 def load_inputs(
-    inputs: Inputs,
+    inputs: Iterable[Inputs],
     views: bool = False,
     shared: Mapping[str, FileDescriptorProto] | None = None,
 ) -> Registry:
-    schema = Sources(inputs).read(comments=False, shared=shared)
+    """Each of the `inputs` has roots and a selection of its own."""
+    schema, *others = (Sources(i).read(comments=False, shared=shared) for i in inputs)
+    if others:
+        files = [file for each in (schema, *others) for file in each.files.values()]
+        schema = Schema(by_name(files).values())
     options = Options(comments=False, views=views, formatted=False)
     modules = run_modules(all_modules(schema, options))
     return Registry(module for module in modules if hasattr(module, "_FILE"))

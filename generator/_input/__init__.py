@@ -2,7 +2,7 @@
 
 from .protoc import run_protoc
 from .selection import Selection
-from .sets import parse_set, with_imports
+from .sets import by_name, parse_set, with_imports
 from .shared import SharedPackages
 from .sources import Inputs, Sources
 
@@ -13,5 +13,6 @@ __all__ = [
     "Sources",
     "parse_set",
     "run_protoc",
+    "by_name",
     "with_imports",
 ]

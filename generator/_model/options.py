@@ -1,6 +1,6 @@
 """The choices that change what is generated."""
 
-import os
+import posixpath
 from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, field
 
@@ -41,8 +41,12 @@ class Options:
 
 
 def as_prefix(path: str) -> str:
-    """A folder or a file as a shell completes it, spelt as an import would."""
-    return path.replace(os.sep, "/").removeprefix("./").rstrip("/")
+    """A folder or a file as a shell completes it, spelt as an import would.
+
+    No import has a backslash, so settings written on Windows mean the same elsewhere.
+    """
+    prefix = posixpath.normpath(path.replace("\\", "/"))
+    return "" if prefix in (".", "/") else prefix
 
 
 def has_prefix(file: str, prefix: str) -> bool:

@@ -88,7 +88,8 @@ def field_values(
     if new_enum and new_enum.closed and old.kind != "enum":
         problem = "a closed enum, which drops the numbers that it does not declare"
         yield breaks_data(subject, f"{_change_of_type(old, new)}, {problem}")
-    elif _spelt(old) != _spelt(new) and not ("int" in old.kind and "int" in new.kind):
+    elif _spelt(old) != _spelt(new):
+        # Even a wider integer shows, since JSON puts those of 64 bits in quotes.
         yield breaks_callers(subject, _change_of_type(old, new))
     if "string" in (new.key, new.kind) and new.verified and not old.verified:
         yield breaks_data(subject, "now refuses strings that are not UTF-8")

@@ -13,6 +13,7 @@ from pathlib import Path
 import black
 import pytest
 from click.testing import CliRunner
+from google.protobuf.descriptor_pb2 import FileDescriptorSet
 
 from protosmith._cli.main import main
 
@@ -37,10 +38,24 @@ def write(root, files):
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
 
 
-def generate(*arguments, status=0):
+def descriptors(files):
+    """A descriptor set, which spares a test the start of protoc."""
+    made = [{"name": name} | file for name, file in files.items()]
+    return FileDescriptorSet(file=made).SerializeToString()
+
+
+def commit():
+    """Commit the whole folder to its branch `main`."""
+    run("git", "init", "-q", "-b", "main")
+    run("git", "add", "-A")
+    author = ["-c", "user.name=A", "-c", "user.email=a@example.com"]
+    run("git", *author, "-c", "commit.gpgsign=false", "commit", "-q", "-m", "Change")
+
+
+def generate(*arguments, status=0, input=None):
     """Run the command in this process, and return all that it printed."""
     words = ["generate", *map(str, arguments)]
-    result = CliRunner().invoke(main, words, catch_exceptions=False)
+    result = CliRunner().invoke(main, words, input, catch_exceptions=False)
     assert result.exit_code == status, result.output
     return result.output
 
@@ -100,12 +115,14 @@ def mypy(*paths):
     """mypy's errors. It cannot see an editable install, so it is told of the checkout."""
     command = [sys.executable, "-m", "mypy", "--strict", "--config-file=", *paths]
     command += ["--follow-imports=silent", "--no-error-summary"]
-    return _errors(command, MYPYPATH=str(ROOT))
+    return _errors(command, MYPYPATH=str(ROOT / "runtime"))
 
 
 def pyright(*paths):
     command = [sys.executable, "-m", "pyright", "--pythonpath", sys.executable, *paths]
-    return _errors(command, PYTHONPATH=str(ROOT), PYRIGHT_PYTHON_IGNORE_WARNINGS="1")
+    return _errors(
+        command, PYTHONPATH=str(ROOT / "runtime"), PYRIGHT_PYTHON_IGNORE_WARNINGS="1"
+    )
 
 
 def _errors(command, **variables):

@@ -21,6 +21,7 @@ message Rule {
   optional int32 low = 1;
   optional int32 high = 2;
   optional string why = 3 [retention = RETENTION_SOURCE];
+  map<string, int32> limits = 4;
 }
 extend google.protobuf.FieldOptions {
   optional Rule rule = 5001;
@@ -35,6 +36,7 @@ message Order {
   int32 count = 1 [(rule).high = 9, (rule).why = "x", (rule).low = 1, (first) = true];
   optional string note = 2 [(draft) = true];
   Item item = 3 [(first) = true, deprecated = true];
+  bool paid = 4 [(rule) = { limits: [{key: "z"}, {key: "a"}, {key: "z", value: 2}] }];
 }
 """
 FILES = {
@@ -76,8 +78,8 @@ def test_a_set_from_protoc(expected, flags):
 
 @pytest.mark.slow
 def test_a_set_from_buf(expected):
-    run(buf(), "build", "src", "-o", "set.binpb")
-    generate("set.binpb", "--out", "out")
+    built = subprocess.check_output([buf(), "build", "src", "-o", "-"])
+    generate("-", "--out", "out", input=built)
     assert tree("out") == expected
 
 

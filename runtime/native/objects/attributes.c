@@ -204,12 +204,19 @@ static void accessor_dealloc(PyObject *self)
     Py_DECREF(type);
 }
 
+static PyObject *accessor_doc(PyObject *self, void *Py_UNUSED(closure))
+{
+    const Accessor *accessor = (Accessor *)self;
+    const Field *field = accessor->field;
+    return call_python(field->state, "field_doc", "(OO)", accessor->cls, field->attribute);
+}
+
+static PyGetSetDef accessor_getset[] = {{.name = "__doc__", .get = accessor_doc}, {0}};
+
 static PyType_Slot accessor_slots[] = {
-    SLOT(Py_tp_descr_get, accessor_get),
-    SLOT(Py_tp_descr_set, accessor_set),
-    SLOT(Py_tp_traverse, accessor_traverse),
-    SLOT(Py_tp_dealloc, accessor_dealloc),
-    {0},
+    {Py_tp_getset, accessor_getset},       SLOT(Py_tp_descr_get, accessor_get),
+    SLOT(Py_tp_descr_set, accessor_set),   SLOT(Py_tp_traverse, accessor_traverse),
+    SLOT(Py_tp_dealloc, accessor_dealloc), {0},
 };
 
 PyType_Spec accessor_spec = {

@@ -64,6 +64,7 @@ from .errors import (
     without_keys,
 )
 from .extras import needs_extra
+from .field_docs import FieldDoc, field_doc
 from .limits import (
     DEFAULT_DEPTH,
     DEPTH_CEILING,
@@ -94,6 +95,8 @@ from .wire_format import (
 )
 
 __all__ = [
+    "FieldDoc",
+    "field_doc",
     "CHUNK",
     "DEFAULT_DEPTH",
     "DEPTH_CEILING",

@@ -10,6 +10,8 @@ from collections.abc import Callable, Sequence
 from types import FunctionType
 from typing import TYPE_CHECKING, Any, NoReturn
 
+from .field_docs import FieldDoc, SlotDocs
+
 if TYPE_CHECKING:
     from weakref import WeakSet
 
@@ -22,12 +24,22 @@ class _Attribute:
     Whoever kept it meanwhile, as `mock.patch` does, still has a working attribute.
     """
 
-    __slots__ = ("descriptor",)
+    __slots__ = ("descriptor", "owner")
 
     descriptor: Any
 
     def __get__(self, message: object, owner: type | None = None) -> Any:
-        return self if message is None else self.descriptor.__get__(message, owner)
+        if message is not None:
+            return self.descriptor.__get__(message, owner)
+        # Noted only now, since `__set_name__` would slow every import.
+        self.owner: Any = owner
+        return self
+
+    @property
+    def attribute(self) -> str:
+        declaration = self.owner._declaration
+        specs = declaration.fields | declaration.oneofs
+        return next(str(name) for name, spec in specs.items() if spec is self)
 
     def __set__(self, message: object, value: object) -> None:
         self.descriptor.__set__(message, value)
@@ -35,6 +47,7 @@ class _Attribute:
 
 class FieldSpec(_Attribute):
     __slots__ = ("number", "options", "type")
+    __doc__ = FieldDoc()
 
     number: int
     # A scalar's name; or a class, or until `link` a function that returns one.
@@ -51,6 +64,7 @@ class FieldSpec(_Attribute):
 
 class OneofSpec(_Attribute):
     __slots__ = ("name",)
+    __doc__ = FieldDoc()
 
     name: str | None
 
@@ -137,6 +151,7 @@ class Declaration:
             spec.descriptor = descriptors[attribute]
             if vars(self.cls).get(attribute) is spec:
                 type.__setattr__(self.cls, attribute, spec.descriptor)
+        type.__setattr__(self.cls, "__slots__", SlotDocs(vars(self.cls)["__slots__"]))
 
     def __reduce__(self) -> NoReturn:
         refuse_pickling(self.full_name)

@@ -31,10 +31,6 @@ _P = ParamSpec("_P")
 _R = TypeVar("_R")
 _F = TypeVar("_F", bound=Callable[..., Any])
 
-# Marks a view's field or oneof in generated code. It is not a call, since pyright counts
-# calls towards the size at which it gives up on a module.
-GETTER: Any = object()
-
 
 def forwarded(
     method: Callable[Concatenate[Any, _P], _R],
@@ -87,6 +83,12 @@ class _Getter:
         read = reader(self.owner._message_class, self.attribute)
         setattr(self.owner, self.attribute, property(read))
         return read(view)
+
+
+# Marks a view's field or oneof in generated code. It is not a call, since pyright counts
+# calls towards the size at which it gives up on a module. It is a descriptor, since
+# pylint takes any other object for the field's value.
+GETTER: Any = _Getter()
 
 
 class _ViewType(type):

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 from ..._core import (
     Declaration,
     Field,
+    FieldDoc,
     Oneof,
     Table,
     checked,
@@ -122,6 +123,14 @@ def create_class(
     return type.__new__(meta, title, bases, namespace)
 
 
+class _Accessor(property):
+    __slots__ = ("attribute", "owner")
+    __doc__ = FieldDoc()
+
+    attribute: str
+    owner: type
+
+
 def _descriptor(cls: type, target: Field | Oneof) -> Any:
     owner = target.oneof or target if isinstance(target, Field) else target
     owner.slot = _slot_name(owner.attribute)
@@ -139,7 +148,9 @@ def _descriptor(cls: type, target: Field | Oneof) -> Any:
         _set(message, target, value)
 
     read = slot.__get__ if owner is target else read_member
-    return property(read, write, lambda message: _unset(message, target), doc="")
+    accessor = _Accessor(read, write, lambda message: _unset(message, target), doc="")
+    accessor.owner, accessor.attribute = cls, target.attribute
+    return accessor
 
 
 def _slots(table: Table) -> tuple[list[tuple[str, Any]], list[tuple[str, type]]]:
