@@ -63,7 +63,7 @@ def _pool(schema: Path) -> Any:
 
 
 @functools.cache
-def _buf_package(schema: Path) -> str:
+def buf_package(schema: Path) -> str:
     folder = Path(tempfile.mkdtemp(prefix="buf_", dir=_scratch.name))
     plugin = Path(sysconfig.get_path("scripts")) / "protoc-gen-py"
     _protoc(schema, f"--plugin=protoc-gen-py={plugin}", f"--py_out={folder}")
@@ -179,7 +179,7 @@ class Buf(Contender):
         self.to_text = txtpb.message_to_text
         self.clone = copy.deepcopy
         if _needs_registry(payload):
-            package = _buf_package(payload.schema)
+            package = buf_package(payload.schema)
             paths = Path(_scratch.name, package).rglob("*_pb.py")
             names = (p.relative_to(_scratch.name).with_suffix("").parts for p in paths)
             files = (importlib.import_module(".".join(name)).desc() for name in names)
@@ -187,7 +187,7 @@ class Buf(Contender):
 
     def _described(self, type_descriptor: Any) -> Any:
         file = type_descriptor.file.name
-        package = _buf_package(self.payload.schema)
+        package = buf_package(self.payload.schema)
         if file.startswith("google/protobuf/"):
             package = "protobuf.wkt"
         parts = (

@@ -24,7 +24,9 @@ def record(number: int, value: bytes) -> bytes:
 
 @functools.cache
 def _node() -> Any:
-    return load(Path(__file__).parent / "schemas").message("nesting.Node")
+    return load(Path(__file__).parent / "schemas" / "nesting.proto").message(
+        "nesting.Node"
+    )
 
 
 def _in_any(data: bytes) -> bytes:

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Callable, Iterator, Sequence
-from typing import Annotated, Any, NamedTuple, TypeAlias, TypeVar
+from typing import Annotated, Any, TypeAlias, TypeVar
 
 from . import _upward
 from ._core import (
-    DEFAULT_DEPTH,
     Error,
     Key,
     Step,
@@ -19,7 +18,6 @@ from ._core import (
     within,
     wrong_type,
 )
-from ._engine import engine
 from ._messages import Message, message_of
 from ._openapi import RULES, custom_option
 from ._views import View
@@ -78,17 +76,18 @@ def violations(message: Message | View[Any]) -> list[Violation]:
     """Every rule that the message breaks, at any depth."""
     # This repeats the start of `_broken`, since a call would be a tenth of the time.
     try:
-        checker = message._declaration.table.derived[_Checker]  # type: ignore[union-attr]
+        checker = message._declaration.table.derived[_checker]  # type: ignore[union-attr]
     except (AttributeError, KeyError):
         return _described(_broken(message))
     if checker is None:
         return []
     parse, collect = checker
     try:
-        found = collect(parse(_encode(message, True, False, DEFAULT_DEPTH)))  # type: ignore[arg-type]
+        found = collect(parse(_encode(message)))  # type: ignore[arg-type]
     except Exception:
+        # It may only lack a `required` field. If not, this words the error.
         found = _broken(message)
-    return _described(found) if found else []
+    return _described(found) if found else found  # type: ignore[return-value]
 
 
 def validate(message: Message | View[Any]) -> None:
@@ -107,12 +106,9 @@ Validated: TypeAlias = Annotated[_T, _Rules()]
 """`Validated[Book]` is a `Book` that pydantic and FastAPI check against its rules."""
 
 
-class _Checker(NamedTuple):
-    parse: Callable[[bytes], Any]
-    collect: Callable[..., list[protovalidate.Violation]]
-
-
-_encode = engine.encode
+# Google's parser for a class, and a validator's `collect_violations`.
+_Checker = tuple[Callable[[bytes], Any], Callable[..., list[protovalidate.Violation]]]
+_encode = Message.encode
 
 
 def _broken(
@@ -125,31 +121,31 @@ def _broken(
     table = table_of(type(message))
     if (checker := _checker(table)) is None:
         return []
-    data = message.encode(partial=True)
+    (parse, collect), data = checker, message.encode(partial=True)
     try:
-        theirs = checker.parse(data)
+        theirs = parse(data)
     except _GoogleDecodeError:
         # This fails too, in our words.
         theirs = pb2.to_pb2(message)
     try:
         is_large = most_bytes is not None and len(data) > most_bytes
-        return checker.collect(theirs, fail_fast=is_large)
+        return collect(theirs, fail_fast=is_large)
     except (protovalidate.CompilationError, protovalidate.EvaluationError) as error:
         raise within(RuleError(f"has a faulty rule: {error}"), table.name) from error
 
 
 def _checker(table: Table) -> _Checker | None:
     """None for a class that has no rules at any depth."""
-    if _Checker not in table.derived:
+    if _checker not in table.derived:
         checker = None
         if any(map(_has_rules, _reachable(table))):
             # A validator knows schemas by name, so it must never see two versions.
             derived = table.cls._declaration.file.derived
-            validator = derived.setdefault(_Checker, protovalidate.Validator())
+            validator = derived.setdefault(_checker, protovalidate.Validator())
             parse = pb2.google_class(table.cls).FromString
-            checker = _Checker(parse, validator.collect_violations)
-        table.derived[_Checker] = checker
-    return table.derived[_Checker]  # type: ignore[no-any-return]
+            checker = parse, validator.collect_violations
+        table.derived[_checker] = checker
+    return table.derived[_checker]  # type: ignore[no-any-return]
 
 
 def _reachable(root: Table) -> Iterator[Table]:

@@ -43,6 +43,9 @@ def constrained(schema: _Json, field: Field, rules: _Json) -> _Json:
         # With presence, a zero that is set is checked like any other value.
         if not field.has_presence:
             keywords = {"anyOf": [{"const": zero}, keywords]}
+    if rules.get("required") and field.kind in ("string", "bytes"):
+        if field.singular and not field.has_presence:
+            keywords = {"minLength": 1} | keywords
     if "anyOf" in keywords and "anyOf" in schema:
         keywords["allOf"] = [{"anyOf": keywords.pop("anyOf")}]
     if examples:
@@ -50,18 +53,22 @@ def constrained(schema: _Json, field: Field, rules: _Json) -> _Json:
     return schema | keywords
 
 
-def counts(rules: _Json) -> _Json:
+def counts(field: Field, rules: _Json) -> _Json:
     """The keywords for a list or a map as a whole."""
     own = rules.get("repeated") or rules.get("map") or {}
     keywords: _Json = {_COUNTS[name]: int(own[name]) for name in _COUNTS if name in own}
     if rules.get("ignore") == "IGNORE_IF_ZERO_VALUE":
         keywords = {k: count for k, count in keywords.items() if k.startswith("max")}
+    if rules.get("required"):
+        keywords.setdefault("minItems" if field.repeated else "minProperties", 1)
     return keywords | ({"uniqueItems": True} if own.get("unique") else {})
 
 
 def _for_value(field: Field, rules: _Json) -> tuple[_Json, Any]:
     """The keywords, and the type's zero in JSON."""
     for kind, own in rules.items():
+        if kind == "enum" and field.kind == "enum":
+            return _enum(field, own), next(iter(field.cls)).proto_name
         if kind in INTEGER_RANGES:
             return _choices(own) | _bounds(own, int), "0" if "64" in kind else 0
         if kind in ("float", "double"):
@@ -73,8 +80,6 @@ def _for_value(field: Field, rules: _Json) -> tuple[_Json, Any]:
             return _bytes(own), ""
         if kind == "bool":
             return _choices(own), False
-        if kind == "enum" and field.kind == "enum":
-            return _enum(field, own), next(iter(field.cls)).proto_name
     return {}, None
 
 

@@ -67,12 +67,16 @@ class Schemas:
     def _shape(self, field: Field, rules: Schema) -> Schema:
         if field.repeated:
             items = self._value(field, rules.get("repeated", {}).get("items", {}))
-            return {"type": "array", "items": items, **counts(rules)}
+            return {"type": "array", "items": items, **counts(field, rules)}
         if field.entry is None:
             return self._value(field, rules)
         own, key = rules.get("map", {}), field.entry.fields[0]
         values = self._value(field, own.get("values", {}))
-        schema = {"type": "object", "additionalProperties": values, **counts(rules)}
+        schema = {
+            "type": "object",
+            "additionalProperties": values,
+            **counts(field, rules),
+        }
         names = _map_keys(key, own.get("keys", {}))
         return {**schema, "propertyNames": names} if names else schema
 

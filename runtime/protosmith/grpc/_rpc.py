@@ -96,18 +96,20 @@ class Rpc(Generic[Request, Response]):
 
     # The name of the channel's method for this call shape, such as `unary_stream`.
     _shape: ClassVar[str]
+    _signature: ClassVar[inspect.Signature]
     _call: Any
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
         if call := vars(cls).get("__call__"):
-            call.__signature__ = _with_options_named(inspect.signature(call))
+            cls._signature, call.__signature__ = _signatures(call)
 
     def __init__(
         self, name: str, request: type[Request], response: type[Response], /
     ) -> None:
         self._name = name
         self._types = request, response
+        self.__signature__ = self._signature
 
     def __set_name__(self, owner: type, attribute: str) -> None:
         self._attribute = attribute
@@ -139,14 +141,22 @@ class Rpc(Generic[Request, Response]):
         self._responses = Codec(self._types[1], f"a response of {self._path}")
 
 
-def _with_options_named(signature: inspect.Signature) -> inspect.Signature:
-    """So that `help` lists the keywords, and a mock refuses any other."""
-    *positional, _ = signature.parameters.values()
+def _signatures(
+    call: Callable[..., Any],
+) -> tuple[inspect.Signature, inspect.Signature]:
+    """An rpc's and its `__call__`'s, which name the keywords so that mocks refuse others.
+
+    A mock reads the second. It drops a parameter when it compares calls, though not
+    when it is called, so there is one to spare.
+    """
+    this, sent, _ = inspect.signature(call).parameters.values()
     options = [
-        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None)
+        inspect.Parameter(name, sent.KEYWORD_ONLY, default=None)
         for name in CallOptions.__annotations__
     ]
-    return signature.replace(parameters=[*positional, *options])
+    this, spare = (p.replace(kind=p.POSITIONAL_ONLY) for p in (this, sent))
+    padded = [this, spare.replace(name="_", default=None), sent.replace(default=None)]
+    return inspect.Signature([sent, *options]), inspect.Signature(padded + options)
 
 
 def stream_of(requests: Iterable[_M]) -> Iterator[_M]:

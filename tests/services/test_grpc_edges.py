@@ -1,0 +1,148 @@
+"""What servers and clients on grpcio do beyond the calls of test_calls.py."""
+
+import asyncio
+import inspect
+import pickle
+from unittest import mock
+
+import grpc
+import pytest
+from grpc import StatusCode
+
+from protosmith import wkt
+from protosmith.grpc import StatusError, error_details
+
+from ..neighbours.stubs import DIRECT, serving, serving_async
+from ..neighbours.test_grpc_aio import failure, run, texts
+from . import desks
+
+CUT = b"\x0a\x05cut"
+
+
+@pytest.mark.parametrize("server", ["grpc-blocking", "grpc-async"])
+def test_bytes_that_do_not_parse_are_internal(addresses, server):
+    with grpc.insecure_channel(addresses[server], DIRECT) as channel:
+        for call in (
+            channel.unary_unary("/calls.Desk/Say").future(CUT),
+            channel.unary_stream("/calls.Desk/Split")(CUT),
+            channel.stream_unary("/calls.Desk/Join").future(iter([CUT])),
+            channel.stream_stream("/calls.Desk/Chat")(iter([CUT])),
+        ):
+            assert call.code() is StatusCode.INTERNAL
+            assert call.details() == "Exception deserializing request!"
+
+
+@run
+async def test_a_blocking_servicer_on_an_async_server(api):
+    desk = desks.blocking(api)
+    async with serving_async(lambda s: desk.add_to_server(s, validate=True)) as channel:
+        client, bad = api.DeskAsyncClient(channel), api.Ask(sizes=[-1])
+        for call in (client.Say(bad), client.Join([bad]), texts(client.Split(bad))):
+            assert error_details(await failure(call), api.Violations)
+        error = await failure(texts(client.Split(api.Ask(text="a rich"))))
+        assert error_details(error, api.Item) == [api.Item(unit_price=5)]
+
+
+def test_a_method_cannot_hide_a_bad_request(api):
+    class Lenient(api.DeskServicer):
+        def Join(self, request_iterator, context):
+            with pytest.raises(StatusError):
+                list(request_iterator)
+            return api.Reply()
+
+    with serving(lambda s: Lenient().add_to_server(s, validate=True)) as channel:
+        call = api.DeskClient(channel).Join.future([api.Ask(sizes=[-1])])
+        assert call.code() is StatusCode.INVALID_ARGUMENT
+
+
+def test_nothing_is_validated_unless_asked(api):
+    with serving(desks.blocking(api).add_to_server) as channel:
+        assert api.DeskClient(channel).Say(api.Ask(sizes=[-1])) == api.Reply()
+
+
+def test_a_status_error_by_itself(api):
+    packed = wkt.Any.pack(api.Reply(text="a"))
+    error = StatusError(StatusCode.ABORTED, "again", [packed, wkt.Duration(seconds=1)])
+    assert str(error) == "ABORTED: again"
+    assert error_details(error, api.Reply) == [api.Reply(text="a")]
+    assert pickle.loads(pickle.dumps(error)).details == error.details
+    for code, details, words in [
+        (5, [], "expected a grpc.StatusCode"),
+        (StatusCode.OK, [], "cannot be OK"),
+        (StatusCode.ABORTED, [{}], "must be of a message class"),
+    ]:
+        with pytest.raises((TypeError, ValueError), match=words):
+            StatusError(code, "", details)
+
+
+def test_a_request_is_encoded_once(api, addresses):
+    class Counted(api.Ask):
+        def encode(self, **options):
+            encoded.append(self.text)
+            return super().encode(**options)
+
+    async def call():
+        async with grpc.aio.insecure_channel(address, DIRECT) as channel:
+            client = api.DeskAsyncClient(channel)
+            await client.Say(Counted(text="c"))
+            await client.Join([Counted(text="d")])
+
+    address, encoded = addresses["grpc-blocking"], []
+    with grpc.insecure_channel(address, DIRECT) as channel:
+        api.DeskClient(channel).Say(Counted(text="a"))
+        api.DeskClient(channel).Join([Counted(text="b")])
+    asyncio.run(call())
+    assert encoded == ["a", "b", "c", "d"]
+
+
+@pytest.mark.parametrize("instance", [True, False])
+def test_autospec_of_a_blocking_client(api, instance):
+    made = mock.create_autospec(api.DeskClient, instance=instance)
+    client = made if instance else made(mock.sentinel.channel)
+    client.Say.return_value = api.Reply(text="a")
+    assert client.Say(api.Ask(), timeout=1).text == "a"
+    client.Say.assert_called_once_with(api.Ask(), timeout=1)
+    client.Say.with_call(api.Ask())
+    client.Say(request=api.Ask(text="b"))
+    client.Say.assert_called_with(api.Ask(text="b"))
+    with pytest.raises(TypeError):
+        client.Say(api.Ask(), timeuot=1)
+    assert list(inspect.signature(api.DeskClient.Say).parameters)[:2] == [
+        "request",
+        "timeout",
+    ]
+    assert not hasattr(client, "Nothing")
+
+
+@pytest.mark.parametrize("way", ["instance", "class", "object", "spec"])
+@run
+async def test_mocks_of_an_async_client(api, addresses, way):
+    cls = api.DeskAsyncClient
+    async with grpc.aio.insecure_channel(addresses["grpc-async"], DIRECT) as channel:
+        client = {
+            "instance": lambda: mock.create_autospec(cls, instance=True),
+            "class": lambda: mock.create_autospec(cls)(channel),
+            "object": lambda: mock.create_autospec(cls(channel)),
+            "spec": lambda: mock.MagicMock(spec=cls),
+        }[way]()
+    reply = client.Say.return_value = client.Join.return_value = api.Reply(text="a")
+    assert await client.Say(api.Ask(), timeout=1) == await client.Join([]) == reply
+    client.Say.assert_awaited_once_with(api.Ask(), timeout=1)
+    client.Split.return_value = mock.MagicMock()
+    client.Split.return_value.__aiter__.return_value = [reply]
+    assert await texts(client.Split(api.Ask())) == ["a"]
+    if way != "spec":
+        with pytest.raises(TypeError):
+            await client.Say(api.Ask(), timeuot=1)
+
+
+@pytest.mark.parametrize("autospec", [None, True])
+@run
+async def test_patching_one_method_of_an_async_client(api, addresses, autospec):
+    cls, reply = api.DeskAsyncClient, api.Reply(text="a")
+    async with grpc.aio.insecure_channel(addresses["grpc-async"], DIRECT) as channel:
+        for target in (cls, client := cls(channel)):
+            with mock.patch.object(
+                target, "Say", autospec=autospec, return_value=reply
+            ):
+                assert await client.Say(api.Ask(), timeout=1) == reply
