@@ -12,6 +12,8 @@ C_FILES := $(wildcard runtime/native/*.[ch] runtime/native/*/*.[ch])
 PROJECT_FILES := pyproject.toml setup.py runtime/pyproject.toml runtime/setup.py
 INSTALLED := $(VENV)/.installed
 TOOLS := $(VENV)/.tools
+# The distributions that hold the schemas which examples/library imports.
+EXAMPLE_DEPS := googleapis-common-protos protovalidate
 BUF_VERSION := 1.76.0
 CONNECT_ES := @connectrpc/connect@2.3.2 @connectrpc/connect-web@2.3.2 @bufbuild/protobuf@2.17.0
 BUF := .tools/.buf-$(BUF_VERSION)-connect-es
@@ -95,7 +97,7 @@ $(VENV)/pyvenv.cfg:
 $(INSTALLED): $(VENV)/pyvenv.cfg $(PROJECT_FILES) requirements-dev.txt $(C_FILES)
 	rm -f runtime/protosmith/_native$$("$(BIN)/python" -c "import sysconfig; print(sysconfig.get_config_var('EXT_SUFFIX'))")
 	$(PIP) --constraint requirements-dev.txt setuptools
-	$(PIP) --constraint requirements-dev.txt --no-build-isolation --editable .
+	$(PIP) --constraint requirements-dev.txt --no-build-isolation --editable . $(EXAMPLE_DEPS)
 	touch $@
 
 $(TOOLS): requirements-dev.txt $(INSTALLED)

@@ -4,6 +4,8 @@ from fastapi import FastAPI
 from library_api.library_pb import Book, Format
 from pydantic import BaseModel
 
+from protosmith.validation import Validated
+
 app = FastAPI()
 books: list[Book] = []
 
@@ -14,7 +16,7 @@ class Shelf(BaseModel):
 
 
 @app.post("/books")
-def add_book(book: Book) -> Book:
+def add_book(book: Validated[Book]) -> Book:
     if book.format == Format.UNSPECIFIED:
         book.format = Format.PAPER
     books.append(book)
@@ -30,6 +32,7 @@ if __name__ == "__main__":
     from fastapi.testclient import TestClient
 
     client = TestClient(app)
-    print(client.post("/books", json={"title": "Emma", "pageCount": 474}).text)
+    print(client.post("/books", json={"isbn": "1", "title": "Emma"}).text)
     print(client.get("/shelf").text)
     print(client.post("/books", json={"sequels": [{"pageCount": "many"}]}).text)
+    print(client.post("/books", json={"isbn": "x", "pageCount": -1}).text)

@@ -1,14 +1,15 @@
 """A gRPC server and its client. `python grpc_service.py serve` leaves the server up."""
 
+import difflib
 import sys
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
 import grpc
 from library_api.library_grpc import CatalogueClient, CatalogueServicer
-from library_api.library_pb import Book, Query, Receipt
+from library_api.library_pb import Book, Query, Receipt, Suggestions
 
-from protosmith.grpc import Context, enable_reflection
+from protosmith.grpc import Context, StatusError, enable_reflection, error_details
 
 
 class Catalogue(CatalogueServicer):
@@ -17,8 +18,15 @@ class Catalogue(CatalogueServicer):
 
     def GetBook(self, request: Query, context: Context) -> Book:
         if request.text not in self.books:
-            context.abort(grpc.StatusCode.NOT_FOUND, f"no book {request.text}")
+            alike = difflib.get_close_matches(request.text, list(self.books))
+            details = [Suggestions(isbns=alike)]
+            raise StatusError(grpc.StatusCode.NOT_FOUND, "no such book", details)
         return self.books[request.text]
+
+    def AddBook(self, request: Book, context: Context) -> Book:
+        if self.books.setdefault(request.isbn, request) is not request:
+            context.abort(grpc.StatusCode.ALREADY_EXISTS, f"{request.isbn} is taken")
+        return request
 
     def Search(self, request: Query, context: Context) -> Iterator[Book]:
         for book in list(self.books.values()):
@@ -37,14 +45,17 @@ class Catalogue(CatalogueServicer):
             yield from self.Search(query, context)
 
 
-def visit(address: str) -> None:
-    with grpc.insecure_channel(address) as channel:
-        client = CatalogueClient(channel)
-        receipt = client.Donate([Book(isbn="2", title="Middlemarch")], timeout=5)
-        print("donated", receipt.book_count)
-        print("found", client.GetBook(Query(text="2"), timeout=5).title)
-        print("searched", [book.title for book in client.Search(Query(text="m"))])
-        print("browsed", [book.title for book in client.Browse([Query(text="E")])])
+def visit(channel: grpc.Channel) -> None:
+    client = CatalogueClient(channel)
+    receipt = client.Donate([Book(isbn="2", title="Middlemarch")], timeout=5)
+    print("donated", receipt.book_count)
+    print("found", client.GetBook(Query(text="2"), timeout=5).title)
+    print("searched", [book.title for book in client.Search(Query(text="m"))])
+    print("browsed", [book.title for book in client.Browse([Query(text="E")])])
+    try:
+        client.GetBook(Query(text="11"), timeout=5)
+    except grpc.RpcError as error:
+        print("suggested", error_details(error, Suggestions)[0].isbns)
 
 
 def main() -> None:
@@ -58,7 +69,8 @@ def main() -> None:
         print(address, flush=True)
         server.wait_for_termination()
     else:
-        visit(address)
+        with grpc.insecure_channel(address) as channel:
+            visit(channel)
         server.stop(None).wait()
 
 

@@ -22,6 +22,7 @@ def test_grpc():
         "found Middlemarch",
         "searched ['Emma', 'Middlemarch']",
         "browsed ['Emma']",
+        "suggested ['1']",
     ]
 
 
@@ -33,7 +34,8 @@ def test_google_objects():
 
 
 def test_fastapi():
-    book, shelf, refusal = map(json.loads, printed("fastapi_app.py"))
-    assert book == {"title": "Emma", "format": "FORMAT_PAPER", "pageCount": 474}
+    book, shelf, refusal, broken = map(json.loads, printed("fastapi_app.py"))
+    assert book == {"isbn": "1", "title": "Emma", "format": "FORMAT_PAPER"}
     assert shelf == {"label": "new", "books": [book]}
     assert refusal["detail"][0]["loc"] == ["body", "sequels", 0, "pageCount"]
+    assert [e["loc"][1] for e in broken["detail"]] == ["isbn", "title", "pageCount"]

@@ -6,6 +6,8 @@ import socket
 import threading
 from pathlib import Path
 
+from protosmith import wkt
+
 from ..neighbours.stubs import generate, imported
 
 PROTO = Path(__file__).parent / "proto"
@@ -24,6 +26,22 @@ def from_text(folder, package, body):
         import "buf/validate/validate.proto"; import "google/api/annotations.proto";"""
     (folder / "m.proto").write_text(head + body)
     return generated(folder / "m.proto", folder / package, "m_pb", "m_grpc")
+
+
+def descriptor_set(folder, *classes):
+    """The path of a file that describes these classes to other tools."""
+    files = {}
+
+    def add(file):
+        for each in file.imports:
+            add(each)
+        files[file.name] = wkt.FileDescriptorProto.decode(file.descriptor)
+
+    for cls in classes:
+        add(cls._declaration.file)
+    path = folder / "set.binpb"
+    path.write_bytes(wkt.FileDescriptorSet(file=list(files.values())).encode())
+    return path
 
 
 @contextlib.contextmanager

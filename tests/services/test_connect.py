@@ -8,12 +8,12 @@ from pathlib import Path
 
 import pytest
 
-from protosmith import web, wkt
+from protosmith import web
 
 from ..generator.helpers import buf
 from ..support import ROOT
 from .desks import asynchronous
-from .servers import in_process
+from .servers import descriptor_set, in_process
 
 SAY, JOIN = "/calls.Desk/Say", "/calls.Desk/Join"
 
@@ -99,18 +99,7 @@ def test_grpc_itself_needs_a_server_with_trailers(url):
 
 @pytest.fixture(scope="module")
 def descriptors(api, tmp_path_factory):
-    files = {}
-
-    def add(file):
-        for imported in file.imports:
-            add(imported)
-        files[file.name] = wkt.FileDescriptorProto.decode(file.descriptor)
-
-    for cls in (api.Ask, api.Item):
-        add(cls._declaration.file)
-    path = tmp_path_factory.mktemp("descriptors") / "set.binpb"
-    path.write_bytes(wkt.FileDescriptorSet(file=list(files.values())).encode())
-    return path
+    return descriptor_set(tmp_path_factory.mktemp("descriptors"), api.Ask, api.Item)
 
 
 @pytest.mark.slow

@@ -31,6 +31,9 @@ class CatalogueClient(_rpc.Client, name="library.Catalogue"):
     GetBook = _rpc.UnaryUnary("GetBook", Query, Book)
     """Finds the book with an ISBN, or answers NOT_FOUND."""
 
+    AddBook = _rpc.UnaryUnary("AddBook", Book, Book)
+    """Adds a book, or answers ALREADY_EXISTS."""
+
     Search = _rpc.UnaryStream("Search", Query, Book)
     """Lists the books whose titles contain the text."""
 
@@ -47,6 +50,9 @@ class CatalogueAsyncClient(_rpc.AsyncClient, name="library.Catalogue"):
     GetBook = _rpc.AsyncUnaryUnary("GetBook", Query, Book)
     """Finds the book with an ISBN, or answers NOT_FOUND."""
 
+    AddBook = _rpc.AsyncUnaryUnary("AddBook", Book, Book)
+    """Adds a book, or answers ALREADY_EXISTS."""
+
     Search = _rpc.AsyncUnaryStream("Search", Query, Book)
     """Lists the books whose titles contain the text."""
 
@@ -62,6 +68,10 @@ class CatalogueServicer(_rpc.Servicer, client=CatalogueClient):
 
     def GetBook(self, request: Query, context: _rpc.Context) -> Book:
         """Finds the book with an ISBN, or answers NOT_FOUND."""
+        raise _rpc.unimplemented(context)
+
+    def AddBook(self, request: Book, context: _rpc.Context) -> Book:
+        """Adds a book, or answers ALREADY_EXISTS."""
         raise _rpc.unimplemented(context)
 
     def Search(self, request: Query, context: _rpc.Context) -> Iterator[Book]:
@@ -86,6 +96,10 @@ class CatalogueAsyncServicer(_rpc.AsyncServicer, client=CatalogueAsyncClient):
 
     async def GetBook(self, request: Query, context: _rpc.AsyncContext) -> Book:
         """Finds the book with an ISBN, or answers NOT_FOUND."""
+        raise _rpc.unimplemented(context)
+
+    async def AddBook(self, request: Book, context: _rpc.AsyncContext) -> Book:
+        """Adds a book, or answers ALREADY_EXISTS."""
         raise _rpc.unimplemented(context)
 
     def Search(self, request: Query, context: _rpc.AsyncContext) -> AsyncIterator[Book]:

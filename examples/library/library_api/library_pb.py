@@ -12,7 +12,7 @@ from __future__ import annotations
 import protosmith as _pb
 from protosmith.wkt import Timestamp
 
-__all__ = ["Book", "Format", "Query", "Receipt"]
+__all__ = ["Book", "Format", "Query", "Receipt", "Suggestions"]
 
 
 class Format(_pb.Enum, name="library.Format", prefix="FORMAT_"):
@@ -25,7 +25,10 @@ class Book(_pb.Message, name="library.Book"):
     """One title in the catalogue."""
 
     isbn: str = _pb.field(1, "string")
-    """`string isbn = 1;`"""
+    """Digits, with no hyphens.
+
+    `string isbn = 1;`
+    """
 
     title: str = _pb.field(2, "string")
     """`string title = 2;`"""
@@ -56,25 +59,50 @@ class Receipt(_pb.Message, name="library.Receipt"):
     """`int32 book_count = 1;`"""
 
 
+class Suggestions(_pb.Message, name="library.Suggestions"):
+    """The detail of a NOT_FOUND."""
+
+    isbns: list[str] = _pb.field(1, "string", repeated=True)
+    """ISBNs in the catalogue that are like the one asked for.
+
+    `repeated string isbns = 1;`
+    """
+
+
 _FILE = _pb.file(
     "library.proto",
     globals(),
     format=1,
-    imports=["protosmith.wkt.google.protobuf.timestamp_pb"],
+    imports=[
+        ".buf.validate.validate_pb",
+        ".google.api.annotations_pb",
+        "protosmith.wkt.google.protobuf.timestamp_pb",
+    ],
     descriptor=(
-        b"\n\rlibrary.proto\x12\x07library\x1a\x1fgoogle/protobuf/timestamp.proto"
-        b"\x22\xd8\x01\n\x04Book\x12\x12\n\x04isbn\x18\x01 \x01(\tR\x04isbn\x12\x14\n"
-        b"\x05title\x18\x02 \x01(\tR\x05title\x12'\n\x06format\x18\x03 \x01(\x0e2\x0f.l"
-        b"ibrary.FormatR\x06format\x12\x1d\n\npage_count\x18\x04 \x01(\x05R\tpageCount"
-        b"\x12'\n\x07sequels\x18\x05 \x03(\x0b2\r.library.BookR\x07sequels\x125\n\x08ad"
-        b"ded_at\x18\x06 \x01(\x0b2\x1a.google.protobuf.TimestampR\x07addedAt"
-        b"\x22\x1b\n\x05Query\x12\x12\n\x04text\x18\x01 \x01(\tR\x04text"
+        b"\n\rlibrary.proto\x12\x07library\x1a\x1bbuf/validate/validate.proto\x1a\x1cgo"
+        b"ogle/api/annotations.proto\x1a\x1fgoogle/protobuf/timestamp.proto"
+        b"\x22\xea\x02\n\x04Book\x12+\n\x04isbn\x18\x01 \x01(\tB\x17\xbaH\x14r\x0f2\r^["
+        b"0-9]{1,13}$\xc8\x01\x01R\x04isbn\x12!\n\x05title\x18\x02 \x01(\tB\x0b\xbaH"
+        b"\x08r\x03\x18\xc8\x01\xc8\x01\x01R\x05title\x121\n\x06format\x18\x03 \x01("
+        b"\x0e2\x0f.library.FormatB\x08\xbaH\x05\x82\x01\x02\x10\x01R\x06format\x12&\n"
+        b"\npage_count\x18\x04 \x01(\x05B\x07\xbaH\x04\x1a\x02(\x00R\tpageCount\x12'\n"
+        b"\x07sequels\x18\x05 \x03(\x0b2\r.library.BookR\x07sequels\x125\n\x08added_at"
+        b"\x18\x06 \x01(\x0b2\x1a.google.protobuf.TimestampR\x07addedAt:W\xbaHT\x1aR\n"
+        b"\nbook.audio\x12\x1aan audio book has no pages\x1a(this.format != 2 || this.p"
+        b"age_count == 0"
+        b"\x22%\n\x05Query\x12\x1c\n\x04text\x18\x01 \x01(\tB\x08\xbaH\x05r\x03\x18\xc8"
+        b"\x01R\x04text"
         b"\x22(\n\x07Receipt\x12\x1d\n\nbook_count\x18\x01 \x01(\x05R\tbookCount"
+        b"\x22#\n\x0bSuggestions\x12\x14\n\x05isbns\x18\x01 \x03(\tR\x05isbns"
         b"*D\n\x06Format\x12\x16\n\x12FORMAT_UNSPECIFIED\x10\x00\x12\x10\n\x0cFORMAT_PA"
         b"PER\x10\x01\x12\x10\n\x0cFORMAT_AUDIO\x10\x02"
-        b"2\xba\x01\n\tCatalogue\x12(\n\x07GetBook\x12\x0e.library.Query\x1a\r.library."
-        b"Book\x12)\n\x06Search\x12\x0e.library.Query\x1a\r.library.Book0\x01\x12+\n"
-        b"\x06Donate\x12\r.library.Book\x1a\x10.library.Receipt(\x01\x12+\n\x06Browse"
-        b"\x12\x0e.library.Query\x1a\r.library.Book(\x010\x01b\x06proto3"
+        b"2\xdd\x02\n\tCatalogue\x12E\n\x07GetBook\x12\x0e.library.Query\x1a\r.library."
+        b"Book\x22\x1b\x90\x02\x01\x82\xd3\xe4\x93\x02\x12\x12\x10/v1/books/{text}\x12="
+        b"\n\x07AddBook\x12\r.library.Book\x1a\r.library.Book\x22\x14\x82\xd3\xe4\x93"
+        b"\x02\x0e\x22\t/v1/books:\x01*\x12S\n\x06Search\x12\x0e.library.Query\x1a\r.li"
+        b"brary.Book\x22(\x82\xd3\xe4\x93\x02\x22\x12\t/v1/booksZ\x15\x22\x10/v1/books:"
+        b"search:\x01*0\x01\x12H\n\x06Donate\x12\r.library.Book\x1a\x10.library.Receipt"
+        b"\x22\x1b\x82\xd3\xe4\x93\x02\x15\x22\x10/v1/books:donate:\x01*(\x01\x12+\n"
+        b"\x06Browse\x12\x0e.library.Query\x1a\r.library.Book(\x010\x01b\x06proto3"
     ),
 )
