@@ -32,6 +32,19 @@ def test_bytes_that_do_not_parse_are_internal(addresses, server):
             assert call.details() == "Exception deserializing request!"
 
 
+def test_a_stream_that_does_not_parse_has_no_good_end(api):
+    class Desk(api.DeskServicer):
+        def Join(self, request_iterator, context):
+            whole.append(list(request_iterator))
+            return api.Reply()
+
+    whole = []
+    with serving(Desk().add_to_server) as channel:
+        call = channel.stream_unary("/calls.Desk/Join").future(iter([b"", CUT]))
+        assert call.code() is StatusCode.INTERNAL
+    assert whole == []
+
+
 @run
 async def test_a_blocking_servicer_on_an_async_server(api):
     desk = desks.blocking(api)

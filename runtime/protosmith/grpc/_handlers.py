@@ -51,21 +51,23 @@ class _Handler(abc.ABC):
     def for_grpcio(self) -> Any:
         behavior = functools.wraps(self.method)(self.behavior())
         handler_for = getattr(grpc, f"{self.rpc._shape}_rpc_method_handler")
-        decode = self.decode_on_aio if self.on_aio else self.rpc._requests.decode
-        return handler_for(behavior, decode, self.encode)
+        return handler_for(behavior, self.decode, self.encode)
 
     @abc.abstractmethod
     def behavior(self) -> _Function: ...
 
-    def decode_on_aio(self, data: bytes) -> Any:
-        """An async server would answer UNKNOWN to an exception, with its text."""
+    def decode(self, data: bytes) -> Any:
+        """A fault is passed on as a request, for `admitted` to raise in the call.
+
+        At an exception here, an async server answers UNKNOWN with its text. A blocking
+        one shows the method a stream that ended well, and then can never be stopped.
+        """
         try:
             return self.rpc._requests.decode(data)
         except DecodeError:
-            if self.takes_stream:
-                raise _Unparsed() from None
-            # There is no context yet. `admitted` will have one.
-            return _Unparsed()
+            if self.takes_stream or self.on_aio:
+                return _Unparsed()
+            raise
 
     def encode(self, response: Any) -> bytes:
         return self.rpc._responses.encode(response)
@@ -83,10 +85,10 @@ class BlockingHandler(_Handler):
         # `rest` is the callback of a method that grpcio calls `non_blocking`.
         def call(request: Any, context: Any, *rest: Any) -> Any:
             try:
-                if not self.takes_stream:
-                    request = self.admitted(request)
-                elif self.check is not None or self.on_aio:
+                if self.takes_stream:
                     request = self._requests(request, context)
+                else:
+                    request = self.admitted(request)
                 result = self.method(request, context, *rest)
             except StatusError as error:
                 self._abort(context, error)
@@ -145,10 +147,10 @@ class AsyncHandler(_Handler):
 
         return stream if self.gives_stream else unary
 
-    def decode_on_aio(self, data: bytes) -> Any:
+    def decode(self, data: bytes) -> Any:
         """A stream is checked here, since `context.read` goes past any iterator."""
         try:
-            request = super().decode_on_aio(data)
+            request = super().decode(data)
             return self.admitted(request) if self.takes_stream else request
         except StatusError as error:
             # The call fails even if the method catches this.
