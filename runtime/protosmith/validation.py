@@ -87,7 +87,7 @@ def violations(message: Message | View[Any]) -> list[Violation]:
     except Exception:
         # It may only lack a `required` field. If not, this words the error.
         found = _broken(message)
-    return _described(found) if found else found  # type: ignore[return-value]
+    return _described(found) if found else found
 
 
 def validate(message: Message | View[Any]) -> None:

@@ -29,7 +29,7 @@ class _Unparsed(StatusError):
 
 def _set_status(context: Any, error: StatusError) -> None:
     # The context of a blocking method on an async server cannot read its trailers.
-    earlier = getattr(context, "trailing_metadata", tuple)() or ()
+    earlier: Any = getattr(context, "trailing_metadata", tuple)() or ()
     kept = [(key, value) for key, value in earlier if key != STATUS_KEY]
     trailer = status_trailer(error.code, error.message, error._packed)
     context.set_trailing_metadata((*kept, trailer))

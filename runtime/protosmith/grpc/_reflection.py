@@ -75,4 +75,4 @@ def _as_v1(alpha: Any) -> Any:
     file = wkt.FileDescriptorProto.decode(alpha.serialized_pb)
     file = file.from_text(file.to_text().replace(".v1alpha", ".v1"))
     file.name, file.options = "grpc/reflection/v1/reflection.proto", None
-    return DescriptorPool().AddSerializedFile(file.encode())  # type: ignore[no-untyped-call]
+    return DescriptorPool().AddSerializedFile(file.encode())

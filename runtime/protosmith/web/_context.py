@@ -206,8 +206,10 @@ class BlockingContext(Call, grpc.ServicerContext):
     def is_active(self) -> bool:
         return not self._has_ended and self._failure is None
 
-    def cancel(self) -> None:
+    def cancel(self) -> bool:
+        was_active = self.is_active()
         self._fail(StatusError(grpc.StatusCode.CANCELLED, "Cancelled by the server"))
+        return was_active
 
     def add_callback(self, callback: Callable[[], object]) -> bool:
         self._callbacks += (callback,)

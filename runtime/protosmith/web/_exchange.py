@@ -262,11 +262,11 @@ class Exchange:
 
     async def _converse(self, seen: ResponseMetadata) -> Any:
         client, procedure, left = self._client, self.procedure, self.time_remaining()
-        execute: Any = [
+        by_shape: list[list[Any]] = [
             [client.execute_unary, client.execute_server_stream],
             [client.execute_client_stream, client.execute_bidi_stream],
-        ][procedure.takes_stream][procedure.gives_stream]
-        call = execute(
+        ]
+        call = by_shape[procedure.takes_stream][procedure.gives_stream](
             request=self._request,
             method=procedure.info,
             headers=self._headers,

@@ -60,6 +60,6 @@ def _printed_by_its_library(detail: Any, packed: wkt.Any) -> Any:
     from google.protobuf import descriptor_pool, json_format, message_factory
 
     own = getattr(detail, "DESCRIPTOR", None)
-    pool = descriptor_pool.Default() if own is None else own.file.pool  # type: ignore[no-untyped-call]
+    pool = descriptor_pool.Default() if own is None else own.file.pool
     cls = message_factory.GetMessageClass(pool.FindMessageTypeByName(type_name(packed)))
     return json_format.MessageToDict(cls.FromString(packed.value), descriptor_pool=pool)
