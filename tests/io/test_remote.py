@@ -94,6 +94,20 @@ def put(url, options, data):
     system.pipe_file(path, data)
 
 
+def test_a_folder_is_no_empty_file(store):
+    url, options = store
+    tfrecord.write(f"{url}/x", [], storage_options=options)
+    assert list(tfrecord.read(f"{url}/x", bytes, storage_options=options)) == []
+    if url.startswith("s3"):
+        put(f"{url}/folder/x", options, b"")
+        url += "/folder"
+    for read in stream.read, tfrecord.read, tfrecord.Records:
+        for name in url, f"{url}/":
+            with pytest.raises((IsADirectoryError, FileNotFoundError)) as caught:
+                list(read(name, bytes, storage_options=options))
+            assert caught.value.filename == name
+
+
 @pytest.mark.parametrize("module", [stream, tfrecord])
 def test_shards_and_patterns(store, module):
     (url, options), records = store, numbered(5)

@@ -69,6 +69,8 @@ class Remote:
             raise
         except FileNotFoundError as error:
             raise os_error(errno.ENOENT, self.name) from error
+        except IsADirectoryError as error:
+            raise os_error(errno.EISDIR, self.name) from error
         except Exception as error:
             code = errno.EACCES if isinstance(error, PermissionError) else errno.EIO
             said = _QUERY.sub(r"\1", str(error)) or type(error).__name__
@@ -120,7 +122,11 @@ class RemoteFile:
             self._system = system = self._remote.system
             system.invalidate_cache(self._remote.path)
             self._file = system.open(self._remote.path, "rb")
-        self.size: int | None = getattr(self._file, "size", None)
+            self.size: int | None = getattr(self._file, "size", None)
+            # Object stores open a folder as an empty file.
+            if self.size == 0 and system.info(self._remote.path)["type"] == "directory":
+                self.close()
+                raise IsADirectoryError
 
     def reopen(self) -> None:
         """An open file does not see what has been added since."""
