@@ -16,6 +16,7 @@ from protosmith._io import (
     Damage,
     Input,
     Shard,
+    announced,
     opened,
     read_some,
     shards_of,
@@ -46,7 +47,9 @@ class File:
     def explained(self, fault: object) -> str:
         """A fault in words, with what the file seems to be if that is something else."""
         if actual := surely_announced(self.head):
-            return f"{self.title}: {wrong_compression(actual)}"
+            return f"{self.title}: {wrong_compression(actual)} (--compression {actual})"
+        if getattr(fault, "_kind", None) == "compression" and announced(self.head):
+            return f"{self.title}: {fault} (--compression {announced(self.head)})"
         advice = looks.advice(self.head, self.format)
         if not advice and self.is_guessed and self.format == "binary":
             advice = "It was read as one binary message; --from names another form."

@@ -3,6 +3,7 @@ import io
 import itertools
 import json
 import subprocess
+import zlib
 
 import pytest
 from google.protobuf import json_format, proto, text_format
@@ -84,6 +85,7 @@ def test_jsonl_as_editors_save_it(quick, ending):
         (b"[\n{}\n]\n", "jsonl", "jsonl", "no array around them"),
         (b"id: x", "text", "json", "standard input: Leaf.id"),
         (gzip.compress(b"x"), "tfrecord", "jsonl", "set compression to 'gzip'"),
+        (zlib.compress(bytes(99)), "tfrecord", "jsonl", "--compression zlib"),
     ],
 )
 def test_bad_input_leaves_the_output_alone(

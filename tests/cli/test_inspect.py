@@ -175,7 +175,7 @@ def test_records_and_compression(tmp_path):
     assert result.stdout.splitlines()[-1].split()[:2] == ["21", "!!"]
     assert result.exit_code == 2 and "in record 1" in result.stderr
     packed = gzip.compress(b"\x08\x02")
-    assert "set compression to 'gzip'" in inspect(packed).stderr
+    assert "set compression to 'gzip' (--compression gzip)" in inspect(packed).stderr
     result = inspect(packed[:-3], "--compression=gzip")
     assert rows(result) == ["1: 2", "!! the gzip stream is cut short"]
 
