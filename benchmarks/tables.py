@@ -97,7 +97,11 @@ def _beside_upb() -> list[str]:
 
 def _on_dask(path: Path, workers: int) -> float:
     """The best time by the clock, since the work is in other processes."""
-    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    options = {
+        "host": "127.0.0.1",
+        "dashboard_address": "127.0.0.1:0",
+        "threads_per_worker": 1,
+    }
     times = []
     with LocalCluster(n_workers=workers, **options) as cluster, Client(cluster):  # type: ignore[no-untyped-call]
         for _ in range(4):

@@ -107,13 +107,27 @@ def die_once(frame, marker):
 def test_a_cluster_of_processes_outlives_a_worker(dask, path, tmp_path):
     from distributed import Client, LocalCluster
 
-    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    options = dict(
+        host="127.0.0.1", dashboard_address="127.0.0.1:0", threads_per_worker=1
+    )
     # Its class comes from load(), so no worker can import it.
     frame = dask.read(path, trip_class(), partition_size=500)[["id", "pickup"]]
     frame = frame.map_partitions(die_once, tmp_path / "died", meta=frame._meta)
     with LocalCluster(n_workers=2, **options) as cluster, Client(cluster) as client:
         assert client.compute(frame["id"]).result(120).tolist() == list(range(50))
+        # The way that the manual gives to shuffle nested columns.
+        ordered = frame.set_index("id", shuffle_method="tasks").compute()
+        assert ordered.index.tolist() == list(range(50))
     assert (tmp_path / "died").exists()
+
+
+def test_nested_columns_come_back_from_dasks_parquet(dask, path, tmp_path):
+    import pandas as pd
+
+    Trip, folder = trip_class(), tmp_path / "parquet"
+    dask.read(path, Trip).to_parquet(folder, write_index=False)
+    frame = pd.read_parquet(folder, dtype_backend="pyarrow")
+    assert list(arrow.from_table(frame, Trip)) == list(tfrecord.read(path, Trip))
 
 
 @pytest.mark.once

@@ -64,6 +64,27 @@ def test_messages_come_back_from_other_tools(route, tmp_path):
     assert list(arrow.from_table(changed, Trip)) == [*map(Trip.decode, records)]
 
 
+@pytest.mark.slow
+def test_durations_come_back_from_duckdbs_parquet(tmp_path):
+    import duckdb
+
+    Trip, path = trip_class(), str(tmp_path / "t.parquet")
+    sent = [Trip.from_json('{"length": "200000.250s"}'), Trip()]
+    duckdb.from_arrow(arrow.to_table(sent, Trip)).write_parquet(path)
+    assert list(arrow.from_table(pq.read_table(path), Trip)) == sent
+
+
+@pytest.mark.slow
+def test_a_refused_result_leaves_duckdbs_connection_free():
+    import duckdb
+
+    with duckdb.connect() as connection:
+        for query in "select 1 as nothing", "select 0.5 as id from range(3000000)":
+            with pytest.raises(DecodeError) as caught:
+                list(arrow.from_table(connection.sql(query), trip_class()))
+            assert connection.sql("select 7").fetchall() == [(7,)], caught
+
+
 def one(**columns):
     (message,) = arrow.from_table(pa.table(columns), trip_class())
     return message.to_dict(json=True)

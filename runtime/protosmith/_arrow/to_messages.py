@@ -8,6 +8,7 @@ from __future__ import annotations
 import contextlib
 import decimal
 import itertools
+import struct
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
@@ -39,6 +40,8 @@ _NANOSECONDS = {"s": BILLION, "ms": 10**6, "us": 10**3, "ns": 1}
 _LISTS = pa.ListType, pa.LargeListType, pa.FixedSizeListType
 _LIST_VIEWS = pa.ListViewType, pa.LargeListViewType
 _TEXTS = pa.string(), pa.large_string(), pa.string_view()
+# DuckDB writes durations so, and pyarrow reads them as plain bytes.
+_PARQUET_INTERVAL = struct.Struct("<3I")
 
 _Array = Any
 
@@ -51,30 +54,42 @@ def messages_from(source: Any, cls: type[Any], first: int = 0) -> Iterator[Any]:
     if is_frame(source):
         with _in_rows(table, 0):
             source = table_of_frame(source, table)
-    if isinstance(source, pa.Table):
-        source = source.to_reader()
-    elif not isinstance(source, pa.RecordBatchReader):
-        source = pa.RecordBatchReader.from_stream(source)
+    with contextlib.ExitStack() as closing:
+        if isinstance(source, pa.Table):
+            source = source.to_reader()
+        elif not isinstance(source, pa.RecordBatchReader):
+            # Until its stream is closed, DuckDB's connection takes no other query.
+            source = closing.enter_context(pa.RecordBatchReader.from_stream(source))
+        kept = _kept_columns(table, source.schema.names)
+        return _streamed(source, kept, cls, first, closing.pop_all())
+
+
+def _kept_columns(table: Table, names: list[str]) -> list[str]:
     # pandas stores an index that has no name as one more column.
-    names = source.schema.names
-    kept = [i for i, n in enumerate(names) if not n.startswith("__index_level_")]
-    names = [names[index] for index in kept]
+    kept = [name for name in names if not name.startswith("__index_level_")]
     try:
-        _fields(table, names)
+        _fields(table, kept)
     except Unfit as unfit:
         raise unfit.within(table.name).error from None
+    return kept
 
-    def messages(first: int) -> Iterator[Any]:
-        for batch in source:
+
+def _streamed(
+    reader: pa.RecordBatchReader,
+    names: list[str],
+    cls: type[Any],
+    first: int,
+    closing: contextlib.ExitStack,
+) -> Iterator[Any]:
+    with closing:
+        for batch in reader:
             for start in range(0, len(batch), _ROWS_AT_ONCE):
                 part = batch.slice(start, _ROWS_AT_ONCE)
-                arrays, present = part.select(kept).columns, [True] * len(part)
-                with _in_rows(table, first):
+                arrays, present = part.select(names).columns, [True] * len(part)
+                with _in_rows(table_of(cls), first):
                     found = _messages(cls, names, arrays, present)
                 yield from found
                 first += len(part)
-
-    return messages(first)
 
 
 @contextlib.contextmanager
@@ -313,16 +328,24 @@ def _nanoseconds(array: _Array, form: str) -> list[Any]:
         return _nanoseconds(array.cast(pa.timestamp("ms")), form)
     if form == "duration" and pa.types.is_interval(held):
         return each(_interval, array.to_pylist())
+    if form == "duration" and held == pa.binary(_PARQUET_INTERVAL.size):
+        return each(_parquet_interval, array.to_pylist())
     # Within a struct, pandas turns times into plain numbers of nanoseconds.
     if pa.types.is_integer(held) or pa.types.is_floating(held):
         return _whole_numbers(array.to_pylist(), held)
     raise _wrong_column(array, f"a {form}")
 
 
-def _interval(value: Any) -> int:
-    if value.months:
+def _interval(value: tuple[int, int, int]) -> int:
+    months, days, nanoseconds = value
+    if months:
         raise Error("counts months, which have no fixed length")
-    return int(value.days * 86_400 * BILLION + value.nanoseconds)
+    return days * 86_400 * BILLION + nanoseconds
+
+
+def _parquet_interval(data: bytes) -> int:
+    months, days, milliseconds = _PARQUET_INTERVAL.unpack(data)
+    return _interval((months, days, milliseconds * 10**6))
 
 
 def _timestamp(cls: type[Any], total: int) -> Any:
