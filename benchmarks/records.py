@@ -10,6 +10,7 @@ import tempfile
 import tracemalloc
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -54,6 +55,13 @@ def _built(value: Any) -> Any:
     return list(value) if isinstance(value, list) else value
 
 
+def _store(path: Path, data: bytes) -> None:
+    """What the system alone takes to replace a file."""
+    draft = path.with_suffix(".tmp")
+    draft.write_bytes(data)
+    draft.replace(path)
+
+
 def _rates(module: Any, path: Path, cls: Any, records: list[bytes]) -> list[list[str]]:
     decoded = [cls.decode(record) for record in records]
     built = [_built(cls.decode(record)) for record in records[:1000]] * (COUNT // 1000)
@@ -68,6 +76,9 @@ def _rates(module: Any, path: Path, cls: Any, records: list[bytes]) -> list[list
     def decode() -> None:
         _drain(map(cls.decode, records))
 
+    def encode() -> None:
+        _drain(map(cls.encode, decoded))
+
     def written(title: str, messages: list[Any]) -> list[str]:
         return _share(
             title,
@@ -81,6 +92,9 @@ def _rates(module: Any, path: Path, cls: Any, records: list[bytes]) -> list[list
         written("write built messages", built),
         # Encoding these is one copy, which costs less than the system's own.
         written("write decoded messages", decoded),
+        _share(
+            "only store those bytes", partial(_store, path, path.read_bytes()), encode
+        ),
     ]
 
 

@@ -105,7 +105,34 @@ static PyObject *read_header_bytes(Framing framing, PyObject *read)
     return head;
 }
 
-PyObject *read_record(Framing framing, PyObject *read, size_t limit)
+/* `body` is a record's content and trailer. NULL without an exception if it is damaged. */
+static PyObject *plain_record(State *state, Framing framing, PyObject *body, PyObject *cls,
+                              int depth)
+{
+    Slice content = bytes_slice(body);
+    content.end -= trailer_size(framing);
+    if (!is_sound(framing, content))
+        return NULL;
+    PyObject *record = trailer_size(framing) ? slice_bytes(content) : Py_NewRef(body);
+    if (record && cls != (PyObject *)&PyBytes_Type)
+        Py_SETREF(record, decode_message(state, (PyTypeObject *)cls, record, depth));
+    if (record == NULL)
+        clear_if_protosmith_error(state);
+    return record;
+}
+
+/* Steals `record`. Py_BuildValue would take as long as decoding a small one. */
+static PyObject *with_size(size_t size, PyObject *record)
+{
+    PyObject *number = PyLong_FromSize_t(size);
+    PyObject *pair = number ? PyTuple_Pack(2, number, record) : NULL;
+    Py_XDECREF(number);
+    Py_DECREF(record);
+    return pair;
+}
+
+PyObject *read_record(State *state, Framing framing, PyObject *read, size_t limit, PyObject *cls,
+                      int depth)
 {
     PyObject *seen = read_header_bytes(framing, read);
     uint64_t length;
@@ -115,12 +142,11 @@ PyObject *read_record(Framing framing, PyObject *read, size_t limit)
     size_t size = length + trailer_size(framing);
     PyObject *body = size ? read_bytes(read, size) : PyBytes_FromString("");
     if (body && (size_t)PyBytes_GET_SIZE(body) == size) {
-        Slice content = {bytes_slice(body).start, bytes_slice(body).start + length};
-        if (is_sound(framing, content)) {
-            if (length != size)
-                Py_SETREF(body, slice_bytes(content));
+        PyObject *record = plain_record(state, framing, body, cls, depth);
+        if (record || PyErr_Occurred()) {
             Py_DECREF(seen);
-            return body ? Py_BuildValue("(nN)", (Py_ssize_t)header, body) : NULL;
+            Py_DECREF(body);
+            return record ? with_size(header + size, record) : NULL;
         }
     }
     PyBytes_ConcatAndDel(&seen, body);

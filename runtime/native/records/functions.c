@@ -81,14 +81,22 @@ static PyObject *py_split_records(PyObject *Py_UNUSED(module), PyObject *args)
     return split_records(framing, bytes, (size_t)start, limit, verify);
 }
 
-static PyObject *py_read_record(PyObject *Py_UNUSED(module), PyObject *args)
+/* Takes a framing, `read`, a limit, a class and a depth, without a tuple: it runs for each record.
+ */
+static PyObject *py_read_record(PyObject *module, PyObject *const *args, Py_ssize_t count)
 {
     Framing framing;
-    PyObject *read;
-    unsigned limit;
-    if (!PyArg_ParseTuple(args, "O&OI", as_framing, &framing, &read, &limit))
+    if (count != 5)
+        return refuse("five arguments");
+    if (!as_framing(args[0], &framing))
         return NULL;
-    return read_record(framing, read, limit);
+    size_t limit = PyLong_AsSize_t(args[2]);
+    if (PyErr_Occurred())
+        return NULL;
+    size_t depth = PyLong_AsSize_t(args[4]);
+    return depth <= DEPTH_CEILING
+               ? read_record(state_of(module), framing, args[1], limit, args[3], (int)depth)
+               : refuse("a depth");
 }
 
 static PyObject *py_slice_records(PyObject *module, PyObject *args)
@@ -140,8 +148,12 @@ static PyObject *py_tally_fields(PyObject *module, PyObject *args)
 #define ARGUMENTS(name) {#name, py_##name, METH_VARARGS, NULL}
 
 PyMethodDef record_functions[] = {
-    ARGUMENTS(crc32c),         ARGUMENTS(split_records),
-    ARGUMENTS(read_record),    ARGUMENTS(slice_records),
-    ARGUMENTS(decode_records), ARGUMENTS(pack_records),
-    ARGUMENTS(tally_fields),   {0},
+    ARGUMENTS(crc32c),
+    ARGUMENTS(split_records),
+    {"read_record", (PyCFunction)(void (*)(void))py_read_record, METH_FASTCALL, NULL},
+    ARGUMENTS(slice_records),
+    ARGUMENTS(decode_records),
+    ARGUMENTS(pack_records),
+    ARGUMENTS(tally_fields),
+    {0},
 };

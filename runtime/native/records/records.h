@@ -41,7 +41,8 @@ INLINE PyObject *slice_bytes(Slice slice)
 
 /* frames.c: _io/framings.py, scanner.py and writing.py say what these return. */
 PyObject *split_records(Framing framing, PyObject *bytes, size_t start, size_t limit, bool verify);
-PyObject *read_record(Framing framing, PyObject *read, size_t limit);
+PyObject *read_record(State *state, Framing framing, PyObject *read, size_t limit, PyObject *cls,
+                      int depth);
 PyObject *pack_records(State *state, Framing framing, PyObject *items, PyObject *buffers,
                        Py_ssize_t count, Py_ssize_t full, EncodeOptions options);
 

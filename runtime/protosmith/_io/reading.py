@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
-from typing import Any, Generic, TypeAlias, TypeVar
+from typing import Any, Generic, TypeAlias, TypeVar, cast
 
 from .._core import DecodeError, brief, depth_limit, table_of
 from .._engine import engine, native
@@ -38,15 +38,12 @@ class Decoder(Generic[Record]):
         self.cls = given
         self.depth = depth_limit(max_depth)
 
-    def plain(self, data: bytes) -> Record:
-        cls = self.cls
-        record: Record = data if cls is bytes else engine.decode(cls, data, self.depth)  # type: ignore[assignment]
-        return record
-
     def decode(self, frame: Frame, shard: str | None = None) -> Record:
         number, offset, data = frame
+        if self.cls is bytes:
+            return cast(Record, data)
         try:
-            return self.plain(data)
+            return cast(Record, engine.decode(self.cls, data, self.depth))
         except DecodeError as error:
             raise content_error(error, number, offset, shard) from None
 
@@ -97,7 +94,7 @@ class Reading:
                     elif (yield from self._decoded(item, decoder, scanner)):
                         break
                     elif exact:
-                        yield from scanner.plain_records(decoder.plain)
+                        yield from scanner.plain_records(decoder.cls, decoder.depth)
 
     def _decoded(
         self, block: Block, decoder: Decoder[Record], scanner: Scanner

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import TypeVar
 
 from .._core import CHUNK, DecodeError, read_up_to
@@ -108,28 +108,21 @@ class Scanner:
             if isinstance(item, Damage) and not self._recover(item):
                 return
 
-    def plain_records(self, decode: Callable[[bytes], _T]) -> Iterator[_T]:
+    def plain_records(self, cls: type[_T], depth: int) -> Iterator[_T]:
         """After a block, spares an exact reader one for each sound record that follows.
 
-        What it stops at is left for `items`.
+        `read_record` gives a record's size in the file and its value, or else the bytes
+        that it has read, which are left for `items`.
         """
         window, framing, limit = self._window, self._framing, self._limit
         if not native or window.left:
             return
-        read_record, read = native.read_record, window.file.read
-        code, trailer = framing.code, framing.trailer_size
+        read_record, read, code = native.read_record, window.file.read, framing.code
         count, end = 0, window.offset + window.pos
         try:
-            while type(found := read_record(code, read, limit)) is tuple:
-                header, data = found
-                try:
-                    record = decode(data)
-                except DecodeError:
-                    # Framed anew, so that its content lies where it does in the file.
-                    found = framing.wrap(data)
-                    end += header + len(data) + trailer - len(found)
-                    break
-                end += header + len(data) + trailer
+            while type(found := read_record(code, read, limit, cls, depth)) is tuple:
+                size, record = found
+                end += size
                 count += 1
                 yield record
         except DecodeError as error:

@@ -25,8 +25,9 @@ from .framings import Framing
 from .remote import Remote, RemoteDraft, StorageOptions, is_url
 from .shards import BUFFERS, shard_suffix
 
-# For one file, and for all of many shards together.
-_BUFFER_SIZE, _ALL_BUFFERS = 1 << 18, 1 << 26
+# For one file, and for all of many shards together. A larger buffer is slower: the
+# allocator hands it back to the system each time.
+_BUFFER_SIZE, _ALL_BUFFERS = 1 << 16, 1 << 26
 # Beyond five digits, the names would not sort.
 _MOST_SHARDS = 99_999
 
