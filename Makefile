@@ -18,6 +18,9 @@ BUF_VERSION := 1.76.0
 CONNECT_ES := @connectrpc/connect@2.3.2 @connectrpc/connect-web@2.3.2 @bufbuild/protobuf@2.17.0
 BUF := .tools/.buf-$(BUF_VERSION)-connect-es
 
+# The tests start hundreds of interpreters, and each would compile the package again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: generate check watch test test-native test-python test-slow test-sanitized
 .PHONY: conformance fuzz lint assemble format bench clean
 

@@ -71,14 +71,15 @@ typedef struct {
     size_t size;
 } Spare;
 
-/* See objects/free_lists.h. Messages have one for each number of cells below FREE_SIZES. */
-#define MOST_FREE_LISTS 4096
+/* See objects/free_lists.h. Messages have one for each number of cells below FREE_SIZES, and
+ * lists for each length below SHORT_LIST. */
 #define FREE_SIZES 24
+#define SHORT_LIST 4
 
 typedef struct {
+    PyObject **items; /* owned, as are they; there is room for `batch` */
     size_t count, batch;
-    PyObject *items[MOST_FREE_LISTS];
-} FreeLists;
+} FreeContainers;
 
 typedef struct {
     struct Message *first; /* linked by `extra` */
@@ -101,7 +102,7 @@ typedef struct {
         Spare slots[SPARE_COUNT];
     } spares[SPARE_SETS];
     FreeMessages free_messages[FREE_SIZES];
-    FreeLists free_lists;
+    FreeContainers free_lists[SHORT_LIST], free_dicts;
     PyObject *small_ints[SMALL_INT_COUNT]; /* each made on first use */
     struct {
         uint64_t hash;
@@ -272,12 +273,16 @@ typedef struct {
     bool has_odd_packing; /* a packed varint that is padded or out of range */
 } Facts;
 
+#define ODD_BLOCK 4
+
 typedef struct {
     Py_ssize_t references;
     PyObject *owner; /* exact bytes, or a memoryview of a buffer that the caller lent */
     const Byte *data;
     size_t size;
     Facts facts;
+    /* A bit for each ODD_BLOCK bytes, which narrows the facts' odd range; owned, or NULL. */
+    uint64_t *odd_blocks;
     uint32_t *sums; /* of a lent buffer, owned: see lent.c. Or else NULL. */
     /* A lent buffer has nothing readable before it, so its first bytes are copied to `head`,
      * after a margin: see `readable` in wire.h. For bytes, `head_size` is 0. */

@@ -11,8 +11,8 @@ static PyObject *open_field(Message *message, const Field *field, Cell cell)
         return NULL;
     Source *source = cell.bits ? retain_source(message->source) : NULL;
     PyObject *value = source                     ? build_field(field, source, cell)
-                      : field->shape == REPEATED ? empty_list(field->state)
-                                                 : PyDict_New();
+                      : field->shape == REPEATED ? take_list(field->state, 0)
+                                                 : take_dict(field->state);
     /* Building may have let another thread open or assign the field. Its object wins. */
     bool unchanged =
         cell_of(message, field).bits == cell.bits && (!source || message->source == source);

@@ -1,6 +1,5 @@
 /* Message classes: their metaclass, their instances' layout and their attributes. */
 #include "objects/collector.h"
-#include "objects/free_lists.h"
 
 static Table *owned_table(PyObject *cls)
 {
@@ -90,7 +89,6 @@ static int lay_out(State *state, PyTypeObject *cls, Py_ssize_t cell_count)
     table->cell_count = (uint32_t)cell_count;
     /* Growing even an empty class makes Python refuse it as another message's __class__. */
     cls->tp_basicsize += Py_MAX(cell_count, 1) * (Py_ssize_t)sizeof(Cell);
-    table->free_messages = free_messages_for(state, table->cell_count);
     cls->tp_dealloc = message_dealloc;
     cls->tp_traverse = message_traverse;
     cls->tp_clear = message_clear;

@@ -2,7 +2,8 @@
 #include "objects/free_lists.h"
 #include "objects/collector.h"
 
-#define FREE_BYTES (256 << 10)
+#define FREE_BYTES (512 << 10)
+#define MOST_CONTAINERS 8192
 
 static size_t next_batch(size_t last, size_t most) { return Py_MIN(2 * last + 1, most); }
 
@@ -17,18 +18,35 @@ FreeMessages *free_messages_for(State *state, size_t cell_count)
     return free;
 }
 
-PyObject *refill_lists(State *state)
+/* Returns one more than it keeps. */
+static PyObject *refill(FreeContainers *free, PyObject *(*make)(Py_ssize_t), Py_ssize_t size)
 {
-    FreeLists *free = &state->free_lists;
-    free->batch = next_batch(free->batch, MOST_FREE_LISTS);
+    size_t batch = next_batch(free->batch, MOST_CONTAINERS);
+    PyObject **items = PyMem_Realloc(free->items, batch * sizeof(PyObject *)), *made;
+    if (items == NULL)
+        return PyErr_NoMemory();
+    free->items = items, free->batch = batch;
     int was_collecting = PyGC_Disable();
-    PyObject *list;
-    while ((list = new_list(0)) && free->count < free->batch)
-        keep_list(state, list);
+    while ((made = make(size)) && free->count < batch)
+        items[free->count++] = made;
     if (was_collecting)
         PyGC_Enable();
-    return list;
+    return made;
 }
+
+static PyObject *new_dict(Py_ssize_t Py_UNUSED(size))
+{
+    PyObject *dict = PyDict_New();
+    if (dict)
+        PyObject_GC_UnTrack(dict);
+    return dict;
+}
+
+PyObject *refill_lists(FreeContainers *free, Py_ssize_t size)
+{
+    return refill(free, new_list, size);
+}
+PyObject *refill_dicts(FreeContainers *free) { return refill(free, new_dict, 0); }
 
 Message *refill_messages(const Table *table)
 {
@@ -46,10 +64,19 @@ Message *refill_messages(const Table *table)
     return message;
 }
 
+static void clear_containers(FreeContainers *free)
+{
+    while (free->count)
+        Py_DECREF(free->items[--free->count]);
+    PyMem_Free(free->items);
+    *free = (FreeContainers){0};
+}
+
 void clear_free_lists(State *state)
 {
-    while (state->free_lists.count)
-        Py_DECREF(empty_list(state));
+    clear_containers(&state->free_dicts);
+    for (size_t i = 0; i < SHORT_LIST; i++)
+        clear_containers(&state->free_lists[i]);
     for (size_t i = 0; i < FREE_SIZES; i++)
         for (Message *next, *message = state->free_messages[i].first; message; message = next) {
             next = (Message *)message->extra;

@@ -1,4 +1,4 @@
-/* Free lists of messages and of empty lists, which are most of a tree that has been read.
+/* Free lists of messages, short lists and dicts, which are most of a tree that has been read.
  *
  * They save the allocator's work, and also the collector's. That runs whenever 700 more
  * containers exist, tracked or not, but only once for any number that are made together. So a
@@ -15,26 +15,36 @@
 #define HAS_FREE_LISTS 1
 #endif
 
-PyObject *refill_lists(State *state);
+PyObject *refill_lists(FreeContainers *free, Py_ssize_t size);
+PyObject *refill_dicts(FreeContainers *free);
 FreeMessages *free_messages_for(State *state, size_t cell_count); /* may be NULL */
 Message *refill_messages(const Table *table);
 void clear_free_lists(State *state);
 
-/* Untracked. */
-INLINE PyObject *empty_list(State *state)
+/* Untracked, with `size` empty places. */
+INLINE PyObject *take_list(State *state, Py_ssize_t size)
 {
-    if (!HAS_FREE_LISTS)
-        return new_list(0);
-    FreeLists *free = &state->free_lists;
-    return LIKELY(free->count) ? free->items[--free->count] : refill_lists(state);
+    if (!HAS_FREE_LISTS || size >= SHORT_LIST)
+        return new_list(size);
+    FreeContainers *free = &state->free_lists[size];
+    return LIKELY(free->count) ? free->items[--free->count] : refill_lists(free, size);
 }
 
-/* Steals a list that is empty, untracked and held by nothing else, if there is room. */
+INLINE PyObject *take_dict(State *state)
+{
+    if (!HAS_FREE_LISTS)
+        return PyDict_New();
+    FreeContainers *free = &state->free_dicts;
+    return LIKELY(free->count) ? free->items[--free->count] : refill_dicts(free);
+}
+
+/* Steals a list that has no places and is held by nothing else, if there is room. */
 INLINE bool keep_list(State *state, PyObject *list)
 {
-    FreeLists *free = &state->free_lists;
-    if (free->count == MOST_FREE_LISTS)
+    FreeContainers *free = &state->free_lists[0];
+    if (free->count == free->batch)
         return false;
+    PyObject_GC_UnTrack(list);
     free->items[free->count++] = list;
     return true;
 }

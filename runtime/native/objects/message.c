@@ -61,10 +61,10 @@ INLINE void release_slot(PyObject *object)
 INLINE void release_field(State *state, Cell cell)
 {
     PyObject *list = cell.object;
-    if (HAS_FREE_LISTS && holds_object(cell) && Py_REFCNT(list) == 1 && PyList_CheckExact(list) &&
-        ((PyListObject *)list)->allocated == 0 && keep_list(state, list))
-        PyObject_GC_UnTrack(list);
-    else
+    bool is_kept = HAS_FREE_LISTS && holds_object(cell) && Py_REFCNT(list) == 1 &&
+                   PyList_CheckExact(list) && ((PyListObject *)list)->allocated == 0 &&
+                   keep_list(state, list);
+    if (!is_kept)
         release_cell(cell);
 }
 

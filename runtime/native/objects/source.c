@@ -14,6 +14,7 @@ Source *new_source(PyObject *owner, Facts facts)
     source->size =
         (size_t)(is_lent ? PyMemoryView_GET_BUFFER(owner)->len : PyBytes_GET_SIZE(owner));
     source->facts = facts;
+    source->odd_blocks = NULL;
     source->sums = NULL;
     source->head_size = is_lent ? MARGIN : 0;
     if (is_lent) {
@@ -26,6 +27,8 @@ Source *new_source(PyObject *owner, Facts facts)
 void free_source(Source *source)
 {
     Py_DECREF(source->owner);
+    if (source->odd_blocks)
+        PyMem_RawFree(source->odd_blocks);
     if (source->sums)
         PyMem_Free(source->sums);
     PyMem_Free(source);

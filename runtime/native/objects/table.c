@@ -1,5 +1,6 @@
 /* Tables: a class's fields in the form that the codecs read, made on its first use. */
 #include "formats/formats.h"
+#include "objects/free_lists.h"
 #include "wire/scalars.h"
 
 #define MOST_DENSE 2048
@@ -287,6 +288,7 @@ static bool adopt_fields(Table *table, Table *built)
     built->cls = table->cls;
     built->ready = false;
     built->leads_to_state = table->leads_to_state;
+    built->free_messages = free_messages_for(table->state, table->cell_count);
     *table = *built;
     return true;
 }

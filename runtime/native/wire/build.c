@@ -1,6 +1,6 @@
 /* Objects from validated bytes: a message with its scalars, and later each other field. */
 #include "wire/build.h"
-#include "objects/collector.h"
+#include "objects/free_lists.h"
 
 /* A bytes value of this size is left in its source until it is read. */
 #define LEAST_UNOPENED 1024
@@ -102,7 +102,7 @@ INLINE int add_numbers(PyObject *list, const Field *field, const Source *source,
 
 static PyObject *build_list(const Field *field, Source *source, Slice span)
 {
-    PyObject *list = new_list(count_items(field, source, span));
+    PyObject *list = take_list(field->state, count_items(field, source, span));
     if (list == NULL || PyList_GET_SIZE(list) == 0)
         return list;
     /* It is filled as it grows, since a closed enum may leave some numbers out. */
@@ -218,7 +218,7 @@ PyObject *build_field(const Field *field, Source *source, Cell span)
     if (field->shape == REPEATED)
         return build_list(field, source, records);
     if (field->shape == MAP) {
-        PyObject *dict = PyDict_New();
+        PyObject *dict = take_dict(field->state);
         if (dict && add_entries(dict, field, source, records) < 0)
             Py_CLEAR(dict);
         if (dict)

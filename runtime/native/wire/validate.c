@@ -12,7 +12,7 @@
 #define PAUSE_BYTES (64 << 20)
 
 typedef struct {
-    const Source *source;
+    Source *source;
     const Byte *data;
     Facts facts;
     PyThreadState *thread; /* while the lock is let go */
@@ -32,9 +32,15 @@ static const Byte *check_group(Walk *walk, const Table *table, const Byte *p, co
                                int depth, uint32_t group);
 
 /* Notes that the encoder would not write the record at `p` as it stands. */
-INLINE void mark_odd(Walk *walk, const Byte *p)
+static NOINLINE void mark_odd(Walk *walk, const Byte *p)
 {
-    uint32_t offset = (uint32_t)(p - walk->data);
+    Source *source = walk->source;
+    uint32_t offset = (uint32_t)(p - walk->data), block = offset / ODD_BLOCK;
+    /* Only at the first mark, so that none is missing. Without memory, the range will do. */
+    if (walk->facts.odd_end == 0 && source->odd_blocks == NULL)
+        source->odd_blocks = PyMem_RawCalloc(source->size / ODD_BLOCK / 64 + 1, sizeof(uint64_t));
+    if (source->odd_blocks)
+        source->odd_blocks[block / 64] |= UINT64_C(1) << block % 64;
     walk->facts.odd_start = Py_MIN(walk->facts.odd_start, offset);
     walk->facts.odd_end = Py_MAX(walk->facts.odd_end, offset + 1);
 }

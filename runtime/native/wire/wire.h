@@ -213,11 +213,28 @@ INLINE Slice readable(const Source *source, Slice value)
     return (Slice){source->head + MARGIN + end - slice_size(value), source->head + MARGIN + end};
 }
 
+/* For offsets `start` < `end`. */
+INLINE bool has_odd_block(const uint64_t *blocks, size_t start, size_t end)
+{
+    size_t first = start / ODD_BLOCK, last = (end - 1) / ODD_BLOCK, word = first / 64;
+    uint64_t bits = blocks[word] & UINT64_MAX << first % 64;
+    while (word < last / 64) {
+        if (bits)
+            return true;
+        bits = blocks[++word];
+    }
+    return bits << (63 - last % 64);
+}
+
 /* Whether whole records are exactly what the encoder would write for them. */
 INLINE bool is_canonical(const Source *source, Slice records)
 {
-    return (size_t)(records.end - source->data) <= source->facts.odd_start ||
-           (size_t)(records.start - source->data) >= source->facts.odd_end;
+    size_t start = (size_t)(records.start - source->data),
+           end = (size_t)(records.end - source->data);
+    if (LIKELY(end <= source->facts.odd_start) || start >= source->facts.odd_end)
+        return true;
+    /* An empty map entry is odd, and is marked on both sides. */
+    return source->odd_blocks && start < end && !has_odd_block(source->odd_blocks, start, end);
 }
 
 #endif
