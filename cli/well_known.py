@@ -28,7 +28,7 @@ def well_known_modules() -> dict[str, str]:
         _OPTIONS,
         header=PACKAGE_HEADER,
         modules=names.items(),
-        exported=sorted(name for group in names.values() for name in group),
+        exported=sorted((n, module) for module, group in names.items() for n in group),
     )
     return all_modules(schema, _OPTIONS) | {"__init__.py": package}
 

@@ -53,7 +53,12 @@ if not TYPE_CHECKING:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         _importers.append(_thread.get_ident())
         try:
-            globals()[name] = importlib.import_module(_MODULES[name], __package__)
+            module = importlib.import_module(_MODULES[name], __package__)
+            if name == "wkt":
+                # It imports its types one by one, and a Registry must have them all.
+                for exported in module.__all__:
+                    getattr(module, exported)
+            globals()[name] = module
         finally:
             _importers.remove(_thread.get_ident())
         return globals()[name]

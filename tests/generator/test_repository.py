@@ -120,3 +120,18 @@ def test_checkers_pass_the_output_and_flag_mistakes(checker):
     errors = checker("generated", "mistakes.py")
     assert all("mistakes.py:" in error for error in errors), errors
     assert [int(error.split(":")[1]) for error in errors] == [5, 6, 7, 8, 9]
+
+
+LAZY = """
+import sys
+from protosmith import Registry, wkt
+
+assert wkt.Timestamp(seconds=1).encode() and "Api" in dir(wkt)
+assert not hasattr(wkt, "Nothing")
+assert [m for m in sys.modules if m.endswith("_pb")] == [wkt.Timestamp.__module__]
+assert Registry([]).message("google.protobuf.Api") is wkt.Api
+"""
+
+
+def test_well_known_types_are_imported_as_they_are_needed():
+    run(sys.executable, "-c", LAZY)

@@ -127,7 +127,8 @@ def plain_values():
 def our_names():
     names = {"M": our("Order"), "Line": our("Line"), "Money": our("Money")}
     names |= {"State": ours(ORDERS).enum("orders.State"), "reflect": reflect}
-    return vars(wkt) | names | {"json": json, "ext": REGISTRY.extension("two.count")}
+    types = {name: getattr(wkt, name) for name in wkt.__all__}
+    return types | names | {"json": json, "ext": REGISTRY.extension("two.count")}
 
 
 def googles_names():

@@ -66,14 +66,23 @@ def _new_member(cls: Any, name: str, number: int) -> Any:
     member = int.__new__(cls, number)
     member._name_ = name
     member._value_ = number
-    member.__objclass__ = cls
     return member
+
+
+class _OwnClass:
+    """A member's `__objclass__`. In its dict, the collector would have to track that."""
+
+    def __get__(self, member: object, cls: type) -> type:
+        if member is None:
+            raise AttributeError("__objclass__")
+        return cls
 
 
 class Enum(enum.IntEnum, metaclass=_EnumType):
     """An `IntEnum` from a schema. An open one takes any 32-bit number."""
 
     __module__ = "protosmith"
+    __objclass__ = _OwnClass()
 
     if TYPE_CHECKING:
         _full_name: ClassVar[str]

@@ -58,6 +58,8 @@ if TYPE_CHECKING:
 
 
 def count_cells(declaration: Declaration) -> int:
+    if not declaration.oneofs:
+        return len(declaration.fields)
     return len(declaration.plain_attributes()) + 2 * len(declaration.oneofs)
 
 

@@ -15,7 +15,9 @@ class MessageType(engine.Meta):
     def __new__(
         mcs, title: str, bases: tuple[type, ...], namespace: Any, /, **options: Any
     ) -> Any:
-        parents = {b._declaration for b in bases if hasattr(b, "_declaration")}
+        # Most classes are generated ones, for which a failing `hasattr` is costly.
+        is_direct = len(bases) == 1 and bases[0].__base__ is engine.Base
+        parents = None if is_direct else _declarations_of(bases)
         declaration = None
         if parents:
             _check_subclass(title, parents, namespace, options)
@@ -49,6 +51,10 @@ class MessageType(engine.Meta):
 
     __signature__ = Signature()
     __dataclass_fields__ = DataclassFields()
+
+
+def _declarations_of(bases: tuple[type, ...]) -> set[Declaration]:
+    return {base._declaration for base in bases if hasattr(base, "_declaration")}
 
 
 def _check_subclass(

@@ -48,7 +48,7 @@ class File:
                 continue
             elif issubclass(value, Message):
                 self._adopt_message(value._declaration)
-            elif issubclass(value, Enum) and not hasattr(value, "_file"):
+            elif issubclass(value, Enum) and "_file" not in vars(value):
                 type.__setattr__(value, "_file", self)
                 type.__setattr__(value, "_by_name_only", _ByNameOnly(value._full_name))
                 self.enums[value._full_name] = value
