@@ -158,7 +158,9 @@ def _add_breaking_changes(plan: Plan, schema: Schema, sources: Sources) -> None:
     plan.broken.extend(changes)
     for name, reason in unchecked.items():
         if target.fail_on_breaking:
-            advice = "restore it, or judge --against a commit where it is whole"
+            advice = (
+                "restore it, judge --against a commit, or delete it to go unchecked"
+            )
             problem = f"{reason}; {advice}"
             plan.broken.append(BreakingChange(name, "cannot be checked", problem, True))
         else:

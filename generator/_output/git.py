@@ -2,6 +2,7 @@
 
 import io
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -50,6 +51,10 @@ def _start(root: Path) -> Path:
 
 
 def _git(root: Path, *arguments: str, given: bytes = b"") -> bytes:
+    if shutil.which("git") is None:
+        raise Error(
+            "--against and --fail-on-untracked need git, which is not on the PATH"
+        )
     # A hook is given these two, with which git would take the folder for the top.
     dropped = ("GIT_DIR", "GIT_WORK_TREE")
     done = subprocess.run(

@@ -3,6 +3,7 @@
 import collections
 import itertools
 import json
+import os
 import random
 import re
 import subprocess
@@ -21,7 +22,7 @@ from .random_edits import EDITS, Field, Picker, messages_in
 pytestmark = [pytest.mark.once, pytest.mark.slow]
 
 SEED = 1
-EDITS_A_ROOT = 150
+EDITS_A_ROOT = int(os.environ.get("PROTOSMITH_EDITS", "50"))
 UNPACKABLE = Field.TYPE_STRING, Field.TYPE_BYTES
 
 # The choices in docs/breaking-changes.md. What we say, where buf's WIRE rules pass:

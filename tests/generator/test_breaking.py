@@ -223,7 +223,7 @@ def test_a_renamed_package_is_judged_by_its_contents(later):
     assert "v1.S: was renamed to v2.S" in generate("set.pb", "--fail-on-breaking")
 
 
-def test_against_a_commit():
+def test_against_a_commit(monkeypatch):
     def version(*numbers):
         fields = [{"name": f"f{n}", "number": n, "type": "TYPE_BOOL"} for n in numbers]
         file = {"message_type": [{"name": "M", "field": fields}]}
@@ -245,3 +245,5 @@ def test_against_a_commit():
     assert not Path("a [b]").exists()
     for reference in ("mian", "--all"):
         assert "git has no such commit" in generate(*command, reference, status=2)
+    monkeypatch.setenv("PATH", "nowhere")
+    assert "need git" in generate(*command, "main", status=2)
