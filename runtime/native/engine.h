@@ -232,12 +232,18 @@ typedef struct {
 } NameSlot;
 
 struct Table {
-    bool ready;
-    bool is_entry, message_set;
-    bool is_leaf;        /* has slots alone */
-    bool leads_to_state; /* see collector.h */
+    /* A class's table has these from the start, so any thread may read them before it is ready. */
+    State *state;      /* a class's table holds a reference to its module */
+    PyTypeObject *cls; /* the generated class, which owns this table */
     /* Cells hold the slots, then the other fields, then two for each oneof. */
-    uint32_t scalar_count, cell_count;
+    uint32_t cell_count;
+    bool ready;
+    bool leads_to_state; /* see collector.h */
+
+    /* From here on, it is filled on the class's first use: see adopt_fields. */
+    bool is_entry, message_set;
+    bool is_leaf; /* has slots alone */
+    uint32_t scalar_count;
     uint32_t field_count, oneof_count, required_count, dense_count, step_count;
     uint64_t required_bits;
     Field *fields;       /* by number, then the oneofs */
@@ -247,9 +253,7 @@ struct Table {
     NameSlot *names;
     uint32_t name_mask;
     FreeMessages *free_messages;      /* in the state, or NULL */
-    State *state;                     /* a class's table holds a reference to its module */
     Table *extensions;                /* those that decoding validates, owned */
-    PyTypeObject *cls;                /* the generated class, which owns this table */
     PyObject *spec;                   /* the Python Table */
     PyObject *indexes;                /* attribute name to position in `fields` */
     struct FormatNames *format_names; /* made on first use, owned */

@@ -77,7 +77,7 @@ FUNCTION_WITH_STATE(note_state)
     Table *table = find_table(args);
     if (table == NULL)
         return call_python(state_of(module), "refuse_class", "(O)", args);
-    LOCKED(module, table->leads_to_state = true);
+    STORE_RELEASE(table->leads_to_state);
     Py_RETURN_NONE;
 }
 

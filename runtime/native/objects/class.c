@@ -142,14 +142,6 @@ Table *ready_table(State *state, PyObject *cls)
     return ensure_ready(table) < 0 ? NULL : table;
 }
 
-static PyObject *new_slot(PyTypeObject *cls, Field *field)
-{
-    field->member.name = PyUnicode_AsUTF8(field->attribute);
-    field->member.type = T_OBJECT_EX;
-    field->member.offset = (Py_ssize_t)(MESSAGE_HEADER + field->cell * sizeof(Cell));
-    return field->member.name ? PyDescr_NewMember(cls, &field->member) : NULL;
-}
-
 /* Runs before the class has instances, and may run twice. */
 int install_attributes(Table *table)
 {
@@ -157,7 +149,8 @@ int install_attributes(Table *table)
     PyObject *descriptors = PyDict_New();
     for (uint32_t i = 0; descriptors && i < table->field_count + table->oneof_count; i++) {
         Field *field = &table->fields[i];
-        PyObject *descriptor = field->in_slot ? new_slot(cls, field) : new_accessor(cls, field);
+        PyObject *descriptor =
+            field->in_slot ? PyDescr_NewMember(cls, &field->member) : new_accessor(cls, field);
         if (descriptor == NULL || PyDict_SetItem(descriptors, field->attribute, descriptor) < 0)
             Py_CLEAR(descriptors);
         Py_XDECREF(descriptor);

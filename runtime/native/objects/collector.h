@@ -16,7 +16,9 @@
 
 INLINE bool leads_to_state(const Field *field)
 {
-    return field->target && UNLIKELY(field->target->leads_to_state);
+    const Table *target = field->target;
+    return target &&
+           UNLIKELY(FREE_THREADED ? LOAD_ACQUIRE(target->leads_to_state) : target->leads_to_state);
 }
 
 INLINE bool may_cycle(const Field *field) { return field->on_cycle || leads_to_state(field); }

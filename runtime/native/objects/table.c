@@ -280,16 +280,25 @@ static Table *new_table(State *state, PyObject *description)
     return table;
 }
 
+static int describe_slots(Table *table)
+{
+    for (Field *field = table->fields; field < table->fields + table->field_count; field++) {
+        if (field->in_slot && !(field->member.name = PyUnicode_AsUTF8(field->attribute)))
+            return -1;
+        field->member.type = T_OBJECT_EX;
+        field->member.offset = (Py_ssize_t)(MESSAGE_HEADER + field->cell * sizeof(Cell));
+    }
+    return 0;
+}
+
 /* Another thread may have come this far meanwhile. The first one's fields stay. */
 static bool adopt_fields(Table *table, Table *built)
 {
     if (table->fields)
         return false;
-    built->cls = table->cls;
-    built->ready = false;
-    built->leads_to_state = table->leads_to_state;
     built->free_messages = free_messages_for(table->state, table->cell_count);
-    *table = *built;
+    size_t start = offsetof(Table, is_entry);
+    memcpy((char *)table + start, (char *)built + start, sizeof(Table) - start);
     return true;
 }
 
@@ -305,6 +314,8 @@ int prepare_table(Table *table)
         PyErr_SetString(PyExc_TypeError, "a message's fields changed after its class was made");
         return free_table(built), -1;
     }
+    if (describe_slots(built) < 0)
+        return free_table(built), -1;
     bool is_adopted;
     LOCKED(table->state->module, is_adopted = adopt_fields(table, built));
     if (is_adopted)
