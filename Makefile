@@ -22,7 +22,7 @@ BUF := .tools/.buf-$(BUF_VERSION)-connect-es
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: generate check watch test test-native test-python test-slow test-sanitized
-.PHONY: conformance fuzz lint assemble format bench clean
+.PHONY: conformance fuzz lint assemble format docs bench clean
 
 generate: $(INSTALLED)
 	$(RUN) protosmith._cli.well_known
@@ -77,6 +77,12 @@ format: $(TOOLS)
 	$(RUN) ruff check --fix-only --quiet .
 	$(RUN) black --quiet .
 	@"$(BIN)/clang-format" -i $(C_FILES)
+
+# A broken link or reference is a warning, and fails the build.
+docs: $(TOOLS)
+	rm -rf docs/api
+	$(RUN) sphinx --quiet --fail-on-warning --fresh-env --conf-dir docs . build/site
+	@echo "Open build/site/docs/index.html"
 
 bench: $(TOOLS)
 	$(RUN) benchmarks.speed --chart docs/performance.svg

@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from ..support import ROOT
+from .test_public_names import MODULES
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
@@ -43,3 +44,9 @@ def test_the_readme_lists_every_page():
     assert [
         p.name for p in ROOT.glob("docs/*.md") if f"(docs/{p.name})" not in readme
     ] == []
+
+
+@pytest.mark.once
+def test_the_api_reference_has_every_public_module():
+    listed = (ROOT / "docs/api.md").read_text("utf-8").split()
+    assert [m.__name__ for m in MODULES if m.__name__ not in listed] == []

@@ -154,6 +154,25 @@ def test_a_module_defines_only_what_it_exports(module):
     assert set(filter(is_public, own)) <= set(module.__all__)
 
 
+def undocumented(module):
+    for name in module.__all__:
+        title, value = f"{module.__name__}.{name}", getattr(module, name)
+        if (inspect.isclass(value) or inspect.isroutine(value)) and not value.__doc__:
+            yield title
+        if inspect.isclass(value) and value.__module__.startswith("protosmith"):
+            for member in filter(is_public, dir(value)):
+                found = inspect.getattr_static(value, member, None)
+                is_code = inspect.isroutine(found) or isinstance(found, property)
+                if is_code and not inspect.getdoc(getattr(value, member, found)):
+                    yield f"{title}.{member}"
+
+
+@pytest.mark.parametrize("module", MODULES, ids=lambda module: module.__name__)
+def test_every_public_name_has_a_docstring(module):
+    assert module.__doc__
+    assert list(undocumented(module)) == []
+
+
 def test_all_of_reflection_is_in_the_manual():
     manual = "\n".join(page.read_text("utf-8") for page in ROOT.glob("docs/*.md"))
     documented = re.findall(r"\w+", " ".join(re.findall("`([^`\n]+)`", manual)))
