@@ -1,5 +1,8 @@
 """Sphinx's settings. The source folder is the repository, so links work on the site too."""
 
+from sphinx.addnodes import document, pending_xref
+from sphinx.application import Sphinx
+
 import protosmith
 
 project = "protosmith"
@@ -24,3 +27,14 @@ autodoc_default_options = {"members": True, "member-order": "bysource"}
 autodoc_preserve_defaults = True
 add_module_names = False
 python_maximum_signature_line_length = 88
+
+
+def _keep_builtin_type(app: Sphinx, page: document) -> None:
+    """Sphinx would link the `type` of an annotation to any field of that name."""
+    for reference in page.findall(pending_xref):
+        if reference["reftarget"] == "type":
+            reference.attributes.pop("refspecific", None)
+
+
+def setup(app: Sphinx) -> None:
+    app.connect("doctree-read", _keep_builtin_type)

@@ -29,6 +29,7 @@ class _Declared(Descriptor[_Proto, _Options]):
 
     @property
     def file(self) -> FileDescriptor:
+        """The file that declares this."""
         return file_descriptor(self._file)
 
 
@@ -89,14 +90,17 @@ class FileDescriptor(_Scope[wkt.FileDescriptorProto, wkt.FileOptions]):
 
     @property
     def package(self) -> str:
+        """The package's dotted name, which may be empty."""
         return self._proto.package or ""
 
     @property
     def imports(self) -> tuple[FileDescriptor, ...]:
+        """The files that this one imports directly."""
         return tuple(map(file_descriptor, self._file.imports))
 
     @cached
     def services(self) -> tuple[ServiceDescriptor, ...]:
+        """The services, in the schema's order."""
         return self._children(ServiceDescriptor, self._proto.service)
 
     def service(self, name: str, /) -> ServiceDescriptor:
@@ -135,6 +139,7 @@ class MessageDescriptor(
 
     @property
     def extension_ranges(self) -> tuple[range, ...]:
+        """The field numbers that extensions may take."""
         spans = table_of(self.cls).extension_ranges
         return tuple(range(first, last + 1) for first, last in spans)
 
@@ -172,10 +177,12 @@ class FieldDescriptor(_Nestable[wkt.FieldDescriptorProto, wkt.FieldOptions]):
 
     @property
     def number(self) -> int:
+        """The number that stands for the field on the wire."""
         return self._field.number
 
     @property
     def json_name(self) -> str:
+        """The field's key in JSON."""
         return self._field.json_name
 
     @property
@@ -191,14 +198,17 @@ class FieldDescriptor(_Nestable[wkt.FieldDescriptorProto, wkt.FieldOptions]):
 
     @property
     def message_type(self) -> MessageDescriptor | None:
+        """The type of the values, if they are messages."""
         return message_descriptor(self._field.cls) if self.type == "message" else None
 
     @property
     def enum_type(self) -> EnumDescriptor | None:
+        """The type of the values, if it is an enum."""
         return enum_descriptor(self._field.cls) if self.type == "enum" else None
 
     @property
     def oneof(self) -> OneofDescriptor | None:
+        """The oneof that the field is a member of, if any."""
         oneof = self._field.oneof
         return None if oneof is None else self.containing_type.oneof(oneof.name)
 
@@ -209,14 +219,17 @@ class FieldDescriptor(_Nestable[wkt.FieldDescriptorProto, wkt.FieldOptions]):
 
     @property
     def is_map(self) -> bool:
+        """Whether the value is a dict."""
         return self._field.entry is not None
 
     @property
     def is_required(self) -> bool:
+        """Whether `encode` refuses a message that lacks the field."""
         return self._field.required
 
     @property
     def is_packed(self) -> bool:
+        """Whether a list of numbers is written as one record."""
         return self._field.packed
 
     @property
@@ -274,10 +287,12 @@ class OneofDescriptor(_Declared[wkt.OneofDescriptorProto, wkt.OneofOptions]):
 
     @property
     def containing_type(self) -> MessageDescriptor:
+        """The message that has the oneof."""
         return self._parent
 
     @property
     def fields(self) -> tuple[FieldDescriptor, ...]:
+        """The members, of which at most one is set."""
         return tuple(map(self._parent.field, self._oneof.members))
 
 
@@ -325,10 +340,12 @@ class EnumValueDescriptor(
 
     @property
     def enum_type(self) -> EnumDescriptor:
+        """The enum that has the value."""
         return self._parent
 
     @property
     def number(self) -> int:
+        """The number that stands for the value on the wire."""
         return self._proto.number or 0
 
 
@@ -339,6 +356,7 @@ class ServiceDescriptor(_Declared[wkt.ServiceDescriptorProto, wkt.ServiceOptions
 
     @cached
     def methods(self) -> tuple[MethodDescriptor, ...]:
+        """The methods, in the schema's order."""
         scope = self._full_name
         return tuple(
             MethodDescriptor(self._file, m, qualified(scope, m.name), _parent=self)
@@ -358,22 +376,27 @@ class MethodDescriptor(_Declared[wkt.MethodDescriptorProto, wkt.MethodOptions]):
 
     @property
     def service(self) -> ServiceDescriptor:
+        """The service that has the method."""
         return self._parent
 
     @cached
     def input_type(self) -> MessageDescriptor:
+        """The type of a request."""
         return self._message(self._proto.input_type)
 
     @cached
     def output_type(self) -> MessageDescriptor:
+        """The type of a response."""
         return self._message(self._proto.output_type)
 
     @property
     def client_streaming(self) -> bool:
+        """Whether a call has a stream of requests."""
         return bool(self._proto.client_streaming)
 
     @property
     def server_streaming(self) -> bool:
+        """Whether a call has a stream of responses."""
         return bool(self._proto.server_streaming)
 
     def _message(self, type_name: str | None) -> MessageDescriptor:
