@@ -41,7 +41,7 @@ def test_the_tutorial_goes_as_it_says(repository, tmp_path):  # noqa: F811
         for role in ("AUTHOR", "COMMITTER")
         for part, value in [("NAME", "test"), ("EMAIL", "test@example.invalid")]
     }
-    python = f"python3() {{ {shlex.quote(str(Path(sys.executable)))} \"$@\"; }}\n"
+    python = f'python3() {{ {shlex.quote(str(Path(sys.executable)))} "$@"; }}\n'
     done = attempt(
         *("bash", "-c", python + script),
         cwd=tmp_path,
