@@ -3,10 +3,8 @@
 Compiling is most of the cost, so only the runtime's wheel gets the real flags.
 """
 
-import os
 import re
 import shutil
-import subprocess
 import sys
 import zipfile
 from email import message_from_bytes
@@ -14,11 +12,11 @@ from email import message_from_bytes
 import pytest
 
 from ..support import NATIVE, ROOT
+from .commands import QUICK, attempt, run
 from .test_docs import examples
 
 pytestmark = [pytest.mark.slow, pytest.mark.once]
 
-QUICK = {"CFLAGS": "-O0"}
 NO_COMPILER = {"CC": "no-such-compiler"}
 SAMPLE = ROOT / "tests/release/format_1"
 SCHEMAS = {
@@ -49,18 +47,6 @@ print(protosmith.ENGINE, protosmith.__file__)
 """
 
 
-def attempt(*command, cwd=None, **variables):
-    ours = "PROTOSMITH_ENGINE", "PYTHONPATH", "CFLAGS"
-    env = {k: v for k, v in os.environ.items() if k not in ours} | variables
-    return subprocess.run(command, cwd=cwd, env=env, capture_output=True, text=True)
-
-
-def run(*command, **options):
-    done = attempt(*command, **options)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout + done.stderr
-
-
 def install_into(folder, *arguments, **variables):
     """With nothing else, and from nothing but this machine's files."""
     alone = ["--no-deps", "--no-build-isolation", "--no-cache-dir", "--no-index"]
@@ -84,21 +70,6 @@ class Environment:
 def check_program(project, engine, place, *python, **variables):
     said = run(*python, "-c", PROGRAM, cwd=project, **variables)
     assert said.startswith(f"{engine} {place}")
-
-
-@pytest.fixture(scope="module")
-def repository(tmp_path_factory):
-    """The files that git would commit, and nothing that was built."""
-    folder = tmp_path_factory.mktemp("repository")
-    listing = run("git", "ls-files", "-z", "-co", "--exclude-standard", cwd=ROOT)
-    for name in listing.split("\0"):
-        if (ROOT / name).is_file():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(ROOT / name, folder / name)
-    author = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
-    for command in (["init"], ["add", "."], [*author, "commit", "-m", "Test"]):
-        run("git", *command, cwd=folder)
-    return folder
 
 
 def build(source, folder, **variables):

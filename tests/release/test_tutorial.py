@@ -4,12 +4,12 @@ import doctest
 import re
 import shlex
 import sys
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 
 import pytest
 
 from ..support import ROOT
-from .test_distributions import QUICK, attempt, repository  # noqa: F401
+from .commands import QUICK, attempt
 
 pytestmark = [pytest.mark.slow, pytest.mark.once]
 
@@ -28,7 +28,7 @@ def steps(page):
             yield f"mkdir -p {path.parent}; printf %s {shlex.quote(text)} > {path}", ""
 
 
-def test_the_tutorial_goes_as_it_says(repository, tmp_path):  # noqa: F811
+def test_the_tutorial_goes_as_it_says(repository, tmp_path):
     page = (ROOT / "docs/tutorial.md").read_text("utf-8")
     page = page.replace("~/src/protosmith", shlex.quote(str(repository)))
     commands, expected = zip(*steps(page))
@@ -41,7 +41,7 @@ def test_the_tutorial_goes_as_it_says(repository, tmp_path):  # noqa: F811
         for role in ("AUTHOR", "COMMITTER")
         for part, value in [("NAME", "test"), ("EMAIL", "test@example.invalid")]
     }
-    python = f'python3() {{ {shlex.quote(str(Path(sys.executable)))} "$@"; }}\n'
+    python = f'python3() {{ {shlex.quote(sys.executable)} "$@"; }}\n'
     done = attempt(
         *("bash", "-c", python + script),
         cwd=tmp_path,
