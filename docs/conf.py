@@ -1,5 +1,7 @@
 """Sphinx's settings. The source folder is the repository, so links work on the site too."""
 
+from typing import Any
+
 from sphinx.addnodes import document, pending_xref
 from sphinx.application import Sphinx
 
@@ -18,12 +20,17 @@ extensions = [
 ]
 root_doc = "docs/index"
 include_patterns = ["*.md", "docs/*.md", "docs/api/*.rst"]
-templates_path = ["_templates"]
 myst_heading_anchors = 3
 
 # Docstrings put code between single backticks.
 default_role = "literal"
-autodoc_default_options = {"members": True, "member-order": "bysource"}
+autosummary_ignore_module_all = False
+autodoc_default_options = {
+    "members": True,
+    "member-order": "bysource",
+    # What comes from these is told once, or is Python's own.
+    "inherited-members": "Message,View,Enum,int,list,tuple,BaseException",
+}
 autodoc_preserve_defaults = True
 add_module_names = False
 python_maximum_signature_line_length = 88
@@ -36,5 +43,11 @@ def _keep_builtin_type(app: Sphinx, page: document) -> None:
             reference.attributes.pop("refspecific", None)
 
 
+def _hide_pytest_marker(app: Sphinx, *parts: Any) -> None:
+    lines = parts[-1]
+    lines[:] = [line for line in lines if "PYTEST_DONT_REWRITE" not in line]
+
+
 def setup(app: Sphinx) -> None:
+    app.connect("autodoc-process-docstring", _hide_pytest_marker)
     app.connect("doctree-read", _keep_builtin_type)

@@ -30,6 +30,7 @@ def build(name, compiler, *flags):
             (package / part.name).symlink_to(part)
     for name in ("generator", "templates", "_cli"):
         (package / name).symlink_to(ROOT / name.lstrip("_"))
+    (package / "_tensorflow_classes").symlink_to(ROOT / "generated")
     command = [compiler, "-shared", "-fPIC", "-g", "-O1", "-fno-omit-frame-pointer"]
     command += [*_CHECKS, *flags, f"-I{sysconfig.get_path('include')}"]
     command += [

@@ -1,5 +1,8 @@
 """The runtime of protosmith's generated protobuf classes.
 
+`ENGINE` is `"native"` or `"python"`. `field`, `oneof`, `extension`, `file` and `GETTER` are
+for generated code to use.
+
 PYTEST_DONT_REWRITE: pytest would otherwise recompile a package that ships a plugin.
 """
 
