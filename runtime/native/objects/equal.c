@@ -22,6 +22,18 @@ static int same_floats(const Field *field, PyObject *left, PyObject *right)
     return x == y || (x != x && y != y);
 }
 
+/* For values that the caller holds. */
+INLINE int same_held(const Field *field, PyObject *left, PyObject *right, int depth)
+{
+    if (left == right)
+        return 1;
+    if (field->kind == MESSAGE_KIND && is_instance(left, field->cls) &&
+        is_instance(right, field->cls))
+        return same_message((Message *)left, (Message *)right, depth - 1);
+    return field->kind <= FLOAT_KIND ? same_floats(field, left, right)
+                                     : PyObject_RichCompareBool(left, right, Py_EQ);
+}
+
 INLINE int same_value(const Field *field, PyObject *left, PyObject *right, int depth)
 {
     if (left == right)
@@ -30,14 +42,7 @@ INLINE int same_value(const Field *field, PyObject *left, PyObject *right, int d
         return 0;
     Py_INCREF(left);
     Py_INCREF(right);
-    int result;
-    if (field->kind == MESSAGE_KIND && is_instance(left, field->cls) &&
-        is_instance(right, field->cls))
-        result = same_message((Message *)left, (Message *)right, depth - 1);
-    else if (field->kind <= FLOAT_KIND)
-        result = same_floats(field, left, right);
-    else
-        result = PyObject_RichCompareBool(left, right, Py_EQ);
+    int result = same_held(field, left, right, depth);
     Py_DECREF(left);
     Py_DECREF(right);
     return result;
@@ -60,7 +65,7 @@ static int same_dict(const Field *part, PyObject *left, PyObject *right, int dep
         Py_INCREF(key);
         Py_INCREF(value);
         PyObject *other = get_item(right, key);
-        result = other ? same_value(part, value, other, depth) : PyErr_Occurred() ? -1 : 0;
+        result = other ? same_held(part, value, other, depth) : PyErr_Occurred() ? -1 : 0;
         Py_XDECREF(other);
         Py_DECREF(key);
         Py_DECREF(value);
@@ -80,7 +85,7 @@ static int same_lazy_field(const Field *field, Message *left, Message *right, in
     PyObject *a = read_field(left, field), *b = a ? read_field(right, field) : NULL;
     int result = -1;
     if (b && (a == b || field->shape == SINGULAR))
-        result = same_value(field, a, b, depth);
+        result = same_held(field, a, b, depth);
     else if (b && field->shape == REPEATED)
         BOTH_LOCKED(a, b, result = same_list(field, a, b, depth));
     else if (b)
