@@ -7,7 +7,7 @@ import tracemalloc
 
 import pytest
 
-from .helpers import both
+from protosmith import stream, tfrecord
 
 WRITER = """
 import itertools, sys
@@ -25,7 +25,10 @@ print(sum(len(m.value) for m in messages), tracemalloc.get_traced_memory()[1])
 """
 
 
-@both
+# Under tracemalloc, checksums in Python would take minutes.
+@pytest.mark.parametrize(
+    "module", [stream, pytest.param(tfrecord, marks=pytest.mark.once)]
+)
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["x", "x.gz", "x.zst"])
 def test_a_file_ten_times_as_large_takes_no_more(module, name, tmp_path):
@@ -40,6 +43,7 @@ def test_a_file_ten_times_as_large_takes_no_more(module, name, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.once
 @pytest.mark.parametrize("module", ["stream", "tfrecord"])
 def test_two_gigabytes_through_a_pipe(module):
     write, read = (
