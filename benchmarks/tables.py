@@ -8,8 +8,10 @@ from __future__ import annotations
 import tempfile
 import time
 from collections.abc import Iterator
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import ptars
@@ -25,7 +27,7 @@ from .timing import OURS, duration, race, ratio, table
 
 ROWS = 20_000
 TAXI = CORPUS / "payloads" / "tensorflow" / "taxi.tfrecord"
-TAXI_COPIES = 400
+TAXI_COPIES = 100
 
 # A title, a payload, the path to its rows, and the fields to keep.
 CASES: tuple[tuple[str, str, list[str], list[str] | None], ...] = (
@@ -95,34 +97,31 @@ def _beside_upb() -> list[str]:
     return [TAXI.name, *rates, f"{ratio(times):.1f}x"]
 
 
-def _on_dask(path: Path, workers: int) -> float:
-    """The best time by the clock, since the work is in other processes."""
-    options = {
-        "host": "127.0.0.1",
-        "dashboard_address": "127.0.0.1:0",
-        "threads_per_worker": 1,
-    }
-    times = []
-    with LocalCluster(n_workers=workers, **options) as cluster, Client(cluster):  # type: ignore[no-untyped-call]
-        for _ in range(4):
-            fares = dask.read_examples(f"{path}-*")["fare"]
-            start = time.perf_counter()
-            fares.count().compute()
-            times.append(time.perf_counter() - start)
-    return min(times)
+def _query(client: Any, path: Path) -> tuple[float, float]:
+    """Seconds by the clock, and of the busiest worker's CPU, which a load moves less."""
+    fares = dask.read_examples(f"{path}-*", features={"fare": "float"})["fare"]
+    before, start = client.run(time.process_time), time.perf_counter()
+    client.compute(fares.count()).result()
+    elapsed, after = time.perf_counter() - start, client.run(time.process_time)
+    return elapsed, max(after[worker] - before[worker] for worker in before)
 
 
-def _workers() -> list[str]:
+def _client(stack: ExitStack, workers: int) -> Any:
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    cluster = LocalCluster(n_workers=workers, threads_per_worker=1, **options)  # type: ignore[no-untyped-call]
+    return stack.enter_context(Client(stack.enter_context(cluster)))  # type: ignore[no-untyped-call]
+
+
+def _workers() -> Iterator[list[str]]:
+    """The clusters take turns. The first round is left out, since it imports."""
     records = list(tfrecord.read(TAXI, bytes)) * TAXI_COPIES
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
         tfrecord.write(path := Path(folder, "taxi"), records, shards=8)
-        one, two = _on_dask(path, 1), _on_dask(path, 2)
-    return [
-        f"{len(records):,} examples",
-        duration(one),
-        duration(two),
-        f"{one / two:.2f}x",
-    ]
+        clients = _client(stack, 1), _client(stack, 2)
+        rounds = [[_query(client, path) for client in clients] for _ in range(4)][1:]
+    for index, title in enumerate(["by the clock", "busiest worker's CPU"]):
+        one, two = (fmean(t[index] for t in times) for times in zip(*rounds))
+        yield [title, duration(one), duration(two), f"{one / two:.2f}x"]
 
 
 def main() -> None:
@@ -134,7 +133,7 @@ def main() -> None:
     print(
         table(["examples a second", OURS, "upb", "ratio"], [_beside_upb()]), end="\n\n"
     )
-    print(table(["Dask", "one worker", "two", "gain"], [_workers()]))
+    print(table(["Dask", "one worker", "two", "gain"], _workers()))
 
 
 if __name__ == "__main__":
