@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 
@@ -17,6 +18,17 @@ settings.load_profile("seeded")
 
 # A shell's background job ignores Ctrl-C, and so would every command that it starts.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """The suite imports a million objects, which every full collection would walk."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def pytest_collection_modifyitems(config, items):
