@@ -61,17 +61,19 @@ def _validation(pb: Any) -> str:
     rows = []
     for name, built in messages.items():
         data, collect = built.encode(), protovalidate.Validator().collect_violations
-        google = pb2.google_class(type(built)).FromString(data)
+        parse = pb2.google_class(type(built)).FromString
         jobs: Jobs = {
             "decoded": functools.partial(validation.violations, built.decode(data)),
             "built": functools.partial(validation.violations, built),
-            "own": functools.partial(collect, google),
+            "own": functools.partial(collect, parse(data)),
+            "parse": functools.partial(parse, data),
         }
         seconds = race(jobs, _TURNS)
-        own = seconds.pop("own")
+        own, parsing = seconds.pop("own"), seconds.pop("parse")
         cells = (f"{duration(s)} ({s / own:.2f})" for s in seconds.values())
-        rows.append([name, duration(own), *cells])
-    return table(["Validating", "protovalidate", "Ours, decoded", "Ours, built"], rows)
+        rows.append([name, duration(own), *cells, duration(parsing)])
+    head = ["Validating", "protovalidate", "Ours, decoded", "Ours, built"]
+    return table([*head, "Of which Google's parser"], rows)
 
 
 def _our_app(stubs: Any, is_async: bool) -> Any:
@@ -168,10 +170,10 @@ def _called_directly(app: Any, request: _Request) -> Callable[[], object]:
     return lambda: loop.run_until_complete(batch())
 
 
-def _under_uvicorn(app: Any, request: _Request) -> Callable[[], object]:
+def _under_uvicorn(parser: Any, app: Any, request: _Request) -> Callable[[], object]:
     """The server is a thread of this process. The client is a bare socket."""
     config = uvicorn.Config(
-        app, lifespan="off", log_level="error", timeout_keep_alive=600
+        app, http=parser, lifespan="off", log_config=None, timeout_keep_alive=600
     )
     listener = socket.create_server(("127.0.0.1", 0))
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -214,19 +216,27 @@ def _serving(pb: Any, stubs: Any, theirs: Any) -> str:
         "an empty application; FastAPI": (rest, _empty_app, _fastapi_app(True)),
     }
 
+    served = (functools.partial(_under_uvicorn, name) for name in ("httptools", "h11"))
+    ways: list[Any] = [_called_directly, *served]
+
     def prepare() -> list[Jobs]:
         return [
             {OURS: way(app, request), "peer": way(peer, request)}
             for request, app, peer in contests.values()
-            for way in (_called_directly, _under_uvicorn)
+            for way in ways
         ]
 
     cells = [
         f"{_BATCH / s[OURS]:,.0f} / {_BATCH / s['peer']:,.0f} = {s['peer'] / s[OURS]:.2f}x"
         for s in races(prepare, _TURNS)
     ]
-    head = ["Requests a CPU second; peer", "The application alone", "Under uvicorn"]
-    return table(head, zip(contests, cells[::2], cells[1::2]))
+    head = [
+        "Requests a CPU second; peer",
+        "Alone",
+        "uvicorn, httptools",
+        "uvicorn, h11",
+    ]
+    return table(head, zip(contests, cells[::3], cells[1::3], cells[2::3]))
 
 
 def main() -> None:

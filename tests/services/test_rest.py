@@ -251,7 +251,23 @@ def test_a_stream_is_an_array(desk):
     assert (first, last["error"]["status"]) == (a, "NOT_FOUND")
     assert desk.post("/split", json={"text": "abort"}).status_code == 404
     assert desk.post("/join", json=[a, b]).json() == {"text": "a b"}
-    assert "text" in message_of(desk.post("/join", json=[a, {"text": 1}]))
+    assert desk.post("/join", content=" [\n] ").json() == {}
+    assert desk.post("/join", content='[ {"text":"é],"} ,\n{} ]').json() == {
+        "text": "é], "
+    }
+
+
+@pytest.mark.parametrize(
+    "body, words",
+    [
+        ('[{}, {"text": 1}]', "element 1: Ask.text: "),
+        ('[{"text": "a", "text": "b"}]', "element 0: Ask"),
+        ("[{}, ]", "the body: is not valid JSON, at line 1"),
+        (b'["\xff"]', "the body: is not valid JSON"),
+    ],
+)
+def test_an_element_of_a_stream_is_read_as_strictly_as_a_body(desk, body, words):
+    assert words in message_of(desk.post("/join", content=body))
 
 
 def test_headers_are_metadata(desk):

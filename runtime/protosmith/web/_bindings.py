@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -26,6 +27,7 @@ from ._wire import malformed
 
 _HTTP = 72295728
 JSON = "application/json"
+_BETWEEN_ELEMENTS = re.compile(r"\s*,?\s*")
 
 
 class _CustomPattern(Message, name="google.api.CustomHttpPattern"):
@@ -168,7 +170,7 @@ class Binding:
         last = self.body[-1]
         if not holds_message(last):
             # Being one JSON value, it cannot reach outside the object around it.
-            parsed_json(body, last.name)
+            _checked_json(body, last.name)
             self._set(holder, last, body)
             return
         try:
@@ -217,10 +219,20 @@ def to_json(value: Any) -> bytes:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode()
 
 
-def parsed_json(body: bytes, subject: str) -> Any:
-    """For a body that is not one message."""
+def elements_of(array: bytes) -> Iterator[bytes]:
+    """Each as it was written: printing it again would round numbers and merge keys."""
+    text, decoder = _checked_json(array, "the body"), json.JSONDecoder()
+    end = text.index("[") + 1
+    while (gap := _BETWEEN_ELEMENTS.match(text, end)) and text[gap.end()] != "]":
+        _, end = decoder.raw_decode(text, gap.end())
+        yield text[gap.end() : end].encode()
+
+
+def _checked_json(body: bytes, subject: str) -> str:
+    """The text of a body that is not one message."""
     try:
-        return json.loads(body)
+        json.loads(text := body.decode())
+        return text
     except json.JSONDecodeError as error:
         place = f", at line {error.lineno}, column {error.colno}"
     except (ValueError, RecursionError):

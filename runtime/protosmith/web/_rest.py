@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-import json
 import math
 import re
 from collections.abc import AsyncIterator, Awaitable, Callable, MutableMapping
@@ -17,7 +16,7 @@ from connectrpc.request import Headers, RequestContext
 
 from .._messages import Registry, registry_around
 from ..grpc import StatusError
-from ._bindings import JSON, Binding, parsed_json
+from ._bindings import JSON, Binding, elements_of
 from ._rest_errors import HTTP_CODES, error_body
 from ._wire import Gzip, TooLarge, malformed, status_of
 
@@ -137,11 +136,15 @@ class RestCall:
             return binding.request(segments, query, body, content_type)
 
         async def requests() -> AsyncIterator[Any]:
-            bodies: Any = [body]
-            if body.lstrip().startswith(b"[") and not binding.takes_raw:
-                bodies = (json.dumps(e).encode() for e in parsed_json(body, "the body"))
-            for each in bodies:
-                yield binding.request(segments, query, each, content_type)
+            if binding.takes_raw or not body.lstrip().startswith(b"["):
+                yield binding.request(segments, query, body, content_type)
+                return
+            for index, each in enumerate(elements_of(body)):
+                try:
+                    request = binding.request(segments, query, each, content_type)
+                except ConnectError as error:
+                    raise malformed(f"element {index}: {error.message}") from None
+                yield request
 
         return requests()
 
