@@ -15,7 +15,7 @@ TOOLS := $(VENV)/.tools
 # The distributions that hold the schemas which examples/library imports.
 EXAMPLE_DEPS := googleapis-common-protos protovalidate
 BUF_VERSION := 1.76.0
-CONNECT_ES := @connectrpc/connect@2.3.2 @connectrpc/connect-web@2.3.2 @bufbuild/protobuf@2.17.0
+CONNECT_ES := $(foreach part,connect connect-node connect-web,@connectrpc/$(part)@2.3.2) @bufbuild/protobuf@2.17.0
 BUF := .tools/.buf-$(BUF_VERSION)-connect-es
 
 # The tests start hundreds of interpreters, and each would compile the package again.

@@ -302,6 +302,7 @@ def test_what_app_refuses(api):
 
 
 @pytest.mark.once
+@pytest.mark.slow
 def test_a_bad_rule_names_its_method(tmp_path):
     rules = {
         'get: "v1"': "not a valid path template",

@@ -90,6 +90,7 @@ def test_subclasses(api):
 
 
 @pytest.mark.once
+@pytest.mark.slow
 def test_two_versions_of_a_schema_have_their_own_rules(tmp_path):
     classes = []
     for most in (1, 2):
