@@ -105,8 +105,10 @@ client.Old(shop_pb.Item())
 shop_pb.Coupon()
 print(shop_pb.Size.S)
 """
-    write(".", {"uses.py": uses})
-    errors = mypy("--enable-error-code=deprecated", "uses.py", "generated")
+    # For these modules alone, which keeps the cache of the others.
+    settings = "[mypy]\n[mypy-uses,generated.*]\nenable_error_code = deprecated\n"
+    write(".", {"uses.py": uses, "mypy.ini": settings})
+    errors = mypy("--config-file=mypy.ini", "uses.py", "generated")
     assert [e.split(":")[:2] for e in errors] == [["uses.py", n] for n in "567"]
     assert all("deprecated" in error for error in errors)
 
