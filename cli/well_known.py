@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import click
+from google.protobuf.descriptor_pb2 import FileDescriptorProto
 
 import protosmith
 from protosmith.generator._input import parse_set, run_protoc
@@ -11,12 +12,43 @@ from protosmith.generator._model import WELL_KNOWN_FILES, Options, Schema, modul
 from protosmith.generator._output import Folder
 from protosmith.generator._render import PACKAGE_HEADER, all_modules, render_template
 
-_OPTIONS = Options(comments=False, views=True, well_known=True)
+_OPTIONS = Options(views=True, well_known=True)
+# The docstrings of the types that programs use directly. The rest only name their file.
+_SUMMARIES = {
+    "Any": "A message of any type, as its bytes and a URL that names the type.",
+    "Duration": "A signed length of time, to the nanosecond.",
+    "Empty": "A message with no fields, for a method that takes or gives nothing.",
+    "FieldMask": "Paths that choose some of a message's fields.",
+    "ListValue": "A JSON array.",
+    "NullValue": "JSON's null.",
+    "Struct": "A JSON object.",
+    "Timestamp": "An instant, counted from the start of 1970 in UTC.",
+    "Value": "Any JSON value.",
+}
+
+
+def _describe(file: FileDescriptorProto) -> None:
+    """Gives each top-level type a comment of ours, in place of Google's."""
+    usual = f"A type that `{file.name}` declares."
+    if file.name.endswith("/wrappers.proto"):
+        usual = "One scalar as a message, so that a field of it can be unset."
+    kinds = {
+        file.MESSAGE_TYPE_FIELD_NUMBER: [type_.name for type_ in file.message_type],
+        file.ENUM_TYPE_FIELD_NUMBER: [type_.name for type_ in file.enum_type],
+    }
+    for kind, names in kinds.items():
+        for index, name in enumerate(names):
+            file.source_code_info.location.add(
+                path=[kind, index], leading_comments=_SUMMARIES.get(name, usual)
+            )
 
 
 def well_known_modules() -> dict[str, str]:
     data, _ = run_protoc([], WELL_KNOWN_FILES, None, comments=False, supplied={})
-    schema = Schema(parse_set(data, "protoc's output is not"))
+    files = parse_set(data, "protoc's output is not")
+    for descriptor in files:
+        _describe(descriptor)
+    schema = Schema(files)
     names = {
         ".".join(("", *module_parts(file))): sorted(
             (symbol.python_name for symbol in schema.top_level(file)), key=str.lower

@@ -67,7 +67,7 @@ freeze(Customer())  # refused
 
 def run(folder, module, *arguments):
     # An editable install hides the package from the checkers.
-    env = os.environ | {"MYPYPATH": str(ROOT), "PYTHONPATH": str(ROOT)}
+    env = os.environ | dict.fromkeys(["MYPYPATH", "PYTHONPATH"], str(ROOT / "runtime"))
     command = [sys.executable, "-m", module, *map(str, arguments)]
     return subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True)
 

@@ -15,6 +15,8 @@ __all__ = ["Any"]
 
 
 class Any(_methods.AnyMethods, _pb.Message, name="google.protobuf.Any"):
+    """A message of any type, as its bytes and a URL that names the type."""
+
     type_url: str = _pb.field(1, "string")
     """`string type_url = 1;`"""
 

@@ -17,6 +17,8 @@ __all__ = ["Api", "Method", "Mixin"]
 
 
 class Api(_pb.Message, name="google.protobuf.Api"):
+    """A type that `google/protobuf/api.proto` declares."""
+
     name: str = _pb.field(1, "string")
     """`string name = 1;`"""
 
@@ -43,6 +45,8 @@ class Api(_pb.Message, name="google.protobuf.Api"):
 
 
 class Method(_pb.Message, name="google.protobuf.Method"):
+    """A type that `google/protobuf/api.proto` declares."""
+
     name: str = _pb.field(1, "string")
     """`string name = 1;`"""
 
@@ -75,6 +79,8 @@ class Method(_pb.Message, name="google.protobuf.Method"):
 
 
 class Mixin(_pb.Message, name="google.protobuf.Mixin"):
+    """A type that `google/protobuf/api.proto` declares."""
+
     name: str = _pb.field(1, "string")
     """`string name = 1;`"""
 

@@ -55,6 +55,8 @@ class Edition(
         "EDITION_99999_TEST_ONLY": "EDITION_99999_TEST_ONLY",
     },
 ):
+    """A type that `google/protobuf/descriptor.proto` declares."""
+
     UNKNOWN = 0
     LEGACY = 900
     PROTO2 = 998
@@ -72,6 +74,8 @@ class Edition(
 
 
 class SymbolVisibility(_pb.Enum, name="google.protobuf.SymbolVisibility", closed=True):
+    """A type that `google/protobuf/descriptor.proto` declares."""
+
     VISIBILITY_UNSET = 0
     VISIBILITY_LOCAL = 1
     VISIBILITY_EXPORT = 2
@@ -82,6 +86,8 @@ class FileDescriptorSet(
     name="google.protobuf.FileDescriptorSet",
     extensions=[(536000000, 536000000)],
 ):
+    """A type that `google/protobuf/descriptor.proto` declares."""
+
     file: list[FileDescriptorProto] = _pb.field(
         1, lambda: FileDescriptorProto, repeated=True
     )
@@ -89,6 +95,8 @@ class FileDescriptorSet(
 
 
 class FileDescriptorProto(_pb.Message, name="google.protobuf.FileDescriptorProto"):
+    """A type that `google/protobuf/descriptor.proto` declares."""
+
     name: str | None = _pb.field(1, "string", optional=True, verified=False)
     """`optional string name = 1;`"""
 
@@ -143,6 +151,8 @@ class FileDescriptorProto(_pb.Message, name="google.protobuf.FileDescriptorProto
 
 
 class DescriptorProto(_pb.Message, name="google.protobuf.DescriptorProto"):
+    """A type that `google/protobuf/descriptor.proto` declares."""
+
     class ExtensionRange(
         _pb.Message, name="google.protobuf.DescriptorProto.ExtensionRange"
     ):
@@ -221,6 +231,8 @@ class ExtensionRangeOptions(
     name="google.protobuf.ExtensionRangeOptions",
     extensions=[(990, 998), (1000, 536870911)],
 ):
+    """A type that `google/protobuf/descriptor.proto` declares."""
+
     class VerificationState(
         _pb.Enum,
         name="google.protobuf.ExtensionRangeOptions.VerificationState",
@@ -267,6 +279,8 @@ class ExtensionRangeOptions(
 
 
 class FieldDescriptorProto(_pb.Message, name="google.protobuf.FieldDescriptorProto"):
+    """A type that `google/protobuf/descriptor.proto` declares."""
+
     class Type(
         _pb.Enum,
         name="google.protobuf.FieldDescriptorProto.Type",
@@ -341,6 +355,8 @@ class FieldDescriptorProto(_pb.Message, name="google.protobuf.FieldDescriptorPro
 
 
 class OneofDescriptorProto(_pb.Message, name="google.protobuf.OneofDescriptorProto"):
+    """A type that `google/protobuf/descriptor.proto` declares."""
+
     name: str | None = _pb.field(1, "string", optional=True, verified=False)
     """`optional string name = 1;`"""
 
@@ -349,6 +365,8 @@ class OneofDescriptorProto(_pb.Message, name="google.protobuf.OneofDescriptorPro
 
 
 class EnumDescriptorProto(_pb.Message, name="google.protobuf.EnumDescriptorProto"):
+    """A type that `google/protobuf/descriptor.proto` declares."""
+
     class EnumReservedRange(
         _pb.Message, name="google.protobuf.EnumDescriptorProto.EnumReservedRange"
     ):
@@ -386,6 +404,8 @@ class EnumDescriptorProto(_pb.Message, name="google.protobuf.EnumDescriptorProto
 class EnumValueDescriptorProto(
     _pb.Message, name="google.protobuf.EnumValueDescriptorProto"
 ):
+    """A type that `google/protobuf/descriptor.proto` declares."""
+
     name: str | None = _pb.field(1, "string", optional=True, verified=False)
     """`optional string name = 1;`"""
 
@@ -399,6 +419,8 @@ class EnumValueDescriptorProto(
 class ServiceDescriptorProto(
     _pb.Message, name="google.protobuf.ServiceDescriptorProto", reserved=["stream"]
 ):
+    """A type that `google/protobuf/descriptor.proto` declares."""
+
     name: str | None = _pb.field(1, "string", optional=True, verified=False)
     """`optional string name = 1;`"""
 
@@ -412,6 +434,8 @@ class ServiceDescriptorProto(
 
 
 class MethodDescriptorProto(_pb.Message, name="google.protobuf.MethodDescriptorProto"):
+    """A type that `google/protobuf/descriptor.proto` declares."""
+
     name: str | None = _pb.field(1, "string", optional=True, verified=False)
     """`optional string name = 1;`"""
 
@@ -437,6 +461,8 @@ class FileOptions(
     extensions=[(990, 998), (1000, 536870911)],
     reserved=["php_generic_services"],
 ):
+    """A type that `google/protobuf/descriptor.proto` declares."""
+
     class OptimizeMode(
         _pb.Enum, name="google.protobuf.FileOptions.OptimizeMode", closed=True
     ):
@@ -540,6 +566,8 @@ class MessageOptions(
     name="google.protobuf.MessageOptions",
     extensions=[(990, 998), (1000, 536870911)],
 ):
+    """A type that `google/protobuf/descriptor.proto` declares."""
+
     message_set_wire_format: bool | None = _pb.field(
         1, "bool", optional=True, default=False
     )
@@ -578,6 +606,8 @@ class FieldOptions(
     name="google.protobuf.FieldOptions",
     extensions=[(990, 998), (1000, 536870911)],
 ):
+    """A type that `google/protobuf/descriptor.proto` declares."""
+
     class CType(_pb.Enum, name="google.protobuf.FieldOptions.CType", closed=True):
         STRING = 0
         CORD = 1
@@ -709,6 +739,8 @@ class OneofOptions(
     name="google.protobuf.OneofOptions",
     extensions=[(990, 998), (1000, 536870911)],
 ):
+    """A type that `google/protobuf/descriptor.proto` declares."""
+
     features: FeatureSet | None = _pb.field(1, lambda: FeatureSet)
     """`optional FeatureSet features = 1;`"""
 
@@ -723,6 +755,8 @@ class EnumOptions(
     name="google.protobuf.EnumOptions",
     extensions=[(990, 998), (1000, 536870911)],
 ):
+    """A type that `google/protobuf/descriptor.proto` declares."""
+
     allow_alias: bool | None = _pb.field(2, "bool", optional=True)
     """`optional bool allow_alias = 2;`"""
 
@@ -751,6 +785,8 @@ class EnumValueOptions(
     name="google.protobuf.EnumValueOptions",
     extensions=[(990, 998), (1000, 536870911)],
 ):
+    """A type that `google/protobuf/descriptor.proto` declares."""
+
     deprecated: bool | None = _pb.field(1, "bool", optional=True, default=False)
     """`optional bool deprecated = 1 [default = false];`"""
 
@@ -776,6 +812,8 @@ class ServiceOptions(
     name="google.protobuf.ServiceOptions",
     extensions=[(990, 998), (1000, 536870911)],
 ):
+    """A type that `google/protobuf/descriptor.proto` declares."""
+
     features: FeatureSet | None = _pb.field(34, lambda: FeatureSet)
     """`optional FeatureSet features = 34;`"""
 
@@ -793,6 +831,8 @@ class MethodOptions(
     name="google.protobuf.MethodOptions",
     extensions=[(990, 998), (1000, 536870911)],
 ):
+    """A type that `google/protobuf/descriptor.proto` declares."""
+
     class IdempotencyLevel(
         _pb.Enum, name="google.protobuf.MethodOptions.IdempotencyLevel", closed=True
     ):
@@ -818,6 +858,8 @@ class MethodOptions(
 
 
 class UninterpretedOption(_pb.Message, name="google.protobuf.UninterpretedOption"):
+    """A type that `google/protobuf/descriptor.proto` declares."""
+
     class NamePart(_pb.Message, name="google.protobuf.UninterpretedOption.NamePart"):
         name_part: str | None = _pb.field(1, "string", required=True, verified=False)
         """`required string name_part = 1;`"""
@@ -854,6 +896,8 @@ class FeatureSet(
     name="google.protobuf.FeatureSet",
     extensions=[(1000, 9994), (9995, 9999), (10000, 10000)],
 ):
+    """A type that `google/protobuf/descriptor.proto` declares."""
+
     class FieldPresence(
         _pb.Enum,
         name="google.protobuf.FeatureSet.FieldPresence",
@@ -1006,6 +1050,8 @@ class FeatureSet(
 
 
 class FeatureSetDefaults(_pb.Message, name="google.protobuf.FeatureSetDefaults"):
+    """A type that `google/protobuf/descriptor.proto` declares."""
+
     class FeatureSetEditionDefault(
         _pb.Message,
         name="google.protobuf.FeatureSetDefaults.FeatureSetEditionDefault",
@@ -1037,6 +1083,8 @@ class SourceCodeInfo(
     name="google.protobuf.SourceCodeInfo",
     extensions=[(536000000, 536000000)],
 ):
+    """A type that `google/protobuf/descriptor.proto` declares."""
+
     class Location(_pb.Message, name="google.protobuf.SourceCodeInfo.Location"):
         path: list[int] = _pb.field(1, "int32", repeated=True)
         """`repeated int32 path = 1;`"""
@@ -1066,6 +1114,8 @@ class SourceCodeInfo(
 
 
 class GeneratedCodeInfo(_pb.Message, name="google.protobuf.GeneratedCodeInfo"):
+    """A type that `google/protobuf/descriptor.proto` declares."""
+
     class Annotation(_pb.Message, name="google.protobuf.GeneratedCodeInfo.Annotation"):
         class Semantic(
             _pb.Enum,

@@ -15,6 +15,8 @@ __all__ = ["Duration"]
 
 
 class Duration(_methods.DurationMethods, _pb.Message, name="google.protobuf.Duration"):
+    """A signed length of time, to the nanosecond."""
+
     seconds: int = _pb.field(1, "int64")
     """`int64 seconds = 1;`"""
 

@@ -14,7 +14,7 @@ __all__ = ["Empty"]
 
 
 class Empty(_pb.Message, name="google.protobuf.Empty"):
-    pass
+    """A message with no fields, for a method that takes or gives nothing."""
 
 
 _FILE = _pb.file(

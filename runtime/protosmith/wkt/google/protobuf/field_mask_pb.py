@@ -17,6 +17,8 @@ __all__ = ["FieldMask"]
 class FieldMask(
     _methods.FieldMaskMethods, _pb.Message, name="google.protobuf.FieldMask"
 ):
+    """Paths that choose some of a message's fields."""
+
     paths: list[str] = _pb.field(1, "string", repeated=True)
     """`repeated string paths = 1;`"""
 

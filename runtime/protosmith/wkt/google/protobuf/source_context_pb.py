@@ -14,6 +14,8 @@ __all__ = ["SourceContext"]
 
 
 class SourceContext(_pb.Message, name="google.protobuf.SourceContext"):
+    """A type that `google/protobuf/source_context.proto` declares."""
+
     file_name: str = _pb.field(1, "string")
     """`string file_name = 1;`"""
 

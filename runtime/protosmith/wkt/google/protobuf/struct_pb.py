@@ -17,15 +17,21 @@ __all__ = ["ListValue", "NullValue", "Struct", "Value"]
 
 
 class NullValue(_pb.Enum, name="google.protobuf.NullValue"):
+    """JSON's null."""
+
     NULL_VALUE = 0
 
 
 class Struct(_methods.StructMethods, _pb.Message, name="google.protobuf.Struct"):
+    """A JSON object."""
+
     fields: dict[str, Value] = _pb.field(1, lambda: Value, key="string")
     """`map<string, Value> fields = 1;`"""
 
 
 class Value(_methods.ValueMethods, _pb.Message, name="google.protobuf.Value"):
+    """Any JSON value."""
+
     kind: (
         tuple[Literal["null_value"], NullValue]
         | tuple[Literal["number_value"], float]
@@ -59,6 +65,8 @@ class Value(_methods.ValueMethods, _pb.Message, name="google.protobuf.Value"):
 class ListValue(
     _methods.ListValueMethods, _pb.Message, name="google.protobuf.ListValue"
 ):
+    """A JSON array."""
+
     values: list[Value] = _pb.field(1, lambda: Value, repeated=True)
     """`repeated Value values = 1;`"""
 

@@ -17,6 +17,8 @@ __all__ = ["Timestamp"]
 class Timestamp(
     _methods.TimestampMethods, _pb.Message, name="google.protobuf.Timestamp"
 ):
+    """An instant, counted from the start of 1970 in UTC."""
+
     seconds: int = _pb.field(1, "int64")
     """`int64 seconds = 1;`"""
 

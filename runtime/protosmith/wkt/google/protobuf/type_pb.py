@@ -17,12 +17,16 @@ __all__ = ["Enum", "EnumValue", "Field", "Option", "Syntax", "Type"]
 
 
 class Syntax(_pb.Enum, name="google.protobuf.Syntax", prefix="SYNTAX_"):
+    """A type that `google/protobuf/type.proto` declares."""
+
     PROTO2 = 0
     PROTO3 = 1
     EDITIONS = 2
 
 
 class Type(_pb.Message, name="google.protobuf.Type"):
+    """A type that `google/protobuf/type.proto` declares."""
+
     name: str = _pb.field(1, "string")
     """`string name = 1;`"""
 
@@ -46,6 +50,8 @@ class Type(_pb.Message, name="google.protobuf.Type"):
 
 
 class Field(_pb.Message, name="google.protobuf.Field"):
+    """A type that `google/protobuf/type.proto` declares."""
+
     class Kind(_pb.Enum, name="google.protobuf.Field.Kind"):
         TYPE_UNKNOWN = 0
         TYPE_DOUBLE = 1
@@ -107,6 +113,8 @@ class Field(_pb.Message, name="google.protobuf.Field"):
 
 
 class Enum(_pb.Message, name="google.protobuf.Enum"):
+    """A type that `google/protobuf/type.proto` declares."""
+
     name: str = _pb.field(1, "string")
     """`string name = 1;`"""
 
@@ -127,6 +135,8 @@ class Enum(_pb.Message, name="google.protobuf.Enum"):
 
 
 class EnumValue(_pb.Message, name="google.protobuf.EnumValue"):
+    """A type that `google/protobuf/type.proto` declares."""
+
     name: str = _pb.field(1, "string")
     """`string name = 1;`"""
 
@@ -138,6 +148,8 @@ class EnumValue(_pb.Message, name="google.protobuf.EnumValue"):
 
 
 class Option(_pb.Message, name="google.protobuf.Option"):
+    """A type that `google/protobuf/type.proto` declares."""
+
     name: str = _pb.field(1, "string")
     """`string name = 1;`"""
 

@@ -24,46 +24,64 @@ __all__ = [
 
 
 class DoubleValue(_pb.Message, name="google.protobuf.DoubleValue"):
+    """One scalar as a message, so that a field of it can be unset."""
+
     value: float = _pb.field(1, "double")
     """`double value = 1;`"""
 
 
 class FloatValue(_pb.Message, name="google.protobuf.FloatValue"):
+    """One scalar as a message, so that a field of it can be unset."""
+
     value: float = _pb.field(1, "float")
     """`float value = 1;`"""
 
 
 class Int64Value(_pb.Message, name="google.protobuf.Int64Value"):
+    """One scalar as a message, so that a field of it can be unset."""
+
     value: int = _pb.field(1, "int64")
     """`int64 value = 1;`"""
 
 
 class UInt64Value(_pb.Message, name="google.protobuf.UInt64Value"):
+    """One scalar as a message, so that a field of it can be unset."""
+
     value: int = _pb.field(1, "uint64")
     """`uint64 value = 1;`"""
 
 
 class Int32Value(_pb.Message, name="google.protobuf.Int32Value"):
+    """One scalar as a message, so that a field of it can be unset."""
+
     value: int = _pb.field(1, "int32")
     """`int32 value = 1;`"""
 
 
 class UInt32Value(_pb.Message, name="google.protobuf.UInt32Value"):
+    """One scalar as a message, so that a field of it can be unset."""
+
     value: int = _pb.field(1, "uint32")
     """`uint32 value = 1;`"""
 
 
 class BoolValue(_pb.Message, name="google.protobuf.BoolValue"):
+    """One scalar as a message, so that a field of it can be unset."""
+
     value: bool = _pb.field(1, "bool")
     """`bool value = 1;`"""
 
 
 class StringValue(_pb.Message, name="google.protobuf.StringValue"):
+    """One scalar as a message, so that a field of it can be unset."""
+
     value: str = _pb.field(1, "string")
     """`string value = 1;`"""
 
 
 class BytesValue(_pb.Message, name="google.protobuf.BytesValue"):
+    """One scalar as a message, so that a field of it can be unset."""
+
     value: bytes = _pb.field(1, "bytes")
     """`bytes value = 1;`"""
 

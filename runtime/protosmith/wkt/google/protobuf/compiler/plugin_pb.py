@@ -16,6 +16,8 @@ __all__ = ["CodeGeneratorRequest", "CodeGeneratorResponse", "Version"]
 
 
 class Version(_pb.Message, name="google.protobuf.compiler.Version"):
+    """A type that `google/protobuf/compiler/plugin.proto` declares."""
+
     major: int | None = _pb.field(1, "int32", optional=True)
     """`optional int32 major = 1;`"""
 
@@ -32,6 +34,8 @@ class Version(_pb.Message, name="google.protobuf.compiler.Version"):
 class CodeGeneratorRequest(
     _pb.Message, name="google.protobuf.compiler.CodeGeneratorRequest"
 ):
+    """A type that `google/protobuf/compiler/plugin.proto` declares."""
+
     file_to_generate: list[str] = _pb.field(1, "string", repeated=True, verified=False)
     """`repeated string file_to_generate = 1;`"""
 
@@ -55,6 +59,8 @@ class CodeGeneratorRequest(
 class CodeGeneratorResponse(
     _pb.Message, name="google.protobuf.compiler.CodeGeneratorResponse"
 ):
+    """A type that `google/protobuf/compiler/plugin.proto` declares."""
+
     class Feature(
         _pb.Enum,
         name="google.protobuf.compiler.CodeGeneratorResponse.Feature",
