@@ -17,7 +17,7 @@ _CHECKS = [
 ]
 
 
-def build(name, compiler, *flags):
+def build(name, compiler, *flags, checks=_CHECKS):
     """Returns a folder for PYTHONPATH that shadows the installed package."""
     folder = ROOT / "build" / name
     package = folder / "protosmith"
@@ -32,7 +32,7 @@ def build(name, compiler, *flags):
         (package / name).symlink_to(ROOT / name.lstrip("_"))
     (package / "_tensorflow_classes").symlink_to(ROOT / "generated")
     command = [compiler, "-shared", "-fPIC", "-g", "-O1", "-fno-omit-frame-pointer"]
-    command += [*_CHECKS, *flags, f"-I{sysconfig.get_path('include')}"]
+    command += [*checks, *flags, f"-I{sysconfig.get_path('include')}"]
     command += [
         f"-I{NATIVE}",
         *sorted(NATIVE.rglob("*.c")),
