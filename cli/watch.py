@@ -57,15 +57,18 @@ def watch(targets: Sequence[Target]) -> None:
             yield_on_timeout=True,
             rust_timeout=_TICK_MILLISECONDS,
         )
+        watched = list(map(_identity, folders))
         for count, events in enumerate(ticks):
-            if events or not count:
+            # Windows sends no event for the watched folder itself.
+            is_replaced = list(map(_identity, folders)) != watched
+            if events or not count or is_replaced:
                 _generate_or_report(targets)
             if not count:
                 click.echo(
                     f"Watching {', '.join(map(display_path, folders))}. Ctrl-C stops."
                 )
             gone = {name for kind, name in events if kind == watchfiles.Change.deleted}
-            if gone.intersection(map(str, folders)):
+            if is_replaced or gone.intersection(map(str, folders)):
                 return
 
     with contextlib.suppress(KeyboardInterrupt):
@@ -74,6 +77,13 @@ def watch(targets: Sequence[Target]) -> None:
             with contextlib.suppress(FileNotFoundError):
                 until_a_folder_goes()
             time.sleep(_TICK_MILLISECONDS / 1000)
+
+
+def _identity(folder: Path) -> int | None:
+    try:
+        return folder.stat().st_ino
+    except OSError:
+        return None
 
 
 def _generate_or_report(targets: Sequence[Target]) -> None:

@@ -112,8 +112,10 @@ def test_watch_outlives_a_schema_error_and_its_folder():
             wait_for("Watching proto")
             write("proto", {"a.proto": proto("message C {}")})
             wait_for("p.A: was removed")
-            process.send_signal(signal.SIGINT)
-            assert process.wait() == 0
+            # On Windows, Ctrl-C can only be sent to all that share the console.
+            if sys.platform != "win32":
+                process.send_signal(signal.SIGINT)
+                assert process.wait() == 0
         finally:
             watchdog.cancel()
             process.kill()
