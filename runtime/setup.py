@@ -23,7 +23,10 @@ def native_engine(folder: str) -> Extension:
     if sys.platform == "linux":
         # Calls into Python are most of the work, and this saves each one a jump.
         flags.append("-fno-plt")
-    if sys.platform != "win32" and "CFLAGS" not in os.environ:
+    if sys.platform == "win32":
+        # Threads count on `volatile` to order memory, which on Arm it does only with this.
+        flags.append("/volatile:ms")
+    elif "CFLAGS" not in os.environ:
         # Python's own flags ask for debug symbols, five times the size of the code.
         flags.append("-g0")
     return Extension(

@@ -2,6 +2,7 @@ import gzip
 import io
 import itertools
 import json
+import os
 import subprocess
 import zlib
 
@@ -182,9 +183,20 @@ def test_the_schema_defaults_to_the_projects(tmp_path, monkeypatch):
 
 def test_missing_files_are_named(quick, tmp_path):
     result = run("convert", tmp_path / "gone", *typed("Strict"), "--to", "json")
-    assert result.exit_code == 2 and "gone: No such file" in result.stderr
+    assert result.exit_code == 2 and f"{tmp_path / 'gone'}: " in result.stderr
     result = convert(b"", "Strict", "binary", "json", "-o", tmp_path / "no" / "out")
-    assert result.exit_code == 2 and "no/out: No such file" in result.stderr
+    assert result.exit_code == 2 and f"no{os.sep}out: No such file" in result.stderr
+
+
+@pytest.mark.parametrize("limit", [[], ["--limit", "2"]])
+@pytest.mark.parametrize("name", ["data", "data.gz"])
+def test_a_file_may_be_its_own_output(quick, tmp_path, name, limit):
+    """Windows cannot replace a file that is still open."""
+    stream.write(path := tmp_path / name, messages := leaves(1, 2, 3))
+    formats = "--from=delimited", "--to=tfrecord"
+    result = run("convert", path, *typed("three.Leaf"), *formats, *limit, "-o", path)
+    assert result.exit_code == 0, result.stderr
+    assert list(tfrecord.read(path, cls("three.Leaf"))) == messages[: 2 if limit else 3]
 
 
 def test_bytes_are_not_sent_to_a_terminal(monkeypatch):

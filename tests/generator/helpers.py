@@ -57,7 +57,7 @@ def generate(*arguments, status=0, input=None):
     words = ["generate", *map(str, arguments)]
     result = CliRunner().invoke(main, words, input, catch_exceptions=False)
     assert result.exit_code == status, result.output
-    return result.output
+    return result.output.replace(os.sep, "/")
 
 
 def run(*command, **options):

@@ -14,6 +14,7 @@ from google.protobuf import proto
 from protosmith import DecodeError, EncodeError, stream
 
 from ..cli.helpers import Trickle, cls, google, leaves, until_error
+from ..support import needs_posix
 
 SIZES = (0, 3, 200, 0, 20_000, 1)
 
@@ -156,6 +157,7 @@ def test_short_writes_are_completed():
     assert target.file.getvalue() == encoded(leaves(3, 200))
 
 
+@needs_posix
 def test_a_named_pipe_is_written_not_replaced(tmp_path):
     os.mkfifo(path := tmp_path / "pipe")
     writer = threading.Thread(target=stream.write, args=(path, leaves(*SIZES)))
@@ -165,6 +167,7 @@ def test_a_named_pipe_is_written_not_replaced(tmp_path):
     assert path.is_fifo()
 
 
+@needs_posix
 def test_a_file_can_be_rewritten_from_itself_through_a_link(tmp_path):
     path, link = tmp_path / "data", tmp_path / "link"
     stream.write(path, leaves(1, 2, 3))
@@ -202,7 +205,7 @@ def test_wrong_arguments_are_named(tmp_path):
         stream.write(io.BytesIO(), ["x"])
     with pytest.raises(IsADirectoryError):
         stream.write(f"{tmp_path}/folder/", [])
-    with pytest.raises(FileNotFoundError, match="nowhere/data"):
+    with pytest.raises(FileNotFoundError, match=r"nowhere\W+data"):
         stream.write(tmp_path / "nowhere" / "data", [])
 
 

@@ -12,7 +12,7 @@ from protosmith import DecodeError, tfrecord
 from protosmith.wkt import Duration
 
 from ..cli.helpers import Trickle, cls, leaves, python, until_error
-from ..support import google_class, ours, payloads
+from ..support import google_class, needs_posix, ours, payloads
 
 PACKERS = {None: bytes, "gzip": gzip.compress, "zlib": zlib.compress}
 UNPACKERS = {None: bytes, "gzip": gzip.decompress, "zlib": zlib.decompress}
@@ -138,7 +138,7 @@ def test_a_pickled_copy_works_from_another_folder(path, monkeypatch):
     assert pickle.loads(data)[3].seconds == 103
 
 
-@pytest.mark.parametrize("method", ["fork", "spawn"])
+@pytest.mark.parametrize("method", [pytest.param("fork", marks=needs_posix), "spawn"])
 def test_records_serves_worker_processes(path, method):
     program = f"""
 import multiprocessing
