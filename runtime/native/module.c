@@ -1,5 +1,6 @@
 /* protosmith._native: the same functions as protosmith._engine.python, which documents them. */
 #include "engine.h"
+#include "objects/collector.h"
 
 /* ---- Converters for PyArg_ParseTuple. Callers are all in this package. ---- */
 
@@ -133,6 +134,16 @@ FUNCTION(clone)
     return as_message(args, &message) ? clone_message(message) : NULL;
 }
 
+/* For a message that is about to join a subclass, whose instances are always tracked. */
+FUNCTION(track)
+{
+    Message *message;
+    if (!as_message(args, &message))
+        return NULL;
+    LOCKED(message, track_message(message));
+    Py_RETURN_NONE;
+}
+
 FUNCTION(set_fields)
 {
     Message *message;
@@ -224,16 +235,13 @@ FUNCTION(load_field)
 #define ARGUMENTS(name) {#name, py_##name, METH_VARARGS, NULL}
 
 static PyMethodDef functions[] = {
-    ARGUMENTS(create_class),    ONE_ARGUMENT(set_up),
-    ONE_ARGUMENT(note_state),   ONE_ARGUMENT(method),
-    ONE_ARGUMENT(class_method), ONE_ARGUMENT(blank),
-    ARGUMENTS(assign),          ARGUMENTS(equal),
-    ONE_ARGUMENT(clone),        ONE_ARGUMENT(set_fields),
-    ONE_ARGUMENT(get_unknown),  ARGUMENTS(set_unknown),
-    ARGUMENTS(decode),          ARGUMENTS(merge),
-    ARGUMENTS(encode),          ARGUMENTS(encode_in_parts),
-    ARGUMENTS(encoded_size),    ARGUMENTS(field_records),
-    ARGUMENTS(load_field),      {0},
+    ARGUMENTS(create_class),  ONE_ARGUMENT(set_up),       ONE_ARGUMENT(note_state),
+    ONE_ARGUMENT(track),      ONE_ARGUMENT(method),       ONE_ARGUMENT(class_method),
+    ONE_ARGUMENT(blank),      ARGUMENTS(assign),          ARGUMENTS(equal),
+    ONE_ARGUMENT(clone),      ONE_ARGUMENT(set_fields),   ONE_ARGUMENT(get_unknown),
+    ARGUMENTS(set_unknown),   ARGUMENTS(decode),          ARGUMENTS(merge),
+    ARGUMENTS(encode),        ARGUMENTS(encode_in_parts), ARGUMENTS(encoded_size),
+    ARGUMENTS(field_records), ARGUMENTS(load_field),      {0},
 };
 
 static PyTypeObject *new_type(PyObject *module, PyType_Spec *spec, PyTypeObject *base)

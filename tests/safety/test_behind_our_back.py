@@ -94,6 +94,25 @@ def test_a_message_cannot_become_one_of_another_layout():
             message.clone().encode()
 
 
+@isolated
+def test_a_message_joins_a_subclass_with_a_finalizer_and_leaves_it():
+    kept = []
+
+    class Kept(All):
+        def __del__(self):
+            kept.append(self)
+
+    message = All()
+    object.__setattr__(message, "__class__", Kept)
+    del message
+    kept[0].merge(DATA)
+    assert kept[0].to_dict() == All.decode(DATA).to_dict()
+    room = [All() for _ in range(100)]
+    kept.pop().__class__ = All
+    room += [All() for _ in range(100)]
+    assert not any(map(gc.is_finalized, room))
+
+
 def test_an_impostor_is_not_a_message():
     class Impostor:
         __class__ = Leaf

@@ -80,7 +80,9 @@ INLINE void free_message(Message *message)
         release_field(table->state, *cell);
     release_source(message->source);
     Py_XDECREF(unknown_of(message));
-    if (cls != table->cls || cls->tp_finalize || !keep_message(table, message))
+    /* The collector's mark of a finalized object would stay with the memory. */
+    bool is_finalized = (message->extra & TRACKED) && PyObject_GC_IsFinalized((PyObject *)message);
+    if (cls != table->cls || is_finalized || !keep_message(table, message))
         PyObject_GC_Del(message);
     Py_DECREF(cls);
 }

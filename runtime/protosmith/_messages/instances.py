@@ -6,6 +6,7 @@ from collections.abc import MutableMapping
 from typing import Any
 
 from .._core import is_reloaded, table_of
+from .._engine import native
 
 
 def _own_dict_and_slots(message: Any) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -78,10 +79,26 @@ def _set_attributes(message: Any, values: dict[str, Any]) -> None:
 
 def _set_class(message: Any, cls: type) -> None:
     if getattr(cls, "_declaration", None) is message._declaration:
+        if native:
+            native.track(message)
         vars(object)["__class__"].__set__(message, cls)
     # IPython's autoreload moves objects to the new class. Its fields lie differently.
     elif not is_reloaded(type(message), cls):
         raise TypeError(f"a {type(message).__qualname__} cannot become {cls!r}")
+
+
+class SubclassDict(property):
+    """A subclass's `__dict__`, which also remembers its slots.
+
+    cloudpickle rebuilds a class from nothing but this property, and so would lose them.
+    """
+
+    def __init__(self, slots: tuple[str, ...]) -> None:
+        super().__init__(_Attributes, _set_attributes)
+        self.slots = slots
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return SubclassDict, (self.slots,)
 
 
 DICT = property(_Attributes, _set_attributes, doc="The fields, by name.")
