@@ -1,9 +1,12 @@
 """What the two pyproject.toml files must both say, and the manual with them."""
 
 import re
+import sys
 import tomllib
 
 import pytest
+
+from protosmith import stream
 
 from ..support import ROOT
 
@@ -28,6 +31,15 @@ def test_each_extra_that_an_error_names_exists():
     source = "\n".join(path.read_text("utf-8") for path in files)
     named = set(re.findall(r'(?:needs_extra\(\s*"|protosmith\[)(\w+)', source))
     assert named and named <= EXTRAS
+
+
+@pytest.mark.parametrize("installed", ["protosmith", "protosmith-runtime"])
+def test_an_error_names_the_distribution_that_is_installed(installed, monkeypatch):
+    monkeypatch.setitem(sys.modules, "fsspec", None)
+    if installed == "protosmith-runtime":
+        monkeypatch.setitem(sys.modules, "protosmith.templates", None)
+    with pytest.raises(ImportError, match=rf"pip install '{installed}\[fsspec\]'$"):
+        stream.write("memory://file", [])
 
 
 def test_the_manual_lists_the_extras():

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Iterator
+from importlib.util import find_spec
 
 
 @contextlib.contextmanager
@@ -12,8 +13,11 @@ def needs_extra(extra: str, user: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
+        # Given the name that is not installed, pip would look for it on an index.
+        ours = (
+            "protosmith" if find_spec("protosmith.templates") else "protosmith-runtime"
+        )
         raise ModuleNotFoundError(
-            f"{user} needs {error.name}; pip install 'protosmith[{extra}]', "
-            f"or 'protosmith-runtime[{extra}]' where that is what you have",
+            f"{user} needs {error.name}; pip install '{ours}[{extra}]'",
             name=error.name,
         ) from None
