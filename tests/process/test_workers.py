@@ -38,6 +38,26 @@ def test_a_subclass_keeps_its_own_state(unused, pickler):
     assert (type(again), again.sku, again.note) == (unused.Noted, "a", [1])
 
 
+def test_a_subclass_sent_by_value_keeps_its_slots(project):
+    Item = load(project.root / "proto").message("Item")
+
+    class Noted(Item):
+        __slots__ = "note"
+
+    class Open(Noted):
+        __slots__ = ("__dict__", "__weakref__")
+
+    item = Open(sku="a")
+    item.note, item.other = 1, 2
+    worker = """
+        import pickle, sys
+
+        item = pickle.load(sys.stdin.buffer)
+        assert (item.sku, item.note, vars(item)["other"]) == ("a", 1, 2)
+        """
+    project.script(worker, input=cloudpickle.dumps(item))
+
+
 def test_classes_from_load_arrive_whole_and_come_back_the_same(project):
     registry = load(project.root / "proto")
     Order, Item = registry.message("Order"), registry.message("Item")

@@ -70,12 +70,14 @@ def _check_subclass(
 
 
 def _adapt_subclass(namespace: dict[str, Any]) -> None:
-    # A dict of the subclass's own would hide the fields from `vars`.
-    namespace.setdefault("__dict__", instances.DICT)
+    if isinstance(sent := namespace.get("__dict__"), instances.SubclassDict):
+        namespace.setdefault("__slots__", sent.slots)
     slots = namespace.get("__slots__", ())
+    slots = [slots] if isinstance(slots, str) else slots
     # Every message has this one, and Python refuses a second.
-    if "__weakref__" in (slots := [slots] if isinstance(slots, str) else slots):
-        namespace["__slots__"] = tuple(s for s in slots if s != "__weakref__")
+    slots = namespace["__slots__"] = tuple(s for s in slots if s != "__weakref__")
+    # A dict of the subclass's own would hide the fields from `vars`.
+    namespace.setdefault("__dict__", instances.SubclassDict(slots))
 
 
 def _has_state(cls: Any) -> bool:
