@@ -1,5 +1,6 @@
 """Classes, methods and messages on their way to other processes."""
 
+import copy
 import os
 import pickle
 import sys
@@ -36,6 +37,17 @@ def test_a_subclass_keeps_its_own_state(unused, pickler):
     item.note = [1]
     again = pickle.loads(pickler.dumps(item))
     assert (type(again), again.sku, again.note) == (unused.Noted, "a", [1])
+
+
+def test_copies_keep_a_subclasss_own_state(shop):
+    class Noted(shop.Item):
+        __slots__ = ("note", "unset")
+
+    item = Noted(sku="a")
+    item.note = [item]
+    assert copy.copy(item).note is item.__replace__(sku="b").note is item.note
+    deep = copy.deepcopy(item)
+    assert deep == item and deep.note[0] is deep and not hasattr(deep, "unset")
 
 
 def test_a_subclass_sent_by_value_keeps_its_slots(project):

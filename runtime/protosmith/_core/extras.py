@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Iterator
-from importlib.util import find_spec
 
 
 @contextlib.contextmanager
@@ -13,6 +12,8 @@ def needs_extra(extra: str, user: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
+        from importlib.util import find_spec  # here, to keep start-up short
+
         # Given the name that is not installed, pip would look for it on an index.
         ours = (
             "protosmith" if find_spec("protosmith.templates") else "protosmith-runtime"

@@ -26,6 +26,11 @@ def own_state(message: Any) -> dict[str, Any]:
     return attributes | slots
 
 
+def set_own_state(message: Any, state: dict[str, Any]) -> None:
+    for name, value in state.items():
+        object.__setattr__(message, name, value)
+
+
 class _Attributes(dict[str, Any]):
     """The fields by name as they are now. Changing this changes the message too."""
 

@@ -359,10 +359,17 @@ class Message(engine.Base, metaclass=MessageType):
             getattr(self, field.attribute)
         copy = engine.blank(type(self))
         engine.assign(copy, self)
+        instances.set_own_state(copy, instances.own_state(self))
         return copy
 
-    def __deepcopy__(self, memo: object) -> Self:
-        return engine.clone(self)
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        copy = engine.clone(self)
+        if own := instances.own_state(self):
+            from copy import deepcopy  # here, to keep start-up short
+
+            memo[id(self)] = copy
+            instances.set_own_state(copy, deepcopy(own, memo))
+        return copy
 
     def __replace__(self, /, **changes: Any) -> Self:
         table = table_of(type(self))
@@ -386,8 +393,7 @@ class Message(engine.Base, metaclass=MessageType):
 
     def __setstate__(self, state: bytes | tuple[bytes, dict[str, Any]]) -> None:
         data, own = state if isinstance(state, tuple) else (state, {})
-        for name, value in own.items():
-            object.__setattr__(self, name, value)
+        instances.set_own_state(self, own)
         engine.assign(self, engine.decode(type(self), data, DEPTH_CEILING))
 
     __pydantic_serializer__ = PydanticSerializer()
