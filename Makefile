@@ -18,7 +18,6 @@ BUF_VERSION := 1.76.0
 CONNECT_ES := $(foreach part,connect connect-node connect-web,@connectrpc/$(part)@2.3.2) @bufbuild/protobuf@2.17.0
 BUF := .tools/.buf-$(BUF_VERSION)-connect-es
 THREADED := .tools/free-threaded
-THREADED_TESTS := -m "" tests/core tests/engine tests/messages tests/safety
 
 # The tests start hundreds of interpreters, and each would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
@@ -57,7 +56,8 @@ test-sanitized: $(TOOLS)
 # Importing upb would turn the interpreter lock on.
 test-free-threaded: $(THREADED)/.installed
 	for engine in native python; do PYTHON_GIL=0 PROTOSMITH_ENGINE=$$engine \
-		$(THREADED)/bin/python -m pytest -q $(THREADED_TESTS) || exit; done
+		$(THREADED)/bin/python -m pytest -q tests/core tests/engine tests/messages tests/safety \
+		|| exit; done
 
 test-races: $(THREADED)/.installed
 	PYTHON_GIL=0 $(THREADED)/bin/python -m tests.platforms.thread_sanitizer -m pytest -q -m "" \

@@ -108,6 +108,8 @@ def formats():
 
 def counts():
     gc.collect()
+    # Free-threaded Python frees some memory only in the pass after the one that drops it.
+    gc.collect()
     # The interpreter's attribute cache keeps up to 4,096 names alive.
     (getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache)()
     return [sys.getrefcount(thing) for thing in WATCHED]

@@ -36,8 +36,7 @@ def text(rng):
 
 
 def leaf(rng):
-    value = number(rng)
-    return Leaf(id=value, label=str(value))
+    return Leaf(id=number(rng), label=text(rng))
 
 
 def several(make):
@@ -57,7 +56,10 @@ def is_text(value):
 
 
 def is_leaf(value):
-    return str(value.id) == value.label
+    """It may be half way through a merge."""
+    return (not value.id or is_number(value.id)) and (
+        not value.label or is_text(value.label)
+    )
 
 
 # For each field, what makes a value, and what recognises each element.
