@@ -22,8 +22,9 @@ THREADED := .tools/free-threaded
 # The tests start hundreds of interpreters, and each would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: generate check watch test test-native test-python test-slow test-sanitized
 .PHONY: test-free-threaded test-races test-arm test-windows
+.PHONY: generate check watch test test-native test-python test-sanitized
+.PHONY: test-slow test-slow-native test-slow-python
 .PHONY: conformance fuzz lint assemble format docs bench clean
 
 generate: $(INSTALLED)
@@ -46,9 +47,10 @@ test-native test-python: test-%: $(TOOLS)
 	@out=$$(PROTOSMITH_ENGINE=$* $(RUN) pytest -q -p no:cacheprovider 2>&1); status=$$?; \
 	printf 'On the %s engine:\n%s\n' $* "$$out"; exit $$status
 
-test-slow: $(TOOLS) $(BUF)
-	PROTOSMITH_ENGINE=native $(RUN) pytest -q -m slow
-	PROTOSMITH_ENGINE=python $(RUN) pytest -q -m slow
+test-slow: test-slow-native test-slow-python
+
+test-slow-native test-slow-python: test-slow-%: $(TOOLS) $(BUF)
+	PROTOSMITH_ENGINE=$* $(RUN) pytest -q -p no:cacheprovider -m slow
 
 test-sanitized: $(TOOLS)
 	$(RUN) tests.sanitized -m pytest -q

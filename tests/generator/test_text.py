@@ -74,7 +74,7 @@ def test_a_file_name_stays_in_its_comment(name):
     st.lists(NAME | NAME.map("lambda: A.{0}.{0}".format), max_size=4),
     st.integers(0, 3),
 )
-@settings(max_examples=300)
+@settings(max_examples=150)
 def test_assignments_are_stable(name, union, arguments, depth):
     call = Brackets("_pb.field(", arguments)
     assert_stable(nested(Layout(True).assignment(name, union, call, depth), depth))

@@ -18,6 +18,7 @@ def examples(page):
     return EXAMPLE.findall(page.read_text("utf-8"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", [*filter(examples, PAGES)], ids=lambda page: page.name)
 def test_examples_run(page, tmp_path):
     script = tmp_path / "page.py"

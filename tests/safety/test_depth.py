@@ -35,6 +35,7 @@ def test_100_levels_pass_and_101_do_not(name):
         parse(make(1), max_depth=0)
 
 
+@pytest.mark.slow
 @isolated
 def test_100_000_levels_are_refused_whatever_the_limit():
     for parse, make in PARSERS.values():

@@ -104,6 +104,7 @@ def place(diagnostic):
     return os.path.basename(diagnostic["file"]), line
 
 
+@pytest.mark.once
 def test_view_modules_are_as_black_would_write_them(tmp_path):
     generate(tmp_path, SHOP_ROOT, "shop")
     check_format(tmp_path)
