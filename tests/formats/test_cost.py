@@ -62,6 +62,7 @@ def check_memory(name, nesting):
         (check_memory, "to_json, refused", "Any"),
         (check_memory, "to_text", "Any"),
         (check_memory, "to_dict", "extensions"),
+        (check_memory, "redact", "Any"),
     ],
 )
 def test_depth_does_not_multiply_the_cost(check, name, nesting):

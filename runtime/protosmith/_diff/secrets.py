@@ -44,19 +44,23 @@ def _clear(root: Message, lookup: Lookup, depth: int) -> None:
     # Every field is read first, so that no engine holds on to the bytes above.
     queue = [(root, depth)]
     for message, left in queue:
-        for field, value in engine.set_fields(message):
-            if field.redacted:
-                empty: Any = [] if field.repeated else {}
-                setattr(
-                    message, field.attribute, field.initial if field.singular else empty
-                )
-            else:
-                queue += [(child, left - 1) for _, child in children([(field, value)])]
+        queue += [(child, left - 1) for child in _clear_fields(message)]
     for message, left in queue:
         if table_of(type(message)).full_name == ANY:
             _clear_packed(message, lookup, left)
         if engine.get_unknown(message):
             _clear_records(message, lookup, left)
+
+
+def _clear_fields(message: Message) -> list[Message]:
+    """Returns the children that are left."""
+    kept = []
+    for field, value in engine.set_fields(message):
+        if field.redacted:
+            delattr(message, field.attribute)
+        else:
+            kept.append((field, value))
+    return [child for _, child in children(kept)]
 
 
 def _clear_packed(holder: Any, lookup: Lookup, depth: int) -> None:
