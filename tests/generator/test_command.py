@@ -106,10 +106,12 @@ def test_watch_outlives_a_schema_error_and_its_folder():
             os.replace("proto/a.new", "proto/a.proto")
             wait_for("1 module written")
             assert "class B(" in Path("generated/a_pb.py").read_text()
-            shutil.rmtree("proto")
-            wait_for("does not exist")
-            write("proto", {"a.proto": proto("message A {}")})
-            wait_for("Watching proto")
+            # Wine keeps a removed folder for as long as it is watched.
+            if "WINEPREFIX" not in os.environ:
+                shutil.rmtree("proto")
+                wait_for("does not exist")
+                write("proto", {"a.proto": proto("message A {}")})
+                wait_for("Watching proto")
             write("proto", {"a.proto": proto("message C {}")})
             wait_for("p.A: was removed")
             # On Windows, Ctrl-C can only be sent to all that share the console.

@@ -13,7 +13,7 @@ from . import emulation
 HOME = ROOT / ".tools" / "arm"
 PYTHON = HOME / "bin" / "python"
 NAME = f"python{emulation.PYTHON}"
-ENVIRONMENT = emulation.environment(HOME) | {"PROTOSMITH_EMULATOR": "qemu"}
+ENVIRONMENT = emulation.environment(HOME)
 
 # As `sys.executable`, this lets tests start Python with no help from the kernel.
 _LAUNCHER = """#!/bin/sh

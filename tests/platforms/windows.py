@@ -16,7 +16,6 @@ PREFIX = HOME / "python"
 SITE_PACKAGES = PREFIX / "Lib" / "site-packages"
 COMPILER = "x86_64-w64-mingw32-gcc"
 ENVIRONMENT = emulation.environment(HOME) | {
-    "PROTOSMITH_EMULATOR": "wine",
     "WINEPREFIX": str(HOME / "wine"),
     "WINEDEBUG": "-all",
     # Microsoft's own C runtime, which comes with Python. No .NET, browser or debugger.
