@@ -32,13 +32,21 @@ def corpus_root():
     return CORPUS
 
 
+def _marks(entry):
+    """The few payloads over a megabyte take the Python engine minutes."""
+    is_large = (CORPUS / entry["path"]).stat().st_size > 10**6
+    return [pytest.mark.once] if is_large and entry["format"] != "tfrecord" else []
+
+
 def payloads(*formats):
     """Manifest entries as pytest parameters. Use them with the `corpus` fixture."""
     if not (CORPUS / "manifest.json").exists():
         return [pytest.param(None, id="no-corpus")]
     entries = json.loads((CORPUS / "manifest.json").read_text("utf-8"))
     return [
-        pytest.param(entry, id=entry["path"].removeprefix("payloads/"))
+        pytest.param(
+            entry, id=entry["path"].removeprefix("payloads/"), marks=_marks(entry)
+        )
         for entry in entries
         if entry["format"] in formats
     ]
