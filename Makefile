@@ -24,7 +24,7 @@ unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: test-free-threaded test-races test-arm test-windows
 .PHONY: generate check watch test test-native test-python test-sanitized
-.PHONY: test-slow test-slow-native test-slow-python
+.PHONY: test-slow test-slow-native test-slow-python test-exhaustive
 .PHONY: conformance fuzz lint assemble format docs bench clean
 
 generate: $(INSTALLED)
@@ -50,7 +50,11 @@ test-native test-python: test-%: $(TOOLS)
 test-slow: test-slow-native test-slow-python
 
 test-slow-native test-slow-python: test-slow-%: $(TOOLS) $(BUF)
-	PROTOSMITH_ENGINE=$* $(RUN) pytest -q -p no:cacheprovider -m slow
+	PROTOSMITH_ENGINE=$* $(RUN) pytest -q -p no:cacheprovider -m "slow and not exhaustive"
+
+test-exhaustive: $(TOOLS)
+	PROTOSMITH_ENGINE=native $(RUN) pytest -q -m exhaustive
+	PROTOSMITH_ENGINE=python $(RUN) pytest -q -m exhaustive
 
 test-sanitized: $(TOOLS)
 	$(RUN) tests.sanitized -m pytest -q

@@ -9,9 +9,13 @@ from .helpers import PROTOC, generate, run, schema_names, tree, write
 pytestmark = [pytest.mark.slow, pytest.mark.once]
 
 ROOTS = sorted(path.name for path in CORPUS.glob("schemas/*")) or ["no-corpus"]
+LARGEST = {"envoy", "googleapis", "googleapis-compute"}
 
 
-@pytest.mark.parametrize("name", ROOTS)
+@pytest.mark.parametrize(
+    "name",
+    [pytest.param(n, marks=[pytest.mark.exhaustive] * (n in LARGEST)) for n in ROOTS],
+)
 def test_a_root_is_formatted_importable_and_the_same_from_a_set(corpus, name):
     root = corpus / "schemas" / name
     generate(root, "--out", "app/gen")
@@ -23,6 +27,7 @@ def test_a_root_is_formatted_importable_and_the_same_from_a_set(corpus, name):
     assert tree("from_set") == tree("app/gen")
 
 
+@pytest.mark.exhaustive
 def test_every_root_passes_the_checkers(corpus):
     for index, name in enumerate(ROOTS):
         generate(corpus / "schemas" / name, "--out", f"app/gen{index}")

@@ -71,6 +71,7 @@ def test_the_form_of_an_oversized_module_runs_as_the_usual_one(monkeypatch):
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_checkers_see_the_types_of_16000_fields():
     write_schemas(400)
     generate("--views")

@@ -40,6 +40,7 @@ def test_a_message_that_contains_itself():
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 @isolated
 def test_a_chain_a_million_deep():
     gc.disable()

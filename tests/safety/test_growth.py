@@ -142,6 +142,7 @@ def test_no_growth(operation):
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("operation", COMMON)
 def test_no_growth_over_300_000_calls(operation):
     check_steady(operation, 2000)

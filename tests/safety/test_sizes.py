@@ -49,6 +49,7 @@ def test_every_truncation_of_a_real_descriptor():
     "entry",
     [p for p in payloads("binary") if not p.values[0] or p.values[0]["bytes"] < 14_000],
 )
+@pytest.mark.exhaustive
 def test_every_truncation_of_a_real_payload(corpus, entry):
     cls, theirs = both(corpus / "schemas" / entry["schema"], entry["type"])
     check_truncations(cls, theirs, (corpus / entry["path"]).read_bytes())

@@ -16,7 +16,8 @@ typedef struct {
     const Byte *data;
     Facts facts;
     PyThreadState *thread; /* while the lock is let go */
-    size_t next_pause;     /* the offset at which signals are next looked at */
+    uintptr_t next_pause;  /* the address at which signals are next looked at */
+    uintptr_t head_end;    /* of the source's head: see `readable` */
     int least_depth;
     /* After a fault: the way to it, innermost first, and the state it was met in. */
     PyObject *trail;
@@ -65,7 +66,7 @@ static NOINLINE bool pause_walk(Walk *walk, Table *table, const Byte *p)
     take_lock(walk);
     if (PyErr_CheckSignals() < 0 || ensure_ready(table) < 0)
         return false;
-    walk->next_pause = (size_t)(p - walk->data) + PAUSE_BYTES;
+    walk->next_pause = (uintptr_t)p + PAUSE_BYTES;
     drop_lock(walk);
     return true;
 }
@@ -184,8 +185,7 @@ INLINE const Byte *check_packed(Walk *walk, const Field *field, const Byte *p, c
     if (UNLIKELY(run.end[-1] >= 0x80))
         return NULL;
     bool plain = field->kind != BOOL_KIND && !field->closed &&
-                 (size_t)(run.start - walk->data) >= walk->source->head_size &&
-                 are_short_varints(run);
+                 (uintptr_t)run.start >= walk->head_end && are_short_varints(run);
     return plain || check_each_varint(walk, field, run) ? run.end : NULL;
 }
 
@@ -333,7 +333,7 @@ static NOINLINE const Byte *fail(Walk *walk, const Table *table, Slice message, 
 
 INLINE bool may_enter(Walk *walk, const Field *field, const Byte *p, int depth)
 {
-    bool may_go_on = is_ready(field->child) && LIKELY((size_t)(p - walk->data) < walk->next_pause);
+    bool may_go_on = is_ready(field->child) && LIKELY((uintptr_t)p < walk->next_pause);
     return descend(walk, depth) && (may_go_on || pause_walk(walk, field->child, p));
 }
 
@@ -408,7 +408,8 @@ INLINE const Byte *check_value(Walk *walk, const Field *field, const Byte **reco
                        : NULL;
         if (UNLIKELY(value.start == value.end) && field->implicit)
             mark_odd(walk, p);
-        return field->check == CHECK_BYTES || LIKELY(is_ascii(readable(walk->source, value))) ||
+        return field->check == CHECK_BYTES ||
+                       LIKELY((uintptr_t)value.end >= walk->head_end && is_ascii(value)) ||
                        is_utf8(value)
                    ? value.end
                    : NULL;
@@ -506,7 +507,8 @@ Source *validate(Table *table, PyObject *input, int max_depth)
     walk.source = source;
     walk.data = source->data;
     walk.facts = (Facts){.odd_start = UINT32_MAX};
-    walk.next_pause = PAUSE_BYTES;
+    walk.next_pause = (uintptr_t)walk.data + PAUSE_BYTES;
+    walk.head_end = (uintptr_t)walk.data + source->head_size;
     walk.least_depth = max_depth;
     walk.trail = NULL;
     walk.key_count = 0;
