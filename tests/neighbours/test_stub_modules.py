@@ -80,7 +80,7 @@ def mypy_errors(folder, paths):
     command = [sys.executable, "-m", "mypy", "--strict", "--follow-imports=silent"]
     command += ["--config-file=", f"--cache-dir={folder / '.cache'}", *paths]
     # From the checkout, where it finds protosmith however that is installed.
-    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    done = subprocess.run(command, cwd=ROOT / "runtime", capture_output=True, text=True)
     assert done.returncode in (0, 1), done.stdout + done.stderr
     found = re.findall(r"(\w+\.py):(\d+): error: (.*)", done.stdout)
     return {(name, int(line)): text for name, line, text in found}
@@ -88,7 +88,7 @@ def mypy_errors(folder, paths):
 
 def pyright_errors(folder, paths):
     settings = folder / "pyrightconfig.json"
-    settings.write_text(json.dumps({"extraPaths": [str(ROOT)]}))
+    settings.write_text(json.dumps({"extraPaths": [str(ROOT / "runtime")]}))
     command = [sys.executable, "-m", "pyright", "--outputjson", "-p", settings]
     command += ["--pythonpath", sys.executable, *paths]
     report = json.loads(subprocess.run(command, capture_output=True).stdout)

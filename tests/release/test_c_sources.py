@@ -11,7 +11,9 @@ pytestmark = [pytest.mark.slow, pytest.mark.once]
 STRICT = ["-std=c11", "-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Wvla", "-Werror"]
 
 
-@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+@pytest.mark.parametrize(
+    "compiler", ["gcc", pytest.param("clang", marks=pytest.mark.exhaustive)]
+)
 @pytest.mark.parametrize("flags", [["-O3"], ["-O1", "-DPROTOSMITH_PLAIN_C"]], ids=str)
 def test_it_compiles_without_warnings(compiler, flags, tmp_path):
     """PROTOSMITH_PLAIN_C picks the code that compilers without GNU extensions get."""

@@ -179,9 +179,10 @@ assert pb2.to_pb2(Duration(seconds=3)).SerializeToString() == b"\\x08\\x03"
     run(*program, cwd=repository, PROTOSMITH_ENGINE="native")
 
 
-def test_the_runtime_is_under_3_megabytes_with_its_bytecode(runtime, tmp_path):
-    files = list(install_into(tmp_path, runtime["wheel"]).rglob("*"))
-    assert {".pyc", ".so"} < {path.suffix for path in files}
+def test_the_runtime_is_under_3_megabytes(runtime, tmp_path):
+    """Without bytecode, whose size depends on the version of Python and on the path."""
+    files = list(install_into(tmp_path, "--no-compile", runtime["wheel"]).rglob("*"))
+    assert ".so" in {path.suffix for path in files}
     assert sum(path.stat().st_size for path in files if path.is_file()) < 3_000_000
 
 
@@ -199,6 +200,7 @@ def test_the_full_wheel_holds_the_runtime_and_neither_names_the_other(full, runt
     files, about = contents(runtime["wheel"])
     assert "protosmith/py.typed" in files
     assert {name for name, _ in files.items() - all_files.items()} == {
+        "protosmith/_cli.py",
         "protosmith/_tensorflow_classes.py",
         "protosmith/generator.py",
     }

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import types
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, Union, get_args, get_origin
+from typing import Any, Protocol, Union, get_args, get_origin
 
 from pydantic_core import (
     InitErrorDetails,
@@ -18,8 +18,13 @@ from .._formats import json_keys
 from .._messages import Message
 from .core import printable
 
-if TYPE_CHECKING:
-    from ..validation import Violation
+
+class Violation(Protocol):
+    """That of `validation`. Importing it would make PyInstaller bundle protovalidate."""
+
+    rule_id: str
+    message: str
+    for_key: bool
 
 
 def checked_schema(
