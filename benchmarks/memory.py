@@ -12,6 +12,9 @@ from .contenders import Buf, Contender, Protosmith
 from .payloads import payloads
 from .timing import table
 
+# Copies are kept up to this size, beside which the engine's free lists count for little.
+_TOTAL = 60_000_000
+
 
 def _kept(contender: Contender, action: Callable[[Any], object]) -> int:
     def load() -> list[Any]:
@@ -24,12 +27,13 @@ def _kept(contender: Contender, action: Callable[[Any], object]) -> int:
     # Once first, so that the classes' tables are not counted.
     load()
     tracemalloc.start()
-    messages = load()
+    copies = []
+    while tracemalloc.get_traced_memory()[0] < _TOTAL:
+        copies.append(load())
     gc.collect()
     size = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
-    del messages
-    return size
+    return size // len(copies)
 
 
 def main() -> None:

@@ -83,6 +83,8 @@ SHAPES = {
 
 
 def _peak(job: Callable[[], object]) -> int:
+    # Once first, so that the classes' tables are not counted.
+    job()
     tracemalloc.start()
     job()
     peak = tracemalloc.get_traced_memory()[1]
