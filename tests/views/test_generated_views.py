@@ -129,6 +129,7 @@ def test_the_cases_pass(tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_the_corpus_passes(corpus, tmp_path):
     for index, root in enumerate(sorted(corpus.glob("schemas/*/"))):
         generate(tmp_path, root, f"out{index}")
