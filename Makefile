@@ -23,9 +23,9 @@ THREADED := .tools/free-threaded
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: test-free-threaded test-races test-arm test-windows
-.PHONY: generate check watch test test-native test-python test-sanitized
+.PHONY: generate check watch test test-native test-python test-generator test-sanitized
 .PHONY: test-slow test-slow-native test-slow-python test-exhaustive
-.PHONY: conformance fuzz lint assemble format docs bench clean
+.PHONY: conformance fuzz lint assemble format docs bench tools clean
 
 generate: $(INSTALLED)
 	$(RUN) protosmith._cli.well_known
@@ -40,12 +40,17 @@ check: $(INSTALLED)
 watch: $(TOOLS)
 	$(PROTOSMITH) generate --watch
 
+# The generator's tests are a part of their own, so that two cores finish together.
 test: $(TOOLS)
-	@$(MAKE) --no-print-directory -j2 test-native test-python
+	@$(MAKE) --no-print-directory -j2 test-native test-python test-generator
 
-test-native test-python: test-%: $(TOOLS)
-	@out=$$(PROTOSMITH_ENGINE=$* $(RUN) pytest -q -p no:cacheprovider 2>&1); status=$$?; \
-	printf 'On the %s engine:\n%s\n' $* "$$out"; exit $$status
+test-native: PART := --ignore=tests/generator
+test-generator: PART := tests/generator
+test-native test-python test-generator: test-%: $(TOOLS)
+	@out=$$(PROTOSMITH_ENGINE=$(*:generator=native) $(RUN) pytest -q -p no:cacheprovider $(PART) 2>&1); \
+	status=$$?; printf '%s:\n%s\n' $@ "$$out"; exit $$status
+
+tools: $(TOOLS) $(BUF)
 
 test-slow: test-slow-native test-slow-python
 

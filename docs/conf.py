@@ -30,6 +30,7 @@ autodoc_default_options = {
     "member-order": "bysource",
     # What comes from these is told once, or is Python's own.
     "inherited-members": "Message,View,Enum,int,list,tuple,BaseException",
+    "exclude-members": "GETTER",
 }
 autodoc_preserve_defaults = True
 add_module_names = False
