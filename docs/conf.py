@@ -30,7 +30,6 @@ autodoc_default_options = {
     "member-order": "bysource",
     # What comes from these is told once, or is Python's own.
     "inherited-members": "Message,View,Enum,int,list,tuple,BaseException",
-    "exclude-members": "GETTER",
 }
 autodoc_preserve_defaults = True
 add_module_names = False
@@ -49,6 +48,12 @@ def _hide_pytest_marker(app: Sphinx, *parts: Any) -> None:
     lines[:] = [line for line in lines if "PYTEST_DONT_REWRITE" not in line]
 
 
+def _skip_getter(app: Sphinx, kind: str, name: str, *_: Any) -> bool | None:
+    """Sphinx would take this marker for a function."""
+    return name == "GETTER" or None
+
+
 def setup(app: Sphinx) -> None:
+    app.connect("autodoc-skip-member", _skip_getter)
     app.connect("autodoc-process-docstring", _hide_pytest_marker)
     app.connect("doctree-read", _keep_builtin_type)
