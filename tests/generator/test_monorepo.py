@@ -214,7 +214,8 @@ def test_output_at_the_top_of_a_project():
     write(".", {"set.pb": descriptors(files)})
     generate("set.pb", "--out", ".")
     generate("set.pb", "--out", ".", "--check")
-    run(sys.executable, "-c", "import a_pb, google.protobuf")
+    code = "import sys; sys.path.insert(0, ''); import a_pb, google.protobuf"
+    run(sys.executable, "-c", code)
     write(".", {"set.pb": descriptors({"json/a.proto": {}})})
     assert "hide Python's package json" in generate("set.pb", "--out", ".", status=2)
 
