@@ -1,6 +1,7 @@
 /* protosmith._native: the same functions as protosmith._engine.python, which documents them. */
 #include "engine.h"
 #include "objects/collector.h"
+#include "objects/free_lists.h"
 
 /* ---- Converters for PyArg_ParseTuple. Callers are all in this package. ---- */
 
@@ -234,14 +235,36 @@ FUNCTION(load_field)
 #define ONE_ARGUMENT(name) {#name, py_##name, METH_O, NULL}
 #define ARGUMENTS(name) {#name, py_##name, METH_VARARGS, NULL}
 
+/* For the tests of leaks, which the free lists would both hide and imitate. */
+static PyObject *empty_free_lists(PyObject *module, PyObject *Py_UNUSED(ignored))
+{
+    clear_free_lists(state_of(module));
+    Py_RETURN_NONE;
+}
+
 static PyMethodDef functions[] = {
-    ARGUMENTS(create_class),  ONE_ARGUMENT(set_up),       ONE_ARGUMENT(note_state),
-    ONE_ARGUMENT(track),      ONE_ARGUMENT(method),       ONE_ARGUMENT(class_method),
-    ONE_ARGUMENT(blank),      ARGUMENTS(assign),          ARGUMENTS(equal),
-    ONE_ARGUMENT(clone),      ONE_ARGUMENT(set_fields),   ONE_ARGUMENT(get_unknown),
-    ARGUMENTS(set_unknown),   ARGUMENTS(decode),          ARGUMENTS(merge),
-    ARGUMENTS(encode),        ARGUMENTS(encode_in_parts), ARGUMENTS(encoded_size),
-    ARGUMENTS(field_records), ARGUMENTS(load_field),      {0},
+    {"empty_free_lists", empty_free_lists, METH_NOARGS, NULL},
+    ARGUMENTS(create_class),
+    ONE_ARGUMENT(set_up),
+    ONE_ARGUMENT(note_state),
+    ONE_ARGUMENT(track),
+    ONE_ARGUMENT(method),
+    ONE_ARGUMENT(class_method),
+    ONE_ARGUMENT(blank),
+    ARGUMENTS(assign),
+    ARGUMENTS(equal),
+    ONE_ARGUMENT(clone),
+    ONE_ARGUMENT(set_fields),
+    ONE_ARGUMENT(get_unknown),
+    ARGUMENTS(set_unknown),
+    ARGUMENTS(decode),
+    ARGUMENTS(merge),
+    ARGUMENTS(encode),
+    ARGUMENTS(encode_in_parts),
+    ARGUMENTS(encoded_size),
+    ARGUMENTS(field_records),
+    ARGUMENTS(load_field),
+    {0},
 };
 
 static PyTypeObject *new_type(PyObject *module, PyType_Spec *spec, PyTypeObject *base)

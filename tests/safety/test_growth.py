@@ -9,6 +9,7 @@ import tracemalloc
 
 import pytest
 
+from protosmith._engine import native
 from protosmith.wkt import Duration
 
 from ..messages.schemas import (
@@ -110,6 +111,8 @@ def counts():
     gc.collect()
     # Free-threaded Python frees some memory only in the pass after the one that drops it.
     gc.collect()
+    if native:
+        native.empty_free_lists()
     # The interpreter's attribute cache keeps up to 4,096 names alive.
     (getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache)()
     return [sys.getrefcount(thing) for thing in WATCHED]

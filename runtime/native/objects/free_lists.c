@@ -77,9 +77,10 @@ void clear_free_lists(State *state)
     clear_containers(&state->free_dicts);
     for (size_t i = 0; i < SHORT_LIST; i++)
         clear_containers(&state->free_lists[i]);
-    for (size_t i = 0; i < FREE_SIZES; i++)
-        for (Message *next, *message = state->free_messages[i].first; message; message = next) {
-            next = (Message *)message->extra;
+    for (FreeMessages *free = state->free_messages; free < state->free_messages + FREE_SIZES;
+         free++)
+        for (Message *message; (message = free->first); free->room++) {
+            free->first = (Message *)message->extra;
             /* Freeing asks the type whether it is a collected one, and its own may be gone. */
             Py_SET_TYPE(message, &PyTuple_Type);
             PyObject_GC_Del(message);
