@@ -40,9 +40,9 @@ check: $(INSTALLED)
 watch: $(TOOLS)
 	$(PROTOSMITH) generate --watch
 
-# The generator's tests are a part of their own, so that two cores finish together.
+# The generator's tests are a part of their own, so that two cores stay busy to the end.
 test: $(TOOLS)
-	@$(MAKE) --no-print-directory -j2 test-native test-python test-generator
+	@$(MAKE) --no-print-directory -j3 test-native test-python test-generator
 
 test-native: PART := --ignore=tests/generator
 test-generator: PART := tests/generator

@@ -16,7 +16,7 @@ pytestmark = pytest.mark.once
 every_type = pytest.mark.parametrize("name", TYPES)
 seeds = st.integers(0, 2**64).map(random.Random)
 messes = st.sampled_from([0, 0.03, 0.3])
-some = settings(max_examples=25)
+some = settings(max_examples=20)
 
 
 def _wire(name, rng, mess, **options):

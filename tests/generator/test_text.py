@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from protosmith.generator._render import escape, header
 from protosmith.generator._render.layout import Brackets, Layout
 
-pytestmark = pytest.mark.once
+pytestmark = [pytest.mark.once, pytest.mark.slow]
 
 PIECES = st.sampled_from(
     [*"\"'\\ \n\t\0\x0c\x85\xa0\u2028\u3000é日x", '"""', "\\N", "\\x", "w" * 40]

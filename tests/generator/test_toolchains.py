@@ -13,7 +13,7 @@ from protosmith._cli.main import main
 
 from .helpers import PROTOC, SCRIPTS, buf, generate, imported, proto, run, tree, write
 
-pytestmark = pytest.mark.once
+pytestmark = [pytest.mark.once, pytest.mark.slow]
 
 PLUGIN = SCRIPTS / "protoc-gen-protosmith"
 MARKS = """
