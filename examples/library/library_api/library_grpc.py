@@ -5,7 +5,6 @@
 # pyright: standard
 # ruff: noqa
 # ruff: noqa: PGH004
-"""A small lending library."""
 
 from __future__ import annotations
 
@@ -26,94 +25,66 @@ _rpc.check_format(__name__, 1)
 
 
 class CatalogueClient(_rpc.Client, name="library.Catalogue"):
-    """Keeps the catalogue."""
-
     GetBook = _rpc.UnaryUnary("GetBook", Query, Book)
-    """Finds the book with an ISBN, or answers NOT_FOUND."""
 
     AddBook = _rpc.UnaryUnary("AddBook", Book, Book)
-    """Adds a book, or answers ALREADY_EXISTS."""
 
     Search = _rpc.UnaryStream("Search", Query, Book)
-    """Lists the books whose titles contain the text."""
 
     Donate = _rpc.StreamUnary("Donate", Book, Receipt)
-    """Adds books."""
 
     Browse = _rpc.StreamStream("Browse", Query, Book)
-    """Answers each query as it arrives."""
 
 
 class CatalogueAsyncClient(_rpc.AsyncClient, name="library.Catalogue"):
-    """Keeps the catalogue."""
-
     GetBook = _rpc.AsyncUnaryUnary("GetBook", Query, Book)
-    """Finds the book with an ISBN, or answers NOT_FOUND."""
 
     AddBook = _rpc.AsyncUnaryUnary("AddBook", Book, Book)
-    """Adds a book, or answers ALREADY_EXISTS."""
 
     Search = _rpc.AsyncUnaryStream("Search", Query, Book)
-    """Lists the books whose titles contain the text."""
 
     Donate = _rpc.AsyncStreamUnary("Donate", Book, Receipt)
-    """Adds books."""
 
     Browse = _rpc.AsyncStreamStream("Browse", Query, Book)
-    """Answers each query as it arrives."""
 
 
 class CatalogueServicer(_rpc.Servicer, client=CatalogueClient):
-    """Keeps the catalogue."""
-
     def GetBook(self, request: Query, context: _rpc.Context) -> Book:
-        """Finds the book with an ISBN, or answers NOT_FOUND."""
         raise _rpc.unimplemented(context)
 
     def AddBook(self, request: Book, context: _rpc.Context) -> Book:
-        """Adds a book, or answers ALREADY_EXISTS."""
         raise _rpc.unimplemented(context)
 
     def Search(self, request: Query, context: _rpc.Context) -> Iterator[Book]:
-        """Lists the books whose titles contain the text."""
         raise _rpc.unimplemented(context)
 
     def Donate(
         self, request_iterator: Iterator[Book], context: _rpc.Context
     ) -> Receipt:
-        """Adds books."""
         raise _rpc.unimplemented(context)
 
     def Browse(
         self, request_iterator: Iterator[Query], context: _rpc.Context
     ) -> Iterator[Book]:
-        """Answers each query as it arrives."""
         raise _rpc.unimplemented(context)
 
 
 class CatalogueAsyncServicer(_rpc.AsyncServicer, client=CatalogueAsyncClient):
-    """Keeps the catalogue."""
-
     async def GetBook(self, request: Query, context: _rpc.AsyncContext) -> Book:
-        """Finds the book with an ISBN, or answers NOT_FOUND."""
         raise _rpc.unimplemented(context)
 
     async def AddBook(self, request: Book, context: _rpc.AsyncContext) -> Book:
-        """Adds a book, or answers ALREADY_EXISTS."""
         raise _rpc.unimplemented(context)
 
     def Search(self, request: Query, context: _rpc.AsyncContext) -> AsyncIterator[Book]:
-        """Lists the books whose titles contain the text."""
         raise _rpc.unimplemented(context)
 
     async def Donate(
         self, request_iterator: AsyncIterator[Book], context: _rpc.AsyncContext
     ) -> Receipt:
-        """Adds books."""
         raise _rpc.unimplemented(context)
 
     def Browse(
         self, request_iterator: AsyncIterator[Query], context: _rpc.AsyncContext
     ) -> AsyncIterator[Book]:
-        """Answers each query as it arrives."""
         raise _rpc.unimplemented(context)

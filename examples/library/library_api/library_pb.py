@@ -5,7 +5,6 @@
 # pyright: standard
 # ruff: noqa
 # ruff: noqa: PGH004
-"""A small lending library."""
 
 from __future__ import annotations
 
@@ -22,13 +21,8 @@ class Format(_pb.Enum, name="library.Format", prefix="FORMAT_"):
 
 
 class Book(_pb.Message, name="library.Book"):
-    """One title in the catalogue."""
-
     isbn: str = _pb.field(1, "string")
-    """Digits, with no hyphens.
-
-    `string isbn = 1;`
-    """
+    """`string isbn = 1;`"""
 
     title: str = _pb.field(2, "string")
     """`string title = 2;`"""
@@ -48,10 +42,7 @@ class Book(_pb.Message, name="library.Book"):
 
 class Query(_pb.Message, name="library.Query"):
     text: str = _pb.field(1, "string")
-    """An ISBN, or part of a title.
-
-    `string text = 1;`
-    """
+    """`string text = 1;`"""
 
 
 class Receipt(_pb.Message, name="library.Receipt"):
@@ -60,13 +51,8 @@ class Receipt(_pb.Message, name="library.Receipt"):
 
 
 class Suggestions(_pb.Message, name="library.Suggestions"):
-    """The detail of a NOT_FOUND."""
-
     isbns: list[str] = _pb.field(1, "string", repeated=True)
-    """ISBNs in the catalogue that are like the one asked for.
-
-    `repeated string isbns = 1;`
-    """
+    """`repeated string isbns = 1;`"""
 
 
 _FILE = _pb.file(

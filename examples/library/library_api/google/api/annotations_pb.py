@@ -18,10 +18,7 @@ __all__ = ["http"]
 http: _pb.Extension[MethodOptions, HttpRule] = _pb.extension(
     "google.api.http", lambda: MethodOptions, _pb.field(72295728, lambda: HttpRule)
 )
-"""See `HttpRule`.
-
-`HttpRule http = 72295728;`
-"""
+"""`HttpRule http = 72295728;`"""
 
 _FILE = _pb.file(
     "google/api/annotations.proto",
