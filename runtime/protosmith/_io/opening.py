@@ -10,13 +10,8 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from .._core import DecodeError, Reader, read_up_to
-from .compression import (
-    MAGIC_SIZE,
-    Compression,
-    Decompressor,
-    by_ending,
-    surely_announced,
-)
+from .compression import MAGIC_SIZE, Compression, by_ending, surely_announced
+from .decompression import Decompressor
 from .files import position, read_some
 from .remote import RemoteFile
 from .shards import BUFFERS, Shard

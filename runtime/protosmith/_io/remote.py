@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
 from .._core import needs_extra
-from .files import draft_name, os_error
+from .files import os_error
 
 StorageOptions: TypeAlias = Mapping[str, Any] | None
 
@@ -20,8 +20,6 @@ _URL = re.compile(r"([A-Za-z][\w+.-]+::)*[A-Za-z][\w+.-]+://")
 # A password, and the query that signs an HTTP address.
 _PASSWORD = re.compile(r"(://[^/:@]*):[^/]*@")
 _QUERY = re.compile(r"(https?://[^?]*)\?.*")
-# Each shard that is being written holds this much in memory. S3 takes no less than 5 MiB.
-_UPLOAD_BLOCK = 8 << 20
 
 
 def is_url(name: str) -> bool:
@@ -152,54 +150,3 @@ class RemoteFile:
 
     def close(self) -> None:
         self._file.close()
-
-
-class RemoteDraft:
-    """An upload that the store shows at `commit`.
-
-    Object stores, whose clients are the asynchronous ones, can hold an upload back.
-    Other file systems write in place whatever they are asked, but can rename.
-    """
-
-    def __init__(self, remote: Remote, several: bool) -> None:
-        self._remote = remote
-        self._is_committed = False
-        with remote.naming():
-            self._system = system = remote.system
-            self._is_held_back = system.async_impl
-            if self._is_held_back:
-                options = {"block_size": _UPLOAD_BLOCK} if several else {}
-                self._file = system.open(remote.path, "wb", autocommit=False, **options)
-            else:
-                folder = posixpath.dirname(remote.path)
-                self._new = posixpath.join(folder, f"{draft_name()}.tmp")
-                self._file = system.open(self._new, "wb")
-
-    def write(self, data: bytes, /) -> None:
-        with self._remote.naming():
-            self._file.write(data)
-
-    def finish(self) -> None:
-        with self._remote.naming():
-            self._file.close()
-
-    def commit(self) -> None:
-        with self._remote.naming():
-            if self._is_held_back:
-                self._file.commit()
-            else:
-                self._system.mv(self._new, self._remote.path)
-        self._is_committed = True
-
-    def discard(self) -> None:
-        with self._remote.naming():
-            if self._is_committed:
-                self._system.rm_file(self._remote.path)
-            elif self._is_held_back:
-                self._file.discard()
-            else:
-                self._file.close()
-                self._system.rm_file(self._new)
-
-    def close(self) -> None:
-        self._system.invalidate_cache(self._remote.path)

@@ -22,7 +22,8 @@ from .blocks import in_record
 from .compression import Compression, Compressor, by_ending, checked
 from .files import LocalDraft, Target, as_file, is_stream
 from .framings import Framing
-from .remote import Remote, RemoteDraft, StorageOptions, is_url
+from .remote import Remote, StorageOptions, is_url
+from .remote_drafts import RemoteDraft
 from .shards import BUFFERS, shard_suffix
 
 # For one file, and for all of many shards together. A larger buffer is slower: the
