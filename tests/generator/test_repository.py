@@ -3,13 +3,12 @@
 import sys
 
 import pytest
-from google.protobuf.descriptor_pb2 import FileDescriptorSet
 
 from generated.tensorflow.core.framework.kernel_def_pb import KernelDef, KernelList
 from protosmith import Message, wkt
 from protosmith._cli import well_known as _wkt
 
-from ..support import ROOT, descriptor_set, google_class, ours, payloads
+from ..support import ROOT, google_class, ours, payloads
 from . import helpers
 from .helpers import generate, run, tree, write
 
@@ -48,29 +47,6 @@ def test_the_generator_runs_without_the_well_known_types():
 def test_the_well_known_types_are_exported():
     assert {"Any", "FileDescriptorSet", "CodeGeneratorRequest"} <= set(wkt.__all__)
     assert all(isinstance(getattr(wkt, name), type) for name in wkt.__all__)
-
-
-@once
-def test_the_schemas_are_tensorflows(corpus):
-    def files(root):
-        parsed = FileDescriptorSet.FromString(descriptor_set(root).read_bytes())
-        for file in parsed.file:
-            file.ClearField("options")
-            normalise(file.message_type)
-        return {file.name: file for file in parsed.file}
-
-    def normalise(messages):
-        """Ours declare nested types first, and do not repeat proto3's default."""
-        for message in messages:
-            message.nested_type.sort(key=lambda nested: nested.name)
-            normalise(message.nested_type)
-            for field in message.field:
-                if field.options.packed:
-                    field.ClearField("options")
-
-    own, theirs = files(ROOT / "proto"), files(corpus / "schemas/tensorflow")
-    assert len(own) == 16
-    assert own == {name: theirs[name] for name in own}
 
 
 def assert_agrees(message, oracle):

@@ -37,10 +37,18 @@ with contextlib.suppress(ModuleNotFoundError):
         InterconnectLink,
         LocalLinks,
     )
+    from .._tensorflow_classes.tensorflow.core.framework.full_type_pb import (
+        FullTypeDef,
+        FullTypeId,
+    )
     from .._tensorflow_classes.tensorflow.core.framework.function_pb import (
         FunctionDef,
         FunctionDefLibrary,
         GradientDef,
+        RegisteredGradient,
+    )
+    from .._tensorflow_classes.tensorflow.core.framework.graph_debug_info_pb import (
+        GraphDebugInfo,
     )
     from .._tensorflow_classes.tensorflow.core.framework.graph_pb import GraphDef
     from .._tensorflow_classes.tensorflow.core.framework.kernel_def_pb import (
@@ -70,13 +78,17 @@ with contextlib.suppress(ModuleNotFoundError):
     from .._tensorflow_classes.tensorflow.core.framework.tensor_shape_pb import (
         TensorShapeProto,
     )
-    from .._tensorflow_classes.tensorflow.core.framework.types_pb import DataType
+    from .._tensorflow_classes.tensorflow.core.framework.types_pb import (
+        DataType,
+        SerializedDType,
+    )
     from .._tensorflow_classes.tensorflow.core.framework.versions_pb import VersionDef
     from .._tensorflow_classes.tensorflow.core.util.event_pb import (
         Event,
         LogMessage,
         RequestedExitCode,
         SessionLog,
+        SourceMetadata,
         TaggedRunMetadata,
         WatchdogConfig,
         WorkerHealth,
@@ -105,9 +117,12 @@ __all__ = [
     "FeatureLists",
     "Features",
     "FloatList",
+    "FullTypeDef",
+    "FullTypeId",
     "FunctionDef",
     "FunctionDefLibrary",
     "GradientDef",
+    "GraphDebugInfo",
     "GraphDef",
     "HistogramProto",
     "Int64List",
@@ -121,10 +136,13 @@ __all__ = [
     "OpDef",
     "OpDeprecation",
     "OpList",
+    "RegisteredGradient",
     "RequestedExitCode",
     "ResourceHandleProto",
     "SequenceExample",
+    "SerializedDType",
     "SessionLog",
+    "SourceMetadata",
     "Summary",
     "SummaryDescription",
     "SummaryMetadata",

@@ -97,6 +97,12 @@ class DeviceAttributes(_pb.Message, name="tensorflow.DeviceAttributes"):
     `string physical_device_desc = 7;`
     """
 
+    xla_global_id: int = _pb.field(8, "int64")
+    """Its number among the devices of all hosts, for XLA. -1 when it has none.
+
+    `int64 xla_global_id = 8;`
+    """
+
 
 _FILE = _pb.file(
     "tensorflow/core/framework/device_attributes.proto",
@@ -112,11 +118,12 @@ _FILE = _pb.file(
         b"\x22r\n\x0eDeviceLocality\x12\x15\n\x06bus_id\x18\x01 \x01(\x05R\x05busId\x12"
         b"\x1b\n\tnuma_node\x18\x02 \x01(\x05R\x08numaNode\x12,\n\x05links\x18\x03 \x01"
         b"(\x0b2\x16.tensorflow.LocalLinksR\x05links"
-        b"\x22\xf6\x01\n\x10DeviceAttributes\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name"
+        b"\x22\x9a\x02\n\x10DeviceAttributes\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name"
         b"\x12\x1f\n\x0bdevice_type\x18\x02 \x01(\tR\ndeviceType\x12!\n\x0cmemory_limit"
         b"\x18\x04 \x01(\x03R\x0bmemoryLimit\x126\n\x08locality\x18\x05 \x01(\x0b2\x1a."
         b"tensorflow.DeviceLocalityR\x08locality\x12 \n\x0bincarnation\x18\x06 \x01("
         b"\x06R\x0bincarnation\x120\n\x14physical_device_desc\x18\x07 \x01(\tR\x12physi"
-        b"calDeviceDescb\x06proto3"
+        b"calDeviceDesc\x12\x22\n\rxla_global_id\x18\x08 \x01(\x03R\x0bxlaGlobalIdb\x06"
+        b"proto3"
     ),
 )

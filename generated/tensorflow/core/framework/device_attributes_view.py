@@ -51,3 +51,4 @@ class DeviceAttributesView(_pb.View[DeviceAttributes]):
     locality: Final[DeviceLocalityView] = _pb.GETTER
     incarnation: Final[int] = _pb.GETTER
     physical_device_desc: Final[str] = _pb.GETTER
+    xla_global_id: Final[int] = _pb.GETTER

@@ -14,7 +14,7 @@ from .attr_value_pb import AttrValue
 from .node_def_pb import NodeDef
 from .op_def_pb import OpDef
 
-__all__ = ["FunctionDef", "FunctionDefLibrary", "GradientDef"]
+__all__ = ["FunctionDef", "FunctionDefLibrary", "GradientDef", "RegisteredGradient"]
 
 
 class FunctionDefLibrary(_pb.Message, name="tensorflow.FunctionDefLibrary"):
@@ -25,6 +25,11 @@ class FunctionDefLibrary(_pb.Message, name="tensorflow.FunctionDefLibrary"):
 
     gradient: list[GradientDef] = _pb.field(2, lambda: GradientDef, repeated=True)
     """`repeated GradientDef gradient = 2;`"""
+
+    registered_gradients: list[RegisteredGradient] = _pb.field(
+        3, lambda: RegisteredGradient, repeated=True
+    )
+    """`repeated RegisteredGradient registered_gradients = 3;`"""
 
 
 class FunctionDef(_pb.Message, name="tensorflow.FunctionDef"):
@@ -88,6 +93,16 @@ class GradientDef(_pb.Message, name="tensorflow.GradientDef"):
     """`string gradient_func = 2;`"""
 
 
+class RegisteredGradient(_pb.Message, name="tensorflow.RegisteredGradient"):
+    """Pairs a type of operation with the function that differentiates it."""
+
+    gradient_func: str = _pb.field(1, "string")
+    """`string gradient_func = 1;`"""
+
+    registered_op_type: str = _pb.field(2, "string")
+    """`string registered_op_type = 2;`"""
+
+
 _FILE = _pb.file(
     "tensorflow/core/framework/function.proto",
     globals(),
@@ -97,9 +112,10 @@ _FILE = _pb.file(
         b"\n(tensorflow/core/framework/function.proto\x12\ntensorflow\x1a*tensorflow/co"
         b"re/framework/attr_value.proto\x1a(tensorflow/core/framework/node_def.proto"
         b"\x1a&tensorflow/core/framework/op_def.proto"
-        b"\x22~\n\x12FunctionDefLibrary\x123\n\x08function\x18\x01 \x03(\x0b2\x17.tenso"
-        b"rflow.FunctionDefR\x08function\x123\n\x08gradient\x18\x02 \x03(\x0b2\x17.tens"
-        b"orflow.GradientDefR\x08gradient"
+        b"\x22\xd1\x01\n\x12FunctionDefLibrary\x123\n\x08function\x18\x01 \x03(\x0b2"
+        b"\x17.tensorflow.FunctionDefR\x08function\x123\n\x08gradient\x18\x02 \x03(\x0b"
+        b"2\x17.tensorflow.GradientDefR\x08gradient\x12Q\n\x14registered_gradients\x18"
+        b"\x03 \x03(\x0b2\x1e.tensorflow.RegisteredGradientR\x13registeredGradients"
         b"\x22\xdb\x07\n\x0bFunctionDef\x12/\n\tsignature\x18\x01 \x01(\x0b2\x11.tensor"
         b"flow.OpDefR\tsignature\x125\n\x04attr\x18\x05 \x03(\x0b2!.tensorflow.Function"
         b"Def.AttrEntryR\x04attr\x12?\n\x08arg_attr\x18\x07 \x03(\x0b2$.tensorflow.Func"
@@ -122,6 +138,9 @@ _FILE = _pb.file(
         b"\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n\x05value\x18\x02 \x01(\tR\x05"
         b"value:\x028\x01J\x04\x08\x02\x10\x03"
         b"\x22W\n\x0bGradientDef\x12#\n\rfunction_name\x18\x01 \x01(\tR\x0cfunctionName"
-        b"\x12#\n\rgradient_func\x18\x02 \x01(\tR\x0cgradientFuncb\x06proto3"
+        b"\x12#\n\rgradient_func\x18\x02 \x01(\tR\x0cgradientFunc"
+        b"\x22g\n\x12RegisteredGradient\x12#\n\rgradient_func\x18\x01 \x01(\tR\x0cgradi"
+        b"entFunc\x12,\n\x12registered_op_type\x18\x02 \x01(\tR\x10registeredOpTypeb"
+        b"\x06proto3"
     ),
 )

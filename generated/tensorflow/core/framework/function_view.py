@@ -14,16 +14,27 @@ from typing import Final
 import protosmith as _pb
 
 from .attr_value_view import AttrValueView
-from .function_pb import FunctionDef, FunctionDefLibrary, GradientDef
+from .function_pb import (
+    FunctionDef,
+    FunctionDefLibrary,
+    GradientDef,
+    RegisteredGradient,
+)
 from .node_def_view import NodeDefView
 from .op_def_view import OpDefView
 
-__all__ = ["FunctionDefLibraryView", "FunctionDefView", "GradientDefView"]
+__all__ = [
+    "FunctionDefLibraryView",
+    "FunctionDefView",
+    "GradientDefView",
+    "RegisteredGradientView",
+]
 
 
 class FunctionDefLibraryView(_pb.View[FunctionDefLibrary]):
     function: Final[Sequence[FunctionDefView]] = _pb.GETTER
     gradient: Final[Sequence[GradientDefView]] = _pb.GETTER
+    registered_gradients: Final[Sequence[RegisteredGradientView]] = _pb.GETTER
 
 
 class FunctionDefView(_pb.View[FunctionDef]):
@@ -42,3 +53,8 @@ class FunctionDefView(_pb.View[FunctionDef]):
 class GradientDefView(_pb.View[GradientDef]):
     function_name: Final[str] = _pb.GETTER
     gradient_func: Final[str] = _pb.GETTER
+
+
+class RegisteredGradientView(_pb.View[RegisteredGradient]):
+    gradient_func: Final[str] = _pb.GETTER
+    registered_op_type: Final[str] = _pb.GETTER

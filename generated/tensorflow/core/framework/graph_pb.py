@@ -11,6 +11,7 @@ from __future__ import annotations
 import protosmith as _pb
 
 from .function_pb import FunctionDefLibrary
+from .graph_debug_info_pb import GraphDebugInfo
 from .node_def_pb import NodeDef
 from .versions_pb import VersionDef
 
@@ -40,20 +41,28 @@ class GraphDef(_pb.Message, name="tensorflow.GraphDef"):
     library: FunctionDefLibrary | None = _pb.field(2, lambda: FunctionDefLibrary)
     """`FunctionDefLibrary library = 2;`"""
 
+    debug_info: GraphDebugInfo | None = _pb.field(5, lambda: GraphDebugInfo)
+    """The source lines that made the nodes.
+
+    `GraphDebugInfo debug_info = 5;`
+    """
+
 
 _FILE = _pb.file(
     "tensorflow/core/framework/graph.proto",
     globals(),
     format=1,
-    imports=[".function_pb", ".node_def_pb", ".versions_pb"],
+    imports=[".function_pb", ".graph_debug_info_pb", ".node_def_pb", ".versions_pb"],
     descriptor=(
         b"\n%tensorflow/core/framework/graph.proto\x12\ntensorflow\x1a(tensorflow/core/"
-        b"framework/function.proto\x1a(tensorflow/core/framework/node_def.proto\x1a(ten"
-        b"sorflow/core/framework/versions.proto"
-        b"\x22\xbf\x01\n\x08GraphDef\x12'\n\x04node\x18\x01 \x03(\x0b2\x13.tensorflow.N"
+        b"framework/function.proto\x1a0tensorflow/core/framework/graph_debug_info.proto"
+        b"\x1a(tensorflow/core/framework/node_def.proto\x1a(tensorflow/core/framework/v"
+        b"ersions.proto"
+        b"\x22\xfa\x01\n\x08GraphDef\x12'\n\x04node\x18\x01 \x03(\x0b2\x13.tensorflow.N"
         b"odeDefR\x04node\x122\n\x08versions\x18\x04 \x01(\x0b2\x16.tensorflow.VersionD"
         b"efR\x08versions\x12\x1c\n\x07version\x18\x03 \x01(\x05B\x02\x18\x01R\x07versi"
         b"on\x128\n\x07library\x18\x02 \x01(\x0b2\x1e.tensorflow.FunctionDefLibraryR"
-        b"\x07libraryb\x06proto3"
+        b"\x07library\x129\n\ndebug_info\x18\x05 \x01(\x0b2\x1a.tensorflow.GraphDebugIn"
+        b"foR\tdebugInfob\x06proto3"
     ),
 )

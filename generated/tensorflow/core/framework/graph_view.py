@@ -14,6 +14,7 @@ from typing import Final
 import protosmith as _pb
 
 from .function_view import FunctionDefLibraryView
+from .graph_debug_info_view import GraphDebugInfoView
 from .graph_pb import GraphDef
 from .node_def_view import NodeDefView
 from .versions_view import VersionDefView
@@ -26,3 +27,4 @@ class GraphDefView(_pb.View[GraphDef]):
     versions: Final[VersionDefView] = _pb.GETTER
     version: Final[int] = _pb.GETTER
     library: Final[FunctionDefLibraryView] = _pb.GETTER
+    debug_info: Final[GraphDebugInfoView] = _pb.GETTER

@@ -11,6 +11,7 @@ from __future__ import annotations
 import protosmith as _pb
 
 from .attr_value_pb import AttrValue
+from .full_type_pb import FullTypeDef
 
 __all__ = ["NodeDef"]
 
@@ -68,24 +69,31 @@ class NodeDef(_pb.Message, name="tensorflow.NodeDef"):
     )
     """`ExperimentalDebugInfo experimental_debug_info = 6;`"""
 
+    experimental_type: FullTypeDef | None = _pb.field(7, lambda: FullTypeDef)
+    """The types of its outputs, as one TFT_PRODUCT.
+
+    `FullTypeDef experimental_type = 7;`
+    """
+
 
 _FILE = _pb.file(
     "tensorflow/core/framework/node_def.proto",
     globals(),
     format=1,
-    imports=[".attr_value_pb"],
+    imports=[".attr_value_pb", ".full_type_pb"],
     descriptor=(
         b"\n(tensorflow/core/framework/node_def.proto\x12\ntensorflow\x1a*tensorflow/co"
-        b"re/framework/attr_value.proto"
-        b"\x22\xba\x03\n\x07NodeDef\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x12\x0e"
+        b"re/framework/attr_value.proto\x1a)tensorflow/core/framework/full_type.proto"
+        b"\x22\x80\x04\n\x07NodeDef\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x12\x0e"
         b"\n\x02op\x18\x02 \x01(\tR\x02op\x12\x14\n\x05input\x18\x03 \x03(\tR\x05input"
         b"\x12\x16\n\x06device\x18\x04 \x01(\tR\x06device\x121\n\x04attr\x18\x05 \x03("
         b"\x0b2\x1d.tensorflow.NodeDef.AttrEntryR\x04attr\x12a\n\x17experimental_debug_"
         b"info\x18\x06 \x01(\x0b2).tensorflow.NodeDef.ExperimentalDebugInfoR\x15experim"
-        b"entalDebugInfo\x1aw\n\x15ExperimentalDebugInfo\x12.\n\x13original_node_names"
-        b"\x18\x01 \x03(\tR\x11originalNodeNames\x12.\n\x13original_func_names\x18\x02 "
-        b"\x03(\tR\x11originalFuncNames\x1aN\n\tAttrEntry\x12\x10\n\x03key\x18\x01 \x01"
-        b"(\tR\x03key\x12+\n\x05value\x18\x02 \x01(\x0b2\x15.tensorflow.AttrValueR\x05v"
-        b"alue:\x028\x01b\x06proto3"
+        b"entalDebugInfo\x12D\n\x11experimental_type\x18\x07 \x01(\x0b2\x17.tensorflow."
+        b"FullTypeDefR\x10experimentalType\x1aw\n\x15ExperimentalDebugInfo\x12.\n\x13or"
+        b"iginal_node_names\x18\x01 \x03(\tR\x11originalNodeNames\x12.\n\x13original_fu"
+        b"nc_names\x18\x02 \x03(\tR\x11originalFuncNames\x1aN\n\tAttrEntry\x12\x10\n"
+        b"\x03key\x18\x01 \x01(\tR\x03key\x12+\n\x05value\x18\x02 \x01(\x0b2\x15.tensor"
+        b"flow.AttrValueR\x05value:\x028\x01b\x06proto3"
     ),
 )

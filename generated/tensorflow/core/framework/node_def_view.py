@@ -14,6 +14,7 @@ from typing import Final
 import protosmith as _pb
 
 from .attr_value_view import AttrValueView
+from .full_type_view import FullTypeDefView
 from .node_def_pb import NodeDef
 
 __all__ = ["NodeDefView"]
@@ -30,3 +31,4 @@ class NodeDefView(_pb.View[NodeDef]):
     device: Final[str] = _pb.GETTER
     attr: Final[Mapping[str, AttrValueView]] = _pb.GETTER
     experimental_debug_info: Final[NodeDefView.ExperimentalDebugInfo] = _pb.GETTER
+    experimental_type: Final[FullTypeDefView] = _pb.GETTER

@@ -11,6 +11,8 @@ from __future__ import annotations
 import protosmith as _pb
 
 from .attr_value_pb import AttrValue
+from .full_type_pb import FullTypeDef
+from .resource_handle_pb import ResourceHandleProto
 from .types_pb import DataType
 
 __all__ = ["OpDef", "OpDeprecation", "OpList"]
@@ -54,10 +56,24 @@ class OpDef(_pb.Message, name="tensorflow.OpDef"):
         `string type_list_attr = 6;`
         """
 
+        handle_data: list[ResourceHandleProto.DtypeAndShape] = _pb.field(
+            7, lambda: ResourceHandleProto.DtypeAndShape, repeated=True
+        )
+        """For a resource: the tensors inside it.
+
+        `repeated ResourceHandleProto.DtypeAndShape handle_data = 7;`
+        """
+
         is_ref: bool = _pb.field(16, "bool")
         """The tensor is passed as a mutable reference.
 
         `bool is_ref = 16;`
+        """
+
+        experimental_full_type: FullTypeDef | None = _pb.field(17, lambda: FullTypeDef)
+        """Its type in more detail than a DataType gives.
+
+        `FullTypeDef experimental_full_type = 17;`
         """
 
     class AttrDef(_pb.Message, name="tensorflow.OpDef.AttrDef"):
@@ -162,6 +178,12 @@ class OpDef(_pb.Message, name="tensorflow.OpDef"):
     `bool allows_uninitialized_input = 19;`
     """
 
+    is_distributed_communication: bool = _pb.field(21, "bool")
+    """It exchanges data with other workers.
+
+    `bool is_distributed_communication = 21;`
+    """
+
 
 class OpDeprecation(_pb.Message, name="tensorflow.OpDeprecation"):
     """When and why an operation was retired."""
@@ -190,32 +212,38 @@ _FILE = _pb.file(
     "tensorflow/core/framework/op_def.proto",
     globals(),
     format=1,
-    imports=[".attr_value_pb", ".types_pb"],
+    imports=[".attr_value_pb", ".full_type_pb", ".resource_handle_pb", ".types_pb"],
     descriptor=(
         b"\n&tensorflow/core/framework/op_def.proto\x12\ntensorflow\x1a*tensorflow/core"
-        b"/framework/attr_value.proto\x1a%tensorflow/core/framework/types.proto"
-        b"\x22\xf4\x07\n\x05OpDef\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x125\n\tin"
-        b"put_arg\x18\x02 \x03(\x0b2\x18.tensorflow.OpDef.ArgDefR\x08inputArg\x127\n\no"
-        b"utput_arg\x18\x03 \x03(\x0b2\x18.tensorflow.OpDef.ArgDefR\toutputArg\x12%\n"
-        b"\x0econtrol_output\x18\x14 \x03(\tR\rcontrolOutput\x12-\n\x04attr\x18\x04 "
-        b"\x03(\x0b2\x19.tensorflow.OpDef.AttrDefR\x04attr\x12;\n\x0bdeprecation\x18"
-        b"\x08 \x01(\x0b2\x19.tensorflow.OpDeprecationR\x0bdeprecation\x12\x18\n\x07sum"
-        b"mary\x18\x05 \x01(\tR\x07summary\x12 \n\x0bdescription\x18\x06 \x01(\tR\x0bde"
-        b"scription\x12%\n\x0eis_commutative\x18\x12 \x01(\x08R\risCommutative\x12!\n"
-        b"\x0cis_aggregate\x18\x10 \x01(\x08R\x0bisAggregate\x12\x1f\n\x0bis_stateful"
-        b"\x18\x11 \x01(\x08R\nisStateful\x12<\n\x1aallows_uninitialized_input\x18\x13 "
-        b"\x01(\x08R\x18allowsUninitializedInput\x1a\xe3\x01\n\x06ArgDef\x12\x12\n\x04n"
-        b"ame\x18\x01 \x01(\tR\x04name\x12 \n\x0bdescription\x18\x02 \x01(\tR\x0bdescri"
-        b"ption\x12(\n\x04type\x18\x03 \x01(\x0e2\x14.tensorflow.DataTypeR\x04type\x12"
-        b"\x1b\n\ttype_attr\x18\x04 \x01(\tR\x08typeAttr\x12\x1f\n\x0bnumber_attr\x18"
-        b"\x05 \x01(\tR\nnumberAttr\x12$\n\x0etype_list_attr\x18\x06 \x01(\tR\x0ctypeLi"
-        b"stAttr\x12\x15\n\x06is_ref\x18\x10 \x01(\x08R\x05isRef\x1a\x88\x02\n\x07AttrD"
-        b"ef\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n\x04type\x18\x02 \x01("
-        b"\tR\x04type\x12:\n\rdefault_value\x18\x03 \x01(\x0b2\x15.tensorflow.AttrValue"
-        b"R\x0cdefaultValue\x12 \n\x0bdescription\x18\x04 \x01(\tR\x0bdescription\x12"
-        b"\x1f\n\x0bhas_minimum\x18\x05 \x01(\x08R\nhasMinimum\x12\x18\n\x07minimum\x18"
-        b"\x06 \x01(\x03R\x07minimum\x12<\n\x0eallowed_values\x18\x07 \x01(\x0b2\x15.te"
-        b"nsorflow.AttrValueR\rallowedValues"
+        b"/framework/attr_value.proto\x1a)tensorflow/core/framework/full_type.proto\x1a"
+        b"/tensorflow/core/framework/resource_handle.proto\x1a%tensorflow/core/framewor"
+        b"k/types.proto"
+        b"\x22\xd5\t\n\x05OpDef\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x125\n\tinpu"
+        b"t_arg\x18\x02 \x03(\x0b2\x18.tensorflow.OpDef.ArgDefR\x08inputArg\x127\n\nout"
+        b"put_arg\x18\x03 \x03(\x0b2\x18.tensorflow.OpDef.ArgDefR\toutputArg\x12%\n\x0e"
+        b"control_output\x18\x14 \x03(\tR\rcontrolOutput\x12-\n\x04attr\x18\x04 \x03("
+        b"\x0b2\x19.tensorflow.OpDef.AttrDefR\x04attr\x12;\n\x0bdeprecation\x18\x08 "
+        b"\x01(\x0b2\x19.tensorflow.OpDeprecationR\x0bdeprecation\x12\x18\n\x07summary"
+        b"\x18\x05 \x01(\tR\x07summary\x12 \n\x0bdescription\x18\x06 \x01(\tR\x0bdescri"
+        b"ption\x12%\n\x0eis_commutative\x18\x12 \x01(\x08R\risCommutative\x12!\n\x0cis"
+        b"_aggregate\x18\x10 \x01(\x08R\x0bisAggregate\x12\x1f\n\x0bis_stateful\x18\x11"
+        b" \x01(\x08R\nisStateful\x12<\n\x1aallows_uninitialized_input\x18\x13 \x01("
+        b"\x08R\x18allowsUninitializedInput\x12@\n\x1cis_distributed_communication\x18"
+        b"\x15 \x01(\x08R\x1aisDistributedCommunication\x1a\x82\x03\n\x06ArgDef\x12\x12"
+        b"\n\x04name\x18\x01 \x01(\tR\x04name\x12 \n\x0bdescription\x18\x02 \x01(\tR"
+        b"\x0bdescription\x12(\n\x04type\x18\x03 \x01(\x0e2\x14.tensorflow.DataTypeR"
+        b"\x04type\x12\x1b\n\ttype_attr\x18\x04 \x01(\tR\x08typeAttr\x12\x1f\n\x0bnumbe"
+        b"r_attr\x18\x05 \x01(\tR\nnumberAttr\x12$\n\x0etype_list_attr\x18\x06 \x01(\tR"
+        b"\x0ctypeListAttr\x12N\n\x0bhandle_data\x18\x07 \x03(\x0b2-.tensorflow.Resourc"
+        b"eHandleProto.DtypeAndShapeR\nhandleData\x12\x15\n\x06is_ref\x18\x10 \x01(\x08"
+        b"R\x05isRef\x12M\n\x16experimental_full_type\x18\x11 \x01(\x0b2\x17.tensorflow"
+        b".FullTypeDefR\x14experimentalFullType\x1a\x88\x02\n\x07AttrDef\x12\x12\n\x04n"
+        b"ame\x18\x01 \x01(\tR\x04name\x12\x12\n\x04type\x18\x02 \x01(\tR\x04type\x12:"
+        b"\n\rdefault_value\x18\x03 \x01(\x0b2\x15.tensorflow.AttrValueR\x0cdefaultValu"
+        b"e\x12 \n\x0bdescription\x18\x04 \x01(\tR\x0bdescription\x12\x1f\n\x0bhas_mini"
+        b"mum\x18\x05 \x01(\x08R\nhasMinimum\x12\x18\n\x07minimum\x18\x06 \x01(\x03R"
+        b"\x07minimum\x12<\n\x0eallowed_values\x18\x07 \x01(\x0b2\x15.tensorflow.AttrVa"
+        b"lueR\rallowedValues"
         b"\x22K\n\rOpDeprecation\x12\x18\n\x07version\x18\x01 \x01(\x05R\x07version\x12"
         b" \n\x0bexplanation\x18\x02 \x01(\tR\x0bexplanation"
         b"\x22+\n\x06OpList\x12!\n\x02op\x18\x01 \x03(\x0b2\x11.tensorflow.OpDefR\x02op"

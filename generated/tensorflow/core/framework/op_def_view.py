@@ -14,7 +14,9 @@ from typing import Final
 import protosmith as _pb
 
 from .attr_value_view import AttrValueView
+from .full_type_view import FullTypeDefView
 from .op_def_pb import OpDef, OpDeprecation, OpList
+from .resource_handle_view import ResourceHandleProtoView
 from .types_pb import DataType
 
 __all__ = ["OpDefView", "OpDeprecationView", "OpListView"]
@@ -28,7 +30,9 @@ class OpDefView(_pb.View[OpDef]):
         type_attr: Final[str] = _pb.GETTER
         number_attr: Final[str] = _pb.GETTER
         type_list_attr: Final[str] = _pb.GETTER
+        handle_data: Final[Sequence[ResourceHandleProtoView.DtypeAndShape]] = _pb.GETTER
         is_ref: Final[bool] = _pb.GETTER
+        experimental_full_type: Final[FullTypeDefView] = _pb.GETTER
 
     class AttrDef(_pb.View[OpDef.AttrDef]):
         name: Final[str] = _pb.GETTER
@@ -51,6 +55,7 @@ class OpDefView(_pb.View[OpDef]):
     is_aggregate: Final[bool] = _pb.GETTER
     is_stateful: Final[bool] = _pb.GETTER
     allows_uninitialized_input: Final[bool] = _pb.GETTER
+    is_distributed_communication: Final[bool] = _pb.GETTER
 
 
 class OpDeprecationView(_pb.View[OpDeprecation]):

@@ -96,6 +96,12 @@ class TensorProto(_pb.Message, name="tensorflow.TensorProto"):
     uint64_val: list[int] = _pb.field(17, "uint64", repeated=True)
     """`repeated uint64 uint64_val = 17;`"""
 
+    float8_val: bytes = _pb.field(18, "bytes")
+    """Floats of 8 bits or fewer, a byte each.
+
+    `bytes float8_val = 18;`
+    """
+
 
 class VariantTensorDataProto(_pb.Message, name="tensorflow.VariantTensorDataProto"):
     """One DT_VARIANT element: a C++ object that has saved itself."""
@@ -125,7 +131,7 @@ _FILE = _pb.file(
         b"\n&tensorflow/core/framework/tensor.proto\x12\ntensorflow\x1a/tensorflow/core"
         b"/framework/resource_handle.proto\x1a,tensorflow/core/framework/tensor_shape.p"
         b"roto\x1a%tensorflow/core/framework/types.proto"
-        b"\x22\xa9\x05\n\x0bTensorProto\x12*\n\x05dtype\x18\x01 \x01(\x0e2\x14.tensorfl"
+        b"\x22\xc8\x05\n\x0bTensorProto\x12*\n\x05dtype\x18\x01 \x01(\x0e2\x14.tensorfl"
         b"ow.DataTypeR\x05dtype\x12?\n\x0ctensor_shape\x18\x02 \x01(\x0b2\x1c.tensorflo"
         b"w.TensorShapeProtoR\x0btensorShape\x12%\n\x0eversion_number\x18\x03 \x01(\x05"
         b"R\rversionNumber\x12%\n\x0etensor_content\x18\x04 \x01(\x0cR\rtensorContent"
@@ -139,7 +145,7 @@ _FILE = _pb.file(
         b"ow.ResourceHandleProtoR\x11resourceHandleVal\x12C\n\x0bvariant_val\x18\x0f "
         b"\x03(\x0b2\x22.tensorflow.VariantTensorDataProtoR\nvariantVal\x12\x1d\n\nuint"
         b"32_val\x18\x10 \x03(\rR\tuint32Val\x12\x1d\n\nuint64_val\x18\x11 \x03(\x04R\t"
-        b"uint64Val"
+        b"uint64Val\x12\x1d\n\nfloat8_val\x18\x12 \x01(\x0cR\tfloat8Val"
         b"\x22\x84\x01\n\x16VariantTensorDataProto\x12\x1b\n\ttype_name\x18\x01 \x01(\t"
         b"R\x08typeName\x12\x1a\n\x08metadata\x18\x02 \x01(\x0cR\x08metadata\x121\n\x07"
         b"tensors\x18\x03 \x03(\x0b2\x17.tensorflow.TensorProtoR\x07tensorsb\x06proto3"

@@ -39,6 +39,7 @@ class TensorProtoView(_pb.View[TensorProto]):
     variant_val: Final[Sequence[VariantTensorDataProtoView]] = _pb.GETTER
     uint32_val: Final[Sequence[int]] = _pb.GETTER
     uint64_val: Final[Sequence[int]] = _pb.GETTER
+    float8_val: Final[bytes] = _pb.GETTER
 
 
 class VariantTensorDataProtoView(_pb.View[VariantTensorDataProto]):

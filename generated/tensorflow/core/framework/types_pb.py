@@ -10,7 +10,7 @@ from __future__ import annotations
 
 import protosmith as _pb
 
-__all__ = ["DataType"]
+__all__ = ["DataType", "SerializedDType"]
 
 
 class DataType(_pb.Enum, name="tensorflow.DataType"):
@@ -67,6 +67,26 @@ class DataType(_pb.Enum, name="tensorflow.DataType"):
 
     DT_UINT64 = 23
 
+    DT_FLOAT8_E5M2 = 24
+
+    DT_FLOAT8_E4M3FN = 25
+
+    DT_FLOAT8_E4M3FNUZ = 26
+
+    DT_FLOAT8_E4M3B11FNUZ = 27
+
+    DT_FLOAT8_E5M2FNUZ = 28
+
+    DT_INT4 = 29
+
+    DT_UINT4 = 30
+
+    DT_INT2 = 31
+
+    DT_UINT2 = 32
+
+    DT_FLOAT4_E2M1FN = 33
+
     DT_FLOAT_REF = 101
 
     DT_DOUBLE_REF = 102
@@ -113,6 +133,33 @@ class DataType(_pb.Enum, name="tensorflow.DataType"):
 
     DT_UINT64_REF = 123
 
+    DT_FLOAT8_E5M2_REF = 124
+
+    DT_FLOAT8_E4M3FN_REF = 125
+
+    DT_FLOAT8_E4M3FNUZ_REF = 126
+
+    DT_FLOAT8_E4M3B11FNUZ_REF = 127
+
+    DT_FLOAT8_E5M2FNUZ_REF = 128
+
+    DT_INT4_REF = 129
+
+    DT_UINT4_REF = 130
+
+    DT_INT2_REF = 131
+
+    DT_UINT2_REF = 132
+
+    DT_FLOAT4_E2M1FN_REF = 133
+
+
+class SerializedDType(_pb.Message, name="tensorflow.SerializedDType"):
+    """A DataType where a whole message is needed."""
+
+    datatype: DataType = _pb.field(1, lambda: DataType)
+    """`DataType datatype = 1;`"""
+
 
 _FILE = _pb.file(
     "tensorflow/core/framework/types.proto",
@@ -120,25 +167,36 @@ _FILE = _pb.file(
     format=1,
     descriptor=(
         b"\n%tensorflow/core/framework/types.proto\x12\ntensorflow"
-        b"*\xaa\x06\n\x08DataType\x12\x0e\n\nDT_INVALID\x10\x00\x12\x0c\n\x08DT_FLOAT"
-        b"\x10\x01\x12\r\n\tDT_DOUBLE\x10\x02\x12\x0c\n\x08DT_INT32\x10\x03\x12\x0c\n"
-        b"\x08DT_UINT8\x10\x04\x12\x0c\n\x08DT_INT16\x10\x05\x12\x0b\n\x07DT_INT8\x10"
-        b"\x06\x12\r\n\tDT_STRING\x10\x07\x12\x10\n\x0cDT_COMPLEX64\x10\x08\x12\x0c\n"
-        b"\x08DT_INT64\x10\t\x12\x0b\n\x07DT_BOOL\x10\n\x12\x0c\n\x08DT_QINT8\x10\x0b"
-        b"\x12\r\n\tDT_QUINT8\x10\x0c\x12\r\n\tDT_QINT32\x10\r\x12\x0f\n\x0bDT_BFLOAT16"
-        b"\x10\x0e\x12\r\n\tDT_QINT16\x10\x0f\x12\x0e\n\nDT_QUINT16\x10\x10\x12\r\n\tDT"
-        b"_UINT16\x10\x11\x12\x11\n\rDT_COMPLEX128\x10\x12\x12\x0b\n\x07DT_HALF\x10\x13"
-        b"\x12\x0f\n\x0bDT_RESOURCE\x10\x14\x12\x0e\n\nDT_VARIANT\x10\x15\x12\r\n\tDT_U"
-        b"INT32\x10\x16\x12\r\n\tDT_UINT64\x10\x17\x12\x10\n\x0cDT_FLOAT_REF\x10e\x12"
-        b"\x11\n\rDT_DOUBLE_REF\x10f\x12\x10\n\x0cDT_INT32_REF\x10g\x12\x10\n\x0cDT_UIN"
-        b"T8_REF\x10h\x12\x10\n\x0cDT_INT16_REF\x10i\x12\x0f\n\x0bDT_INT8_REF\x10j\x12"
-        b"\x11\n\rDT_STRING_REF\x10k\x12\x14\n\x10DT_COMPLEX64_REF\x10l\x12\x10\n\x0cDT"
-        b"_INT64_REF\x10m\x12\x0f\n\x0bDT_BOOL_REF\x10n\x12\x10\n\x0cDT_QINT8_REF\x10o"
-        b"\x12\x11\n\rDT_QUINT8_REF\x10p\x12\x11\n\rDT_QINT32_REF\x10q\x12\x13\n\x0fDT_"
-        b"BFLOAT16_REF\x10r\x12\x11\n\rDT_QINT16_REF\x10s\x12\x12\n\x0eDT_QUINT16_REF"
-        b"\x10t\x12\x11\n\rDT_UINT16_REF\x10u\x12\x15\n\x11DT_COMPLEX128_REF\x10v\x12"
-        b"\x0f\n\x0bDT_HALF_REF\x10w\x12\x13\n\x0fDT_RESOURCE_REF\x10x\x12\x12\n\x0eDT_"
-        b"VARIANT_REF\x10y\x12\x11\n\rDT_UINT32_REF\x10z\x12\x11\n\rDT_UINT64_REF\x10{b"
-        b"\x06proto3"
+        b"\x22C\n\x0fSerializedDType\x120\n\x08datatype\x18\x01 \x01(\x0e2\x14.tensorfl"
+        b"ow.DataTypeR\x08datatype"
+        b"*\xda\t\n\x08DataType\x12\x0e\n\nDT_INVALID\x10\x00\x12\x0c\n\x08DT_FLOAT\x10"
+        b"\x01\x12\r\n\tDT_DOUBLE\x10\x02\x12\x0c\n\x08DT_INT32\x10\x03\x12\x0c\n\x08DT"
+        b"_UINT8\x10\x04\x12\x0c\n\x08DT_INT16\x10\x05\x12\x0b\n\x07DT_INT8\x10\x06\x12"
+        b"\r\n\tDT_STRING\x10\x07\x12\x10\n\x0cDT_COMPLEX64\x10\x08\x12\x0c\n\x08DT_INT"
+        b"64\x10\t\x12\x0b\n\x07DT_BOOL\x10\n\x12\x0c\n\x08DT_QINT8\x10\x0b\x12\r\n\tDT"
+        b"_QUINT8\x10\x0c\x12\r\n\tDT_QINT32\x10\r\x12\x0f\n\x0bDT_BFLOAT16\x10\x0e\x12"
+        b"\r\n\tDT_QINT16\x10\x0f\x12\x0e\n\nDT_QUINT16\x10\x10\x12\r\n\tDT_UINT16\x10"
+        b"\x11\x12\x11\n\rDT_COMPLEX128\x10\x12\x12\x0b\n\x07DT_HALF\x10\x13\x12\x0f\n"
+        b"\x0bDT_RESOURCE\x10\x14\x12\x0e\n\nDT_VARIANT\x10\x15\x12\r\n\tDT_UINT32\x10"
+        b"\x16\x12\r\n\tDT_UINT64\x10\x17\x12\x12\n\x0eDT_FLOAT8_E5M2\x10\x18\x12\x14\n"
+        b"\x10DT_FLOAT8_E4M3FN\x10\x19\x12\x16\n\x12DT_FLOAT8_E4M3FNUZ\x10\x1a\x12\x19"
+        b"\n\x15DT_FLOAT8_E4M3B11FNUZ\x10\x1b\x12\x16\n\x12DT_FLOAT8_E5M2FNUZ\x10\x1c"
+        b"\x12\x0b\n\x07DT_INT4\x10\x1d\x12\x0c\n\x08DT_UINT4\x10\x1e\x12\x0b\n\x07DT_I"
+        b"NT2\x10\x1f\x12\x0c\n\x08DT_UINT2\x10 \x12\x14\n\x10DT_FLOAT4_E2M1FN\x10!\x12"
+        b"\x10\n\x0cDT_FLOAT_REF\x10e\x12\x11\n\rDT_DOUBLE_REF\x10f\x12\x10\n\x0cDT_INT"
+        b"32_REF\x10g\x12\x10\n\x0cDT_UINT8_REF\x10h\x12\x10\n\x0cDT_INT16_REF\x10i\x12"
+        b"\x0f\n\x0bDT_INT8_REF\x10j\x12\x11\n\rDT_STRING_REF\x10k\x12\x14\n\x10DT_COMP"
+        b"LEX64_REF\x10l\x12\x10\n\x0cDT_INT64_REF\x10m\x12\x0f\n\x0bDT_BOOL_REF\x10n"
+        b"\x12\x10\n\x0cDT_QINT8_REF\x10o\x12\x11\n\rDT_QUINT8_REF\x10p\x12\x11\n\rDT_Q"
+        b"INT32_REF\x10q\x12\x13\n\x0fDT_BFLOAT16_REF\x10r\x12\x11\n\rDT_QINT16_REF\x10"
+        b"s\x12\x12\n\x0eDT_QUINT16_REF\x10t\x12\x11\n\rDT_UINT16_REF\x10u\x12\x15\n"
+        b"\x11DT_COMPLEX128_REF\x10v\x12\x0f\n\x0bDT_HALF_REF\x10w\x12\x13\n\x0fDT_RESO"
+        b"URCE_REF\x10x\x12\x12\n\x0eDT_VARIANT_REF\x10y\x12\x11\n\rDT_UINT32_REF\x10z"
+        b"\x12\x11\n\rDT_UINT64_REF\x10{\x12\x16\n\x12DT_FLOAT8_E5M2_REF\x10|\x12\x18\n"
+        b"\x14DT_FLOAT8_E4M3FN_REF\x10}\x12\x1a\n\x16DT_FLOAT8_E4M3FNUZ_REF\x10~\x12"
+        b"\x1d\n\x19DT_FLOAT8_E4M3B11FNUZ_REF\x10\x7f\x12\x1b\n\x16DT_FLOAT8_E5M2FNUZ_R"
+        b"EF\x10\x80\x01\x12\x10\n\x0bDT_INT4_REF\x10\x81\x01\x12\x11\n\x0cDT_UINT4_REF"
+        b"\x10\x82\x01\x12\x10\n\x0bDT_INT2_REF\x10\x83\x01\x12\x11\n\x0cDT_UINT2_REF"
+        b"\x10\x84\x01\x12\x19\n\x14DT_FLOAT4_E2M1FN_REF\x10\x85\x01b\x06proto3"
     ),
 )

@@ -8,4 +8,14 @@
 
 from __future__ import annotations
 
-__all__: list[str] = []
+from typing import Final
+
+import protosmith as _pb
+
+from .types_pb import DataType, SerializedDType
+
+__all__ = ["SerializedDTypeView"]
+
+
+class SerializedDTypeView(_pb.View[SerializedDType]):
+    datatype: Final[DataType] = _pb.GETTER

@@ -19,6 +19,7 @@ __all__ = [
     "LogMessage",
     "RequestedExitCode",
     "SessionLog",
+    "SourceMetadata",
     "TaggedRunMetadata",
     "WatchdogConfig",
     "WorkerHealth",
@@ -103,6 +104,22 @@ class Event(_pb.Message, name="tensorflow.Event"):
     """The wire bytes of a MetaGraphDef.
 
     `bytes meta_graph_def = 9;`
+    """
+
+    source_metadata: SourceMetadata | None = _pb.field(10, lambda: SourceMetadata)
+    """Comes with a file's first event.
+
+    `SourceMetadata source_metadata = 10;`
+    """
+
+
+class SourceMetadata(_pb.Message, name="tensorflow.SourceMetadata"):
+    """Where a log came from."""
+
+    writer: str = _pb.field(1, "string")
+    """The library or module that wrote it.
+
+    `string writer = 1;`
     """
 
 
@@ -212,7 +229,7 @@ _FILE = _pb.file(
     descriptor=(
         b"\n tensorflow/core/util/event.proto\x12\ntensorflow\x1a'tensorflow/core/frame"
         b"work/summary.proto"
-        b"\x22\xa4\x03\n\x05Event\x12\x1b\n\twall_time\x18\x01 \x01(\x01R\x08wallTime"
+        b"\x22\xe9\x03\n\x05Event\x12\x1b\n\twall_time\x18\x01 \x01(\x01R\x08wallTime"
         b"\x12\x12\n\x04step\x18\x02 \x01(\x03R\x04step\x12#\n\x0cfile_version\x18\x03 "
         b"\x01(\tH\x00R\x0bfileVersion\x12\x1d\n\tgraph_def\x18\x04 \x01(\x0cH\x00R\x08"
         b"graphDef\x12/\n\x07summary\x18\x05 \x01(\x0b2\x13.tensorflow.SummaryH\x00R"
@@ -220,7 +237,9 @@ _FILE = _pb.file(
         b"eH\x00R\nlogMessage\x129\n\x0bsession_log\x18\x07 \x01(\x0b2\x16.tensorflow.S"
         b"essionLogH\x00R\nsessionLog\x12O\n\x13tagged_run_metadata\x18\x08 \x01(\x0b2"
         b"\x1d.tensorflow.TaggedRunMetadataH\x00R\x11taggedRunMetadata\x12&\n\x0emeta_g"
-        b"raph_def\x18\t \x01(\x0cH\x00R\x0cmetaGraphDefB\x06\n\x04what"
+        b"raph_def\x18\t \x01(\x0cH\x00R\x0cmetaGraphDef\x12C\n\x0fsource_metadata\x18"
+        b"\n \x01(\x0b2\x1a.tensorflow.SourceMetadataR\x0esourceMetadataB\x06\n\x04what"
+        b"\x22(\n\x0eSourceMetadata\x12\x16\n\x06writer\x18\x01 \x01(\tR\x06writer"
         b"\x22\xa9\x01\n\nLogMessage\x122\n\x05level\x18\x01 \x01(\x0e2\x1c.tensorflow."
         b"LogMessage.LevelR\x05level\x12\x18\n\x07message\x18\x02 \x01(\tR\x07message"
         b"\x22M\n\x05Level\x12\x0b\n\x07UNKNOWN\x10\x00\x12\r\n\tDEBUGGING\x10\n\x12"

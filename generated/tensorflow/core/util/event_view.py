@@ -19,6 +19,7 @@ from .event_pb import (
     LogMessage,
     RequestedExitCode,
     SessionLog,
+    SourceMetadata,
     TaggedRunMetadata,
     WatchdogConfig,
     WorkerHealth,
@@ -32,6 +33,7 @@ __all__ = [
     "LogMessageView",
     "RequestedExitCodeView",
     "SessionLogView",
+    "SourceMetadataView",
     "TaggedRunMetadataView",
     "WatchdogConfigView",
     "WorkerHeartbeatRequestView",
@@ -59,6 +61,11 @@ class EventView(_pb.View[Event]):
     session_log: Final[SessionLogView] = _pb.GETTER
     tagged_run_metadata: Final[TaggedRunMetadataView] = _pb.GETTER
     meta_graph_def: Final[bytes] = _pb.GETTER
+    source_metadata: Final[SourceMetadataView] = _pb.GETTER
+
+
+class SourceMetadataView(_pb.View[SourceMetadata]):
+    writer: Final[str] = _pb.GETTER
 
 
 class LogMessageView(_pb.View[LogMessage]):
