@@ -21,6 +21,7 @@ with needs_extra("numpy", "protosmith.arrays"):
     import numpy as np
     from numpy.typing import ArrayLike, NDArray
 
+from ._array_input import as_array, is_exact, said_of
 from ._array_wire import DTYPES, Array, from_records, to_records
 
 __all__ = ["get", "set"]
@@ -82,17 +83,19 @@ def _numeric_field(message: Message, name: str) -> Field:
 
 def _as_vector(field: Field, array: ArrayLike) -> Array:
     where = f"{field.owner}.{field.name}"
-    values = np.asarray(array)
+    try:
+        values = as_array(array)
+    except (TypeError, ValueError) as error:
+        raise said_of(where, error) from None
     # Casting tells numbers from the rest, extension types such as bfloat16 included.
     if not np.can_cast(values.dtype, np.longdouble):
-        raise TypeError(f"{where}: expected real numbers, got dtype {values.dtype}")
+        got = "text or bytes" if values.dtype.hasobject else f"dtype {values.dtype}"
+        raise TypeError(f"{where}: expected real numbers, got {got}")
     if values.ndim != 1:
         raise ValueError(
             f"{where}: expected one dimension, got shape {values.shape}; "
             "pass array.ravel() and keep the shape elsewhere"
         )
-    if type(array) is not np.ndarray and np.ma.is_masked(array):
-        raise ValueError(f"{where}: cannot store masked values; pass array.filled(...)")
     return values if values.dtype.kind in "biuf" else values.astype(np.float64)
 
 
@@ -101,26 +104,10 @@ def _cast(field: Field, values: Array, dtype: np.dtype[Any]) -> Array:
         return values
     with np.errstate(all="ignore"):
         cast = values.astype(dtype)
-        exact = _is_exact(values, cast)
+        exact = is_exact(values, cast)
     advice = f"; to allow the loss, pass array.astype({dtype.name!r})"
     _require(field, values, exact, f"does not fit {dtype.name} exactly{advice}")
     return cast
-
-
-def _is_exact(values: Array, cast: Array) -> Array:
-    exact: Array = cast.astype(values.dtype) == values
-    kinds = {values.dtype.kind, cast.dtype.kind}
-    if kinds == {"f"}:
-        exact |= np.isnan(values)
-    elif kinds == {"i", "u"}:
-        exact &= (values < 0) == (cast < 0)
-    elif "f" in kinds and "b" not in kinds:
-        # A float out of an integer's range converts to whatever the processor likes.
-        floats, integers = (values, cast) if cast.dtype.kind != "f" else (cast, values)
-        limits = np.iinfo(integers.dtype)
-        low, past = np.array([[float(limits.min)], [float(limits.max + 1)]])
-        exact &= (floats >= low) & (floats < past)
-    return exact
 
 
 def _require(field: Field, values: Array, sound: Array, complaint: str) -> None:

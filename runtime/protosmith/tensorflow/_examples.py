@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import numbers
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
@@ -10,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import arrays
+from .._array_input import as_array, is_whole, objects, said_of
 from .._core import brief
 from .._messages import Message
 from .._views import View
 from ._classes import class_named, member_class, message_named
-from ._tensors import as_array, as_bytes_list, objects
 
 if TYPE_CHECKING:
     from .._tensorflow_classes.tensorflow.core.example.example_pb import Example
@@ -33,6 +32,8 @@ def to_example(
 
     A value is a number, text or bytes, or a list or array of them, which is flattened.
     Floats are rounded to 32 bits. None and `[]` give a feature with no kind.
+    Raises ValueError for an integer that would be rounded or is out of range, and
+    TypeError for a value of another type, such as a null in a list.
     """
     example_class = class_named(cls, "Example")
     features_class = member_class(example_class, "features")
@@ -41,8 +42,7 @@ def to_example(
         try:
             features[name] = _feature(feature_class, value)
         except (TypeError, ValueError) as error:
-            kind = TypeError if isinstance(error, TypeError) else ValueError
-            raise kind(f"feature {brief(name)}: {error}") from None
+            raise said_of(f"feature {brief(name)}", error) from None
     example: Message = example_class(features=features_class(feature=features))
     return example
 
@@ -50,19 +50,15 @@ def to_example(
 def _feature(cls: Any, value: Any) -> Any:
     if isinstance(value, cls):
         return value
-    if isinstance(value, bytearray):
-        value = bytes(value)
-    # As objects, so that numpy does not round a mix of small and very large integers.
-    is_plain = isinstance(value, (list, tuple)) and not any(map(np.ndim, value[:1]))
-    array = np.asarray(value, object) if is_plain else as_array(value).ravel()
-    if value is None or (not len(array) and (is_plain or array.dtype == np.float64)):
+    if value is None:
         return cls()
-    member = _member_for(array)
+    array = as_array(value, for_float32=True).ravel()
+    if not len(array) and array.dtype == np.float64:
+        return cls()
+    member = _member_for(array.dtype)
     values = member_class(cls, member)()
     if member == "bytes_list":
-        values.value = as_bytes_list(array)
-    elif array.dtype.hasobject:
-        values.value = [v.item() if isinstance(v, np.generic) else v for v in array]
+        values.value = array.tolist()
     else:
         arrays.set(
             values, "value", _rounded(array) if member == "float_list" else array
@@ -70,18 +66,14 @@ def _feature(cls: Any, value: Any) -> Any:
     return cls(**{member: values})
 
 
-def _member_for(array: NDArray[Any]) -> str:
-    if array.dtype.hasobject:
-        items = array.tolist()
-        if not items or isinstance(items[0], (bytes, str)):
-            return "bytes_list"
-        is_whole = all(isinstance(v, (numbers.Integral, np.bool_)) for v in items)
-        return "int64_list" if is_whole else "float_list"
-    if array.dtype.kind == "u" or np.can_cast(array.dtype, np.int64):
+def _member_for(dtype: np.dtype[Any]) -> str:
+    if dtype.kind == "O":
+        return "bytes_list"
+    if is_whole(dtype):
         return "int64_list"
-    if np.can_cast(array.dtype, np.longdouble):
+    if np.can_cast(dtype, np.longdouble):
         return "float_list"
-    raise TypeError(f"expected real numbers, text or bytes, got dtype {array.dtype}")
+    raise TypeError(f"expected real numbers, text or bytes, got dtype {dtype}")
 
 
 def _rounded(array: NDArray[Any]) -> NDArray[Any]:

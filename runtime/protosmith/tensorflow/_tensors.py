@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import arrays
+from .._array_input import MOST_DIMENSIONS, as_array, objects
 from .._core import (
     LENGTH,
     MAX_SIZE,
@@ -77,7 +78,7 @@ _QUANTIZED = {11: "int8", 12: "uint8", 13: "int32", 15: "int16", 16: "uint16"}
 _TYPES |= {number: _TYPES[_NUMBERS[name]] for number, name in _QUANTIZED.items()}
 _REFERENCE = 100
 _FLOAT8_VAL = 18
-_MOST_DIMENSIONS = 64
+_FIELDS = sorted({found.field for found in _TYPES.values()})
 
 
 def to_numpy(
@@ -113,6 +114,8 @@ def _to_numpy(tensor: Any, max_size: int) -> NDArray[Any]:
             raise Error(f"has {len(values)} values, but the shape holds {count}")
     except Error as error:
         raise within(error, "tensor_content" if content else found.field) from None
+    if count and not len(values):
+        _refuse_other_fields(tensor, found)
     size = f"the shape {shape} needs {count * dtype.itemsize} bytes"
     if len(values) < count and count * dtype.itemsize > max_size:
         raise within(Error(f"{size}, above max_size ({max_size})"), "tensor_shape")
@@ -121,6 +124,14 @@ def _to_numpy(tensor: Any, max_size: int) -> NDArray[Any]:
     except (MemoryError, ValueError, OverflowError):
         reason = f"{size}, and is too large for an array in memory"
         raise within(Error(reason), "tensor_shape") from None
+
+
+def _refuse_other_fields(tensor: Any, found: _Type) -> None:
+    """Zeros would otherwise stand in for values that were put in the wrong place."""
+    for field in _FIELDS:
+        if getattr(tensor, field, None):
+            reason = f"has values, but those of {found.dtype} belong in {found.field}"
+            raise within(Error(reason), field)
 
 
 def _dtype(found: _Type) -> np.dtype[Any]:
@@ -134,7 +145,7 @@ def _dtype(found: _Type) -> np.dtype[Any]:
 
 def _shape(proto: Any) -> tuple[int, ...]:
     shape = tuple(dim.size for dim in proto.dim) if proto else ()
-    if len(shape) > _MOST_DIMENSIONS:
+    if len(shape) > MOST_DIMENSIONS:
         raise within(Error(f"has {len(shape)} dimensions"), "tensor_shape")
     if (proto and proto.unknown_rank) or any(size < 0 for size in shape):
         raise within(Error("is not fully known"), "tensor_shape")
@@ -168,11 +179,6 @@ def _strings(content: bytes, count: int) -> list[bytes]:
     if position < 0 or position + sum(sizes) != len(content):
         raise Error(f"does not hold the {count} strings that the shape needs")
     return [content[position : (position := position + size)] for size in sizes]
-
-
-def objects(values: list[bytes]) -> NDArray[Any]:
-    """numpy's own dtype for bytes would drop the zeros at their ends."""
-    return np.fromiter(values, object, len(values))
 
 
 def _typed(tensor: Any, found: _Type) -> NDArray[Any]:
@@ -227,38 +233,22 @@ def from_numpy(array: ArrayLike, /, *, cls: type[_M]) -> _M: ...
 def from_numpy(array: ArrayLike, /, *, cls: type[Message] | None = None) -> Message:
     """An array as a `TensorProto`, of your own generated class if `cls` is that.
 
-    Text is stored as UTF-8. A dtype that TensorFlow lacks raises TypeError.
+    Text is stored as UTF-8. A dtype that TensorFlow lacks raises TypeError, and a
+    list whose numbers no one dtype holds exactly raises ValueError.
     """
     tensor_class, values = class_named(cls, "TensorProto"), as_array(array)
-    is_text = values.dtype.kind in "OSUT"
-    number = _NUMBERS.get("object" if is_text else values.dtype.name)
+    number = _NUMBERS.get(values.dtype.name)
     if number is None:
         raise TypeError(f"TensorFlow has no dtype for {values.dtype}")
     shape_class = member_class(tensor_class, "tensor_shape")
     dims = [member_class(shape_class, "dim")(size=size) for size in values.shape]
     tensor: Any = tensor_class(dtype=number, tensor_shape=shape_class(dim=dims))
-    if is_text:
-        tensor.string_val = as_bytes_list(values)
+    if values.dtype.hasobject:
+        tensor.string_val = values.ravel().tolist()
     else:
         _store(tensor, _TYPES[number], values)
     message: Message = tensor
     return message
-
-
-def as_array(value: Any) -> NDArray[Any]:
-    if type(value) is not np.ndarray and np.ma.is_masked(value):
-        raise ValueError("cannot store masked values; pass array.filled(...)")
-    array = np.asarray(value)
-    # numpy drops the zeros at the end of text, and makes text of numbers beside it.
-    return np.asarray(value, object) if array.dtype.kind in "SU" else array
-
-
-def as_bytes_list(array: NDArray[Any]) -> list[bytes]:
-    values = [v.encode() if isinstance(v, str) else v for v in array.ravel().tolist()]
-    for value in values:
-        if not isinstance(value, bytes):
-            raise TypeError(f"expected bytes or str, got {type(value).__qualname__}")
-    return [bytes(value) for value in values]
 
 
 def _store(tensor: Any, found: _Type, array: NDArray[Any]) -> None:
