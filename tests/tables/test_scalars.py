@@ -1,8 +1,13 @@
+import random
+import shutil
+
 import numpy as np
 import pytest
 
 from protosmith import DecodeError, tfrecord
 from protosmith.tensorflow import Event, from_numpy, read_scalars
+
+from ..support import needs_posix
 
 NAME = "events.out.tfevents.1"
 
@@ -91,6 +96,121 @@ def test_a_scalar_must_be_one_number(tmp_path):
     write(tmp_path / NAME, event(1, "loss", "scalars", tensor=tensor([1, 2])))
     with pytest.raises(DecodeError, match="the scalar 'loss' is not one real number"):
         read_scalars(tmp_path)
+
+
+def curve(logdir, tag="loss"):
+    return [(step, value) for _, name, step, _, value in rows(logdir) if name == tag]
+
+
+def attempt(steps, value, tag="loss"):
+    return [event(step, tag, simple_value=value) for step in steps]
+
+
+def restart(step):
+    return Event.from_dict({"step": step, "session_log": {"status": "START"}})
+
+
+@pytest.mark.parametrize("is_marked", [True, False])
+def test_a_restart_abandons_later_steps(tmp_path, is_marked):
+    write(tmp_path / NAME, *attempt(range(5), 1), *attempt([1, 4], 1, "rare"))
+    write(tmp_path / f"{NAME}0", *[restart(2)] * is_marked, *attempt([2, 3], 2))
+    write(tmp_path / "other" / NAME, *attempt([9], 3, "elsewhere"))
+    assert curve(tmp_path) == [(0, 1), (1, 1), (2, 2), (3, 2)]
+    assert curve(tmp_path, "rare") == [(1, 1)] + [(4, 1)] * (not is_marked)
+    assert curve(tmp_path, "elsewhere") == [(9, 3)]
+
+
+def test_a_step_that_goes_back_within_a_file_is_a_restart_only_in_old_logs(tmp_path):
+    events = attempt([0, 1, 2, 1, 1], 1)
+    write(tmp_path / NAME, *events)
+    assert [step for step, _ in curve(tmp_path)] == [0, 1, 2, 1, 1]
+    tfrecord.write(tmp_path / NAME, events)
+    assert [step for step, _ in curve(tmp_path)] == [0, 1, 1]
+
+
+@pytest.mark.slow
+def test_random_restarts_give_tensorboards_curves(tmp_path):
+    from tensorboard.backend.event_processing.plugin_event_accumulator import (
+        EventAccumulator,
+    )
+
+    rng = random.Random(1)
+    for run in range(30):
+        folder, step = tmp_path / str(run), 0
+        for file in range(4):
+            events = []
+            for _ in range(rng.randint(1, 2)):
+                events.append(restart(step := rng.randint(0, step)))
+                for step in range(step, step + rng.randrange(9)):  # noqa: B020
+                    events += attempt([step], file, rng.choice("abc"))
+            write(folder / f"{NAME}{file}", *events)
+        theirs = EventAccumulator(str(folder)).Reload()
+        for tag in theirs.Tags()["tensors"]:
+            points = [
+                (e.step, e.tensor_proto.float_val[0]) for e in theirs.Tensors(tag)
+            ]
+            assert curve(folder, tag) == points
+
+
+@pytest.fixture(params=["{}", "file://{}"])
+def experiments(tmp_path, request):
+    folder = tmp_path / "my.tfevents [1]"
+    for run in "exp1/train", "exp1/.eval", "exp2/train", "other":
+        write(folder / run / NAME, *attempt([1], 1))
+        (folder / run / "checkpoint").write_text("not events")
+    return request.param.format(folder.as_posix())
+
+
+@pytest.mark.parametrize(
+    "pattern, runs",
+    [
+        ("", ["exp1/.eval", "exp1/train", "exp2/train", "other"]),
+        ("/exp*", ["exp1/.eval", "exp1/train", "exp2/train"]),
+        ("/exp?/*", ["exp1/train", "exp2/train"]),
+        ("/*/train/*", ["exp1/train", "exp2/train"]),
+        ("/**/events.out.*", ["exp1/train", "exp2/train", "other"]),
+        ("/exp1/*/*tfevents*", ["train"]),
+        ("/other/*", ["."]),
+        (f"/other/{NAME}", ["."]),
+    ],
+)
+def test_a_pattern_keeps_its_runs_apart(experiments, pattern, runs):
+    assert [row[0] for row in rows(experiments + pattern)] == runs
+
+
+@pytest.mark.parametrize("pattern", ["/none*", "/none"])
+def test_a_pattern_that_matches_nothing(experiments, pattern):
+    with pytest.raises(FileNotFoundError, match="none"):
+        rows(experiments + pattern)
+
+
+@pytest.mark.parametrize("form", ["{}", "{}/*", "file://{}"])
+@pytest.mark.parametrize(
+    "name", [".{}.crc", "._{}", "{}.md5", "{}@SynoEAStream", "plot_tfevents.py"]
+)
+def test_companion_files_are_passed_over(tmp_path, name, form):
+    write(tmp_path / NAME, *attempt([1], 1))
+    (tmp_path / name.format(NAME)).write_bytes(b"crc\0\0\0\2\0" + bytes(range(20)))
+    assert curve(form.format(tmp_path.as_posix())) == [(1, 1)]
+
+
+def test_a_log_is_not_taken_for_a_companion(tmp_path):
+    write(tmp_path / NAME, *attempt([1], 1))
+    write(tmp_path / f"{NAME}.v2", *attempt([2], 1))
+    shutil.copy(tmp_path / NAME, tmp_path / f".{NAME}.Xq3Zt1")
+    assert curve(tmp_path) == [(1, 1), (2, 1)]
+    (tmp_path / f"{NAME}.1").write_bytes(bytes(range(40)))
+    with pytest.raises(DecodeError, match=f"{NAME}.1"):
+        rows(tmp_path)
+
+
+@needs_posix
+def test_links_are_followed_but_not_in_circles(tmp_path):
+    write(tmp_path / "kept" / NAME, *attempt([1], 1))
+    (tmp_path / "logs").mkdir()
+    (tmp_path / "logs/run").symlink_to(tmp_path / "kept")
+    (tmp_path / "kept/again").symlink_to(tmp_path / "logs")
+    assert [row[0] for row in rows(tmp_path / "logs")] == ["run"]
 
 
 @pytest.mark.slow

@@ -2,25 +2,23 @@
 
 from __future__ import annotations
 
-import glob
+import math
 import os
+import re
+import sys
+from array import array
+from collections import defaultdict
 from collections.abc import Iterator
-from pathlib import PurePath
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from .._core import DecodeError, Error
-from .._io import (
-    TFRECORD,
-    OnDamage,
-    Shard,
-    StorageOptions,
-    read_blocks,
-    shards_of,
-)
+from .._io import TFRECORD, OnDamage, Shard, StorageOptions, read_blocks
 from .._messages import Message
 from ._classes import class_named
+from ._event_files import runs_in
 from ._tensors import to_numpy
 
 _COLUMNS: dict[str, pa.DataType] = {
@@ -33,8 +31,9 @@ _COLUMNS: dict[str, pa.DataType] = {
 _SCHEMA = pa.schema(_COLUMNS)
 _DATA_CLASS_SCALAR = 1
 _WIDEST_NUMBER = 8
-
-_Row = tuple[str, int, float, float]
+_START = 1
+# From version 2 on, a step that goes back within a file is no sign of a restart.
+_OLD_VERSION = re.compile(r"brain\.Event:[01]\b")
 
 
 def read_scalars(
@@ -46,42 +45,77 @@ def read_scalars(
 ) -> pa.Table:
     """A table of `run`, `tag`, `step`, `wall_time` and `value`, from a folder of logs.
 
-    `logdir` may also be a URL or one event file. A run is a folder's path below it, or
-    ".". A record that is still being written is left out. `cls` is your own `Event`.
+    `logdir` may also be a URL, a pattern or one event file. A run is a folder's path
+    below it, or ".". Steps that a restart abandoned are left out, as is a record that is
+    still being written. Other damage raises DecodeError, or goes to `on_damage`. `cls`
+    is your own `Event`.
     """
     event_class = class_named(cls, "Event")
-    batches = []
-    # A tag's metadata is written once, which may have been in an earlier file of its run.
-    scalar_tags: dict[str, set[str]] = {}
-    for run, shard in _event_files(os.fsdecode(logdir), storage_options):
-        tags = scalar_tags.setdefault(run, set())
-        for rows in _rows(shard, event_class, tags, on_damage):
-            columns = [[run] * len(rows), *zip(*rows)]
-            batches.append(pa.record_batch(columns, _SCHEMA))  # type: ignore[arg-type]
-    return pa.Table.from_batches(batches, _SCHEMA)
+    tables = [_SCHEMA.empty_table()]
+    for name, shards in runs_in(os.fsdecode(logdir), storage_options).items():
+        run = _Run()
+        for shard in shards:
+            run.start_file()
+            _read(run, shard, event_class, on_damage)
+        tables.append(run.table(name))
+    return pa.concat_tables(tables)
 
 
-def _event_files(logdir: str, options: StorageOptions) -> list[tuple[str, Shard]]:
-    """TensorBoard takes the files that have "tfevents" in their names."""
-    pattern = "**/*tfevents*"
-    if os.path.isdir(logdir):
-        names = glob.glob(pattern, root_dir=logdir, recursive=True, include_hidden=True)
-        paths = {n: os.path.join(logdir, n) for n in sorted(names)}
-        found = [(n, Shard(path)) for n, path in paths.items() if os.path.isfile(path)]
-    elif "://" not in logdir or "tfevents" in PurePath(logdir).name:
-        found = [("", shard) for shard in shards_of(logdir, options)]
-    else:
-        shards = shards_of(f"{logdir.rstrip('/')}/{pattern}", options)
-        found = [(str(PurePath(str(s.name)).relative_to(logdir)), s) for s in shards]
-    runs = [PurePath(name).parent.as_posix() for name, _ in found]
-    # Arrow's text is UTF-8, which a folder's name need not be.
-    runs = [os.fsencode(run).decode(errors="backslashreplace") for run in runs]
-    return sorted(zip(runs, (shard for _, shard in found)), key=lambda pair: pair[0])
+class _Run:
+    """The points of one run as they were written, and the restarts among them."""
+
+    def __init__(self) -> None:
+        # A tag's metadata is written once, which may have been in an earlier file.
+        self._scalar_tags: set[str] = set()
+        self._tags: list[str] = []
+        self._steps, self._times, self._values = array("q"), array("d"), array("d")
+        # How many points came before, the tag or None for all, and the step resumed at.
+        self._restarts: list[tuple[int, str | None, int]] = []
+        self.start_file()
+
+    def start_file(self) -> None:
+        self._is_old = True
+        self._last_steps: dict[str, int] = {}
+
+    def add(self, event: Any) -> None:
+        if event.file_version:
+            self._is_old = bool(_OLD_VERSION.match(event.file_version))
+        elif event.session_log and event.session_log.status == _START:
+            self._restarts.append((len(self._tags), None, event.step))
+        elif event.summary:
+            for tag, number in list(_scalars(event.summary, self._scalar_tags)):
+                self._add_point(sys.intern(tag), event, number)
+
+    def _add_point(self, tag: str, event: Any, number: float) -> None:
+        step, last = event.step, self._last_steps.get(tag)
+        # Most writers mark no restart: they only go on in a new file.
+        if last is None or (self._is_old and step < last):
+            self._restarts.append((len(self._tags), tag, step))
+        self._last_steps[tag] = step
+        self._tags.append(tag)
+        self._steps.append(step)
+        self._times.append(event.wall_time)
+        self._values.append(number)
+
+    def table(self, name: str) -> pa.Table:
+        numbers = map(np.asarray, (self._steps, self._times, self._values))
+        columns: list[Any] = [[name] * len(self._tags), self._tags, *numbers]
+        return pa.table(columns, schema=_SCHEMA).filter(self._kept())
+
+    def _kept(self) -> pa.BooleanArray:
+        """A point stays if it is below the step of each later restart of its tag."""
+        kept, restarts = [], self._restarts.copy()
+        limits: dict[str | None, float] = defaultdict(lambda: math.inf)
+        for index in reversed(range(len(self._tags))):
+            while restarts and restarts[-1][0] > index:
+                _, tag, step = restarts.pop()
+                limits[tag] = min(limits[tag], step)
+            step = self._steps[index]
+            kept.append(step < limits[None] and step < limits[self._tags[index]])
+        return pa.array(kept[::-1], pa.bool_())
 
 
-def _rows(
-    shard: Shard, cls: type[Message], tags: set[str], on_damage: OnDamage
-) -> Iterator[list[_Row]]:
+def _read(run: _Run, shard: Shard, cls: type[Message], on_damage: OnDamage) -> None:
     def report(error: DecodeError) -> None:
         if on_damage is None:
             raise error from None
@@ -92,27 +126,25 @@ def _rows(
             report(error)
 
     for block in read_blocks(shard, TFRECORD, on_damage=unless_unfinished):
-        rows: list[_Row] = []
         for index, data in enumerate(block.records()):
             try:
-                rows += _scalars(cls.decode(data), tags)
+                run.add(cls.decode(data))
             except DecodeError as error:
                 report(block.locate(error, index))
-        if rows:
-            yield rows
 
 
-def _scalars(event: Any, tags: set[str]) -> list[_Row]:
-    rows = []
-    for value in event.summary.value if event.summary else ():
+def _scalars(summary: Any, tags: set[str]) -> Iterator[tuple[str, float]]:
+    for value in summary.value:
         tag, number = value.tag or value.node_name, value.simple_value
-        if value.metadata and _marks_scalars(value.metadata):
+        if number is not None or (value.metadata and _marks_scalars(value.metadata)):
             tags.add(tag)
+        elif value.metadata and value.metadata.plugin_data:
+            # Another plugin's series may have the same tag.
+            continue
         if value.tensor and tag in tags:
             number = _number(tag, value.tensor)
         if number is not None:
-            rows.append((tag, event.step, event.wall_time, number))
-    return rows
+            yield tag, number
 
 
 def _marks_scalars(metadata: Any) -> bool:
