@@ -6,6 +6,10 @@ so on Google's objects, so each message is converted on the way.
 
 from __future__ import annotations
 
+import base64
+import functools
+import struct
+from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
 from . import wkt
@@ -15,6 +19,7 @@ from ._views import View
 
 with needs_extra("kafka", "protosmith.kafka"):
     from confluent_kafka.schema_registry import SchemaRegistryClient, protobuf
+    from confluent_kafka.schema_registry.error import SchemaRegistryError
     from confluent_kafka.serialization import SerializationContext, SerializationError
     from google.protobuf.message_factory import GetMessageClass
 
@@ -24,6 +29,8 @@ with needs_extra("kafka", "protosmith.kafka"):
 __all__ = ["Deserializer", "Serializer"]
 
 _M = TypeVar("_M", bound=Message)
+
+_NOT_FOUND = 404
 
 
 class Serializer(protobuf.ProtobufSerializer, Generic[_M]):
@@ -51,7 +58,7 @@ class Serializer(protobuf.ProtobufSerializer, Generic[_M]):
 
 
 class Deserializer(protobuf.ProtobufDeserializer, Generic[_M]):
-    """Reads messages of `cls`.
+    """Reads messages of `cls`. Given the registry, it refuses records of other types.
 
     The other arguments are those of confluent-kafka's `ProtobufDeserializer`.
     """
@@ -66,16 +73,67 @@ class Deserializer(protobuf.ProtobufDeserializer, Generic[_M]):
         self._cls = cls
         google: Any = google_class(cls)
         super().__init__(google, conf, schema_registry_client, **options)
+        self._schema_id_deserializer = functools.partial(
+            _read_header, self._schema_id_deserializer
+        )
 
     def __call__(  # type: ignore[override]
         self, data: bytes | None, ctx: SerializationContext | None = None
     ) -> _M | None:
-        """The message in some framed bytes. None, a tombstone, stays None."""
-        theirs = super().__call__(data, ctx)
+        """The message in some framed bytes. None, a tombstone, stays None.
+
+        Raises SerializationError for a damaged value, or one of another type. A registry
+        that cannot answer raises its client's error, since the value may be sound.
+        """
         try:
+            theirs = super().__call__(data, ctx)
             return None if theirs is None else from_pb2(theirs, self._cls)
-        except DecodeError as error:
+        # The second is how Google's Python backend refuses a string.
+        except (DecodeError, UnicodeDecodeError) as error:
             raise SerializationError(str(error)) from error
+
+    def _get_writer_schema(self, schema_id: Any, *args: Any, **options: Any) -> Any:
+        """The library calls this for each record, and never looks at the type's name."""
+        try:
+            schema = super()._get_writer_schema(schema_id, *args, **options)
+        except SchemaRegistryError as error:
+            if error.http_status_code != _NOT_FOUND:
+                raise
+            name = schema_id.guid or schema_id.id
+            raise SerializationError(f"the registry has no schema {name}") from error
+        expected = table_of(self._cls).full_name
+        if schema.schema_type != "PROTOBUF":
+            found = f"a record in {schema.schema_type or 'AVRO'}"
+        else:
+            names = _names_by_indexes(schema.schema_str)
+            indexes = tuple(schema_id.message_indexes or [0])
+            found = names.get(indexes, "a type that the record's schema lacks")
+        if found != expected:
+            raise SerializationError(f"expected {expected}, got {found}")
+        return schema
+
+
+def _read_header(read: Callable[..., Any], *args: Any) -> Any:
+    try:
+        return read(*args)
+    except (EOFError, ValueError, struct.error) as error:
+        raise SerializationError(f"the record's header is damaged: {error}") from error
+
+
+@functools.lru_cache(maxsize=256)
+def _names_by_indexes(schema: str) -> dict[tuple[int, ...], str]:
+    """A header names a type by its position in the file, and in each type around it."""
+    data = base64.b64decode(schema)
+    file = wkt.FileDescriptorProto.decode(data, max_depth=DEPTH_CEILING)
+    names: dict[tuple[int, ...], str] = {}
+    scopes: list[tuple[tuple[int, ...], str | None, list[wkt.DescriptorProto]]]
+    scopes = [((), file.package, file.message_type)]
+    for outer, scope, messages in scopes:
+        for index, message in enumerate(messages):
+            name = f"{scope or ''}.{message.name}".lstrip(".")
+            names[*outer, index] = name
+            scopes.append(((*outer, index), name, message.nested_type))
+    return names
 
 
 def _as_protoc_would_generate(cls: type[Message]) -> Any:

@@ -1,5 +1,6 @@
 """Our serializers beside confluent-kafka's own, on its mock registry and mock cluster."""
 
+import contextlib
 import types
 
 import pytest
@@ -81,6 +82,68 @@ def test_tombstones_unknown_fields_and_bad_input(kafka):
             read(damaged, kafka.context)
     with pytest.raises(TypeError, match="orders.Refund to orders.Order"):
         write(our("Refund")(), kafka.context)
+
+
+@pytest.mark.parametrize("in_headers", [False, True])
+def test_with_the_registry_a_record_of_another_type_is_refused(kafka, in_headers):
+    from confluent_kafka import schema_registry as library
+
+    conf = {"subject.name.strategy": library.record_subject_name_strategy}
+    place = {"schema.id.serializer": library.header_schema_id_serializer}
+    module = order_pb2()
+    classes = module.Refund, module.Order, module.Order.Address
+    names = "Refund", "Order", "Order.Address"
+    for google, written in zip(classes, names):
+        kafka.context.headers = []
+        settings = conf | place if in_headers else conf
+        write = kafka.GoogleSerializer(google, kafka.registry, settings)
+        data = write(google(), kafka.context)
+        for name in names:
+            read = kafka.Deserializer(our(name), conf, kafka.registry)
+            if name == written:
+                assert read(data, kafka.context) == our(name)()
+                continue
+            text = f"expected orders.{name}, got orders.{written}$"
+            with pytest.raises(kafka.Error, match=text):
+                read(data, kafka.context)
+
+
+def test_a_record_in_another_format_is_refused(kafka):
+    from confluent_kafka.schema_registry import Schema
+
+    number = kafka.registry.register_schema("orders-value", Schema('"long"', "AVRO"))
+    read = kafka.Deserializer(our("Order"), None, kafka.registry)
+    with pytest.raises(kafka.Error, match="got a record in AVRO"):
+        read(b"\0" + number.to_bytes(4) + b"\0", kafka.context)
+
+
+@pytest.mark.parametrize("has_registry", [False, True])
+def test_any_damage_is_a_serialization_error(kafka, has_registry):
+    data = kafka.Serializer(our("Order"), kafka.registry)(order(), kafka.context)
+    read = kafka.Deserializer(
+        our("Order"), None, kafka.registry if has_registry else None
+    )
+    for cut in range(6):
+        with pytest.raises(kafka.Error):
+            read(data[:cut], kafka.context)
+    for index in range(len(data)):
+        for byte in 0, 1, 2, 3, 0x7E, 0xFF:
+            changed = data[:index] + bytes([byte]) + data[index + 1 :]
+            for damaged in changed, changed[: index + 1]:
+                with contextlib.suppress(kafka.Error):
+                    assert type(read(damaged, kafka.context)) is our("Order")
+
+
+def test_a_registry_that_is_down_does_not_condemn_the_record(kafka, monkeypatch):
+    from confluent_kafka.schema_registry.error import SchemaRegistryError
+
+    def unavailable(*args):
+        raise SchemaRegistryError(503, 50301, "try later")
+
+    data = kafka.Serializer(our("Order"), kafka.registry)(order(), kafka.context)
+    monkeypatch.setattr(kafka.registry, "get_schema", unavailable)
+    with pytest.raises(SchemaRegistryError, match="try later"):
+        kafka.Deserializer(our("Order"), None, kafka.registry)(data, kafka.context)
 
 
 @pytest.mark.once
