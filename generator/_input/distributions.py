@@ -7,12 +7,12 @@ import sys
 import urllib.parse
 import urllib.request
 from collections.abc import Iterator
-from functools import cached_property
 from pathlib import Path
 
 from google.protobuf.descriptor_pb2 import FileDescriptorProto
 
 from protosmith import Error
+from protosmith._for_generator import cached
 
 from .._embedded import embedded_file
 from .._paths import absolute, files_under, name_under
@@ -55,7 +55,7 @@ class Distribution:
                 return self._paths[path]
         return self._embedded.get(name)
 
-    @cached_property
+    @cached
     def _embedded(self) -> dict[str, FileDescriptorProto]:
         modules = (path for path in self._paths.values() if path.suffix == ".py")
         files = (embedded_file(path.read_text("utf-8", "replace")) for path in modules)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import graphlib
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cached_property
 
 from google.protobuf.descriptor_pb2 import (
     DescriptorProto,
@@ -15,6 +14,7 @@ from google.protobuf.descriptor_pb2 import (
 )
 
 from protosmith import Error
+from protosmith._for_generator import cached
 
 from .canonical import Canonicaliser
 from .elements import Symbol
@@ -76,7 +76,7 @@ class Schema:
             self._descriptors[name] = self._canonicaliser.descriptor(self.files[name])
         return self._descriptors[name]
 
-    @cached_property
+    @cached
     def _canonicaliser(self) -> Canonicaliser:
         return Canonicaliser(self.files.values())
 

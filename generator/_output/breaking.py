@@ -5,8 +5,9 @@ from __future__ import annotations
 import posixpath
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cached_property
 from typing import NamedTuple
+
+from protosmith._for_generator import cached
 
 from .._model import (
     Enum,
@@ -65,7 +66,7 @@ class _Version:
         found = field.type and field.kind == "enum" and self.find(field.type.full_name)
         return found if isinstance(found, Enum) else None
 
-    @cached_property
+    @cached
     def packages(self) -> dict[str, list[str]]:
         """The files of each package."""
         files = defaultdict(list)

@@ -5,10 +5,7 @@ Each module is imported on its first use, so a program pays only for what it cal
 
 from __future__ import annotations
 
-import _thread
 import importlib
-import os
-import time
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -42,34 +39,16 @@ _MODULES = {
     "text": "._formats.text",
     "wkt": ".wkt",
 }
-_LONGEST_WAIT_SECONDS = 5
-# The threads that are importing one of them.
-_importers: list[int] = []
 
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
         if name not in _MODULES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        _importers.append(_thread.get_ident())
-        try:
-            module = importlib.import_module(_MODULES[name], __package__)
-            if name == "wkt":
-                # It imports its types one by one, and a Registry must have them all.
-                for exported in module.__all__:
-                    getattr(module, exported)
-            globals()[name] = module
-        finally:
-            _importers.remove(_thread.get_ident())
-        return globals()[name]
-
-
-def _wait_for_imports() -> None:
-    """A fork in the middle of another thread's import would leave the child stuck in it."""
-    deadline = time.monotonic() + _LONGEST_WAIT_SECONDS
-    while set(_importers) - {_thread.get_ident()} and time.monotonic() < deadline:
-        time.sleep(0.001)
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=_wait_for_imports)
+        module = importlib.import_module(_MODULES[name], __package__)
+        if name == "wkt":
+            # It imports its types one by one, and a Registry must have them all.
+            for exported in module.__all__:
+                getattr(module, exported)
+        globals()[name] = module
+        return module

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import _thread
 import sys
 from typing import Any, TypeVar, overload
 
@@ -11,6 +10,7 @@ from ._core import (
     EncodeError,
     Error,
     Table,
+    locks,
     needs_extra,
     table_of,
     within,
@@ -27,8 +27,6 @@ __all__ = ["from_pb2", "google_class", "to_pb2"]
 
 _Ours = TypeVar("_Ours", bound=Message)
 _Theirs = TypeVar("_Theirs")
-
-_lock = _thread.RLock()
 
 
 def from_pb2(obj: object, cls: type[_Ours], *, max_depth: int = DEFAULT_DEPTH) -> _Ours:
@@ -116,7 +114,7 @@ def _check_names(source: str, target: str) -> None:
 
 def _google_class(table: Table) -> Any:
     if _google_class not in table.derived:
-        with _lock:
+        with locks.google_pools:
             pool = _pool_of(table.cls._declaration.file)
             descriptor = pool.google.FindMessageTypeByName(table.full_name)
             table.derived.setdefault(_google_class, _GetMessageClass(descriptor))

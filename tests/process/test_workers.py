@@ -1,7 +1,6 @@
 """Classes, methods and messages on their way to other processes."""
 
 import copy
-import os
 import pickle
 import sys
 
@@ -96,37 +95,3 @@ def test_a_generated_class_is_never_sent_broken(unused):
             cloudpickle.dumps(unused.Item(sku="a"))
     finally:
         cloudpickle.unregister_pickle_by_value(package)
-
-
-@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
-def test_a_fork_at_any_point_of_another_threads_first_use(project):
-    project.script("""
-        import itertools, os, queue, signal, sys, threading
-        from gen.shop_pb import Item, Order
-
-        paused, resumed, calls = queue.Queue(), queue.Queue(), itertools.count()
-
-        def use():
-            return Order.decode(Order(first=Item(sku="a")).encode()).first.sku
-
-        def pause(frame, event, argument):
-            if event == "call" and next(calls) % 40 == 0:
-                paused.put(True)
-                resumed.get()
-
-        def first_use():
-            sys.setprofile(pause)
-            use()
-            sys.setprofile(None)
-            paused.put(False)
-
-        threading.Thread(target=first_use).start()
-        statuses = []
-        while paused.get():
-            if (child := os.fork()) == 0:
-                signal.alarm(20)
-                os._exit(use() != "a")
-            statuses.append(os.waitpid(child, 0)[1])
-            resumed.put(None)
-        assert len(statuses) > 2 and not any(statuses), statuses
-        """)

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, TypeAlias
 
 import pyarrow as pa
 
 from .._arrow import Locate, Unfit, batch_of
-from .._core import Error, brief
+from .._core import Error, brief, cached
 from ._features import ITEM_TYPES, MOST_FEATURES, TOO_MANY, Found, Name, changed_kind
 
 # The struct of a SequenceExample's feature lists, by the name that tfx-bsl gives it.
@@ -75,7 +74,7 @@ class Columns:
         ]
         return Columns({name: self.kinds[name] for name in names}, tuple(names))
 
-    @cached_property
+    @cached
     def schema(self) -> pa.Schema:
         fields, lists = (
             [pa.field(n.text, n.column_type(self.kinds[n])) for n in self._names(each)]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import functools
 from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from typing import Any
@@ -11,7 +10,7 @@ from urllib.parse import quote, unquote
 
 import grpc
 
-from .._core import brief
+from .._core import brief, cached
 from .._messages import Registry
 from ..grpc import AsyncServicer, Servicer
 from ..grpc._server import BaseServicer, request_check, stubs_of
@@ -124,7 +123,7 @@ class _Application:
         changes = {"path": path, "headers": headers, "query_string": query}
         await self._connect({**scope, **changes}, receive, send)
 
-    @functools.cached_property
+    @cached
     def _document(self) -> dict[str, Any]:
         return document(self._methods.values(), self._bindings)
 
