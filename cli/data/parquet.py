@@ -7,10 +7,11 @@ import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, cast
 
-from protosmith import DecodeError, Error, Message
+from protosmith import DecodeError, Error, Message, Registry
 from protosmith._core import needs_extra, table_of
 from protosmith._io import Damage, Input
 
+from . import partitions
 from .inputs import File, Inputs
 from .looks import HEAD_SIZE
 from .selection import Path
@@ -19,17 +20,28 @@ with needs_extra("arrow", "Parquet"):
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-from protosmith._arrow import layout_of, messages_from
+from protosmith._arrow import TableReader, TimeUnit, layout_of
+
+from . import int96
 
 _ROW_GROUP_BYTES = 64 << 20
 _ROWS_AT_ONCE = 4096
 
 
 def encoded(
-    messages: Iterable[Message], cls: type[Message], selected: Sequence[Path]
+    messages: Iterable[Message],
+    cls: type[Message],
+    selected: Sequence[Path],
+    *,
+    registry: Registry | None = None,
+    time_unit: TimeUnit = "ns",
+    enum_names: bool = False,
 ) -> Iterator[bytes]:
+    fields = [".".join(path.names) for path in selected] or None
     try:
-        layout = layout_of(cls, [".".join(path.names) for path in selected] or None)
+        layout = layout_of(
+            cls, fields, registry=registry, time_unit=time_unit, enum_names=enum_names
+        )
     except ValueError as error:
         raise Error(f"--select {error}") from None
     if not layout.schema.names:
@@ -56,27 +68,29 @@ def _row_groups(batches: Iterable[pa.RecordBatch]) -> Iterator[list[pa.RecordBat
 
 
 def read(
-    source: Input, file: File, inputs: Inputs, cls: type[Message], ignore_unknown: bool
+    source: Input,
+    file: File,
+    inputs: Inputs,
+    cls: type[Message],
+    ignore_unknown: bool,
+    *,
+    registry: Registry | None = None,
 ) -> Iterator[Message | Damage]:
     """Damage to the file costs the rest of its row group, and a bad value its row."""
     with _seekable(source, file) as (stream, unread):
         with _faults_as_damage():
-            table = pq.ParquetFile(
-                stream,
-                buffer_size=1 << 20,
-                pre_buffer=False,
-                page_checksum_verification=True,
-            )
-            schema = table.schema_arrow
-        known = table_of(cls).by_name
-        names = [name for name in schema.names if name in known or not ignore_unknown]
-        # This checks the names, which would otherwise fail each row.
-        messages_from(schema.empty_table().select(names), cls)
+            table = _File(stream)
+        schema, metadata = table.schema, table.metadata
+        lacking = table_of(cls).by_name.keys() - set(schema.names)
+        folders = partitions.values(file.shard, lacking)
+        reader = TableReader(
+            cls, schema, metadata.num_rows, registry, ignore_unknown, folders
+        )
         first = 0
-        for group in range(table.num_row_groups):
-            yield from _group(table, group, names, cls, first)
-            first += table.metadata.row_group(group).num_rows
-            inputs.advance(unread // table.num_row_groups)
+        for group in range(metadata.num_row_groups):
+            yield from _group(table, group, reader, first)
+            first += metadata.row_group(group).num_rows
+            inputs.advance(unread // metadata.num_row_groups)
 
 
 @contextlib.contextmanager
@@ -104,29 +118,56 @@ def _faults_as_damage() -> Iterator[None]:
         raise DecodeError(f"cannot be read as Parquet: {str(error).strip()}") from None
 
 
+class _File:
+    def __init__(self, stream: Any) -> None:
+        self._stream = stream
+        self._coarse = self._opened("us")
+        self.metadata, self.schema = self._coarse.metadata, self._coarse.schema_arrow
+        # Spark has nothing finer than microseconds.
+        is_sparks = b"org.apache.spark.version" in (self.metadata.metadata or {})
+        leaves = map(self._coarse.schema.column, range(self.metadata.num_columns))
+        has_int96 = any(leaf.physical_type == "INT96" for leaf in leaves)
+        self._fine = self._opened("ns") if has_int96 and not is_sparks else None
+
+    def batches(self, group: int, names: list[str]) -> Iterator[pa.RecordBatch]:
+        def of(file: pq.ParquetFile, names: list[str]) -> Iterator[pa.RecordBatch]:
+            return file.iter_batches(_ROWS_AT_ONCE, [group], names, use_threads=False)
+
+        if self._fine is None:
+            return of(self._coarse, names)
+        return map(int96.exact, of(self._coarse, names), of(self._fine, names))
+
+    def _opened(self, int96_unit: Any) -> pq.ParquetFile:
+        return pq.ParquetFile(
+            self._stream,
+            buffer_size=1 << 20,
+            pre_buffer=False,
+            page_checksum_verification=True,
+            coerce_int96_timestamp_unit=int96_unit,
+        )
+
+
 def _group(
-    table: pq.ParquetFile, group: int, names: list[str], cls: type[Message], first: int
+    table: _File, group: int, reader: TableReader, first: int
 ) -> Iterator[Message | Damage]:
     try:
         with _faults_as_damage():
-            for batch in table.iter_batches(
-                _ROWS_AT_ONCE, [group], names, use_threads=False
-            ):
-                yield from _rows(batch, cls, first)
+            for batch in filter(len, table.batches(group, reader.names)):
+                yield from _rows(batch, reader, first)
                 first += len(batch)
     except DecodeError as error:
         yield Damage(error, ending=f"the rest of row group {group} is skipped")
 
 
 def _rows(
-    batch: pa.RecordBatch, cls: type[Message], first: int
+    batch: pa.RecordBatch, reader: TableReader, first: int
 ) -> Iterator[Message | Damage]:
     try:
-        messages = list(messages_from(batch, cls, first))
+        messages = reader.messages(batch, first)
     except DecodeError as error:
         if half := len(batch) // 2:
-            yield from _rows(batch[:half], cls, first)
-            yield from _rows(batch[half:], cls, first + half)
+            yield from _rows(batch[:half], reader, first)
+            yield from _rows(batch[half:], reader, first + half)
         else:
             yield Damage(error)
     else:

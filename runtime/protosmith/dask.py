@@ -7,6 +7,7 @@ import operator
 import uuid
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
+from typing import Any
 
 from ._core import DEFAULT_DEPTH, needs_extra
 from ._io import (
@@ -17,7 +18,7 @@ from ._io import (
     StorageOptions,
     shards_of,
 )
-from ._messages import Message
+from ._messages import Extension, Message, Registry
 
 with needs_extra("dask", "protosmith.dask"):
     # Dask's own error for a missing pandas does not name the extra.
@@ -27,7 +28,7 @@ with needs_extra("dask", "protosmith.dask"):
     # isort: split
     import dask.dataframe as dd
 
-from ._arrow import Files, layout_of
+from ._arrow import Files, TimeUnit, layout_of, names_in
 from .tensorflow._columns import Columns, Features
 from .tensorflow._features import Examples
 from .tensorflow._reading import INFER_FROM, example_class, ignore, inferred
@@ -36,8 +37,8 @@ __all__ = ["read", "read_examples"]
 
 _PARTITION_SIZE = 256 << 20
 
-# Reads one partition: only these columns, or for None all.
-_Read = Callable[[Files, Sequence[str] | None], pa.Table]
+# Reads one partition: only these columns.
+_Read = Callable[[Files, Sequence[str]], pa.Table]
 
 
 def read(
@@ -46,6 +47,9 @@ def read(
     *,
     format: str | None = None,
     fields: Iterable[str] | None = None,
+    registry: Registry | None = None,
+    time_unit: TimeUnit = "ns",
+    enum_names: bool = False,
     partition_size: int = _PARTITION_SIZE,
     compression: Compression = None,
     storage_options: StorageOptions = None,
@@ -59,11 +63,16 @@ def read(
     Workers read only the columns that a query uses.
     """
     paths = fields if fields is None or isinstance(fields, str) else list(fields)
-    schema = layout_of(cls, paths, max_depth).schema
+    options: dict[str, Any] = dict(
+        max_depth=max_depth, time_unit=time_unit, enum_names=enum_names
+    )
+    layout = layout_of(cls, paths, registry=registry, **options)
     shards = shards_of(source, storage_options)
     files = Files(shards, format, compression, max_size, on_damage)
-    read_one = partial(_messages, cls, paths, max_depth)
-    return _frame(read_one, _partitions(files, partition_size), schema)
+    # A worker's default registry would hold only what it happens to have imported.
+    extensions = list(layout.members.extensions.values())
+    read_one = partial(_messages, cls, paths, extensions, options)
+    return _frame(read_one, _partitions(files, partition_size), layout.schema)
 
 
 def read_examples(
@@ -128,11 +137,13 @@ def _frame(read_one: _Read, partitions: list[Files], schema: pa.Schema) -> dd.Da
 
 
 def _partition(
-    files: Files, read_one: _Read, run: str, columns: Sequence[str] | None = None
+    files: Files, read_one: _Read, run: str, columns: Sequence[str]
 ) -> pd.DataFrame:
-    """Dask passes the columns that a query uses, since there is a parameter for them."""
-    table = read_one(files, columns)
-    return _pandas(table if columns is None else table.select(list(columns)))
+    """Dask passes the columns that a query uses, since there is a parameter for them.
+
+    If that had a default, Dask would leave out an empty list.
+    """
+    return _pandas(read_one(files, columns).select(list(columns)))
 
 
 def _pandas(table: pa.Table) -> pd.DataFrame:
@@ -143,13 +154,13 @@ def _pandas(table: pa.Table) -> pd.DataFrame:
 def _messages(
     cls: type[Message],
     paths: Sequence[str] | None,
-    max_depth: int,
+    extensions: Sequence[Extension[Any, Any]],
+    options: dict[str, Any],
     files: Files,
-    columns: Sequence[str] | None,
+    columns: Sequence[str],
 ) -> pa.Table:
-    if columns is not None:
-        paths = [p for p in paths or columns if p.partition(".")[0] in columns]
-    layout = layout_of(cls, paths, max_depth)
+    paths = [path for path in paths or columns if names_in(path)[0] in columns]
+    layout = layout_of(cls, paths, registry=Registry(extensions), **options)
     batches = [batch for batch, _ in files.batches(layout)]
     return pa.Table.from_batches(batches, layout.schema)
 
@@ -159,8 +170,9 @@ def _examples(
     every: Columns,
     max_depth: int,
     files: Files,
-    columns: Sequence[str] | None,
+    columns: Sequence[str],
 ) -> pa.Table:
-    kept = every if columns is None else every.only(columns)
+    # With every column, a feature that has none is an error.
+    kept = every if {*columns} == {*every.schema.names} else every.only(columns)
     found = files.batches(Examples(cls, kept.wanted, max_depth))
     return pa.Table.from_batches([kept.batch(*each) for each in found], kept.schema)

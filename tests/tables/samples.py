@@ -2,6 +2,7 @@
 
 import random
 import struct
+from functools import partial
 
 import pyarrow as pa
 
@@ -103,17 +104,21 @@ class _Wire:
 
 def expected_row(message, members):
     """`members` is a schema or a struct type, and says which messages are wire bytes."""
-    fields = message.DESCRIPTOR.fields_by_name
-    return {m.name: _expected(message, fields[m.name], m.type) for m in members}
+    return {m.name: _expected(message, m.name, m.type) for m in members}
 
 
-def _expected(message, field, held):
-    value = getattr(message, field.name)
+def _expected(message, name, held):
+    if name.startswith("["):
+        field = message.DESCRIPTOR.file.pool.FindExtensionByName(name[1:-1])
+        value, has = message.Extensions[field], partial(message.HasExtension, field)
+    else:
+        field = message.DESCRIPTOR.fields_by_name[name]
+        value, has = getattr(message, name), partial(message.HasField, name)
     if field.message_type and field.message_type.GetOptions().map_entry:
         return {key: _one(value[key], held.item_type) for key in value}
     if field.is_repeated:
         return [_one(item, held.value_type) for item in value]
-    is_absent = field.has_presence and not message.HasField(field.name)
+    is_absent = field.has_presence and not has()
     return None if is_absent else _one(value, held)
 
 

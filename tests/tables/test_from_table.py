@@ -12,7 +12,7 @@ from .samples import TABLES, trip_class, trips
 
 
 def through_parquet(table, folder):
-    pq.write_table(table, folder / "t.parquet", store_schema=False)
+    pq.write_table(table, folder / "t.parquet")
     return pq.read_table(folder / "t.parquet", read_dictionary=["company"])
 
 

@@ -54,6 +54,9 @@ struct Column {
     Column *oneof;      /* its first member */
     size_t chosen;      /* in that member: the last slot where the oneof was set, and one */
     const Field *field; /* NULL in the root, and for the features of examples */
+    /* Of a time: its unit in nanoseconds, and the seconds that fit with any nanos. */
+    int tick;
+    long long least_seconds, most_seconds;
 };
 
 /* columns.c */

@@ -5,8 +5,6 @@
 #include "arrow/columns.h"
 
 #define BILLION 1000000000
-/* Any nanos can be added to this many seconds within 64 bits. */
-#define MOST_SECONDS (INT64_MAX / BILLION - 1)
 
 /* The thread's state while it has given up the GIL, and NULL once it has taken it back. */
 typedef struct {
@@ -68,10 +66,12 @@ static NOINLINE Status put_time(Column *column, size_t slot, Slice records, int 
     bool is_duration = column->form == DURATION_FORM;
     int64_t least_nanos = is_duration && seconds <= 0 ? 1 - BILLION : 0;
     int64_t most_nanos = is_duration && seconds < 0 ? 0 : BILLION - 1;
-    if (slot < column->length || seconds > MOST_SECONDS || seconds < -MOST_SECONDS ||
-        nanos < least_nanos || nanos > most_nanos)
+    int32_t tick = column->tick;
+    if (slot < column->length || seconds < column->least_seconds ||
+        seconds > column->most_seconds || nanos < least_nanos || nanos > most_nanos ||
+        (int32_t)nanos % tick)
         return DECLINED;
-    return put_bits(column, slot, (uint64_t)(seconds * BILLION + nanos));
+    return put_bits(column, slot, (uint64_t)(seconds * (BILLION / tick) + (int32_t)nanos / tick));
 }
 
 INLINE Status put_scalar(Column *column, size_t slot, Record record)

@@ -29,9 +29,12 @@ static int read_column(Column *column, Column *siblings, const Table *table, PyO
 {
     int form, nullable, oneof;
     uint32_t number;
-    PyObject *children;
-    if (!PyArg_ParseTuple(plan, "iIpiO!", &form, &number, &nullable, &oneof, &PyTuple_Type,
-                          &children))
+    PyObject *children, *holder;
+    if (!PyArg_ParseTuple(plan, "iIpiO!(iLL)O", &form, &number, &nullable, &oneof, &PyTuple_Type,
+                          &children, &column->tick, &column->least_seconds, &column->most_seconds,
+                          &holder))
+        return -1;
+    if (holder != Py_None && !(table = ready_table(table->state, holder)))
         return -1;
     const Field *field = column->field = find_field(table, number);
     column->tag = value_tag(field);

@@ -1,10 +1,12 @@
 """Arrow tables from wire bytes, and messages from tables. This needs pyarrow."""
 
 from .batches import Builder, Exported, Unfit, batch_of
+from .columns import TimeUnit, names_in
 from .files import Files
 from .layout import Layout, layout_of
+from .nesting import children_of, with_children
 from .rows import BATCH_BYTES, BATCH_SIZE, Locate, Run
-from .to_messages import messages_from
+from .tables import TableReader, messages_from
 
 __all__ = [
     "BATCH_BYTES",
@@ -15,8 +17,13 @@ __all__ = [
     "Layout",
     "Locate",
     "Run",
+    "TableReader",
+    "TimeUnit",
     "Unfit",
     "batch_of",
+    "children_of",
     "layout_of",
     "messages_from",
+    "names_in",
+    "with_children",
 ]

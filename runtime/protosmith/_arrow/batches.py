@@ -50,6 +50,12 @@ class Unfit(Exception):
         return self
 
 
+def wrong_column(array: Any, expected: str, advice: str = "") -> Unfit:
+    present = array.is_valid().to_pylist()
+    index = present.index(True) if any(present) else 0
+    return Unfit(index, f"expected {expected}, got a column of {array.type}{advice}")
+
+
 @dataclass
 class Exported:
     """Arrays that the native engine made, for Arrow's PyCapsule interface."""

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any, Literal
 
 import pyarrow as pa
 
 from .._core import Field, Table, brief, suggestion, table_of, wrong_type
 from .._messages import NotFound
+from .members import AnyExtension, Members
 
 # Arrow nests 64 types deep at most, and a map of messages takes three of them.
 MOST_LEVELS = 20
@@ -37,10 +39,13 @@ TYPES: dict[str, pa.DataType] = {
     "string": pa.string(),
     "bytes": pa.binary(),
     "wire": pa.binary(),
-    "timestamp": pa.timestamp("ns", "UTC"),
-    "duration": pa.duration("ns"),
 }
 
+TimeUnit = Literal["s", "ms", "us", "ns"]
+# How many of each unit make a second.
+TICKS = {"ns": 10**9, "us": 10**6, "ms": 10**3, "s": 1}
+
+_STEP = re.compile(r"(\[[\w.]*\]|[^.]*)\.")
 _Path = tuple[Table, ...]
 
 
@@ -52,6 +57,9 @@ class Column:
     form: Form
     arrow: pa.Field[Any]
     children: Sequence[Column] = ()
+    # Whether an absent value is null, and not zero or empty.
+    has_nulls: bool = False
+    extension: AnyExtension | None = None
 
     def count(self) -> int:
         return 1 + sum(child.count() for child in self.children)
@@ -63,13 +71,6 @@ class _Choice:
 
     whole: bool = False
     parts: dict[str, _Choice] = dataclasses.field(default_factory=dict)
-
-
-def columns_of(table: Table, paths: Iterable[str] | None) -> list[Column]:
-    choice = _Choice(whole=paths is None)
-    for path in paths or ():
-        _choose(choice, table, path)
-    return _chosen_members(table, choice, (table,))
 
 
 def well_known_form(field: Field) -> Form | None:
@@ -86,10 +87,27 @@ def wrapped(field: Field) -> Field:
     return table_of(field.cls).by_number[1]
 
 
-def _choose(choice: _Choice, root: Table, path: str) -> None:
+def names_in(path: str) -> list[str]:
+    """The dots of an extension's `[full.name]` do not divide a path."""
+    return _STEP.findall(path + ".")
+
+
+def columns_of(
+    table: Table, paths: Iterable[str] | None, members: Members, time_unit: TimeUnit
+) -> list[Column]:
+    if time_unit not in TICKS:
+        units = ", ".join(map(repr, TICKS))
+        raise ValueError(f"time_unit must be one of {units}, got {brief(time_unit)}")
+    choice = _Choice(whole=paths is None)
+    for path in paths or ():
+        _choose(choice, table, path, members)
+    return _Planner(members, time_unit).chosen(table, choice, (table,))
+
+
+def _choose(choice: _Choice, root: Table, path: str, members: Members) -> None:
     if not isinstance(path, str):
         raise TypeError(wrong_type("a field's path", path)._reason)
-    names = path.split(".")
+    names = names_in(path)
     if len(names) > MOST_LEVELS:
         raise ValueError(f"{brief(path)} is longer than {MOST_LEVELS} names")
     field = None
@@ -98,84 +116,99 @@ def _choose(choice: _Choice, root: Table, path: str) -> None:
             where = f"{field.owner}.{field.name}"
             raise NotFound(f"{where} is not a message, so has no field {brief(name)}")
         table = table_of(field.cls) if field else root
-        if (field := table.by_name.get(name)) is None:
-            hint = suggestion(name, table.by_name)
+        if (field := members.of(table).get(name)) is None:
+            if name.startswith("["):
+                raise NotFound(str(members.lack(table, name)))
+            hint = suggestion(name, members.of(table))
             raise NotFound(f"{table.full_name} has no field {brief(name)}{hint}")
         choice = choice.parts.setdefault(name, _Choice())
     choice.whole = True
 
 
-def _chosen_members(table: Table, choice: _Choice, path: _Path) -> list[Column]:
-    members = []
-    for name in [f.name for f in table.declared] if choice.whole else choice.parts:
-        field, part = table.by_name[name], choice.parts.get(name)
-        if part is None or not part.parts:
-            members.append(_whole(field, path, _levels(field, path)))
+class _Planner:
+    def __init__(self, members: Members, time_unit: TimeUnit) -> None:
+        self._members = members
+        self._types: dict[str, pa.DataType] = {
+            **TYPES,
+            "timestamp": pa.timestamp(time_unit, "UTC"),
+            "duration": pa.duration(time_unit),
+        }
+
+    def chosen(self, table: Table, choice: _Choice, path: _Path) -> list[Column]:
+        columns, fields = [], self._members.of(table)
+        for name in fields if choice.whole else choice.parts:
+            field, part = fields[name], choice.parts.get(name)
+            if part is None or not part.parts:
+                columns.append(self._whole(field, path, self._levels(field, path)))
+            else:
+                inner = table_of(field.cls)
+                part.whole |= choice.whole
+                children = self.chosen(inner, part, (*path, inner))
+                columns.append(self._column(field, "struct", children))
+        return columns
+
+    def _fields(self, table: Table) -> Collection[Field]:
+        return self._members.of(table).values()
+
+    def _whole(self, field: Field, path: _Path, levels: int) -> Column:
+        if field.kind != "message":
+            return self._column(field, "scalar")
+        if not (levels and self._opens(field, path)):
+            return self._column(field, well_known_form(field) or "wire")
+        path = *path, table_of(field.cls)
+        children = [self._whole(f, path, levels - 1) for f in self._fields(path[-1])]
+        return self._column(field, "struct", children)
+
+    def _opens(self, field: Field, path: _Path) -> bool:
+        """Whether its messages can be structs. Parquet and DuckDB have no empty ones."""
+        if field.kind != "message" or well_known_form(field):
+            return False
+        table = table_of(field.cls)
+        return bool(self._fields(table)) and table not in path
+
+    def _levels(self, field: Field, path: _Path) -> int:
+        """How many levels of structs the limits allow, from the field down."""
+        frontier, count = [(field, path)], 0
+        for levels in range(MOST_LEVELS - len(path)):
+            opened = [(*p, table_of(f.cls)) for f, p in frontier if self._opens(f, p)]
+            count += sum(len(self._fields(p[-1])) for p in opened)
+            if not opened or count > MOST_COLUMNS:
+                return levels
+            frontier = [(member, p) for p in opened for member in self._fields(p[-1])]
+        return MOST_LEVELS - len(path)
+
+    def _column(
+        self, field: Field, form: Form, children: Sequence[Column] = ()
+    ) -> Column:
+        """`form` and `children` describe one value, which may stand in a list or a map."""
+        held: pa.DataType
+        if field.singular:
+            held = self._type(field, form, children)
+        elif field.entry is None:
+            item = self._part(field, "item", form, children)
+            form, held, children = "list", pa.list_(item.arrow), [item]
         else:
-            inner = table_of(field.cls)
-            part.whole |= choice.whole
-            children = _chosen_members(inner, part, (*path, inner))
-            members.append(_column(field, "struct", children))
-    return members
+            key = self._part(field.entry.fields[0], "key", "scalar")
+            value = self._part(field.entry.fields[1], "value", form, children)
+            held = pa.map_(key.arrow, value.arrow)  # type: ignore[call-overload]
+            children = [self._part(field, "entries", "struct", [key, value])]
+            form = "map"
+        # Any column may be null in a data set whose older files lack its field.
+        arrow = pa.field(field.name, held, nullable=True)
+        extension = self._members.extensions.get(field)
+        return Column(field, form, arrow, children, field.has_presence, extension)
 
+    def _part(
+        self, field: Field, name: str, form: Form, children: Sequence[Column] = ()
+    ) -> Column:
+        arrow = pa.field(name, self._type(field, form, children), nullable=False)
+        return Column(field, form, arrow, children)
 
-def _whole(field: Field, path: _Path, levels: int) -> Column:
-    if field.kind != "message":
-        return _column(field, "scalar")
-    if not (levels and _opens(field, path)):
-        return _column(field, well_known_form(field) or "wire")
-    table = table_of(field.cls)
-    children = [_whole(f, (*path, table), levels - 1) for f in table.declared]
-    return _column(field, "struct", children)
-
-
-def _opens(field: Field, path: _Path) -> bool:
-    """Whether its messages can be structs. Parquet and DuckDB have no empty ones."""
-    if field.kind != "message" or well_known_form(field):
-        return False
-    table = table_of(field.cls)
-    return bool(table.fields) and table not in path
-
-
-def _levels(field: Field, path: _Path) -> int:
-    """How many levels of structs the limits allow, from the field down."""
-    frontier, count = [(field, path)], 0
-    for levels in range(MOST_LEVELS - len(path)):
-        opened = [(*p, table_of(f.cls)) for f, p in frontier if _opens(f, p)]
-        count += sum(len(p[-1].fields) for p in opened)
-        if not opened or count > MOST_COLUMNS:
-            return levels
-        frontier = [(member, p) for p in opened for member in p[-1].fields]
-    return MOST_LEVELS - len(path)
-
-
-def _column(field: Field, form: Form, children: Sequence[Column] = ()) -> Column:
-    """`form` and `children` describe one value, which may stand in a list or a map."""
-    if field.singular:
-        return _value(field, field.name, form, children, field.has_presence)
-    if field.entry is None:
-        item = _value(field, "item", form, children)
-        arrow = pa.field(field.name, pa.list_(item.arrow), nullable=False)
-        return Column(field, "list", arrow, [item])
-    key = _value(field.entry.fields[0], "key", "scalar")
-    value = _value(field.entry.fields[1], "value", form, children)
-    map_type = pa.map_(key.arrow, value.arrow)  # type: ignore[call-overload]
-    entries = _value(field, "entries", "struct", [key, value])
-    return Column(field, "map", pa.field(field.name, map_type, False), [entries])
-
-
-def _value(
-    field: Field,
-    name: str,
-    form: Form,
-    children: Sequence[Column] = (),
-    nullable: bool = False,
-) -> Column:
-    held: pa.DataType
-    if form == "struct":
-        held = pa.struct([child.arrow for child in children])
-    elif form == "wrapper":
-        held = TYPES[wrapped(field).kind]
-    else:
-        held = TYPES[field.kind if form == "scalar" else form]
-    return Column(field, form, pa.field(name, held, nullable), children)
+    def _type(
+        self, field: Field, form: Form, children: Sequence[Column]
+    ) -> pa.DataType:
+        if form == "struct":
+            return pa.struct([child.arrow for child in children])
+        if form == "wrapper":
+            return TYPES[wrapped(field).kind]
+        return self._types[field.kind if form == "scalar" else form]

@@ -20,10 +20,19 @@ from .._core import (
     wire,
 )
 from .._engine import native
-from .._messages import Message
+from .._messages import (
+    BILLION,
+    FIRST_SECOND,
+    LAST_SECOND,
+    LONGEST_DURATION,
+    Message,
+    Registry,
+)
 from .batches import Builder, Exported, Unfit, batch_of
-from .columns import Column, columns_of
-from .from_messages import members
+from .columns import TICKS, Column, TimeUnit, columns_of
+from .enum_names import with_names
+from .from_messages import arrays_of
+from .members import Members
 from .rows import BATCH_BYTES, BATCH_SIZE, Run, of_values
 
 # Every row takes room in every column, so a batch of a very wide type has fewer.
@@ -35,7 +44,13 @@ _FORMS = "scalar timestamp duration wire struct list map rival wrapper".split()
 
 
 def layout_of(
-    cls: type[Message], fields: Iterable[str] | None, max_depth: int = DEFAULT_DEPTH
+    cls: type[Message],
+    fields: Iterable[str] | None,
+    max_depth: int = DEFAULT_DEPTH,
+    *,
+    registry: Registry | None = None,
+    time_unit: TimeUnit = "ns",
+    enum_names: bool = False,
 ) -> Layout:
     if not isinstance(cls, type):
         raise TypeError(f"expected a message class, got {brief(cls)}")
@@ -43,20 +58,33 @@ def layout_of(
         raise TypeError(f"fields is a list of paths; pass [{brief(fields)}]")
     table, paths = table_of(cls), None if fields is None else tuple(fields)
     layouts: dict[object, Layout] = table.derived.setdefault(Layout, {})
-    if (layout := layouts.get((paths, max_depth))) is None:
+    key = paths, max_depth, registry, time_unit, enum_names
+    if (layout := layouts.get(key)) is None or not layout.members.is_current():
         if len(layouts) >= _MOST_REMEMBERED:
             layouts.clear()
-        layout = layouts[paths, max_depth] = Layout(table, paths, max_depth)
+        members = Members(cls, registry)
+        layout = Layout(table, paths, max_depth, members, time_unit, enum_names)
+        layouts[key] = layout
     return layout
 
 
 class Layout(Builder[pa.RecordBatch]):
     def __init__(
-        self, table: Table, paths: Sequence[str] | None, max_depth: int
+        self,
+        table: Table,
+        paths: Sequence[str] | None,
+        max_depth: int,
+        members: Members,
+        time_unit: TimeUnit,
+        enum_names: bool,
     ) -> None:
         super().__init__(table, max_depth, skips=paths is not None)
-        self._columns = columns_of(table, paths)
-        self.schema = pa.schema([column.arrow for column in self._columns])
+        self.members, self._enum_names = members, enum_names
+        self._columns = columns_of(table, paths, members, time_unit)
+        self.schema = self._numbers = pa.schema([c.arrow for c in self._columns])
+        if enum_names:
+            self.schema = self.build([]).schema
+        self._has_set_items = any(e._is_set_item for e in members.extensions.values())
         count = sum(column.count() for column in self._columns)
         self.most_rows = max(1, _MOST_CELLS // max(1, count))
 
@@ -77,17 +105,24 @@ class Layout(Builder[pa.RecordBatch]):
             yield from (batch for batch, _ in self.batches(rows))
 
     def fill(self, parts: Sequence[Any], most_bytes: int = -1) -> pa.RecordBatch | None:
+        if self._has_set_items:
+            return None
         capsule = native.fill_columns(
             parts, Run, self.table.cls, self._plans, self.depth, most_bytes
         )
-        return None if capsule is None else Exported(self.schema, capsule).batch()
+        if capsule is None:
+            return None
+        return self._named(Exported(self._numbers, capsule).batch())
 
     def build(self, messages: list[Any]) -> pa.RecordBatch:
         try:
-            arrays = members(self._columns, messages)
+            arrays = arrays_of(self._columns, messages, self.depth)
         except Unfit as unfit:
             raise unfit.within(self.table.name) from None
-        return batch_of(arrays, self.schema, len(messages))
+        return self._named(batch_of(arrays, self._numbers, len(messages)))
+
+    def _named(self, batch: pa.RecordBatch) -> pa.RecordBatch:
+        return with_names(self._columns, batch) if self._enum_names else batch
 
     def kept(self, data: bytes) -> bytes:
         return _kept(self._wanted, data, 0, len(data))
@@ -120,6 +155,9 @@ class _Plan(NamedTuple):
     # The position of its oneof's first member, or -1.
     oneof: int
     children: tuple[Any, ...] = ()
+    time: tuple[int, int, int] = 0, 0, 0
+    # Of an extension: a message class that has it as a field.
+    holder: type | None = None
 
 
 def _plans(columns: Sequence[Column]) -> tuple[_Plan, ...]:
@@ -128,9 +166,11 @@ def _plans(columns: Sequence[Column]) -> tuple[_Plan, ...]:
         _Plan(
             _FORMS.index(column.form),
             column.field.number,
-            column.arrow.nullable,
+            column.has_nulls,
             firsts.setdefault(column.field.oneof, index),
             _plans(column.children),
+            _time(column),
+            column.extension and column.extension._holder,
         )
         for index, column in enumerate(columns)
     ]
@@ -139,6 +179,18 @@ def _plans(columns: Sequence[Column]) -> tuple[_Plan, ...]:
         for field in _rivals(columns)
     ]
     return (*plans, *rivals)
+
+
+def _time(column: Column) -> tuple[int, int, int]:
+    """Its unit in nanoseconds, and the least and most seconds that fit with any nanos."""
+    if column.form not in ("timestamp", "duration"):
+        return 0, 0, 0
+    ticks = TICKS[column.arrow.type.unit]
+    least, most = FIRST_SECOND, LAST_SECOND
+    if column.form == "duration":
+        least, most = -LONGEST_DURATION, LONGEST_DURATION
+    room = 2**63 // ticks - 1
+    return BILLION // ticks, max(least, -room), min(most, room)
 
 
 # ---- Skipping in Python ----
@@ -154,6 +206,10 @@ def _wanted(columns: Sequence[Column]) -> _Wanted:
         is_sized = field.wire_type in (LENGTH, START_GROUP)
         wanted[field.number] = (field.wire_type, {}) if is_sized else None
     for column in columns:
+        if column.extension and column.extension._is_set_item:
+            # Every item of a MessageSet is a group of this number.
+            wanted[1] = None
+            continue
         value = column.children[0] if column.form in ("list", "map") else column
         inner = column.field.wire_type, _wanted(value.children)
         wanted[column.field.number] = inner if value.form == "struct" else None

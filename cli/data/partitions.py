@@ -1,0 +1,118 @@
+"""Parquet data sets that are folders, where a folder named `key=value` holds a column."""
+
+import os
+import re
+from collections.abc import Container, Sequence
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import unquote
+
+from protosmith import DecodeError, Error
+from protosmith._io import Shard, shards_of
+
+from .formats import format_of
+
+_NULL = "__HIVE_DEFAULT_PARTITION__"
+# What writers leave beside the data.
+_COMPANION = re.compile(
+    r"_SUCCESS|_(common_)?metadata|_temporary|_(started|committed)_.*|\..*|.*\.crc"
+)
+# Such a folder also holds files that its log has deleted, or never committed.
+_LOGS = "_delta_log", "_spark_metadata"
+_DASKS_FILE = re.compile(r"part\.\d+\.parquet")
+
+
+@dataclass(frozen=True)
+class _Part(Shard):
+    # How many of its folders only say where the data set is.
+    above: int = 0
+
+
+def shards_in(sources: Sequence[Any], given: str | None) -> list[Shard]:
+    """`shards_of`, which for Parquet also opens folders, and passes over companions."""
+    if given not in (None, "parquet") or not all(isinstance(s, str) for s in sources):
+        return shards_of(sources)
+    shards, places = [], []
+    for source in sources:
+        if _is_folder(source) and not _is_companion(source):
+            shards += _files_in(source, given)
+            places.append(_folders(source.rstrip("/") + "/_"))
+        else:
+            found = shards_of([source] if len(sources) > 1 else sources)
+            shards += found
+            places += [_folders(s.name or "") for s in found if _is_data(s)]
+    data = list(filter(_is_data, shards))
+    if not (data and (given or all(map(_is_parquet, data)))):
+        return shards
+    above = len(os.path.commonprefix(places))
+    return [_Part(shard.place, shard.is_named, above) for shard in data]
+
+
+def _is_folder(source: str) -> bool:
+    return source.endswith("/") if "://" in source else os.path.isdir(source)
+
+
+def _is_companion(name: str) -> bool:
+    last = os.path.basename(name.rstrip("/"))
+    is_special = last in (".", "..") or format_of(last) == "parquet"
+    return not is_special and _COMPANION.fullmatch(last) is not None
+
+
+def _is_data(shard: Shard) -> bool:
+    return not _is_companion(shard.name or "")
+
+
+def _is_parquet(shard: Shard) -> bool:
+    return format_of(shard.name or "") == "parquet"
+
+
+def _files_in(folder: str, given: str | None) -> list[Shard]:
+    depth, kept = len(_folders(folder.rstrip("/") + "/_")), []
+    for shard in shards_of(folder.rstrip("/") + "/**"):
+        name = shard.name or ""
+        below = [*_folders(name)[depth:], os.path.basename(name)]
+        if log := next((each for each in below if each in _LOGS), None):
+            raise Error(f"{folder}: only its {log} says which files count; export it")
+        # As Spark and pyarrow have it.
+        if not any(each[0] in "._" and "=" not in each for each in below):
+            kept.append(shard)
+    kept = list(filter(_is_data, kept))
+    if not (kept and (given or all(map(_is_parquet, kept)))):
+        raise Error(
+            f"{folder} is a folder, and not one of .parquet files; "
+            "name its files with a pattern, or pass --from parquet"
+        )
+    return kept
+
+
+def values(shard: Shard, lacking: Container[str]) -> dict[str, str | None]:
+    """The text of each column in a file's path, or None for a null.
+
+    Above the data set, a key counts only if it is a field that the file is `lacking`.
+    """
+    if shard.name is None:
+        return {}
+    folders = _folders(shard.name)
+    above = shard.above if isinstance(shard, _Part) else len(folders)
+    is_dasks = _DASKS_FILE.fullmatch(os.path.basename(shard.name))
+    found: dict[str, str | None] = {}
+    for depth, folder in enumerate(folders):
+        key, equals, text = folder.partition("=")
+        if equals and (unquote(key) in lacking or depth >= above):
+            found[unquote(key)] = None if text == _NULL else _unquoted(text)
+        elif found and is_dasks and not equals:
+            reason = "may be part of the value before it, since Dask escapes no slash"
+            raise DecodeError(f"the folder {folder!r} {reason}")
+    return found
+
+
+def _folders(name: str) -> list[str]:
+    path = name if "://" in name else os.path.abspath(name)
+    return path.replace(os.sep, "/").split("/")[:-1]
+
+
+def _unquoted(text: str) -> str:
+    try:
+        return unquote(text, errors="strict").encode().decode()
+    except UnicodeError:
+        raise DecodeError(f"the folder's value {text!r} is not UTF-8") from None

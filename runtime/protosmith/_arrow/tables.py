@@ -1,0 +1,123 @@
+"""The rows of any tool's table as messages: which columns count, batch by batch."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import pyarrow as pa
+
+from .._core import Table, brief, table_of
+from .._messages import Registry
+from .batches import Unfit
+from .frames import without_objects
+from .members import Members
+from .metadata import Metadata, is_unnamed_index
+from .rows import in_row
+from .to_messages import ColumnReader
+
+_ROWS_AT_ONCE = 4096
+
+
+class TableReader:
+    """For one table, of `length` rows if that is known. The names are checked at once.
+
+    `partitions` has the text of columns that lie in the names of a file's folders.
+    """
+
+    def __init__(
+        self,
+        cls: type[Any],
+        schema: pa.Schema,
+        length: int | None,
+        registry: Registry | None,
+        ignore_unknown: bool,
+        partitions: Mapping[str, str | None] = {},
+    ) -> None:
+        self._table, members = table_of(cls), Members(cls, registry)
+        self._schema, self._metadata = schema, Metadata(schema)
+        self._reader = ColumnReader(
+            members, ignore_unknown, not self._metadata.is_sparks
+        )
+        known = members.of(self._table)
+        stored = [n for n in schema.names if n in known or not is_unnamed_index(n)]
+        self._partitions = {n: v for n, v in partitions.items() if n not in stored}
+        self._ranges = {
+            name: index
+            for name, index in self._metadata.ranges().items()
+            if name in known and name not in (*stored, *partitions)
+        }
+        try:
+            self._reader.fields(self._table, [*stored, *self._partitions])
+            self._check_ranges(length)
+        except Unfit as unfit:
+            raise unfit.within(self._table.name).error from None
+        # The columns that a batch must have.
+        self.names = [name for name in stored if name in known]
+
+    def messages(self, batch: pa.RecordBatch, first: int) -> list[Any]:
+        """Of a batch that is not empty, and starts at row `first`."""
+        size, typed = len(batch), self._metadata.typed
+        columns = {n: typed(batch.column(n), self._schema.field(n)) for n in self.names}
+        for name, index in self._ranges.items():
+            columns[name] = pa.array(index[first : first + size])
+        for name, text in self._partitions.items():
+            columns[name] = pa.array([text] * size, pa.string()).dictionary_encode()
+        with _in_rows(self._table, first):
+            arrays, present = list(columns.values()), [True] * size
+            return self._reader.messages(self._table.cls, [*columns], arrays, present)
+
+    def _check_ranges(self, length: int | None) -> None:
+        for name, index in self._ranges.items():
+            if length is None or index[length:] or len(index) != length:
+                reason = (
+                    "was the index of a pandas frame, which stored only its ends, and "
+                    "these are not known to be all of its rows; call reset_index() "
+                    "before storing it"
+                )
+                raise Unfit(0, reason, name)
+
+
+def messages_from(
+    source: Any,
+    cls: type[Any],
+    registry: Registry | None = None,
+    ignore_unknown: bool = False,
+) -> Iterator[Any]:
+    """The columns' names are checked at once, and their values as they are reached."""
+    if not hasattr(source, "__arrow_c_stream__"):
+        raise TypeError(f"expected a table or a stream of batches, got {brief(source)}")
+    table = table_of(cls)
+    with _in_rows(table, 0):
+        source = without_objects(source, table, Members(cls, registry), ignore_unknown)
+    is_whole = isinstance(source, (pa.Table, pa.RecordBatch))
+    length = len(source) if is_whole else None
+    with contextlib.ExitStack() as closing:
+        if isinstance(source, pa.Table):
+            source = source.to_reader()
+        elif not isinstance(source, pa.RecordBatchReader):
+            # Until its stream is closed, DuckDB's connection takes no other query.
+            source = closing.enter_context(pa.RecordBatchReader.from_stream(source))
+        reader = TableReader(cls, source.schema, length, registry, ignore_unknown)
+        return _streamed(source, reader, closing.pop_all())
+
+
+def _streamed(
+    batches: pa.RecordBatchReader, reader: TableReader, closing: contextlib.ExitStack
+) -> Iterator[Any]:
+    first = 0
+    with closing:
+        for batch in batches:
+            for start in range(0, len(batch), _ROWS_AT_ONCE):
+                part = batch.slice(start, _ROWS_AT_ONCE)
+                yield from reader.messages(part, first)
+                first += len(part)
+
+
+@contextlib.contextmanager
+def _in_rows(table: Table, first: int) -> Iterator[None]:
+    try:
+        yield
+    except Unfit as unfit:
+        raise in_row(unfit.within(table.name).error, unfit.index, first) from None
