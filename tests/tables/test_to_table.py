@@ -27,6 +27,10 @@ CHOICES = [
 ]
 
 
+def _but_for_nulls(field):
+    return str(field).replace(" not null", "")
+
+
 def test_it_agrees_with_ptars():
     import ptars
 
@@ -35,9 +39,9 @@ def test_it_agrees_with_ptars():
     handler = ptars.HandlerPool([descriptor.file]).get_for_message(descriptor)
     theirs = pa.table(handler.list_to_record_batch(records))
     table = arrow.to_table(records, Trip)
-    assert str(table.schema).replace(" not null", "") == str(theirs.schema).replace(
-        " not null", ""
-    )
+    assert list(map(_but_for_nulls, table.schema)) == [
+        *map(_but_for_nulls, theirs.schema)
+    ]
     assert rows_of(table) == rows_of(theirs)
     assert list(arrow.from_table(theirs, Trip)) == [*map(Trip.decode, records)]
 
