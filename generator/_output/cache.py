@@ -16,10 +16,11 @@ from pathlib import Path
 from google.protobuf.descriptor_pb2 import DescriptorProto, EnumDescriptorProto
 
 import protosmith
+from protosmith._for_generator import replace_tree
 
 from .._model import Options, Schema, module_path
 from .._render import KINDS, modules_of
-from .folder import Folder, write_atomically
+from .folder import Folder
 
 # A smaller tree renders in less time than protoc takes to start.
 _FEWEST_FILES = 20
@@ -57,7 +58,9 @@ class Cache:
     def save(self) -> None:
         if len(self._current) >= _FEWEST_FILES and self._current != self._earlier:
             with contextlib.suppress(OSError):
-                write_atomically(self._path, json.dumps(sorted(self._current)))
+                self._path.parent.mkdir(parents=True, exist_ok=True)
+                record = json.dumps(sorted(self._current)).encode()
+                replace_tree({str(self._path): record})
 
     def _inputs(self, name: str) -> bytes:
         """A digest of all that decides a file's modules."""

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from protosmith import Error
+from protosmith._for_generator import is_leftover, replace_tree, sweep
 
 from .._model import module_path
 from .._paths import display_path, is_foreign, name_under
@@ -19,7 +20,8 @@ from .._render import KINDS, source_of, split_preamble
 _INIT = "__init__.py"
 _BYTECODE = "__pycache__"
 _ENDINGS = (_INIT, *(f"_{suffix}.py" for suffix in KINDS))
-_TEMPORARY = re.compile(r"\.protosmith-\d+\.tmp")
+# A draft of release 0.2.0 or earlier.
+_OLD_DRAFT = re.compile(r"\.protosmith-\d+\.tmp")
 
 
 class Change(NamedTuple):
@@ -43,7 +45,7 @@ class Folder:
         # The comments above each file's header, which stay when it is written again.
         self._preambles: dict[str, str] = {}
         # What a killed run left behind.
-        self._temporary: list[Path] = []
+        self._leftovers: list[Path] = []
         for path in self._candidates():
             text = self._read(path)
             schema = source_of(text)
@@ -82,17 +84,27 @@ class Folder:
         return {path: text for path, text in texts.items() if text is not None}
 
     def apply(self, changes: list[Change]) -> None:
-        # Removal goes first: where case does not count, a renamed file is in both lists.
-        removed = [self.root / change.path for change in changes if change.new is None]
-        removed += self._temporary
-        for path in removed:
-            path.unlink(missing_ok=True)
-        for folder in sorted({path.parent for path in removed}, reverse=True):
-            self._prune(folder)
-        for change in changes:
-            if change.new is not None:
-                preamble = self._preambles.get(change.path, "")
-                write_atomically(self.root / change.path, preamble + change.new)
+        """Make all the changes, or after an error none."""
+        for path in self._leftovers:
+            if _OLD_DRAFT.fullmatch(path.name):
+                path.unlink(missing_ok=True)
+        folders = {path.parent for path in self._leftovers}
+        for folder in folders:
+            sweep(str(folder))
+        files: dict[str, bytes | None] = {}
+        try:
+            for name, _, text in changes:
+                path = self.root / name
+                if text is None:
+                    files[str(path)] = None
+                else:
+                    files[str(path)] = (self._preambles.get(name, "") + text).encode()
+                    path.parent.mkdir(parents=True, exist_ok=True)
+                folders.add(path.parent)
+            replace_tree(files)
+        finally:
+            for folder in sorted(folders, reverse=True):
+                self._prune(folder)
 
     def diff(self, change: Change) -> str:
         name = Path(display_path(self.root / change.path)).as_posix()
@@ -114,8 +126,8 @@ class Folder:
             for name in files:
                 if name.endswith(_ENDINGS) and os.path.isfile(here / name):
                     yield name_under(here / name, self.root)
-                elif _TEMPORARY.fullmatch(name):
-                    self._temporary.append(here / name)
+                elif is_leftover(name):
+                    self._leftovers.append(here / name)
 
     def _read(self, path: str) -> str:
         self._preambles[path], text = split_preamble(_text_of(self.root / path))
@@ -181,13 +193,3 @@ def _in_the_way(path: Path, reason: str) -> Error:
     return Error(
         f"{display_path(path)} is in the way: it {reason}. Move it, or choose another --out"
     )
-
-
-def write_atomically(path: Path, text: str) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    temporary = path.with_name(f".protosmith-{os.getpid()}.tmp")
-    try:
-        temporary.write_bytes(text.encode())
-        os.replace(temporary, path)
-    finally:
-        temporary.unlink(missing_ok=True)

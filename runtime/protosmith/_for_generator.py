@@ -2,6 +2,18 @@
 
 from ._core import cached, json_name, suggestion, wire
 from ._in_memory import run_modules
+from ._io import LockFile, is_leftover, replace_tree, sweep
 from ._views import well_known as view_methods
 
-__all__ = ["cached", "json_name", "run_modules", "suggestion", "view_methods", "wire"]
+__all__ = [
+    "LockFile",
+    "cached",
+    "is_leftover",
+    "json_name",
+    "replace_tree",
+    "run_modules",
+    "suggestion",
+    "sweep",
+    "view_methods",
+    "wire",
+]

@@ -88,6 +88,9 @@ def write(
     A path is replaced only once all are written, and implies compression if it ends in
     `.gz` or `.zst`. `shards` deals the records out to `target-00000-of-0000N` and so on.
     `partial`, `deterministic` and `max_depth` are those of `encode`.
+
+    Raises `EncodeError` for a record, `OSError` for the store, and `Error` for a name
+    that promises another format. After any error, a path has its old content.
     """
     output = outputs(target, compression, shards, storage_options)
     options = EncodeOptions(partial, deterministic, max_depth)

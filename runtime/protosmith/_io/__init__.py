@@ -25,6 +25,7 @@ from .index import indexed_frame, record_starts
 from .opening import Input, opened
 from .reading import Decoder, OnDamage, Reading, Record, read_blocks
 from .remote import Remote, StorageOptions
+from .replacing import LockFile, is_leftover, replace_tree, sweep
 from .scanner import Scanner
 from .shards import Shard, Sources, shards_of
 from .writing import Encodable, EncodeOptions, outputs, write_records
@@ -44,6 +45,7 @@ __all__ = [
     "Frame",
     "Framing",
     "Input",
+    "LockFile",
     "OnDamage",
     "Path",
     "Reading",
@@ -64,14 +66,17 @@ __all__ = [
     "framing_of",
     "in_record",
     "indexed_frame",
+    "is_leftover",
     "opened",
     "outputs",
     "read_blocks",
     "read_some",
     "record_starts",
+    "replace_tree",
     "shards_of",
     "size_limit",
     "surely_announced",
+    "sweep",
     "write_records",
     "wrong_compression",
 ]

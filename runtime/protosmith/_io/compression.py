@@ -19,6 +19,8 @@ WINDOW_BITS = {"gzip": 16 + zlib.MAX_WBITS, "zlib": zlib.MAX_WBITS}
 # A frame, and the skippable frame that pzstd writes first.
 _ZSTD_MAGIC = (b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18")
 _ENDINGS: dict[str, Compression] = {".gz": "gzip", ".zst": "zstd"}
+# Release 0.2.0 left files with these plain, so a reader looks at their first bytes.
+_LONG_ENDINGS: dict[str, Compression] = {".gzip": "gzip", ".zstd": "zstd"}
 _SHARD_NUMBER = re.compile(r"-\d+-of-\d+$")
 
 
@@ -35,15 +37,24 @@ def by_ending(name: str) -> Compression:
     return _ENDINGS.get(name[name.rfind(".") :].lower())
 
 
+def ending_of(name: str) -> str:
+    """In lower case. A shard's number may follow it."""
+    _, dot, ending = _SHARD_NUMBER.sub("", name).rpartition(".")
+    return dot and dot + ending.lower()
+
+
 def by_shard_name(name: str) -> Compression:
-    """As `by_ending`, but a shard's number may follow the ending."""
-    return by_ending(_SHARD_NUMBER.sub("", name))
+    """The compression that a name implies."""
+    ending = ending_of(name)
+    return _ENDINGS.get(ending) or _LONG_ENDINGS.get(ending)
 
 
 def bare_name(name: str) -> str:
     """In lower case, and without a shard's number or the ending of a compression."""
     name = _SHARD_NUMBER.sub("", name.lower())
-    return _SHARD_NUMBER.sub("", name.rpartition(".")[0]) if by_ending(name) else name
+    return (
+        _SHARD_NUMBER.sub("", name.rpartition(".")[0]) if by_shard_name(name) else name
+    )
 
 
 def announced(start: bytes) -> Compression:

@@ -1,0 +1,7 @@
+"""The one way that files are replaced: all together, or not at all."""
+
+from .disk import is_leftover, replace_tree, sweep
+from .locks import LockFile
+from .places import replacing
+
+__all__ = ["LockFile", "is_leftover", "replace_tree", "replacing", "sweep"]
