@@ -97,7 +97,7 @@ typedef struct {
     struct {
 #if FREE_THREADED
         char apart[128]; /* from other threads' cache lines */
-        PyMutex mutex;
+        int is_busy;
 #endif
         Spare slots[SPARE_COUNT];
     } spares[SPARE_SETS];

@@ -49,14 +49,16 @@ INLINE Spare swap_spare(State *state, SpareSlot slot, Spare spare)
 {
 #if FREE_THREADED
     size_t set = PyThreadState_GetID(PyThreadState_Get()) % SPARE_SETS;
-    PyMutex_Lock(&state->spares[set].mutex);
+    /* Nobody waits. A mutex can be handed to a thread that a fork then leaves behind. */
+    if (_Py_atomic_exchange_int(&state->spares[set].is_busy, 1))
+        return spare;
 #else
     size_t set = 0;
 #endif
     Spare old = state->spares[set].slots[slot];
     state->spares[set].slots[slot] = spare;
 #if FREE_THREADED
-    PyMutex_Unlock(&state->spares[set].mutex);
+    _Py_atomic_store_int_release(&state->spares[set].is_busy, 0);
 #endif
     return old;
 }
