@@ -11,6 +11,7 @@ import numbers
 import operator
 from collections.abc import Sequence
 from decimal import Decimal
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -143,6 +144,11 @@ def _of_items(items: Sequence[Any], narrow: bool, depth: int) -> Array:
         return np.array([v if type(v) is float else _as_float(v, dtype) for v in items])
     if types <= {bytes, str}:
         return objects([v.encode() if type(v) is str else v for v in items])
+    if types <= {list, tuple} and len(set(map(len, items))) == 1:
+        # The rows of a matrix go quicker as one list.
+        if items[0] and type(items[0][0]) not in (list, tuple):
+            flat = _of_items(list(chain.from_iterable(items)), narrow, depth - 1)
+            return flat.reshape(len(items), len(items[0]), *flat.shape[1:])
     return _stacked([_array(item, narrow, depth) for item in items], narrow)
 
 

@@ -20,6 +20,9 @@ if TYPE_CHECKING:
 
 _M = TypeVar("_M", bound=Message)
 
+# A few of Python's own numbers are stored quicker as a list.
+_SHORT, _PLAIN = 100, (np.dtype(np.int64), np.dtype(np.float64))
+
 
 @overload
 def to_example(mapping: Mapping[str, Any], /) -> Example: ...
@@ -57,7 +60,7 @@ def _feature(cls: Any, value: Any) -> Any:
         return cls()
     member = _member_for(array.dtype)
     values = member_class(cls, member)()
-    if member == "bytes_list":
+    if member == "bytes_list" or (len(array) <= _SHORT and array.dtype in _PLAIN):
         values.value = array.tolist()
     else:
         arrays.set(

@@ -8,7 +8,6 @@ import re
 import sys
 from array import array
 from collections import defaultdict
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -78,13 +77,13 @@ class _Run:
         self._last_steps: dict[str, int] = {}
 
     def add(self, event: Any) -> None:
-        if event.file_version:
+        if summary := event.summary:
+            for tag, number in _scalars(summary, self._scalar_tags):
+                self._add_point(sys.intern(tag), event, number)
+        elif event.file_version:
             self._is_old = bool(_OLD_VERSION.match(event.file_version))
         elif event.session_log and event.session_log.status == _START:
             self._restarts.append((len(self._tags), None, event.step))
-        elif event.summary:
-            for tag, number in list(_scalars(event.summary, self._scalar_tags)):
-                self._add_point(sys.intern(tag), event, number)
 
     def _add_point(self, tag: str, event: Any, number: float) -> None:
         step, last = event.step, self._last_steps.get(tag)
@@ -133,7 +132,8 @@ def _read(run: _Run, shard: Shard, cls: type[Message], on_damage: OnDamage) -> N
                 report(block.locate(error, index))
 
 
-def _scalars(summary: Any, tags: set[str]) -> Iterator[tuple[str, float]]:
+def _scalars(summary: Any, tags: set[str]) -> list[tuple[str, float]]:
+    found = []
     for value in summary.value:
         tag, number = value.tag or value.node_name, value.simple_value
         if number is not None or (value.metadata and _marks_scalars(value.metadata)):
@@ -144,7 +144,8 @@ def _scalars(summary: Any, tags: set[str]) -> Iterator[tuple[str, float]]:
         if value.tensor and tag in tags:
             number = _number(tag, value.tensor)
         if number is not None:
-            yield tag, number
+            found.append((tag, number))
+    return found
 
 
 def _marks_scalars(metadata: Any) -> bool:
