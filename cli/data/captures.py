@@ -59,9 +59,10 @@ def _inflated(data: bytes) -> bytes:
     except zlib.error:
         reason = "is damaged, or neither gzip nor deflate"
     else:
-        if stream.eof:
+        if stream.eof and not stream.unused_data:
             return plain
         reason = "is above 1 GiB" if stream.unconsumed_tail else "is cut short"
+        reason = "has more bytes after its end" if stream.eof else reason
     raise DecodeError(f"the frame's compressed message {reason}")
 
 

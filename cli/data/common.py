@@ -13,6 +13,8 @@ from protosmith import Error
 from protosmith._core import write_all
 from protosmith._io import COMPRESSIONS
 
+from .dumps import Layout
+
 _F = TypeVar("_F", bound=Callable[..., Any])
 
 _SHARED = (
@@ -21,7 +23,7 @@ _SHARED = (
         metavar="FILE...",
         nargs=-1,
         required=True,
-        type=click.Path(dir_okay=False, allow_dash=True),
+        type=click.Path(allow_dash=True),
     ),
     click.option(
         "--schema",
@@ -60,6 +62,14 @@ _SHARED = (
         is_flag=True,
         help="Leave out damaged records, with a warning for each.",
     ),
+    click.option(
+        "--lines", is_flag=True, help="Each line of hex or base64 is one message."
+    ),
+    click.option(
+        "--wrapped",
+        is_flag=True,
+        help="All the lines of hex or base64 are one message.",
+    ),
 )
 
 
@@ -68,6 +78,12 @@ def input_options(command: _F) -> _F:
     for decorate in reversed(_SHARED):
         command = decorate(command)
     return command
+
+
+def layout_of(lines: bool, wrapped: bool) -> Layout:
+    if lines and wrapped:
+        raise click.UsageError("pass either --lines or --wrapped")
+    return "lines" if lines else "wrapped" if wrapped else None
 
 
 def print_chunks(chunks: Iterable[bytes], promptly: bool = False) -> None:

@@ -1,20 +1,21 @@
 """`protosmith convert`."""
 
-import contextlib
 import itertools
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
 
 import click
 
 from protosmith import EncodeError, Error, Message
-from protosmith._core import table_of, write_all
+from protosmith._core import needs_extra, write_all
 from protosmith._io import FRAMINGS, Compression, outputs
 
 from . import selection, unknown
-from .common import extras_as_errors, input_options, print_chunks
+from .common import extras_as_errors, input_options, layout_of, print_chunks
 from .csv_output import Csv
-from .formats import INPUTS, OUTPUTS, READABLE, SINGLE, TABLES, WIRE
+from .formats import INPUTS, OUTPUTS, READABLE, SINGLE, TABLES
 from .inputs import Inputs
 from .messages import Messages
 from .schema import Typed, load_type
@@ -48,7 +49,15 @@ from .schema import Typed, load_type
 @click.option(
     "--ignore-unknown",
     is_flag=True,
-    help="Drop fields that the schema lacks, with no error or warning.",
+    help="Drop fields that the schema lacks, where they would be an error.",
+)
+@click.option(
+    "--time-unit",
+    type=click.Choice(["ns", "us", "ms", "s"]),
+    help="Of Parquet's Timestamp and Duration columns. Default: ns. Spark needs us.",
+)
+@click.option(
+    "--enum-names", is_flag=True, help="Write Parquet's enum columns as names."
 )
 @extras_as_errors()
 def command(
@@ -59,24 +68,34 @@ def command(
     limit: int | None,
     select: tuple[str, ...],
     skip_damaged: bool,
+    lines: bool,
+    wrapped: bool,
     type_name: str,
     given: str | None,
     to: str,
     out: str,
     ignore_unknown: bool,
+    time_unit: str | None,
+    enum_names: bool,
 ) -> None:
     """Convert messages from one format to another.
 
-    FILE is a path, a glob, NAME@N, a URL, or - for standard input. binary, json, text
-    and confluent hold one message, and the others any number. Exit status: 0 done,
-    2 bad input.
+    FILE is a path, a glob, NAME@N, a URL, a folder of Parquet files, or - for standard
+    input. binary, json, text and confluent hold one message, and the others any number.
+    Exit status: 0 done, 2 bad input.
     """
     _check_output(out, to)
-    inputs = Inputs(files, given, compression, skip_damaged)
+    if to != "parquet" and (time_unit or enum_names):
+        flag = "--time-unit" if time_unit else "--enum-names"
+        raise click.UsageError(f"{flag} needs --to parquet")
+    inputs = Inputs(files, given, compression, skip_damaged, layout_of(lines, wrapped))
     typed = load_type(type_name, sources, include)
-    paths = selection.parse(select, table_of(typed.cls))
+    paths = selection.parse(select, typed)
     source = Messages(inputs, typed, ignore_unknown, limit)
     messages = iter(source)
+    if not ignore_unknown:
+        guard = unknown.Guard(typed, paths, to, _opened(to, typed, paths))
+        messages = guard.checked(messages, source)
     if to in SINGLE:
         messages = _only_one(messages, to, inputs)
     # A table's columns do the selecting, but Parquet's keep a list or a map whole.
@@ -84,14 +103,14 @@ def command(
     if paths and (to not in TABLES or (to == "parquet" and has_subscripts)):
         routes = [path.steps for path in paths]
         messages = (selection.project(message, routes) for message in messages)
-    if to not in WIRE and not (ignore_unknown or (paths and to in TABLES)):
-        messages = unknown.watched(messages, source, typed, to, inputs)
-    chunks = _encoded(messages, to, typed, paths)
+    columns = dict(time_unit=time_unit or "ns", enum_names=enum_names)
+    chunks = _encoded(messages, to, typed, paths, columns)
     with inputs.progress(is_printing=out == "-"):
         try:
             _write(chunks, out, promptly=inputs.may_pause)
         except EncodeError as error:
-            raise source.blame(error) from None
+            # Parquet has read a batch ahead, and its error names the row.
+            raise (error if to == "parquet" else source.blame(error)) from None
 
 
 def _check_output(out: str, to: str) -> None:
@@ -116,15 +135,36 @@ def _only_one(
     yield found[0]
 
 
+def _opened(to: str, typed: Typed, paths: Sequence[selection.Path]) -> unknown.Opened:
+    if to != "parquet":
+        return None if to in READABLE else {}
+    with needs_extra("arrow", "Parquet"):
+        from protosmith import arrow
+
+    fields = [".".join(path.names) for path in paths] or None
+    try:
+        return unknown.opened_by(
+            arrow.schema(typed.cls, fields=fields, registry=typed.registry)
+        )
+    except ValueError as error:
+        raise Error(f"--select {error}") from None
+
+
 def _encoded(
-    messages: Iterator[Message], to: str, typed: Typed, paths: Sequence[selection.Path]
+    messages: Iterator[Message],
+    to: str,
+    typed: Typed,
+    paths: Sequence[selection.Path],
+    columns: dict[str, Any],
 ) -> Iterable[bytes]:
     if to == "parquet":
         from . import parquet
 
-        return parquet.encoded(messages, typed.cls, paths)
+        return parquet.encoded(
+            messages, typed.cls, paths, registry=typed.registry, **columns
+        )
     if to == "csv":
-        table = Csv(table_of(typed.cls), paths)
+        table = Csv(typed, paths)
         return itertools.chain([table.header()], map(table.row, messages))
     return map(_encoder(to, typed), messages)
 
@@ -144,7 +184,11 @@ def _encoder(to: str, typed: Typed) -> Callable[[Message], bytes]:
 def _write(chunks: Iterable[bytes], out: str, promptly: bool) -> None:
     if out == "-":
         return print_chunks(chunks, promptly)
-    # The path may be that of a pipe.
-    with contextlib.suppress(BrokenPipeError), outputs(out, None) as found:
-        for chunk in chunks:
-            write_all(found.files[0], chunk)
+    try:
+        with outputs(out, None) as found:
+            for chunk in chunks:
+                write_all(found.files[0], chunk)
+    except BrokenPipeError as error:
+        # The reader of a pipe may leave, but a store's broken connection is a failure.
+        if not Path(out).is_fifo():
+            raise Error(f"the output was not written: {error.strerror}") from None

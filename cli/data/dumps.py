@@ -4,11 +4,12 @@ import base64
 import itertools
 import re
 from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
-from protosmith import DecodeError
-from protosmith._core import brief
+from protosmith import DecodeError, Error
+from protosmith._core import brief, wire
 
+from .captures import GRPC, is_confluent, is_framed
 from .guesses import is_well_formed
 
 # What a log, a list or a table puts around a value.
@@ -20,6 +21,20 @@ _NOT_BASE64 = re.compile(r"[^\w+/=\s-]|[^\0-\x7f]")
 _BASE64_RUN = re.compile(r"[^=]+")
 # How many lines decide whether they are one message or one each.
 _SAMPLE = 64
+# Nobody wraps lines at fewer digits.
+_NARROWEST = 16
+_EMPTY_VALUE = re.compile(r"""\s*(""|'')[\s,]*""")
+_BASE64_PIECE = re.compile(r"[^=\s]+")
+_NOT_UTF8 = re.compile("[\udc80-\udcff]")
+
+# What --lines or --wrapped said, if either was given.
+Layout: TypeAlias = Literal["lines", "wrapped"] | None
+# Whether bytes that parse may be what an encoder wrote for one message.
+IsOne: TypeAlias = Callable[[bytes], bool]
+
+
+class Ambiguous(Error):
+    """Not damage, so --skip-damaged does not pass over it."""
 
 
 class Dumped(NamedTuple):
@@ -29,6 +44,12 @@ class Dumped(NamedTuple):
 
 def _fault(reason: str, line: int, index: int) -> DecodeError:
     return DecodeError(reason, line=line, column=index + 1)
+
+
+def _stray(character: str, expected: str, line: int, index: int) -> DecodeError:
+    if _NOT_UTF8.match(character):
+        return _fault("the input is not valid UTF-8", line, index)
+    return _fault(f"{brief(character)} is not {expected}", line, index)
 
 
 def _bounds(text: str) -> tuple[int, int]:
@@ -41,7 +62,7 @@ def _hex_digits(text: str, line: int) -> str:
         raise _fault(reason, line, 0)
     tokens = list(_HEX_TOKEN.finditer(text, *_bounds(text)))
     if stray := next((token for token in tokens if token[3]), None):
-        raise _fault(f"{brief(stray[3])} is not a hex digit", line, stray.start())
+        raise _stray(stray[3], "a hex digit", line, stray.start())
     runs = [token for token in tokens if token[1] or token[2]]
     digits = [run[1].zfill(2) if run[1] else run[2] for run in runs]
     for run, found in zip(runs, digits):
@@ -57,7 +78,7 @@ def _from_hex(digits: str) -> bytes | None:
 def _base64_digits(text: str, line: int) -> str:
     start, stop = _bounds(text)
     if stray := _NOT_BASE64.search(text, start, stop):
-        raise _fault(f"{brief(stray[0])} is not base64", line, stray.start())
+        raise _stray(stray[0], "base64", line, stray.start())
     return "".join(text[start:stop].split())
 
 
@@ -86,37 +107,57 @@ class _Line(NamedTuple):
     number: int
     # Or what is wrong with them.
     digits: str | DecodeError
+    text: str = ""
 
 
 def read(
-    text: Iterable[str],
-    format: str,
-    is_message: Callable[[bytes], bool],
-    warn: Callable[[str], None],
+    text: Iterable[str], format: str, layout: Layout, is_one: IsOne | None
 ) -> Iterator[Dumped | DecodeError]:
-    """One message a line, or one that is wrapped over all the lines."""
+    """One message a line, or one that is wrapped over all the lines.
+
+    `is_one` needs the schema. Raises Ambiguous where only `layout` could decide.
+    """
     spelling = SPELLINGS[format]
     lines = _lines(text, spelling)
-    sample = list(itertools.islice(lines, _SAMPLE))
-    lines = itertools.chain(sample, lines)
-    if _is_wrapped(sample, spelling, is_message, warn):
-        lines = iter([_joined(list(lines))])
-    for number, digits in lines:
+    is_wrapped = layout == "wrapped"
+    if layout is None:
+        sample = list(itertools.islice(lines, _SAMPLE))
+        lines = itertools.chain(sample, lines)
+        is_wrapped = _is_wrapped(sample, spelling, is_one)
+    if is_wrapped and (every := list(lines)):
+        lines = iter([_joined(every)])
+    for number, digits, line in lines:
         if isinstance(digits, DecodeError):
             yield digits
         elif (data := spelling.decode(digits)) is None:
             yield _fault(f"the {format} ends in the middle of a byte", number, 0)
         else:
+            if format == "base64" and layout is None:
+                _check_pieces(line, number)
             yield Dumped(number, data)
 
 
 def _lines(text: Iterable[str], spelling: _Spelling) -> Iterator[_Line]:
     for number, line in enumerate(text, 1):
         try:
-            if digits := spelling.digits(line, number):
-                yield _Line(number, digits)
+            digits = spelling.digits(line, number)
         except DecodeError as error:
             yield _Line(number, error)
+        else:
+            if digits or _EMPTY_VALUE.fullmatch(line):
+                yield _Line(number, digits, line)
+
+
+def _check_pieces(text: str, line: int) -> None:
+    """Messages that stand side by side would read as one, merged."""
+    pieces = _BASE64_PIECE.findall(text, *_bounds(text))
+    if len(pieces) > 1 and all(
+        data is not None and is_well_formed(data) for data in map(_from_base64, pieces)
+    ):
+        raise Ambiguous(
+            f"line {line} reads both as one message and as {len(pieces)}; "
+            "give each its own line, or pass --lines if each line is one"
+        )
 
 
 def _joined(lines: list[_Line]) -> _Line:
@@ -125,37 +166,53 @@ def _joined(lines: list[_Line]) -> _Line:
     return next(faults, whole)
 
 
-def _is_wrapped(
-    sample: list[_Line],
-    spelling: _Spelling,
-    is_message: Callable[[bytes], bool],
-    warn: Callable[[str], None],
-) -> bool:
+def _is_wrapped(sample: list[_Line], spelling: _Spelling, is_one: IsOne | None) -> bool:
     texts = [line.digits for line in sample if isinstance(line.digits, str)]
-    if len(texts) < 2 or any(text.endswith("=") for text in texts[:-1]):
+    if len(texts) < 2 or not all(texts) or any(t.endswith("=") for t in texts[:-1]):
         return False
     width = len(texts[0])
     is_block = {*map(len, texts[:-1])} == {width} and len(texts[-1]) <= width
-    alone = [
-        data is not None and is_message(data) for data in map(spelling.decode, texts)
-    ]
+    alone = [_holds_messages(spelling.decode(text)) for text in texts]
+    whole = spelling.decode("".join(texts)) or b""
     if not all(alone):
-        # One bad line among messages is damage, and no sign of wrapping.
-        whole = spelling.decode("".join(texts))
-        if len(sample) < _SAMPLE and whole is not None and is_message(whole):
+        if len(sample) == _SAMPLE or not (whole and _holds_messages(whole)):
+            # One bad line among messages is damage, and no sign of wrapping.
+            return is_block and not (alone[0] and 2 * sum(alone) > len(alone))
+        # Uneven lines may be several messages, each of them wrapped.
+        if is_block or not is_well_formed(whole) or (is_one or _ascends)(whole):
             return True
-        return is_block and not (alone[0] and 2 * sum(alone) > len(alone))
+        raise Ambiguous(
+            "the lines may be one message or several; pass --wrapped if they are one, "
+            "or give each message one line"
+        )
+    # Frames give the same messages either way.
     has_gaps = sample[-1].number - sample[0].number >= len(sample)
-    if not is_block or width not in spelling.widths or has_gaps:
+    if not is_block or has_gaps or width < _NARROWEST or not is_well_formed(whole):
         return False
-    warn(
-        "the lines are read as one message, wrapped. If each is a message, "
-        "put an empty line between them."
+    if width in spelling.widths or (is_one is not None and is_one(whole)):
+        raise Ambiguous(
+            "the lines read both as one message each and as one message that is "
+            "wrapped; pass --lines or --wrapped"
+        )
+    return False
+
+
+def _holds_messages(data: bytes | None) -> bool:
+    return data is not None and (
+        is_well_formed(data) or is_framed(data, GRPC) or is_confluent(data)
     )
-    return True
+
+
+def _ascends(data: bytes) -> bool:
+    """Encoders write fields in the order of their numbers."""
+    numbers = (record.number for record in wire.records(data))
+    return all(a <= b for a, b in itertools.pairwise(numbers))
 
 
 def is_dump(text: str, format: str, is_message: Callable[[bytes], bool]) -> bool:
     """Whether the text starts as a dump does."""
-    found = next(read(text.splitlines(), format, is_well_formed, lambda _: None), None)
-    return isinstance(found, Dumped) and is_message(found.data)
+    try:
+        found = next(read(text.splitlines(), format, None, None), None)
+    except Ambiguous:
+        return True
+    return isinstance(found, Dumped) and bool(found.data) and is_message(found.data)

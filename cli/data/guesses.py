@@ -46,6 +46,10 @@ def is_well_formed(
     return True
 
 
+def has_controls(data: bytes) -> bool:
+    return _CONTROL.search(data) is not None
+
+
 def is_mostly_text(data: bytes) -> bool:
     """Colour codes and the like do not make a text binary."""
     sample = data[:1024]

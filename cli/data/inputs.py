@@ -3,7 +3,7 @@
 import contextlib
 import io
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,12 +19,11 @@ from protosmith._io import (
     announced,
     opened,
     read_some,
-    shards_of,
     surely_announced,
     wrong_compression,
 )
 
-from . import looks
+from . import dumps, looks, partitions
 from .formats import format_of
 
 _MOST_WARNINGS = 20
@@ -87,12 +86,18 @@ class Inputs:
         given: str | None,
         compression: Compression,
         skip_damaged: bool,
+        layout: dumps.Layout,
     ) -> None:
-        shards = shards_of([sys.stdin.buffer if n == "-" else n for n in names])
+        if layout and given not in dumps.SPELLINGS:
+            raise click.UsageError(f"--{layout} needs --from hex or --from base64")
+        shards = partitions.shards_in(
+            [sys.stdin.buffer if n == "-" else n for n in names], given
+        )
         self.files = [
             File(shard, given or format_of(shard.name or ""), given is None)
             for shard in shards
         ]
+        self.layout = layout
         self.skip_damaged = skip_damaged
         self._compression = compression
         self._skipped = 0
@@ -114,7 +119,10 @@ class Inputs:
             salvage=file.format == "tfrecord",
             on_read=self.advance,
         ) as source:
-            yield source._replace(file=_Recorder(source.file, file))
+            try:
+                yield source._replace(file=_Recorder(source.file, file))
+            except dumps.Ambiguous as error:
+                raise Error(f"{file.title}: {error}") from None
 
     @contextlib.contextmanager
     def progress(self, is_printing: bool) -> Iterator[None]:
@@ -138,9 +146,6 @@ class Inputs:
     def warn(self, text: str) -> None:
         start = "" if self._bar is None else "\n"
         click.echo(f"{start}Warning: {text}", err=True)
-
-    def warner(self, file: File) -> Callable[[str], None]:
-        return lambda text: self.warn(f"{file.title}: {text}")
 
     def report(self, file: File, damage: Damage) -> None:
         """Fail, or with --skip-damaged warn."""

@@ -5,11 +5,10 @@ from collections.abc import Iterable
 import click
 
 from protosmith import Error
-from protosmith._core import table_of
 from protosmith._io import Compression
 
 from . import reports, selection
-from .common import extras_as_errors, input_options, print_chunks
+from .common import extras_as_errors, input_options, layout_of, print_chunks
 from .formats import WIRE
 from .inputs import Inputs
 from .schema import load_type
@@ -43,6 +42,8 @@ def command(
     limit: int | None,
     select: tuple[str, ...],
     skip_damaged: bool,
+    lines: bool,
+    wrapped: bool,
     type_name: str | None,
     given: str | None,
     sizes: bool,
@@ -55,7 +56,7 @@ def command(
     """
     if type_name is None and (sources or include):
         raise click.UsageError("a schema needs --type, to say which message FILE holds")
-    inputs = Inputs(files, given, compression, skip_damaged)
+    inputs = Inputs(files, given, compression, skip_damaged, layout_of(lines, wrapped))
     for file in inputs.files:
         if file.format not in WIRE:
             raise Error(
@@ -63,7 +64,7 @@ def command(
                 "pass --from binary if that is what it holds"
             )
     typed = None if type_name is None else load_type(type_name, sources, include)
-    paths = selection.on_the_wire(select, table_of(typed.cls) if typed else None)
+    paths = selection.on_the_wire(select, typed)
 
     def is_selected(path: Path) -> bool:
         """Those on the way to a selected path, and those inside it."""

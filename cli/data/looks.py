@@ -1,10 +1,13 @@
 """What input that does not parse seems to be."""
 
+import re
+
 from protosmith._io import DELIMITED, TFRECORD
 
 from .captures import GRPC, U32BE, is_confluent, is_framed
 from .dumps import is_dump
-from .guesses import is_well_formed
+from .formats import WIRE
+from .guesses import has_controls, is_well_formed
 
 HEAD_SIZE = 1 << 16
 
@@ -18,7 +21,17 @@ _DESCRIPTIONS = {
     "hex": "hex",
     "base64": "base64",
     "delimited": "messages that each follow a varint length",
+    "binary": "a binary message",
+    "json": "JSON",
+    "jsonl": "JSON lines",
+    "text": "text format",
 }
+_NOT_UTF8 = "It looks like text that is not UTF-8; save it as UTF-8."
+# The byte order marks of UTF-16 and UTF-32, or letters with their zeros between them.
+_WIDE_TEXT = re.compile(rb"\xff\xfe|(\0\0)?\xfe\xff|\0{0,3}([\t-~]\0{1,3}){4}")
+_JSON = re.compile(r'\s*+(\[\s*+)?\{\s*+["}]')
+_JSON_LINES = re.compile(r"\s*+\{[^\r\n]*\}[ \t]*+[\r\n]\s*+\{")
+_TEXT = re.compile(r"(\s|#[^\r\n]*+)*+([A-Za-z_]\w*+|\[[\w./]++\])\s*+[:{<]")
 
 
 def advice(head: bytes, format: str) -> str:
@@ -26,12 +39,20 @@ def advice(head: bytes, format: str) -> str:
     if head.startswith(b"version https://git-lfs.github.com/spec/"):
         return _LFS
     found = likely_format(head)
-    if found is None or found == format:
+    if _WIDE_TEXT.match(head) and format not in ("delimited", "tfrecord", "u32be"):
+        return _NOT_UTF8
+    is_text = format in ("json", "jsonl", "text", "hex", "base64")
+    if is_text and found in (None, "delimited") and has_controls(head):
+        found = "binary" if is_well_formed(head, cut=len(head) == HEAD_SIZE) else found
+    # The parser of JSON tells its two forms apart.
+    if found in (None, format) or {found, format} == {"json", "jsonl"}:
         return ""
     # Any message's first byte passes for a length, so this is only worth a guess.
     if found == "delimited" and format not in ("binary", "tfrecord"):
         return ""
-    return f"It looks like {_DESCRIPTIONS[found]}; pass --from {found}."
+    assert found is not None
+    way = "pass" if found in WIRE else "`convert` reads that with"
+    return f"It looks like {_DESCRIPTIONS[found]}; {way} --from {found}."
 
 
 def likely_format(head: bytes) -> str | None:
@@ -42,12 +63,18 @@ def likely_format(head: bytes) -> str | None:
     if found := _wrapping(head, cut=len(head) == HEAD_SIZE):
         return found
     text = head.decode("utf-8-sig", "replace")
+    is_text = not has_controls(head)
+    if is_text and _JSON.match(text):
+        return "jsonl" if _JSON_LINES.match(text) else "json"
+    is_text_format = is_text and _TEXT.match(text)
     if len(head) == HEAD_SIZE:
         # Whole lines, or else whole bytes.
         text = text.rpartition("\n")[0] or text[: len(text) // 12 * 12]
     for format in ("hex", "base64"):
         if is_dump(text, format, _may_start_message):
             return format
+    if is_text_format:
+        return "text"
     return (
         "delimited"
         if head and is_framed(head, DELIMITED, len(head) == HEAD_SIZE)

@@ -1,7 +1,7 @@
 """The messages in a file of any wire format, as bytes."""
 
 import io
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from protosmith import DecodeError
@@ -41,7 +41,7 @@ class Part(NamedTuple):
 
 
 def read(
-    source: Input, format: str, warn: Callable[[str], None]
+    source: Input, format: str, layout: dumps.Layout, is_one: dumps.IsOne | None
 ) -> Iterator[Block | Part | Damage]:
     if format in _FRAMINGS:
         for item in Scanner(source, _FRAMINGS[format], MAX_SIZE, None).items():
@@ -50,7 +50,7 @@ def read(
             else:
                 yield item
     elif format in dumps.SPELLINGS:
-        yield from _dumped(source.file, format, warn)
+        yield from _dumped(dumps.read(lines(source.file), format, layout, is_one))
     else:
         found = whole(source.file)
         if isinstance(found, Damage):
@@ -96,12 +96,10 @@ def _grpc_messages(block: Block) -> Iterator[Part | Damage]:
                 yield Part(number, offset, data)
 
 
-def _dumped(
-    file: Reader, format: str, warn: Callable[[str], None]
-) -> Iterator[Part | Damage]:
+def _dumped(dump: Iterator[dumps.Dumped | DecodeError]) -> Iterator[Part | Damage]:
     number = 0
     try:
-        for found in dumps.read(lines(file), format, _holds_messages, warn):
+        for found in dump:
             if isinstance(found, DecodeError):
                 yield Damage(found)
                 continue
@@ -114,10 +112,6 @@ def _dumped(
                 number += 1
     except DecodeError as error:
         yield Damage(error)
-
-
-def _holds_messages(data: bytes) -> bool:
-    return is_well_formed(data) or is_framed(data, GRPC) or is_confluent(data)
 
 
 def _in_dump(data: bytes) -> Iterator[Part | Damage]:

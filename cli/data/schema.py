@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from protosmith import Error, Message, Registry
+from protosmith import DecodeError, Error, Message, Registry
 from protosmith._core import brief
 
 from ..settings import load_schemas
@@ -16,6 +16,13 @@ _MOST_LISTED = 8
 class Typed(NamedTuple):
     cls: type[Message]
     registry: Registry
+
+    def is_one_message(self, data: bytes) -> bool:
+        """Whether an encoder may have written this. Several in a row would merge."""
+        try:
+            return self.cls.decode(data).encode(partial=True) == data
+        except DecodeError:
+            return False
 
 
 def load_type(name: str, sources: Sequence[str], include: Sequence[str]) -> Typed:

@@ -5,12 +5,23 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from protosmith import Error
-from protosmith._core import DEFAULT_DEPTH, Field, Table, brief, suggestion, table_of
+from protosmith import Error, Extension
+from protosmith._core import (
+    DEFAULT_DEPTH,
+    Field,
+    Table,
+    brief,
+    suggestion,
+    table_of,
+    wire,
+)
+from protosmith._engine import engine
+from protosmith._formats import Lookup
 
-from .tree import inner_table
+from .schema import Typed
+from .tree import declared, inner_table
 
-_STEP = re.compile(r"""(?x) \s* (?P<name> \w+ )
+_STEP = re.compile(r"""(?x) \s* (?P<name> \w+ | \[[\w.]+\] )
     (?: \[ (?P<subscript> '(?:[^'\\]|\\.)*' | "(?:[^"\\]|\\.)*" | [^]]+ ) \] )?
     \s* (?P<end> [.,] | \Z )""")
 
@@ -19,6 +30,13 @@ class Step(NamedTuple):
     field: Field
     # An index or a key. None takes all of a list or a map.
     subscript: Any = None
+    extension: Extension[Any, Any] | None = None
+
+    def value_in(self, message: Any) -> Any:
+        """The field's whole value, or None if it is absent."""
+        if self.extension is None:
+            return getattr(message, self.field.attribute)
+        return self.extension.get(message) if self.extension.has(message) else None
 
 
 class Path(NamedTuple):
@@ -30,30 +48,31 @@ class Path(NamedTuple):
         return tuple(step.field.name for step in self.steps)
 
 
-def parse(given: Sequence[str], table: Table) -> list[Path]:
+def parse(given: Sequence[str], typed: Typed) -> list[Path]:
     """The paths in all of the `--select` options."""
-    return [_resolved(text, parts, table) for text, parts in _split(given)]
+    return [_resolved(text, parts, typed) for text, parts in _split(given)]
 
 
-def on_the_wire(given: Sequence[str], table: Table | None) -> list[tuple[str, ...]]:
+def on_the_wire(given: Sequence[str], typed: Typed | None) -> list[tuple[str, ...]]:
     """Paths as `inspect` names them: by numbers, where there is no schema."""
     paths = []
     for text, parts in _split(given):
         if any(subscript for _, subscript in parts):
             raise Error(f"--select {brief(text)}: inspect takes no index or key")
-        paths.append(tuple(_wire_names(text, [name for name, _ in parts], table)))
+        paths.append(tuple(_wire_names(text, [name for name, _ in parts], typed)))
     return paths
 
 
-def _wire_names(text: str, names: list[str], table: Table | None) -> Iterator[str]:
+def _wire_names(text: str, names: list[str], typed: Typed | None) -> Iterator[str]:
+    table, lookup = (table_of(typed.cls), Lookup(*typed)) if typed else (None, None)
     for name in names:
-        field = None
-        if not name.isdecimal():
-            if table is None:
-                raise Error(f"--select {brief(text)}: no --type gives a field {name!r}")
-            field = _field(text, table, name)
-        elif table is not None:
-            field = table.by_number.get(int(name[:20]))
+        field: Field | None
+        if name.isdecimal():
+            field = declared(table, int(name[:20]), lookup)[0]
+        elif table is None or lookup is None:
+            raise Error(f"--select {brief(text)}: no --type gives a field {name!r}")
+        else:
+            field = _step(text, table, name, lookup).field
         yield field.name if field else name
         table = inner_table(field)
 
@@ -75,14 +94,17 @@ def _split(given: Sequence[str]) -> Iterator[tuple[str, list[tuple[str, str | No
                 start, parts = pos, []
 
 
-def _resolved(text: str, parts: list[tuple[str, str | None]], root: Table) -> Path:
+def _resolved(text: str, parts: list[tuple[str, str | None]], typed: Typed) -> Path:
+    root, lookup = table_of(typed.cls), Lookup(*typed)
     steps: list[Step] = []
     for name, subscript in parts:
         table = _table_below(steps[-1].field) if steps else root
         if table is None:
             raise Error(f"--select {brief(text)}: {steps[-1].field.name} has no fields")
-        field = _field(text, table, name)
-        steps.append(Step(field, subscript and _subscript(text, field, subscript)))
+        step = _step(text, table, name, lookup)
+        if subscript is not None:
+            step = step._replace(subscript=_subscript(text, step.field, subscript))
+        steps.append(step)
     return Path(text, steps)
 
 
@@ -90,15 +112,19 @@ def _table_below(field: Field) -> Table | None:
     return table_of(field.cls) if field.kind == "message" else None
 
 
-def _field(text: str, table: Table, name: str) -> Field:
+def _step(text: str, table: Table, name: str, lookup: Lookup) -> Step:
     """By its name in the schema, or in the JSON that the user may have been reading."""
+    if name.startswith("["):
+        if extension := lookup.extension_named(table, name[1:-1]):
+            return Step(extension._field, None, extension)
+        raise Error(f"--select {brief(text)}: {lookup.no_extension(table, name[1:-1])}")
     field = table.by_name.get(name) or next(
         (field for field in table.fields if field.json_name == name), None
     )
     if field is None:
         lack = f"{table.full_name} has no field {name!r}"
         raise Error(f"--select {brief(text)}: {lack}{suggestion(name, table.by_name)}")
-    return field
+    return Step(field)
 
 
 def _subscript(text: str, field: Field, spelled: str) -> Any:
@@ -123,10 +149,15 @@ def project(message: Any, routes: Sequence[Sequence[Step]]) -> Any:
     if not all(routes):
         return message
     kept = type(message)()
+    if unknown := engine.get_unknown(message):
+        # A value that does not fit its field lies here, and so do extensions.
+        numbers = {route[0].field.number for route in routes}
+        records = (r for r in wire.records(unknown) if r.number in numbers)
+        engine.set_unknown(kept, b"".join(unknown[r.start : r.end] for r in records))
     for field in dict.fromkeys(route[0].field for route in routes):
         own = [route for route in routes if route[0].field is field]
-        value = getattr(message, field.attribute)
-        if value is None:
+        step = own[0][0]
+        if (value := step.value_in(message)) is None:
             continue
         if field.singular:
             value = project(value, [route[1:] for route in own])
@@ -134,7 +165,11 @@ def project(message: Any, routes: Sequence[Sequence[Step]]) -> Any:
             value = [*_elements(dict(enumerate(value)), own, len(value)).values()]
         else:
             value = _elements(value, own, None)
-        setattr(kept, field.attribute, value)
+        if step.extension is None:
+            setattr(kept, field.attribute, value)
+        # A closed enum's records are there already, with the numbers that it lacks.
+        elif not field.closed or step.subscript is not None:
+            step.extension.set(kept, value)
     return kept
 
 
@@ -153,11 +188,11 @@ def _elements(
 def value_at(message: Any, path: Path) -> Any:
     """The one value at a path, or None if anything on the way is absent."""
     value = message
-    for field, subscript in path.steps:
-        value = getattr(value, field.attribute)
-        if subscript is not None:
+    for step in path.steps:
+        value = step.value_in(value)
+        if value is not None and step.subscript is not None:
             try:
-                value = value[subscript]
+                value = value[step.subscript]
             except LookupError:
                 return None
         if value is None:

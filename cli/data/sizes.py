@@ -5,8 +5,10 @@ import functools
 import struct
 from array import array
 from collections import Counter
-from typing import TypeAlias
+from collections.abc import Collection
+from typing import NamedTuple, TypeAlias
 
+from protosmith import wkt
 from protosmith._core import DEFAULT_DEPTH, LENGTH, START_GROUP, Field, Table, wire
 from protosmith._engine import native
 from protosmith._formats import Lookup
@@ -31,6 +33,15 @@ class Content(enum.IntEnum):
     FIELDS_BY_URL = enum.auto()
 
 
+class Doubts(NamedTuple):
+    """Where some bytes may hold what the schema does not know."""
+
+    fields: bool
+    entries: bool
+    # Where JSON may write null for something else.
+    nulls: bool
+
+
 class Sizes:
     """The native engine adds up sound bytes whole. The rest is added node by node."""
 
@@ -38,8 +49,10 @@ class Sizes:
         self.total = 0
         self.taken: Counter[Path] = Counter()
         self.counts: Counter[Path] = Counter()
-        # Whether all that `add_sound` has seen is surely known to the schema.
-        self.is_all_known = True
+        # The top-level fields in which any bytes so far gave cause for doubt.
+        self._doubted: set[str] = set()
+        self._doubts_entries = False
+        self._doubts_nulls = table is not None and table.cls is wkt.Value
         self._lookup = lookup
         # The native engine knows each path and its type by a number.
         self._scopes: list[tuple[Path, Table | None]] = []
@@ -50,10 +63,21 @@ class Sizes:
     def add_sound(self, block: Block) -> int:
         """Add the messages before the first that needs a walk, and return their number."""
         count = self._tally(block.data, block.spans, self._root)
-        self.is_all_known &= count == len(block)
         spans = block.spans[: 2 * count]
         self.total += sum(spans[1::2]) - sum(spans[::2])
         return count
+
+    def doubts(self, data: Block | bytes, selected: Collection[str]) -> Doubts:
+        """Adds nothing up. `selected` are the top-level fields that matter, if not all."""
+        if isinstance(data, Block):
+            data, spans = data.data, data.spans
+        else:
+            spans = memoryview(array("q", (0, len(data))))
+        found = native and native.tally_fields(data, spans, self._root, self._meaning)
+        if not native or isinstance(found, int):
+            return Doubts(True, True, True)
+        doubted = self._doubted.intersection(selected) if selected else self._doubted
+        return Doubts(bool(doubted), self._doubts_entries, self._doubts_nulls)
 
     def add_node(self, node: Node, data: bytes) -> None:
         """If what is inside is added too, the node no longer `nests`."""
@@ -88,7 +112,11 @@ class Sizes:
         field, name = tree.declared(outer, tag >> 3, self._lookup)
         field = tree.if_fitting(field, tag & 7)
         if field is None or field.closed or tree.is_any_value(outer, field):
-            self.is_all_known = False
+            self._doubted.add(path[0] if path else name)
+        if field is None and outer is not None and outer.cls is None:
+            self._doubts_entries = True
+        if field is not None and field.cls in (wkt.Value, wkt.NullValue):
+            self._doubts_nulls = True
         table, content = None, _flat_content(field, tag & 7)
         if tag & 7 in (LENGTH, START_GROUP) and len(path) < DEFAULT_DEPTH:
             table = (

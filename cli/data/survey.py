@@ -26,6 +26,7 @@ class Survey:
         self._inputs = inputs
         self._lookup = Lookup(*typed) if typed else None
         self._table = table_of(typed.cls) if typed else None
+        self._is_one = typed.is_one_message if typed else None
         self._limit = limit
         self._count = 0
         self._file = inputs.files[0]
@@ -72,8 +73,8 @@ class Survey:
             if len(files) > 1:
                 yield self._file
             with self._inputs.open(self._file) as source:
-                warn = self._inputs.warner(self._file)
-                for found in parts.read(source, self._file.format, warn):
+                format, layout = self._file.format, self._inputs.layout
+                for found in parts.read(source, format, layout, self._is_one):
                     yield found
                     if self._count == self._limit:
                         break

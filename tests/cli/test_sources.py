@@ -91,13 +91,15 @@ def test_one_message_wrapped_over_lines(quick, size):
         ("grpc", grpc(b"ab")[:-1], "needs 2 bytes but 1 remain, in record 0"),
         ("grpc", grpc(b"") + b"\x08\1\0\0\0", "0x08 is not the flag byte"),
         ("grpc", grpc(b"junk", 1), "neither gzip nor deflate"),
+        ("grpc", grpc(gzip.compress(b"\x08\1", mtime=0) * 2, 1), "after its end"),
         ("u32be", b"\xff" * 9, "a length of 4294967295 bytes"),
         ("confluent", RECORDS[1], "starts with 0x00, not 0x08"),
         ("confluent", b"\0\0\0\0\1\xfe\xff\xff\xff\x0f", "the data ends"),
         ("hex", b"0801\n08z1", "'z' is not a hex digit, at line 2, column 3"),
         ("hex", b"080", "in the middle of a byte"),
         ("hex", b"00000000: 0801  ..", "xxd -p"),
-        ("base64", b"CAE=\n\xff", "is not base64, at line 2"),
+        ("base64", b"CAE=\n!", "is not base64, at line 2"),
+        ("base64", b"CAE=\n\xff", "not valid UTF-8, at line 2"),
     ],
 )
 def test_bad_captures(quick, format, data, said):
@@ -209,7 +211,9 @@ def test_inspect_selects_by_name_or_number(quick):
 @pytest.mark.parametrize("unknown", [b"\xc0\x3e\1", b"\x8a\1\2\x48\1", b"\x1a\0"])
 def test_an_unknown_field_is_found_in_any_record(quick, unknown):
     data = delimited([b"\x18\1"] * 3 + [unknown])
-    assert "was left out" in convert(data, "three.All", "delimited", "jsonl").stderr
+    result = convert(data, "three.All", "delimited", "jsonl")
+    assert (result.exit_code, len(result.stdout.splitlines())) == (2, 3)
+    assert "would lose" in result.stderr and "in record 3" in result.stderr
 
 
 def test_the_input_is_closed_before_it_is_replaced(quick, tmp_path, monkeypatch):

@@ -54,6 +54,47 @@ def test_a_formula_stays_text(quick, text):
     assert found == [["id", "label"], ["-1", f"'{text}"]]
 
 
+def test_taking_one_guard_off_gives_the_text_back(quick):
+    texts = ["-5", "'-5", "''-5", "'", "'a", "a'", "", " ", "\n", "＝1", "\\udcff"]
+    data = delimited(cls("three.Leaf")(label=text) for text in texts)
+    found = rows(convert(data, "three.Leaf", "delimited", "csv"))[1:]
+    assert [label.removeprefix("'") for _, label in found] == texts
+
+
+def test_a_lone_column_tells_absent_from_empty(quick):
+    data = delimited([b"", b"\x12\0", b"\x12\1'"])
+    found = rows(convert(data, "two.Leaf", "delimited", "csv", "--select=label"))
+    assert found == [["label"], [""], ["'"], ["''"]]
+    found = rows(convert(data, "three.Leaf", "delimited", "csv", "--select=label"))
+    assert found == [["label"], [""], [""], ["''"]]
+    found = convert(data, "two.Leaf", "delimited", "csv").stdout.splitlines()
+    assert found[1:3] == [",", ',""']
+
+
+def test_csv_refuses_text_that_is_not_utf8(quick):
+    result = convert(b"\x12\1\xff", "two.Leaf", "binary", "csv")
+    assert result.exit_code == 2 and "label is not UTF-8" in result.stderr
+
+
+def test_csv_selects_extensions(quick):
+    text = "[two.count]: 3 [two.leaf] { id: 4 } [two.steps]: [1, -2]"
+    paths = "[two.count],[two.leaf].id,[two.steps][-1],[two.color]"
+    found = rows(convert(text, "two.All", "text", "csv", "--select", paths))
+    assert found == [paths.split(","), ["3", "4", "-2", ""]]
+
+
+@pytest.mark.once
+def test_csv_has_a_column_for_an_extension_or_fails(tmp_path):
+    (schema := tmp_path / "m.proto").write_text("""syntax = "proto2";
+        message Order { optional string id = 1; extensions 100 to 199; }
+        extend Order { optional int32 cents = 100; repeated int32 tags = 101; }""")
+    lines = '{"id": "a", "[cents]": 450}\n{"[tags]": [1]}'
+    options = "--type=Order", "--from=jsonl", "--to=csv", "--ignore-unknown"
+    result = run("convert", "-", "--schema", schema, *options, input=lines)
+    assert result.stdout.splitlines() == ['id,"[cents]"', '"a",450']
+    assert result.exit_code == 2 and "[tags] is a list" in result.stderr
+
+
 @pytest.mark.parametrize(
     "path, said",
     [
@@ -108,9 +149,7 @@ def test_parquet_has_only_the_selected_columns(quick, path, ids):
     assert found == [{"many_leaf": [{"id": n} for n in ids]}]
 
 
-def test_what_parquet_has_no_column_for_is_told(quick):
-    result = convert(delimited([b"\x48\x01"]), "three.Leaf", "delimited", "parquet")
-    assert "has no column was left out, such as field 9 of three.Leaf" in result.stderr
+def test_a_type_without_fields_makes_no_table(quick):
     result = convert(b"", "three.Empty", "binary", "parquet")
     assert result.exit_code == 2 and "no fields to make columns" in result.stderr
 
