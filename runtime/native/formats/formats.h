@@ -148,7 +148,8 @@ typedef struct {
 
 typedef struct {
     Spelling keys[3]; /* by KeyKind */
-    bool is_null_value, takes_null;
+    bool is_null_value;
+    bool takes_null, takes_none; /* as a value: in JSON, and in a native dict */
     uint32_t value_count;
     EnumValue *values; /* of an enum, in order */
     NameMap numbers;   /* the same by name, with aliases */
@@ -157,7 +158,7 @@ typedef struct {
 typedef struct FormatNames {
     Form form;
     bool extendable, has_ascii_keys, has_type_key;
-    bool takes_plain_json; /* a native dict for it may be its content, rather than its fields */
+    bool is_plain_data; /* a native dict has its content, and not its fields */
     PyObject *description; /* owned; it holds no class, so the collector need not see it */
     NameMap by_json_key, by_name; /* to the index of a field */
     FieldNames fields[1];

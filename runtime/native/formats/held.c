@@ -26,7 +26,7 @@ int hold(Reader *reader, const Place *place, PyObject *value)
 {
     if (value && reader->held == NULL)
         reader->held = PyList_New(0);
-    PyObject *steps = value && reader->held && !reader->is_strict ? PyList_New(0) : NULL;
+    PyObject *steps = value && reader->held ? PyList_New(0) : NULL;
     if (steps && (add_steps(reader, steps, place) < 0 || PyList_Append(steps, value) < 0))
         Py_CLEAR(steps);
     Py_XDECREF(value);
@@ -56,8 +56,6 @@ PyObject *ask_python(Reader *reader, const char *method, const Field *field, PyO
                      int depth)
 {
     const Job *job = reader->out.job;
-    if (reader->is_strict)
-        return NULL;
     if (reader->python == NULL)
         reader->python =
             call_python(job->state, "transcode", "(sOOii)", "PartReader", job->root->cls,

@@ -78,6 +78,7 @@ static int fill_field(FieldNames *names, const Field *field, PyObject *descripti
     names->keys[SCHEMA_KEY] = spelling(description, "schema_key");
     names->keys[TEXT_LABEL] = spelling(description, "text_label");
     names->takes_null = flag(description, "takes_null");
+    names->takes_none = flag(description, "takes_none");
     if (field->kind == ENUM_KIND)
         return fill_enum(names, part(description, "enum", &PyDict_Type));
     return PyErr_Occurred() ? -1 : 0;
@@ -90,7 +91,7 @@ static int fill_names(Names *names, const Table *table)
     names->extendable = flag(description, "extendable");
     names->has_ascii_keys = flag(description, "has_ascii_keys");
     names->has_type_key = flag(description, "has_type_key");
-    names->takes_plain_json = flag(description, "takes_plain_json");
+    names->is_plain_data = flag(description, "is_plain_data");
     PyObject *fields = part(description, "fields", &PyList_Type);
     for (uint32_t i = 0; fields && i < table->field_count; i++) {
         PyObject *field = PyList_GetItem(fields, i);

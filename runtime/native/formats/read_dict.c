@@ -2,7 +2,7 @@
  *
  * Functions named `read_` append a value's records. They return NOT_PLAIN for one such as a
  * datetime, and Python then reads that one value. So that nothing is read once a level, they do
- * this only before they have read any message below it, or for the outermost Struct.
+ * this only before they have read any message below it.
  *
  * What Python reads, and what bytes would copy or round, is held back and put into the message
  * once that is decoded. Python code may change the input meanwhile, so this holds what it is in
@@ -231,7 +231,7 @@ INLINE int read_field_value(Reader *reader, const Place *parent, const Table *ta
     const FieldNames *names = field_names(table, field);
     Place place = {parent, field, -1};
     Mark mark = {filled(&reader->out), reader->held ? PyList_GET_SIZE(reader->held) : 0};
-    if (given == Py_None && !(reader->json && names->takes_null))
+    if (given == Py_None && !(reader->json ? names->takes_null : names->takes_none))
         return 0;
     int status;
     if (field->shape == REPEATED)
@@ -344,6 +344,13 @@ static int dynamic_member(PyObject *given)
                                          : -1;
 }
 
+INLINE bool is_exact_as_double(PyObject *integer)
+{
+    int overflow;
+    long long value = PyLong_AsLongLongAndOverflow(integer, &overflow);
+    return !overflow && value >= -(1LL << 53) && value <= 1LL << 53;
+}
+
 static int read_content(Reader *reader, Table *table, PyObject *dict, int depth)
 {
     if (names_of(table)->form == ORDINARY_FORM)
@@ -392,14 +399,20 @@ static NOINLINE int read_form(Reader *reader, const Place *parent, const Table *
     return PyErr_Occurred() ? -1 : NOT_PLAIN;
 }
 
-/* A native dict for a Struct or its kin means its fields only if all of it does. */
-static NOINLINE int read_spelled_out(Reader *reader, const Table *table, PyObject *dict, int depth)
+/* A Struct, ListValue or Value in a native dict. Python judges whether a large int is exact. */
+static NOINLINE int read_plain_data(Reader *reader, const Place *parent, const Table *table,
+                                    PyObject *given, int depth)
 {
-    bool ignore_unknown = reader->ignore_unknown;
-    reader->is_strict = true, reader->ignore_unknown = false;
-    int status = read_object(reader, NULL, table, dict, false, depth);
-    reader->is_strict = false, reader->ignore_unknown = ignore_unknown;
-    return status == 0 || PyErr_Occurred() ? status : NOT_PLAIN;
+    int index = dynamic_member(given);
+    if (names_of(table)->form == ONLY_FIELD_FORM)
+        return index == (table->fields[0].shape == MAP ? STRUCT_MEMBER : LIST_MEMBER)
+                   ? read_bare(reader, parent, table, 0, given, depth)
+                   : NOT_PLAIN;
+    if (index == NULL_MEMBER)
+        return append_number(&reader->out, &table->fields[NULL_MEMBER], 0);
+    bool is_large = PyLong_CheckExact(given) && !is_exact_as_double(given);
+    return index < 0 || is_large ? NOT_PLAIN
+                                 : read_bare(reader, parent, table, index, given, depth);
 }
 
 static int read_message(Reader *reader, const Place *parent, Table *table, PyObject *given,
@@ -411,10 +424,10 @@ static int read_message(Reader *reader, const Place *parent, Table *table, PyObj
     int status;
     if (UNLIKELY(names->form != ORDINARY_FORM) && reader->json)
         LOCKED(given, status = read_form(reader, parent, table, given, depth));
+    else if (UNLIKELY(names->is_plain_data))
+        status = read_plain_data(reader, parent, table, given, depth);
     else if (!PyDict_CheckExact(given))
         status = NOT_PLAIN;
-    else if (UNLIKELY(names->takes_plain_json) && !reader->is_strict)
-        LOCKED(given, status = read_spelled_out(reader, table, given, depth));
     else
         LOCKED(given, status = read_object(reader, parent, table, given, false, depth));
     return status;

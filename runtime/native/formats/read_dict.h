@@ -11,7 +11,6 @@ typedef struct {
     PyObject *held;   /* a list of lists, each the steps to a place and then its value; or NULL */
     PyObject *python; /* `PartReader` in _formats/json/for_c.py, made when needed */
     bool json, ignore_unknown;
-    bool is_strict; /* nothing is to be held back */
 } Reader;
 
 /* A field that is being read. */

@@ -150,10 +150,28 @@ static NOINLINE int write_entry(Writer *writer, Items *map, Table *entry, Slice 
     return map->key ? write_entry_value(writer, map, entry, p, depth) : -1;
 }
 
+/* A Struct, ListValue or Value in a native dict. */
+static NOINLINE int write_plain_data(Writer *writer, Items *into, const Table *table, Slice records,
+                                     int depth)
+{
+    if (names_of(table)->form == ONLY_FIELD_FORM)
+        return write_lone_field(writer, into, table, &table->fields[0], records, depth);
+    const Field *member = next_field(table, records);
+    if (member == NULL)
+        return -1;
+    if (member->index == NULL_MEMBER)
+        return records.start[member->tag_size] == 0 ? emit_null(writer, into) : -1;
+    return write_lone_field(writer, into, table, member, records, depth);
+}
+
 static int write_message(Writer *writer, Items *into, Table *table, Slice records, int depth)
 {
-    if (UNLIKELY(names_of(table)->form != ORDINARY_FORM) && is_json(writer))
-        return write_form(writer, into, table, records, depth);
+    if (UNLIKELY(names_of(table)->form != ORDINARY_FORM)) {
+        if (is_json(writer))
+            return write_form(writer, into, table, records, depth);
+        if (names_of(table)->is_plain_data)
+            return write_plain_data(writer, into, table, records, depth);
+    }
     return write_object(writer, into, table, records, depth);
 }
 
@@ -210,6 +228,8 @@ static int restore_map(const Field *field, PyObject *given, PyObject *made)
 static int restore_fields(Message *message, PyObject *dict)
 {
     const Table *table = table_of(message);
+    if (has_names(table) && names_of(table)->is_plain_data)
+        return 0;
     if (!PyDict_CheckExact(dict))
         return -1;
     for (const Field *field = table->fields; field < table->fields + table->field_count; field++) {

@@ -307,8 +307,9 @@ class Message(engine.Base, metaclass=MessageType):
     ) -> Any:
         """Return the set fields as a new dict of native values, under schema names.
 
-        `json` gives what `to_json` would print instead, as objects: for a well-known
-        type such as Timestamp, that is not a dict. The other options are `to_json`'s.
+        A Struct, ListValue or Value is its plain data, and a Value with no kind raises
+        EncodeError. `json` gives what `to_json` would print instead, as objects. The
+        other options are `to_json`'s.
         """
         depth = depth_limit(max_depth)
         writer = _upward.json.JsonWriter if json else _upward.dicts.DictWriter
@@ -326,7 +327,10 @@ class Message(engine.Base, metaclass=MessageType):
         registry: Registry | None = None,
         max_depth: int = DEFAULT_DEPTH,
     ) -> Self:
-        """Build from what `to_dict` returns or a constructor takes, sharing nothing."""
+        """Build from what `to_dict` returns or a constructor takes, sharing nothing.
+
+        None is null for a singular Value, and leaves any other field unset.
+        """
         depth = depth_limit(max_depth)
         reader = _upward.json.JsonReader if json else _upward.dicts.DictReader
         return reader(cls, registry, ignore_unknown=ignore_unknown).read(data, depth)

@@ -28,6 +28,7 @@ from ..._messages import Extension, Message, Registry, as_instance
 from ..lookup import Lookup
 from ..names import enum_member, no_such_member
 from ..reading import add_extensions, as_decode_error, below, converted, repeat_error
+from .plain_data import is_plain_data, takes_none
 
 _M = TypeVar("_M", bound=Message)
 
@@ -63,26 +64,12 @@ class DictReader(Generic[_M]):
         return self.under(error, key, *steps)
 
     def message(self, table: Table, data: Any, depth: int) -> Any:
-        if table.cls._stands_for == "json":
-            found = self._spelled_out(table, data, depth)
-            return _from_value(table, data, depth) if found is None else found
-        if type(data) is dict or (
+        is_mapping = type(data) is dict or (
             isinstance(data, Mapping) and not is_any_message(data)
-        ):
+        )
+        if is_mapping and not is_plain_data(table.cls):
             return self.fields(table, data, depth)
         return _from_value(table, data, depth)
-
-    def _spelled_out(self, table: Table, data: Any, depth: int) -> Any:
-        """A `Struct` or its kin, if all of the data is in the form that `to_dict` gives."""
-        if not isinstance(data, Mapping) or is_any_message(data):
-            return None
-        if not all(key in table.by_name for key in data):
-            return None
-        try:
-            reader = _FieldsOnly(self.root, None, ignore_unknown=False)
-            return reader.fields(table, data, depth)
-        except DecodeError:
-            return None
 
     def fields(self, table: Table, data: Any, depth: int) -> Any:
         """A message from a mapping of its fields."""
@@ -193,7 +180,7 @@ class DictReader(Generic[_M]):
         return table.by_name
 
     def takes_null(self, field: Field) -> bool:
-        return False
+        return takes_none(field)
 
     def map_key(self, field: Field, given: Any) -> Any:
         return converted(field, given)
@@ -210,11 +197,6 @@ class DictReader(Generic[_M]):
         return int(converted(field, given))
 
 
-class _FieldsOnly(DictReader[_M]):
-    def message(self, table: Table, data: Any, depth: int) -> Any:
-        return self.fields(table, data, depth)
-
-
 def _from_value(table: Table, given: Any, depth: int) -> Any:
     """A new message from another, or from an everyday value such as a datetime."""
     cls = table.cls
@@ -224,7 +206,7 @@ def _from_value(table: Table, given: Any, depth: int) -> Any:
         if not (conversion := cls._conversion_for(given)):
             raise wrong_type("a dict", given)
         message = conversion.make(cls, given, depth)
-        if cls._stands_for == "json":
+        if is_plain_data(cls):
             # Encoding is what counts levels as `max_depth` does.
             engine.encode(message, True, False, depth)
         return message

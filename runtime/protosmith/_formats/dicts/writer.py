@@ -20,6 +20,7 @@ from ..._engine import engine
 from ..._messages import Message, Registry
 from ..lookup import Lookup
 from ..writing import Unpacker, as_decoded, below
+from .plain_data import is_plain_data
 
 
 class DictWriter:
@@ -43,6 +44,9 @@ class DictWriter:
 
     def message(self, message: Message, depth: int) -> Any:
         table = table_of(type(message))
+        if is_plain_data(table.cls):
+            write = self.dynamic if table.oneofs else self.only_field
+            return write(table, message, depth)
         keys = self.keys(table)
         result = {}
         for field, value in self._present(table, message, depth):
@@ -51,6 +55,30 @@ class DictWriter:
             except EncodeError as error:
                 raise within_field(error, field) from None
         return result
+
+    def only_field(self, table: Table, message: Any, depth: int) -> Any:
+        """A message that stands for its one field."""
+        field = table.fields[0]
+        return self.bare(field, getattr(message, field.attribute), depth)
+
+    def dynamic(self, table: Table, message: Any, depth: int) -> Any:
+        """What a `Value` holds."""
+        if message.kind is None:
+            advice = "for null, use Value.from_python(None)"
+            raise EncodeError(f"is a Value with no kind, so it holds no data; {advice}")
+        name, value = message.kind
+        if name != "null_value":
+            return self.bare(table.by_name[name], value, depth)
+        if value != 0:
+            raise within(EncodeError(f"{int(value)} is not NULL_VALUE"), name)
+        return None
+
+    def bare(self, field: Field, value: Any, depth: int) -> Any:
+        """A field's value, which has no key to go by."""
+        try:
+            return self.field(field, value, depth)
+        except EncodeError as error:
+            raise within(error, field.name) from None
 
     def _present(
         self, table: Table, message: Message, depth: int

@@ -9,7 +9,7 @@ from typing import Any, TypedDict
 from ... import _upward
 from ..._core import Enum, Field, Table, members_by_number, table_of, with_stack
 from ..._messages import Extension, Message, Registry
-from ..dicts import DictReader
+from ..dicts import DictReader, is_plain_data, takes_none
 from ..lookup import ANY
 from ..names import enum_members, fields_by_json_key, json_keys, text_name
 from .forms import FORMS, is_dynamic, is_null_value
@@ -43,6 +43,7 @@ class _FieldNames(TypedDict):
     schema_key: _Spelling
     text_label: _Spelling
     takes_null: bool
+    takes_none: bool
     enum: _EnumNames | None
 
 
@@ -53,7 +54,7 @@ class _Names(TypedDict):
     extendable: bool
     has_ascii_keys: bool
     has_type_key: bool
-    takes_plain_json: bool
+    is_plain_data: bool
     by_json_key: dict[bytes, int]
     by_name: dict[bytes, int]
     fields: list[_FieldNames]
@@ -73,7 +74,7 @@ def describe(table: Table, extension: Extension[Any, Any] | None) -> _Names:
         extendable=bool(table.extension_ranges),
         has_ascii_keys=all(key.isascii() for key in keys.values()),
         has_type_key="@type" in keys.values() and table.full_name != ANY,
-        takes_plain_json=getattr(table.cls, "_stands_for", "") == "json",
+        is_plain_data=is_plain_data(table.cls),
         by_json_key={
             k.encode(): indexes[f] for k, f in fields_by_json_key(table).items()
         },
@@ -104,6 +105,7 @@ def _field_names(field: Field, json_key: str, label: str) -> _FieldNames:
         schema_key=_quoted(field.name, ":"),
         text_label=_Spelling(string=label, printed=label.encode() + _PADDING),
         takes_null=field.singular and (is_dynamic(field) or is_null_value(field)),
+        takes_none=takes_none(field),
         enum=_enum_names(field) if field.kind == "enum" else None,
     )
 

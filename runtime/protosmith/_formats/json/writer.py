@@ -58,27 +58,17 @@ class JsonWriter(DictWriter):
             raise within(error, "paths") from None
         return field_masks.format_paths(paths)
 
-    def only_field(self, table: Table, message: Any, depth: int) -> Any:
-        field = table.fields[0]
-        return self._bare(field, getattr(message, field.attribute), depth)
-
     def dynamic(self, table: Table, message: Any, depth: int) -> Any:
         if message.kind is None:
             return None
         name, value = message.kind
         if name != "number_value":
-            return self._bare(table.by_name[name], value, depth)
+            return self.bare(table.by_name[name], value, depth)
         if not math.isfinite(value):
             # As a string it would read back as a `string_value`.
             raise within(EncodeError(f"JSON has no number for {value}"), name)
         is_whole = value.is_integer() and abs(value) < 1e16 and repr(value) != "-0.0"
         return int(value) if is_whole else value
-
-    def _bare(self, field: Field, value: Any, depth: int) -> Any:
-        try:
-            return self.field(field, value, depth)
-        except EncodeError as error:
-            raise within(error, field.name) from None
 
     def any(self, table: Table, message: Any, depth: int) -> dict[str, Any]:
         type_url = message.type_url
