@@ -29,9 +29,6 @@ def scrub(
             children = value.values() if field.is_map else value
             for child in children if field.is_map or field.is_repeated else [value]:
                 scrub(child, mark, registry)
-            # An extension's value is a copy, so it has to be stored again.
-            if isinstance(field, reflect.ExtensionDescriptor):
-                reflect.set_field(message, field, value)
 
 
 def main() -> None:

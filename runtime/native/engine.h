@@ -93,7 +93,8 @@ typedef struct {
     PyObject *callbacks; /* _engine/called_from_c.py */
     PyObject *error_class;
     PyTypeObject *meta_type, *base_type, *accessor_type, *method_type;
-    uint32_t steps; /* of all walks: see allow_signals */
+    uint32_t steps;         /* of all walks: see allow_signals */
+    bool checks_extensions; /* some table does */
     struct {
 #if FREE_THREADED
         char apart[128]; /* from other threads' cache lines */
@@ -238,10 +239,11 @@ struct Table {
     /* Cells hold the slots, then the other fields, then two for each oneof. */
     uint32_t cell_count;
     bool ready;
-    bool leads_to_state; /* see collector.h */
+    bool leads_to_state;    /* see collector.h */
+    bool checks_extensions; /* it has one that can lack a required field */
 
     /* From here on, it is filled on the class's first use: see adopt_fields. */
-    bool is_entry, message_set;
+    bool is_entry, message_set, extendable;
     bool is_leaf; /* has slots alone */
     uint32_t scalar_count;
     uint32_t field_count, oneof_count, required_count, dense_count, step_count;
@@ -273,6 +275,7 @@ typedef struct {
     uint32_t odd_start, odd_end;
     uint16_t depth;
     bool may_lack_required, has_maps;
+    bool has_extensions;  /* or other unknown fields of a message that may have some */
     bool has_strays;      /* undeclared numbers of closed enums */
     bool has_odd_packing; /* a packed varint that is padded or out of range */
 } Facts;
@@ -307,8 +310,8 @@ typedef union {
 typedef struct Message {
     PyObject_HEAD
     Source *source; /* held while any field is unopened */
-    /* The unknown fields: an owned bytearray that is never shared, or NULL. Objects lie at
-     * multiples of 16, so the low bits are free for collector.h. */
+    /* The unknown fields: an owned bytearray that is never shared, or NULL; see also extensions.h.
+     * Objects lie at multiples of 16, so the low bits are free for collector.h. */
     uintptr_t extra;
     PyObject *weak_references;
     Cell cells[1];
@@ -438,10 +441,10 @@ void message_dealloc(PyObject *self);
 void store_cell(Message *message, const Field *field, PyObject *value); /* steals; NULL unsets */
 void drop_unused_source(Message *message);
 int add_unknown(Message *message, const Byte *start, const Byte *end);
-PyObject *unknown_bytes(Message *message);
-PyObject *get_unknown(PyObject *message, void *closure); /* the same, but locks */
-int share_cells(Message *target, Message *source);       /* `target` is newly allocated */
-int assign_message(Message *target, Message *source);    /* locks each */
+PyObject *unknown_bytes(Message *message);            /* with every live edit */
+PyObject *get_unknown(PyObject *message);             /* the same, but locks */
+int share_cells(Message *target, Message *source);    /* `target` is newly allocated */
+int assign_message(Message *target, Message *source); /* locks each */
 
 /* attributes.c */
 PyObject *read_field(Message *message, const Field *field);

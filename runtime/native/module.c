@@ -1,6 +1,7 @@
 /* protosmith._native: the same functions as protosmith._engine.python, which documents them. */
 #include "engine.h"
 #include "objects/collector.h"
+#include "objects/extensions.h"
 #include "objects/free_lists.h"
 
 /* ---- Converters for PyArg_ParseTuple. Callers are all in this package. ---- */
@@ -83,6 +84,17 @@ FUNCTION_WITH_STATE(note_state)
     Py_RETURN_NONE;
 }
 
+/* For a class with an extension that can lack a required field. */
+FUNCTION_WITH_STATE(check_extensions)
+{
+    Table *table = find_table(args);
+    if (table == NULL)
+        return call_python(state_of(module), "refuse_class", "(O)", args);
+    STORE_RELEASE(table->checks_extensions);
+    STORE_RELEASE(table->state->checks_extensions);
+    Py_RETURN_NONE;
+}
+
 FUNCTION_WITH_STATE(create_class)
 {
     State *state = state_of(module);
@@ -157,18 +169,29 @@ FUNCTION(set_fields)
 FUNCTION(get_unknown)
 {
     Message *message;
-    return as_message(args, &message) ? get_unknown(args, NULL) : NULL;
+    return as_message(args, &message) ? get_unknown(args) : NULL;
+}
+
+/* Steals `unknown`, and returns the one that it replaces. */
+static PyObject *replace_unknown(Message *message, PyObject *unknown)
+{
+    if (is_live(unknown))
+        track_message(message);
+    return swap_unknown(message, unknown);
 }
 
 FUNCTION(set_unknown)
 {
     Message *message;
     PyObject *data, *unknown = NULL;
-    if (!PyArg_ParseTuple(args, "O&O&", as_message, &message, as_bytes, &data))
+    if (!PyArg_ParseTuple(args, "O&O", as_message, &message, &data))
         return NULL;
-    if (PyBytes_GET_SIZE(data) > 0 && !(unknown = PyByteArray_FromObject(data)))
+    if (PyByteArray_Check(data) && is_live(data))
+        unknown = Py_NewRef(data);
+    else if (!as_bytes(data, &data) ||
+             (PyBytes_GET_SIZE(data) > 0 && !(unknown = PyByteArray_FromObject(data))))
         return NULL;
-    LOCKED(message, unknown = swap_unknown(message, unknown));
+    LOCKED(message, unknown = replace_unknown(message, unknown));
     Py_XDECREF(unknown);
     Py_RETURN_NONE;
 }
@@ -247,6 +270,7 @@ static PyMethodDef functions[] = {
     ARGUMENTS(create_class),
     ONE_ARGUMENT(set_up),
     ONE_ARGUMENT(note_state),
+    ONE_ARGUMENT(check_extensions),
     ONE_ARGUMENT(track),
     ONE_ARGUMENT(method),
     ONE_ARGUMENT(class_method),

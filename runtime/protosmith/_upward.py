@@ -13,11 +13,12 @@ if TYPE_CHECKING:
     from . import wkt
     from ._core import Field, Oneof, Table
     from ._formats import dicts, json, text
-    from ._messages import File, Message, Registry
+    from ._messages import Extension, File, Message, Registry
     from ._views import View
 
 # The classes are for annotations alone.
 __all__ = [
+    "Extension",
     "Field",
     "File",
     "Message",

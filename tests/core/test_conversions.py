@@ -1,5 +1,6 @@
 """Everyday values in place of messages and enum members."""
 
+import math
 import types
 from datetime import UTC, datetime, timedelta, timezone
 
@@ -96,12 +97,17 @@ def test_every_wrapper_takes_its_bare_value(name, value):
 
 
 @every_way
-def test_none_is_null_only_as_an_element(build):
+def test_none_is_null_as_an_element(build):
     null = Value.from_python(None)
-    message = build(value=None, values=[None], value_map={"k": None})
+    message = build(values=[None], value_map={"k": None})
     assert message == Holder(values=[null], value_map={"k": null})
     with pytest.raises((TypeError, DecodeError), match=r"structs\[0\]: .*got None$"):
         build(structs=[None])
+
+
+def test_none_for_a_singular_value_is_null_only_in_from_dict():
+    assert Holder(value=None) == Holder() == Holder.from_dict({"struct": None})
+    assert Holder.from_dict({"value": None}).value == Value(null_value=0)
 
 
 def test_oneofs_extensions_and_replace_convert_too():
@@ -133,22 +139,39 @@ def test_from_dict_copies_a_message():
 
 
 @pytest.mark.parametrize(
-    "data, message",
+    "data",
     [
-        ({"struct": {"fields": {}}}, Holder(struct=Struct())),
-        ({"struct": {"fields": {"a": {"number_value": 1}}}}, Holder(struct={"a": 1})),
-        ({"value": {}}, Holder(value=Value())),
-        ({"value": {"list_value": {"values": []}}}, Holder(value=[])),
-        ({"list": {"values": [{"null_value": 0}]}}, Holder(list=[None])),
+        {"struct": {"fields": {}}},
+        {"struct": {"fields": None}},
+        {"struct": {"fields": {"a": {"number_value": 1}}}},
+        {"value": {}},
+        {"value": {"string_value": "a"}},
+        {"value": {"list_value": {"values": []}}},
+        {"list": [{"null_value": 0}, math.inf]},
     ],
 )
-def test_from_dict_reads_what_to_dict_writes_as_fields(data, message):
-    assert Holder.from_dict(data) == message
+@every_way
+def test_a_struct_is_read_as_data_whatever_its_keys(build, data):
+    message = build(**data)
+    ((name, plain),) = data.items()
+    assert getattr(message, name).to_python() == plain
+    assert message.to_dict() == data
 
 
-def test_a_constructor_reads_a_struct_as_data_whatever_its_keys():
-    for data in {"fields": {}}, {"fields": {"a": {"number_value": 1}}}:
-        assert Holder(struct=data).struct.to_python() == data
+@pytest.mark.parametrize(
+    "data", [{"list": {"values": []}}, {"list": {1}}, {"struct": {"a": [2**53 + 1]}}]
+)
+def test_from_dict_refuses_what_is_not_such_data(data):
+    with pytest.raises(DecodeError):
+        Holder.from_dict(data)
+
+
+@pytest.mark.parametrize(
+    "value, reason", [(Value(), "no kind"), (Value(null_value=1), "not NULL_VALUE")]
+)
+def test_a_value_that_is_no_data_has_no_dict(value, reason):
+    with pytest.raises(EncodeError, match=rf"^Holder.values\[0\].*{reason}"):
+        Holder(values=[value]).to_dict()
 
 
 def test_the_keys_of_a_struct_are_not_unknown_fields():

@@ -46,13 +46,16 @@ def python_calls():
 @pytest.mark.parametrize("name", ["three.All", "modern.All", "known.All", "open.All"])
 def test_plain_input_is_not_left_to_python(name):
     cls = native_class(name)
-    messages = [cls.decode(data) for data in samples(name, 30)]
+    messages = [cls.decode(data) for data in samples(name, 40)]
     messages = [m for m in messages if isinstance(outcome(m.to_json), str)]
-    assert len(messages) > 15
+    # A Value with no kind has no dict.
+    with_dicts = [m for m in messages if isinstance(outcome(m.to_dict), dict)]
+    assert len(with_dicts) > 15
     with python_calls() as called:
+        for message in with_dicts:
+            cls.from_dict(message.to_dict(), registry=None)
         for message in messages:
             message.to_text(one_line=True, max_depth=50)
-            cls.from_dict(message.to_dict(), registry=None)
             cls.from_dict(message.to_dict(json=True), json=True, ignore_unknown=True)
             cls.from_json(message.to_json(indent=2, schema_names=True))
     assert not called & {"to_text", "to_dict", "from_dict", "to_json", "from_json"}

@@ -1,4 +1,4 @@
-"""Extensions, which a message keeps as bytes, and MessageSet."""
+"""Getting, setting and validating extensions, and MessageSet."""
 
 import copy
 
@@ -75,15 +75,6 @@ def test_get_set_has_and_clear(name, origin):
 def test_an_extension_is_declared_where_the_schema_declares_it():
     assert Item.item is REGISTRY.extension("two.Item.item")
     assert (count.full_name, count.number, count.extendee) == ("two.count", 1000, Two)
-
-
-def test_values_are_copied_both_ways():
-    message, given = Two(), TwoLeaf(id=1)
-    leaf.set(message, given)
-    given.id = 2
-    leaf.get(message).id = 3
-    steps.get(message).append(1)
-    assert (leaf.get(message).id, steps.get(message)) == (1, [])
 
 
 def test_other_records_are_left_alone():

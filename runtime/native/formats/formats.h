@@ -158,8 +158,8 @@ typedef struct {
 typedef struct FormatNames {
     Form form;
     bool extendable, has_ascii_keys, has_type_key;
-    bool is_plain_data; /* a native dict has its content, and not its fields */
-    PyObject *description; /* owned; it holds no class, so the collector need not see it */
+    bool is_plain_data;           /* a native dict has its content, and not its fields */
+    PyObject *description;        /* owned; it holds no class, so the collector need not see it */
     NameMap by_json_key, by_name; /* to the index of a field */
     FieldNames fields[1];
 } Names;

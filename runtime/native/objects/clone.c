@@ -1,4 +1,5 @@
 /* Deep copies. Each level is first copied flat, then deepened where no other code sees it. */
+#include "objects/extensions.h"
 #include "wire/scalars.h"
 
 static PyObject *clone_within(Message *message, int depth);
@@ -69,6 +70,20 @@ static int deepen_field(Message *copy, const Field *field, int depth)
     return 0;
 }
 
+static PyObject *clone_holder(Message *holder, void *Py_UNUSED(context), int depth)
+{
+    return clone_within(holder, depth);
+}
+
+static NOINLINE int deepen_extensions(Message *copy, int depth)
+{
+    PyObject *values, *clones = map_holders(unknown_of(copy), &values, clone_holder, NULL, depth);
+    PyObject *done =
+        clones ? call_live(unknown_of(copy), "take_clones", "(NN)", values, clones) : NULL;
+    Py_XDECREF(done);
+    return done ? 0 : -1;
+}
+
 static PyObject *clone_within(Message *message, int depth)
 {
     const Table *table = table_of(message);
@@ -89,6 +104,8 @@ static PyObject *clone_within(Message *message, int depth)
         if (status == 0 && copy->source)
             status = compact_source(copy, NULL);
     }
+    if (status == 0 && UNLIKELY(is_live(unknown_of(copy))))
+        status = deepen_extensions(copy, depth);
     if (status < 0)
         return Py_XDECREF(copy), NULL;
     return (PyObject *)copy;

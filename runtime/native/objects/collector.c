@@ -1,5 +1,6 @@
 /* Tracking a message, and the collector's walk over it: see collector.h. */
 #include "objects/collector.h"
+#include "objects/extensions.h"
 
 void track_container(PyObject *object)
 {
@@ -23,6 +24,8 @@ int message_traverse(PyObject *self, visitproc visit, void *arg)
     for (uint32_t i = table->scalar_count; i < table->cell_count; i++)
         if (holds_object(((Message *)self)->cells[i]))
             Py_VISIT(((Message *)self)->cells[i].object);
+    if (UNLIKELY(is_live(unknown_of((Message *)self))))
+        Py_VISIT(unknown_of((Message *)self));
     Py_VISIT(Py_TYPE(self));
     return 0;
 }

@@ -4,7 +4,8 @@
  * that it made, are tracked only for a field that may lead back to the message:
  *
  * - one that lies on a cycle of the schema, or
- * - one that leads to a class with a subclass that has slots or a dict, which can hold anything.
+ * - one that leads to a class with a subclass that has slots or a dict, which can hold anything,
+ *   or to one with an extension that may lead back to it.
  *
  * A container that outlives its place in a message is an ordinary one again. */
 #ifndef PROTOSMITH_COLLECTOR_H

@@ -108,12 +108,13 @@ INLINE int same_field(const Field *field, Message *left, Message *right, int dep
 
 static int same_unknown(Message *left, Message *right)
 {
-    if (unknown_of(left) == NULL || unknown_of(right) == NULL)
-        return unknown_of(left) == unknown_of(right);
+    if (LIKELY(unknown_of(left) == NULL && unknown_of(right) == NULL))
+        return 1;
     PyObject *a = unknown_bytes(left), *b = a ? unknown_bytes(right) : NULL;
     int result = b ? PyObject_RichCompareBool(a, b, Py_EQ) : -1;
     if (result == 0)
-        result = ask_python(call_python(table_of(left)->state, "same_unknown", "(OO)", a, b));
+        result = ask_python(call_python(table_of(left)->state, "same_unknown", "(OOO)",
+                                        table_of(left)->spec, a, b));
     Py_XDECREF(a);
     Py_XDECREF(b);
     return result;

@@ -1,5 +1,6 @@
 /* A message's memory: making it, filling its cells and freeing it. */
 #include "objects/collector.h"
+#include "objects/extensions.h"
 #include "objects/free_lists.h"
 
 /* The class's table must be ready. */
@@ -152,14 +153,25 @@ int add_unknown(Message *message, const Byte *start, const Byte *end)
     return 0;
 }
 
+static NOINLINE int share_unknown(Message *target, PyObject *unknown)
+{
+    if (!is_live(unknown)) {
+        const Byte *data = (const Byte *)PyByteArray_AS_STRING(unknown);
+        return add_unknown(target, data, data + PyByteArray_GET_SIZE(unknown));
+    }
+    PyObject *shared = call_live(unknown, "shared", "()");
+    if (shared == NULL)
+        return -1;
+    swap_unknown(target, shared);
+    track_message(target);
+    return 0;
+}
+
 int share_cells(Message *target, Message *source)
 {
     const Table *table = table_of(source);
-    if (unknown_of(source)) {
-        const Byte *data = (const Byte *)PyByteArray_AS_STRING(unknown_of(source));
-        if (add_unknown(target, data, data + PyByteArray_GET_SIZE(unknown_of(source))) < 0)
-            return -1;
-    }
+    if (UNLIKELY(unknown_of(source)) && share_unknown(target, unknown_of(source)) < 0)
+        return -1;
     for (uint32_t i = 0; i < table->cell_count; i++) {
         target->cells[i] = source->cells[i];
         if (holds_object(source->cells[i]))
@@ -202,18 +214,32 @@ int assign_message(Message *target, Message *source)
 PyObject *unknown_bytes(Message *message)
 {
     PyObject *unknown = unknown_of(message);
+    if (is_live(unknown))
+        return call_live(unknown, "current", "()");
     return unknown ? PyBytes_FromObject(unknown) : PyBytes_FromStringAndSize("", 0);
 }
 
-PyObject *get_unknown(PyObject *self, void *Py_UNUSED(closure))
+PyObject *get_unknown(PyObject *self)
 {
     PyObject *bytes;
     LOCKED(self, bytes = unknown_bytes((Message *)self));
     return bytes;
 }
 
-/* For the Python encoder, which words this engine's errors. */
-static PyGetSetDef base_getset[] = {{.name = "_unknown", .get = get_unknown}, {0}};
+static PyObject *stored_unknown(Message *message)
+{
+    return is_live(unknown_of(message)) ? Py_NewRef(unknown_of(message)) : unknown_bytes(message);
+}
+
+static PyObject *get_stored_unknown(PyObject *self, void *Py_UNUSED(closure))
+{
+    PyObject *stored;
+    LOCKED(self, stored = stored_unknown((Message *)self));
+    return stored;
+}
+
+/* The live records, or else bytes: for extensions, and for the Python encoder. */
+static PyGetSetDef base_getset[] = {{.name = "_unknown", .get = get_stored_unknown}, {0}};
 
 static PyMethodDef base_methods[] = {
     /* Methods and not a slot, or the interpreter would refuse `object.__setattr__`. */

@@ -67,6 +67,7 @@ static void copy_part(PyObject *bytes, size_t offset, Facts *facts, const Source
     }
     facts->depth = Py_MAX(facts->depth, from->facts.depth);
     facts->may_lack_required |= from->facts.may_lack_required;
+    facts->has_extensions |= from->facts.has_extensions;
     facts->has_maps |= from->facts.has_maps;
     facts->has_strays |= from->facts.has_strays;
     facts->has_odd_packing |= from->facts.has_odd_packing;

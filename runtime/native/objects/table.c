@@ -237,13 +237,14 @@ static int index_attributes(Table *table)
 /* Reads a TableParts of _engine/native_tables.py. */
 static int fill_table(Table *table, PyObject *description)
 {
-    static const char *const names[] = {"spec",     "fields",      "oneof_count", "indexes",
-                                        "is_entry", "message_set", "extensions",  NULL};
+    static const char *const names[] = {"spec",       "fields",     "oneof_count",
+                                        "indexes",    "is_entry",   "message_set",
+                                        "extendable", "extensions", NULL};
     PyObject *spec, *rows, *indexes, *extensions;
-    int is_entry, message_set;
+    int is_entry, message_set, extendable;
     uint32_t oneof_count;
-    if (read_parts(description, "OO!IO!ppO", names, &spec, &PyTuple_Type, &rows, &oneof_count,
-                   &PyDict_Type, &indexes, &is_entry, &message_set, &extensions) < 0)
+    if (read_parts(description, "OO!IO!pppO", names, &spec, &PyTuple_Type, &rows, &oneof_count,
+                   &PyDict_Type, &indexes, &is_entry, &message_set, &extendable, &extensions) < 0)
         return -1;
     uint32_t count = (uint32_t)PyTuple_GET_SIZE(rows);
     table->fields = PyMem_Calloc(count + 1, sizeof(Field));
@@ -253,7 +254,7 @@ static int fill_table(Table *table, PyObject *description)
         return PyErr_NoMemory(), -1;
     table->spec = Py_NewRef(spec);
     table->indexes = Py_NewRef(indexes);
-    table->is_entry = is_entry, table->message_set = message_set;
+    table->is_entry = is_entry, table->message_set = message_set, table->extendable = extendable;
     table->field_count = count - oneof_count, table->oneof_count = oneof_count;
     for (uint32_t i = 0; i < count; i++) {
         table->fields[i].index = i;

@@ -290,9 +290,7 @@ INLINE int put_cell(Output *out, Message *message, const Step *step, Cell cell, 
 
 static int put_fields(Output *out, Message *message, const Table *table, int depth)
 {
-    PyObject *unknown = unknown_of(message);
-    if (UNLIKELY(unknown) &&
-        put_bytes(out, PyByteArray_AS_STRING(unknown), (size_t)PyByteArray_GET_SIZE(unknown)) < 0)
+    if (UNLIKELY(unknown_of(message)) && put_unknown_fields(out, message, depth) < 0)
         return -1;
     uint32_t missing = table->required_count;
     for (const Step *next = table->steps, *end = next + table->step_count; next < end; next++) {

@@ -2,6 +2,7 @@
  *
  * Memory can run out, or a signal come, half way. So each change is noted before it is made,
  * and undoing the changes allocates nothing. */
+#include "objects/extensions.h"
 #include "wire/build.h"
 
 typedef enum { SET_FIELD, GREW_LIST, SET_KEY, GREW_UNKNOWN } Action;
@@ -20,6 +21,7 @@ typedef struct {
     Source *source;
     Change *changes;
     size_t count, capacity;
+    bool met_live; /* a message with live extensions */
 } Merge;
 
 /* ---- Undoing ---- */
@@ -54,7 +56,7 @@ static void shorten_list(PyObject *list, Py_ssize_t size)
 static void shorten_unknown(Message *message, Py_ssize_t size)
 {
     PyObject *unknown = unknown_of(message);
-    if (size == 0)
+    if (size == 0 && !is_live(unknown))
         Py_XDECREF(swap_unknown(message, NULL));
     else if (unknown && PyByteArray_GET_SIZE(unknown) > size)
         Py_SET_SIZE(unknown, size);
@@ -170,6 +172,7 @@ static int merge_items(Merge *merge, Message *message, const Field *field, Slice
 static int merge_records(Merge *merge, Message *message, Slice records)
 {
     PyObject *unknown = unknown_of(message);
+    merge->met_live |= is_live(unknown);
     int status = note(merge, (Change){.action = GREW_UNKNOWN,
                                       .target = (PyObject *)message,
                                       .size = unknown ? PyByteArray_GET_SIZE(unknown) : 0});
@@ -192,16 +195,58 @@ static int merge_records(Merge *merge, Message *message, Slice records)
     return status < 0 ? -1 : 0;
 }
 
-int merge_message(Message *message, PyObject *bytes, int max_depth)
+static int merge_bytes(Merge *merge, Message *message, PyObject *bytes, int max_depth)
 {
-    Merge merge = {.source = validate(table_of(message), bytes, max_depth)};
-    if (merge.source == NULL)
+    if (!(merge->source = validate(table_of(message), bytes, max_depth)))
         return -1;
     int status;
-    LOCKED(message, status = merge_records(&merge, message, whole_slice(merge.source)));
+    LOCKED(message, status = merge_records(merge, message, whole_slice(merge->source)));
+    release_source(merge->source);
+    return status;
+}
+
+/* Gives a message's live extensions what was added to its records from `start` on. */
+static int merge_additions(Merge *merge, Message *message, Py_ssize_t start, PyObject *done,
+                           int max_depth)
+{
+    PyObject *records;
+    LOCKED(message, records = Py_XNewRef(unknown_of(message)));
+    PyObject *pairs = is_live(records)
+                          ? call_live(records, "additions", "(nOi)", start, done, max_depth)
+                          : PyList_New(0);
+    Py_XDECREF(records);
+    int status = pairs ? 0 : -1;
+    for (Py_ssize_t i = 0; status == 0 && i < PyList_GET_SIZE(pairs); i++) {
+        PyObject *pair = PyList_GET_ITEM(pairs, i);
+        status = merge_bytes(merge, (Message *)PyTuple_GET_ITEM(pair, 0), PyTuple_GET_ITEM(pair, 1),
+                             max_depth);
+    }
+    Py_XDECREF(pairs);
+    return status;
+}
+
+/* The changes grow meanwhile, and so bring the extensions within extensions. */
+static NOINLINE int merge_live_values(Merge *merge, int max_depth)
+{
+    PyObject *done = PyDict_New();
+    int status = done ? 0 : -1;
+    for (size_t i = 0; status == 0 && i < merge->count; i++) {
+        Change change = merge->changes[i];
+        if (change.action == GREW_UNKNOWN)
+            status = merge_additions(merge, (Message *)change.target, change.size, done, max_depth);
+    }
+    Py_XDECREF(done);
+    return status;
+}
+
+int merge_message(Message *message, PyObject *bytes, int max_depth)
+{
+    Merge merge = {0};
+    int status = merge_bytes(&merge, message, bytes, max_depth);
+    if (status == 0 && merge.met_live)
+        status = merge_live_values(&merge, max_depth);
     if (status < 0)
         undo_all(&merge);
     forget_all(&merge);
-    release_source(merge.source);
     return status;
 }

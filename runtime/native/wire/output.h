@@ -59,6 +59,11 @@ int refuse_size(const Table *table);
 /* encode.c: locks the message. */
 int put_message(Output *out, Message *message, int depth);
 
+/* unknown.c: writes the unknown fields and extensions of a locked message that has some. */
+int put_unknown_fields(Output *out, Message *message, int depth);
+/* Declines if the `size` bytes just written, a message's unknown fields, lack a required one. */
+int check_unknown_fields(const Output *out, const Table *table, size_t size);
+
 /* rewrite.c: writes the canonical form of one field's records within `span`. */
 int put_rewritten(Output *out, const Field *field, const Source *source, Slice span, int depth);
 
@@ -200,12 +205,20 @@ INLINE int put_child_start(Output *out, const Field *field, size_t mark)
     return 0;
 }
 
+/* An extension may be imported after validation, so what is inside one is not a fact. */
+INLINE bool may_lack_required(const Output *out, const Facts *facts)
+{
+    return facts->may_lack_required ||
+           (UNLIKELY(facts->has_extensions) && LOAD_ACQUIRE(out->root->state->checks_extensions));
+}
+
 /* Whether records that may nest `depth` levels further can go out as they are. */
 INLINE bool may_copy(const Output *out, const Source *source, Slice records, int depth)
 {
     const Facts *facts = &source->facts;
     return is_canonical(source, records) && facts->depth <= depth &&
-           (out->partial || !facts->may_lack_required) && !(out->deterministic && facts->has_maps);
+           (out->partial || !may_lack_required(out, facts)) &&
+           !(out->deterministic && facts->has_maps);
 }
 
 #endif

@@ -241,8 +241,9 @@ INLINE int put_items(Output *out, const Source *source, const Field *field, Rang
     return 0;
 }
 
-static NOINLINE int put_unknown(Output *out, Range range)
+static NOINLINE int put_unknown(Output *out, const Table *table, Range range)
 {
+    size_t mark = buffered(out);
     for (size_t i = range.end; i-- > range.first;) {
         Item item = out->items[i];
         if (reserve(out, HEAD_ROOM) < 0)
@@ -252,7 +253,7 @@ static NOINLINE int put_unknown(Output *out, Range range)
         else if (put_bytes(out, item.record.start, item.record.size) < 0)
             return -1;
     }
-    return 0;
+    return check_unknown_fields(out, table, buffered(out) - mark);
 }
 
 /* Stands in for a key or value that an entry leaves out. Later records override it. */
@@ -298,7 +299,7 @@ static int put_records(Output *out, const Source *source, const Table *table, Ra
         while (range.first > first && index_of(out->items[range.first - 1]) == index)
             range.first--;
         if (UNLIKELY(index == UNKNOWN_INDEX)) {
-            if (!table->is_entry && put_unknown(out, range) < 0)
+            if (!table->is_entry && put_unknown(out, table, range) < 0)
                 return -1;
             continue;
         }

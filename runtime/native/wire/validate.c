@@ -284,6 +284,7 @@ static NOINLINE const Byte *check_other(Walk *walk, const Table *table, const By
     }
     if (table->is_entry)
         mark_odd(walk, record);
+    walk->facts.has_extensions |= table->extendable;
     const Byte *after = check_unknown(walk, tag, p, end, depth);
     if (after && table->extensions &&
         !check_extension(walk, table, tag, (Slice){record, after}, p, depth))

@@ -63,6 +63,7 @@ from .errors import (
     within_field,
     without_keys,
 )
+from .extension_records import ExtensionRecords, known_records, numbered_records
 from .extras import needs_extra
 from .field_docs import FieldDoc, field_doc
 from .limits import (
@@ -76,7 +77,14 @@ from .limits import (
     depth_limit,
     with_stack,
 )
-from .required_fields import Place, missing_required, missing_required_error
+from .live_extensions import LiveRecords, LiveValue, from_holder, live_records
+from .required_fields import (
+    Place,
+    are_complete_records,
+    has_complete_extensions,
+    missing_required,
+    missing_required_error,
+)
 from .tables import Field, Oneof, Table, json_name, table_of
 from .threads import cached, locks
 from .unknown_fields import UnknownField, parse_unknown
@@ -121,9 +129,12 @@ __all__ = [
     "Enum",
     "Error",
     "ErrorKind",
+    "ExtensionRecords",
     "Field",
     "FieldSpec",
     "Key",
+    "LiveRecords",
+    "LiveValue",
     "Oneof",
     "OneofSpec",
     "Place",
@@ -132,6 +143,7 @@ __all__ = [
     "Table",
     "UnknownField",
     "Writer",
+    "are_complete_records",
     "as_bytes",
     "brief",
     "cached",
@@ -144,12 +156,16 @@ __all__ = [
     "depth_limit",
     "field",
     "format_path",
+    "from_holder",
     "from_root",
+    "has_complete_extensions",
     "is_any_message",
     "is_iterable",
     "is_reloaded",
     "json_name",
+    "known_records",
     "lent",
+    "live_records",
     "locks",
     "member_named",
     "members_by_number",
@@ -158,6 +174,7 @@ __all__ = [
     "missing_required_error",
     "needs_extra",
     "no_such_field",
+    "numbered_records",
     "of_kind",
     "oneof",
     "parse_unknown",

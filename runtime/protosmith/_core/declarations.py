@@ -15,7 +15,7 @@ from .field_docs import FieldDoc, SlotDocs
 if TYPE_CHECKING:
     from weakref import WeakSet
 
-    from .._upward import File, Message, Table
+    from .._upward import Extension, File, Message, Table
 
 
 class _Attribute:
@@ -92,6 +92,7 @@ class Declaration:
     """A generated class's notes, shared with its subclasses as `cls._declaration`."""
 
     __slots__ = (
+        "checked_extensions",
         "cls",
         "component",
         "extension_ranges",
@@ -99,6 +100,7 @@ class Declaration:
         "file",
         "full_name",
         "holders",
+        "known_extensions",
         "leads_to_state",
         "message_set",
         "nested",
@@ -113,6 +115,10 @@ class Declaration:
     component: object
     holders: WeakSet[Declaration]
     leads_to_state: bool
+    # Only a class with extension ranges has these. By number: those imported from its own
+    # output folder, and those of them that can lack a `required` field.
+    known_extensions: dict[int, Extension[Any, Any]]
+    checked_extensions: dict[int, Extension[Any, Any]]
 
     def __init__(
         self,
@@ -125,6 +131,8 @@ class Declaration:
     ) -> None:
         self.full_name = name
         self.extension_ranges = extensions
+        if extensions:
+            self.known_extensions, self.checked_extensions = {}, {}
         self.reserved_names = reserved
         self.message_set = message_set
         self.fields: dict[str, FieldSpec] = {}

@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from . import wire_format as wire
-from .errors import EncodeError
-from .tables import Field
+from .errors import DecodeError, EncodeError
+from .extension_records import known_records
+from .limits import DEPTH_CEILING, TOO_DEEP_TO_WALK
+from .tables import Field, Table
+
+if TYPE_CHECKING:
+    from .._upward import Extension
 
 
 def same_floats(field: Field, ours: Any, theirs: Any) -> bool:
@@ -27,8 +32,54 @@ def unknown_by_number(data: bytes) -> dict[int, list[bytes]]:
     return grouped
 
 
-def same_unknown(ours: bytes, theirs: bytes) -> bool:
-    """Order matters only among the records of one number."""
+def same_unknown(table: Table, ours: bytes, theirs: bytes) -> bool:
+    """Compare the records that two messages keep beside their fields.
+
+    Known extensions go by value. Of the rest, order matters only within one number.
+    """
+    if ours == theirs:
+        return True
+    if not table.extension_ranges or not table.cls._declaration.known_extensions:
+        return _same_records(ours, theirs)
+    # Not recursion, under which every level would hold all the bytes below it.
+    pending = [(table, ours, theirs, DEPTH_CEILING)]
+    while pending:
+        table, ours, theirs, depth = pending.pop()
+        if depth < 0:
+            raise EncodeError(TOO_DEEP_TO_WALK)
+        (left, left_rest), (right, right_rest) = known_records(
+            table, ours
+        ), known_records(table, theirs)
+        if not _same_records(left_rest, right_rest):
+            return False
+        for extension in left | right:
+            inner = _within(
+                extension, left.get(extension, b""), right.get(extension, b"")
+            )
+            if inner is None:
+                return False
+            pending += [(*pair, depth - 1) for pair in inner]
+    return True
+
+
+def _same_records(ours: bytes, theirs: bytes) -> bool:
     if len(ours) != len(theirs):
         return False
     return ours == theirs or unknown_by_number(ours) == unknown_by_number(theirs)
+
+
+def _within(
+    extension: Extension[Any, Any], ours: bytes, theirs: bytes
+) -> list[tuple[Table, bytes, bytes]] | None:
+    """None if two values differ, or else the records inside them still to be compared."""
+    if ours == theirs:
+        return []
+    try:
+        left, left_inner = extension._taken_apart(ours)
+        right, right_inner = extension._taken_apart(theirs)
+    except DecodeError:
+        return None
+    if left != right:
+        return None
+    pairs = [(*found, right_inner[path][1]) for path, found in left_inner.items()]
+    return [pair for pair in pairs if pair[1] != pair[2]]

@@ -170,6 +170,9 @@ class EncodeError(Error):
 
     __module__ = "protosmith"
 
+    # It lies in an edited extension, so those around that are edited too.
+    _is_in_edit = False
+
     def __init__(
         self, reason: str, *, required: int | None = None, remaining: int | None = None
     ) -> None:

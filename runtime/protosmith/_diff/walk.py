@@ -72,7 +72,7 @@ class _Walk:
                 if ours is not theirs:
                     self.field(_below(path, field.name), field, ours, theirs, level)
         unknown = engine.get_unknown(left), engine.get_unknown(right)
-        if not same_unknown(*unknown):
+        if not same_unknown(table, *unknown):
             self.unknown(path, table, *unknown, level)
 
     def field(self, path: str, field: Field, left: Any, right: Any, level: int) -> None:
@@ -142,7 +142,7 @@ class _Walk:
     def unknown(
         self, path: str, table: Table, left: bytes, right: bytes, level: int
     ) -> None:
-        """Known extensions go by value, unless only their bytes differ."""
+        """Extensions go by value, or by their records where that shows no difference."""
         start = len(self.found)
         with self.opening(left, right) as has_room:
             if has_room:

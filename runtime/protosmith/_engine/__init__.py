@@ -5,5 +5,14 @@ and otherwise None: its other functions speed up jobs that higher layers also do
 """
 
 from .choice import ENGINE, engine, native, note_state
+from .extensions import Reach, note_extension, reach_of
 
-__all__ = ["ENGINE", "engine", "native", "note_state"]
+__all__ = [
+    "ENGINE",
+    "Reach",
+    "engine",
+    "native",
+    "note_extension",
+    "note_state",
+    "reach_of",
+]

@@ -12,9 +12,11 @@ from .._core import (
     Error,
     Field,
     Oneof,
+    are_complete_records,
     checked,
     checked_choice,
     field_doc,
+    has_complete_extensions,
     plain_or_same,
     refuse_class,
     refuse_keyword,
@@ -42,6 +44,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Error",
+    "are_complete_records",
     "checked",
     "count_cells",
     "field_doc",
@@ -50,6 +53,7 @@ __all__ = [
     "encoded_size",
     "explain",
     "field_records",
+    "has_complete_extensions",
     "plain_or_same",
     "reduce_class_method",
     "refuse_class",

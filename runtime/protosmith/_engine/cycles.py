@@ -2,7 +2,8 @@
 
 A field can if it lies on a cycle of the schema: if its two classes share a `component`.
 It also can if its class `leads_to_state`: if that, or one that it holds at any depth, has
-a subclass with slots or a dict. `holders` are the classes known to hold a class.
+a subclass with slots or a dict, or an extension that may lead back to it. `holders` are the
+classes known to hold a class.
 """
 
 from __future__ import annotations
@@ -16,7 +17,7 @@ from .._core import Declaration, locks
 Notify = Callable[[type], object]
 
 
-def _held_by(declaration: Declaration) -> Iterator[Declaration]:
+def held_by(declaration: Declaration) -> Iterator[Declaration]:
     for spec in declaration.fields.values():
         if held := getattr(spec.link(), "_declaration", None):
             yield held
@@ -31,7 +32,7 @@ def find_components(root: Declaration, notify: Notify) -> None:
         if hasattr(root, "component"):
             return
         places, pending, starts = {root: 0}, [root], [0]
-        path = [(root, _held_by(root))]
+        path = [(root, held_by(root))]
         while path:
             holder, rest = path[-1]
             if (held := next(rest, None)) is None:
@@ -39,7 +40,7 @@ def find_components(root: Declaration, notify: Notify) -> None:
                 if starts[-1] == places[holder]:
                     _close_component(pending, starts.pop())
                 continue
-            _note_holder(held, holder, notify)
+            note_holder(held, holder, notify)
             if hasattr(held, "component"):
                 continue
             if held in places:
@@ -48,7 +49,7 @@ def find_components(root: Declaration, notify: Notify) -> None:
             else:
                 starts.append(places.setdefault(held, len(pending)))
                 pending.append(held)
-                path.append((held, _held_by(held)))
+                path.append((held, held_by(held)))
 
 
 def _close_component(pending: list[Declaration], start: int) -> None:
@@ -58,7 +59,7 @@ def _close_component(pending: list[Declaration], start: int) -> None:
     del pending[start:]
 
 
-def _note_holder(held: Declaration, holder: Declaration, notify: Notify) -> None:
+def note_holder(held: Declaration, holder: Declaration, notify: Notify) -> None:
     if not hasattr(held, "holders"):
         held.holders = WeakSet()
     held.holders.add(holder)

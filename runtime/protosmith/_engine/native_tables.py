@@ -54,6 +54,7 @@ if TYPE_CHECKING:
         indexes: dict[str, int]
         is_entry: bool
         message_set: bool
+        extendable: bool
         extensions: TableParts | None
 
 
@@ -84,6 +85,7 @@ def _table_parts(table: Table, component: object, is_entry: bool = False) -> Tab
         "indexes": {parts["attribute"]: index for index, parts in enumerate(fields)},
         "is_entry": is_entry,
         "message_set": table.message_set,
+        "extendable": bool(table.extension_ranges),
         "extensions": extensions,
     }
 

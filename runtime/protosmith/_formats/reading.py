@@ -49,12 +49,10 @@ def repeat_error(earlier: Field, field: Field) -> DecodeError:
 
 def add_extensions(message: Message, values: dict[Extension[Any, Any], Any]) -> None:
     """Give a new message its extensions, in number order."""
-    records = []
-    for extension in sorted(values, key=lambda extension: extension.number):
-        # Setting scans what a message already holds, so each gets an empty one.
-        carrier = engine.blank(extension.extendee)
-        extension.set(carrier, values[extension], max_depth=DEPTH_CEILING)
-        records.append(engine.get_unknown(carrier))
+    records = [
+        extension._encoded(extension._holder(value=values[extension]), DEPTH_CEILING)
+        for extension in sorted(values, key=lambda extension: extension.number)
+    ]
     engine.set_unknown(message, b"".join(records))
 
 

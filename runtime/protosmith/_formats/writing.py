@@ -11,8 +11,8 @@ from .._core import (
     EncodeError,
     Table,
     children,
+    numbered_records,
     table_of,
-    wire,
     within,
 )
 from .._engine import engine
@@ -96,8 +96,8 @@ def split_unknown(
         return [], data
     grouped: dict[Extension[Any, Any], bytearray] = {}
     rest = bytearray()
-    for record in wire.records(data):
-        extension = lookup.extension_at(table, _number(table, data, record))
+    for number, record in numbered_records(data, table.message_set):
+        extension = lookup.extension_at(table, number)
         target = grouped.setdefault(extension, bytearray()) if extension else rest
         target += data[record.start : record.end]
     found = []
@@ -109,20 +109,11 @@ def split_unknown(
     return found, bytes(rest)
 
 
-def _number(table: Table, data: bytes, record: wire.Record) -> int:
-    if table.message_set and record[:2] == (1, wire.START_GROUP):
-        item = wire.message_set_item(data, record)
-        return 0 if item is None else item[0]
-    return record.number
-
-
 def _parse(
     extension: Extension[Any, Any], data: bytes, depth: int
 ) -> tuple[Any, bytes]:
     """The value in one number's records, or None, and those that are no part of it."""
-    carrier = engine.blank(extension.extendee)
-    engine.set_unknown(carrier, data)
-    own, others = extension._split(carrier)
+    own, others = extension._records.split(data)
     try:
         value = extension._parse(own, depth)
     except DecodeError as error:

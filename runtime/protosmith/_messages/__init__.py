@@ -6,6 +6,7 @@ from .message import Message, as_instance
 from .proto_file import FORMAT, File, file
 from .registry import LOADED_PREFIX, NotFound, Registry, registry_around, set_item_name
 from .reprs import unseen, value_repr
+from .stored_records import store_records, stored_records
 from .well_known import (
     AnyMethods,
     DurationMethods,
@@ -58,6 +59,8 @@ __all__ = [
     "registry_around",
     "set_item_name",
     "shown_call",
+    "store_records",
+    "stored_records",
     "unseen",
     "unwrapped",
     "value_repr",

@@ -7,20 +7,31 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from .._core import (
     DEFAULT_DEPTH,
+    DEPTH_CEILING,
     DecodeError,
     EncodeError,
+    ExtensionRecords,
     Field,
     FieldSpec,
+    LiveValue,
     cached,
     checked,
     depth_limit,
-    wire,
+    from_holder,
+    live_records,
     within,
     wrong_type,
 )
 from .._core import field as declare_field
-from .._engine import engine
+from .._engine import Reach, engine, note_extension, reach_of
 from .message import Message
+from .stored_records import (
+    RecordsByPath,
+    make_live,
+    store_records,
+    stored_records,
+    take_records,
+)
 from .wrappers import unwrapped
 
 if TYPE_CHECKING:
@@ -52,35 +63,50 @@ class Extension(Generic[_M, _V]):
         return cls
 
     def get(self, message: _M | View[_M], *, max_depth: int = DEFAULT_DEPTH) -> _V:
-        """Return a copy of the value, or the default when it is not set."""
-        value = self._parse(self._split(unwrapped(message))[0], depth_limit(max_depth))
-        if value is None:
-            field = self._field
-            value = field.cls() if field.kind == "message" else field.default
+        """Return the value, or the default when it is not set.
+
+        A message or list is the message's own, so an edit of it is kept. That holds for
+        the default too, which counts as set once it is not empty. From a view it is
+        read-only. Raises DecodeError if its bytes do not parse within `max_depth`.
+        """
+        plain, depth = self._extended(unwrapped(message)), depth_limit(max_depth)
+        if self._is_editable:
+            value = self._live(plain, depth).holder.value
+            if plain is not message:
+                value = message._read_only(self._field, value)  # type: ignore[union-attr]
+        elif (value := self._parse(self._split(plain)[0], depth)) is None:
+            value = self._field.default
         return value  # type: ignore[no-any-return]
 
     def has(self, message: _M | View[_M]) -> bool:
         """Whether the value is set. A repeated one is set when it is not empty."""
-        own = self._split(unwrapped(message))[0]
+        plain = self._extended(unwrapped(message))
+        live = self._found(plain)
+        if live and self._field.repeated:
+            return bool(live.holder.value)
+        own = self._split(plain)[0]
         if own and (self._field.closed or self._field.packable):
             return self._parse(own, 0) not in (None, [])
-        return bool(own)
+        return bool(own) or (live is not None and live.is_edited(own))
 
     def set(self, message: _M, value: _V, *, max_depth: int = DEFAULT_DEPTH) -> None:
-        """Store a copy of `value`, in place of any earlier one."""
-        rest = self._split(message)[1]
+        """Store `value` in place of any earlier one, as assigning a field does.
+
+        A message or list that needs no converting is kept, not copied. Raises TypeError
+        or ValueError for a wrong value, and EncodeError for one deeper than `max_depth`.
+        """
+        rest = self._split(self._extended(message))[1]
         holder = self._holder(value=checked(self._field, value))
-        try:
-            data = engine.encode(holder, True, False, depth_limit(max_depth))
-        except EncodeError as error:
-            raise self._relabelled(error) from None
-        if data and self._is_set_item:
-            data = b"\x0b\x10" + wire.varint(self.number) + b"\x1a" + data[1:] + b"\x0c"
-        engine.set_unknown(message, rest + data)
+        data = self._encoded(holder, depth_limit(max_depth))
+        if self._is_editable and value is not None:
+            self._replace(message, rest + self._records.placeholder)
+            make_live(message).values[self] = LiveValue(self, holder, is_given=True)
+        else:
+            self._replace(message, rest + data)
 
     def clear(self, message: _M) -> None:
-        """Unset the value."""
-        engine.set_unknown(message, self._split(message)[1])
+        """Unset the value, leaving its old message or list as it is."""
+        self._replace(message, self._split(self._extended(message))[1])
 
     def __repr__(self) -> str:
         return f"<Extension {self.full_name} = {self.number}>"
@@ -99,6 +125,8 @@ class Extension(Generic[_M, _V]):
         self._file = file
         self._spec.link()
         self.extendee = self._extendee()
+        home = self.extendee._declaration.file or file
+        note_extension(self, is_known=home.folder is file.folder)
 
     @cached
     def _field(self) -> Field:
@@ -107,54 +135,96 @@ class Extension(Generic[_M, _V]):
         field.name = field.json_name = f"[{self.full_name}]"
         return field
 
+    @cached
+    def _is_editable(self) -> bool:
+        return self._field.repeated or self._field.kind == "message"
+
+    @cached
+    def _reach(self) -> Reach:
+        return reach_of(self._spec.link())
+
     @property
     def _is_set_item(self) -> bool:
         return self.extendee._declaration.message_set
 
     @cached
+    def _records(self) -> ExtensionRecords:
+        return ExtensionRecords(self._field, self._is_set_item)
+
+    @cached
     def _holder(self) -> Any:
-        """A message class with this one field, so that the engines do the parsing."""
-        spec = self._spec
-        # An item's number may be too large for a tag.
-        number = 1 if self._is_set_item else spec.number
-        namespace = {"value": declare_field(number, spec.type, **spec.options)}
-        return type(Message)("Holder", (Message,), namespace, name="Holder")  # type: ignore[misc]
+        """A message class with this one field, so that the engines do the work."""
+        options = self._spec.options | {"name": self._field.name}
+        value = declare_field(self._records.held_number, self._spec.type, **options)
+        return type(Message)("Holder", (Message,), {"value": value}, name="Holder")  # type: ignore[misc]
 
-    def _parse(self, data: bytes, depth: int) -> Any:
-        try:
-            return engine.decode(self._holder, data, depth).value
-        except DecodeError as error:
-            raise self._relabelled(error) from None
-
-    def _relabelled(self, error: DecodeError | EncodeError) -> Exception:
-        del error._steps[:2]
-        return within(error, self._field.owner, self._field.name)
-
-    def _split(self, message: Any) -> tuple[bytes, bytes]:
-        """This extension's records as the holder reads them, and all the others."""
+    def _extended(self, message: Any) -> Message:
         if not isinstance(message, self.extendee):
             error = wrong_type(self.extendee.__qualname__, message)
             raise TypeError(f"{self.full_name}: {error._reason}")
-        data = engine.get_unknown(message)
-        own, rest = bytearray(), bytearray()
-        for record in wire.records(data):
-            if held := self._as_held(data, record):
-                own += held
-            else:
-                rest += data[record.start : record.end]
-        return bytes(own), bytes(rest)
+        return message
 
-    def _as_held(self, data: bytes, record: wire.Record) -> bytes:
-        """A record as the holder reads it, or nothing if it is not this extension's."""
-        number, field = record.number, self._field
-        if self._is_set_item and record[:2] == (1, wire.START_GROUP):
-            number, record = wire.message_set_item(data, record) or (0, record)
-        wire_types = (field.wire_type, wire.LENGTH if field.packable else None)
-        if number != self.number or record.wire_type not in wire_types:
-            return b""
-        if self._is_set_item:
-            return b"\x0a" + data[record.value_start : record.end]
-        return data[record.start : record.end]
+    def _decoded(self, own: bytes, depth: int) -> Any:
+        try:
+            return engine.decode(self._holder, own, depth)
+        except DecodeError as error:
+            raise within(from_holder(error), self._field.owner) from None
+
+    def _parse(self, own: bytes, depth: int) -> Any:
+        """The value in this extension's records, or None."""
+        return self._decoded(own, depth).value
+
+    def _opened(self, own: bytes, depth: int) -> Any:
+        """A holder of the message or list in these records, or of an empty one."""
+        holder = self._decoded(own, depth)
+        if holder.value is None:
+            holder.value = engine.blank(self._field.cls)
+        return holder
+
+    def _taken_apart(self, own: bytes) -> tuple[Message, RecordsByPath]:
+        """A holder with no extensions inside its value, and the records taken from it."""
+        holder = self._decoded(own, DEPTH_CEILING)
+        return holder, take_records(holder) if self._reach.extendable else {}
+
+    def _encoded(self, holder: Message, depth: int) -> bytes:
+        """The records that the extended message has for a holder's value."""
+        try:
+            return self._records.from_holder(engine.encode(holder, True, False, depth))
+        except EncodeError as error:
+            raise within(from_holder(error), self._field.owner) from None
+
+    def _split(self, message: Message) -> tuple[bytes, bytes]:
+        """The stored records of this extension, and all the others."""
+        self._settle_rivals(message)
+        return self._records.split(stored_records(message))
+
+    def _found(self, message: Message) -> LiveValue | None:
+        self._settle_rivals(message)
+        records = live_records(message)
+        return None if records is None else records.values.get(self)
+
+    def _live(self, message: Message, depth: int) -> LiveValue:
+        if found := self._found(message):
+            return found
+        value = LiveValue(self, self._opened(self._split(message)[0], depth))
+        # Threads that race to the first read all get the same one.
+        return make_live(message).values.setdefault(self, value)
+
+    def _settle_rivals(self, message: Message) -> None:
+        """Store an edit that was made through another declaration of this number."""
+        records = live_records(message)
+        if records is None:
+            return
+        same = [v for e, v in records.values.copy().items() if e.number == self.number]
+        if any(
+            v.extension is not self and v.is_edited(records.stored(v)) for v in same
+        ):
+            encodings = [value.encoding() for value in same]
+            self._replace(message, records.spliced(same, encodings, False))
+
+    def _replace(self, message: Message, data: bytes) -> None:
+        """Store new records, and let go of any live value of this number."""
+        store_records(message, data, lambda v: v.extension.number != self.number)
 
 
 def extension(

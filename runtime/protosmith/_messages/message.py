@@ -43,6 +43,7 @@ from .for_fastapi import PydanticSerializer
 from .message_class import MessageType
 from .reprs import message_repr, outline
 from .signatures import Init
+from .stored_records import share_extensions
 
 if TYPE_CHECKING:
     from .._upward import Registry
@@ -363,6 +364,8 @@ class Message(engine.Base, metaclass=MessageType):
             getattr(self, field.attribute)
         copy = engine.blank(type(self))
         engine.assign(copy, self)
+        if self._declaration.extension_ranges:
+            share_extensions(copy, self)
         instances.set_own_state(copy, instances.own_state(self))
         return copy
 

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from .._core import (
     DEFAULT_DEPTH,
     DecodeError,
+    EncodeError,
     Enum,
     Field,
     shortest_float,
@@ -95,10 +96,8 @@ class _Printer:
                 parts.append((field.attribute, self.packed(message)))
             else:
                 parts.append((field.attribute, self.field(field, value)))
-        if unknown := engine.get_unknown(message):
-            parts.append(
-                ("", f"<{len(unknown)} bytes of unknown fields or extensions>")
-            )
+        if unknown := _unknown_summary(message):
+            parts.append(("", unknown))
         self.open.pop()
         return Group(title, "()", parts)
 
@@ -144,6 +143,14 @@ class _Printer:
         if field.kind == "float" and type(value) is float:
             return repr(shortest_float(value))
         return _scalar(value)
+
+
+def _unknown_summary(message: Message) -> str:
+    try:
+        size = len(engine.get_unknown(message))
+    except EncodeError:
+        return "<an extension that cannot be encoded>"
+    return f"<{size} bytes of unknown fields or extensions>" if size else ""
 
 
 def _scalar(value: Any) -> str:

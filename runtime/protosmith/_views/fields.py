@@ -76,6 +76,17 @@ def _container_reader(field: Field) -> _Reader:
     return read
 
 
+def read_only(field: Field, value: Any, frozen: bool) -> Any:
+    """The message or list of an extension, whose type may have been given no view."""
+    try:
+        guard = _guard(field, frozen)
+    except LookupError:
+        guard = engine.clone
+    if field.repeated:
+        return ReadOnlyList(value, guard)
+    return value if guard is None else guard(value)
+
+
 def _guard(field: Field, frozen: bool) -> _Guard:
     if field.kind == "message":
         return partial(wrap, view_class_of(field.cls), frozen)

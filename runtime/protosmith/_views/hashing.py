@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from .._core import Field, unknown_by_number, with_stack
+from .._core import Field, Table, known_records, table_of, unknown_by_number, with_stack
 from .._engine import engine
 from .._messages import Message
 
@@ -25,9 +25,26 @@ def _message(message: Message) -> int:
         # Without presence, -0.0 counts as set and yet equals an unset 0.0.
         elif field.has_presence or value:
             parts += field.number, _value(field, value)
-    for _, records in sorted(unknown_by_number(engine.get_unknown(message)).items()):
-        parts += records
+    if data := engine.get_unknown(message):
+        parts += _records(table_of(type(message)), data)
     return hash(tuple(parts))
+
+
+def _records(table: Table, data: bytes) -> list[object]:
+    """An import can make an extension known, so only those of the message's file count."""
+    parts: list[object] = []
+    for number, records in sorted(unknown_by_number(data).items()):
+        ranges = table.extension_ranges
+        if not table.message_set and not any(a <= number <= b for a, b in ranges):
+            parts += records
+    known = known_records(table, data)[0] if table.extensions else {}
+    for extension in sorted(known, key=lambda extension: extension.number):
+        if extension.number in table.extensions:
+            # Without the extensions inside it, each of which holds all the bytes below.
+            holder = extension._taken_apart(known[extension])[0]
+            if engine.set_fields(holder):
+                parts.append(_message(holder))
+    return parts
 
 
 def _value(field: Field, value: Any) -> object:

@@ -18,11 +18,11 @@ from typing import (
     overload,
 )
 
-from .._core import DEFAULT_DEPTH, DEPTH_CEILING, Buffer, Writer, wrong_type
+from .._core import DEFAULT_DEPTH, DEPTH_CEILING, Buffer, Field, Writer, wrong_type
 from .._engine import engine
 from .._messages import Message, Shown, Wrapper, offer_to_pprint, shown_call, unwrapped
 from .classes import views_beside, wrap
-from .fields import reader
+from .fields import read_only, reader
 from .hashing import message_hash
 
 _M = TypeVar("_M", bound=Message, covariant=True)
@@ -162,6 +162,10 @@ class View(Wrapper, Generic[_M], metaclass=_ViewType):
         """Return a deep copy, as a message that can be changed."""
         copy: _M = self._message.clone()
         return copy
+
+    def _read_only(self, field: Field, value: Any) -> Any:
+        """An extension's message or list, as this view hands it out."""
+        return read_only(field, value, self._frozen)
 
     def __bytes__(self) -> bytes:
         return bytes(self._message)

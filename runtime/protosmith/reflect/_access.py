@@ -33,7 +33,11 @@ def all_fields(
         for field, _ in engine.set_fields(plain)
     }
     if extensions := extensions_and_unknown(plain, registry)[0]:
-        found.update((extension_descriptor(e), value) for e, value in extensions)
+        for extension, copy in extensions:
+            # A registry may have the extension from another version of the schema.
+            is_own = isinstance(plain, extension.extendee)
+            value = extension.get(message) if is_own else copy
+            found[extension_descriptor(extension)] = value
         found = dict(sorted(found.items(), key=lambda item: item[0].number))
     return found
 
@@ -124,7 +128,7 @@ def extensions_and_unknown(
 ) -> tuple[list[tuple[Extension[Any, Any], Any]], bytes]:
     """The known extensions that are set with their values, and the other records."""
     table, lookup = table_of(type(message)), Lookup(type(message), registry)
-    data = engine.get_unknown(message)
+    data = from_root(message, lambda: engine.get_unknown(message))
     if not data:
         return [], data
     return from_root(message, lambda: split_unknown(table, data, lookup, DEFAULT_DEPTH))

@@ -219,8 +219,6 @@ def _set(parent: Any, steps: list[_Step], index: int, value: Any) -> None:
             container.append(value)
         else:
             container[key] = value
-        if step.extension is not None:
-            step.extension.set(parent, container)
 
 
 def _checked_key(field: Field, container: Any, step: _Step) -> Any:

@@ -2,26 +2,32 @@
 
 from __future__ import annotations
 
-from collections import deque
 from collections.abc import Iterator
+from typing import Any
 
 from .._core import (
     DEFAULT_DEPTH,
-    EncodeError,
     Place,
     Table,
     UnknownField,
     children,
     format_path,
+    live_records,
     missing_required,
     parse_unknown,
     table_of,
     wire,
-    within,
 )
 from .._engine import engine
 from .._formats import Lookup, split_unknown
-from .._messages import Message, Registry, message_of
+from .._messages import (
+    Extension,
+    Message,
+    Registry,
+    message_of,
+    store_records,
+    stored_records,
+)
 from ._access import Readable, extensions_and_unknown, writable
 
 
@@ -37,8 +43,8 @@ def discard_unknown_fields(message: Message, /) -> None:
     queue = [writable(message, "discard unknown fields")]
     seen = {id(message)}
     for current in queue:
-        if data := engine.get_unknown(current):
-            engine.set_unknown(current, _extensions(table_of(type(current)), data))
+        if data := stored_records(current):
+            store_records(current, _extensions(table_of(type(current)), data))
         for _, child in children(engine.set_fields(current)):
             if id(child) not in seen:
                 seen.add(id(child))
@@ -79,25 +85,18 @@ def _spell(place: Place, spelled: list[tuple[Place, str]]) -> str:
 
 def _missing(root: Message, registry: Registry | None) -> Iterator[Place]:
     lookup = Lookup(type(root), registry)
-    # An extension's value waits until its owner is done with, and so freed.
-    waiting = deque([(Place(), root)])
 
-    def note_extensions(place: Place, message: Message) -> None:
-        table = table_of(type(message))
-        if not table.extension_ranges:
-            return
-        try:
-            data = engine.get_unknown(message)
-            extensions = split_unknown(table, data, lookup, DEFAULT_DEPTH)[0]
-        except EncodeError as error:
-            raise within(error, table_of(type(root)).name, *place.steps()) from None
-        for extension, value in extensions:
-            for steps, child in children([(extension._field, value)]):
-                waiting.append((place.below(extension._field, *steps), child))
+    def extensions_of(message: Message) -> dict[Extension[Any, Any], Any]:
+        table, data = table_of(type(message)), engine.get_unknown(message)
+        found = dict(split_unknown(table, data, lookup, DEFAULT_DEPTH)[0])
+        # One that was set or edited is known, whatever the registry has.
+        live = live_records(message)
+        for value in [] if live is None else live.edited():
+            found.pop(lookup.extension_at(table, value.extension.number), None)  # type: ignore[arg-type]
+            found[value.extension] = value.holder.value
+        return found
 
-    while waiting:
-        place, message = waiting.popleft()
-        yield from missing_required(message, place, note_extensions)
+    return missing_required(root, extensions_of)
 
 
 def is_initialized(message: Readable, /, *, registry: Registry | None = None) -> bool:

@@ -9,13 +9,14 @@ from ..._core import (
     TOO_DEEP_TO_WALK,
     EncodeError,
     Field,
+    live_records,
     plain_or_same,
     same_floats,
     same_unknown,
     table_of,
     with_stack,
 )
-from .storage import blank, get_unknown, set_unknown, store, value_of
+from .storage import blank, get_unknown, share_unknown, store, value_of
 
 if TYPE_CHECKING:
     from ..._upward import Message
@@ -45,7 +46,10 @@ def _clone(message: _M, depth: int) -> _M:
             store(copy, field.slot, value)
         else:
             store(copy, field.oneof.slot, (field.name, value))
-    set_unknown(copy, get_unknown(message))
+    share_unknown(copy, message)
+    if (live := live_records(copy)) is not None:
+        values = live.listed()
+        live.take_clones(values, [_clone(value.holder, depth) for value in values])
     return copy
 
 
@@ -69,11 +73,12 @@ def _equal(left: Message, right: Message, depth: int) -> bool:
         return True
     if depth < 0:
         raise EncodeError(TOO_DEEP_TO_WALK)
-    for field in table_of(type(left)).fields:
+    table = table_of(type(left))
+    for field in table.fields:
         ours, theirs = value_of(left, field), value_of(right, field)
         if ours is not theirs and not _same_field(field, ours, theirs, depth):
             return False
-    return same_unknown(get_unknown(left), get_unknown(right))
+    return same_unknown(table, get_unknown(left), get_unknown(right))
 
 
 def _same_field(field: Field, ours: Any, theirs: Any, depth: int) -> bool:

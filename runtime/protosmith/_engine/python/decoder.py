@@ -59,6 +59,7 @@ def merge(message: Message, data: bytes, depth: int) -> None:
         journal.note_message(message)
         try:
             _read(table, message, data, 0, len(data), depth, journal=journal)
+            _merge_live_values(journal, depth)
         except BaseException:
             journal.undo()
             raise
@@ -67,6 +68,16 @@ def merge(message: Message, data: bytes, depth: int) -> None:
         with_stack(attempt)
     except Fault as fault:
         fault.raise_error(table, data)
+
+
+def _merge_live_values(journal: Journal, depth: int) -> None:
+    """Give live extensions what was just added to their records. The list grows meanwhile."""
+    done: dict[int, int] = {}
+    for records, start in journal.live:
+        for holder, data in records.additions(start, done, depth):
+            journal.note_message(holder)
+            table = table_of(type(holder))
+            _read(table, holder, data, 0, len(data), depth, journal=journal)
 
 
 def load_field(message: Message, field: Field, records: bytes) -> None:

@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 from ..._core import (
     DEFAULT_DEPTH,
+    DEPTH_CEILING,
     MAX_SIZE,
     TOO_DEEP_TO_WRITE,
     TOO_LARGE,
     EncodeError,
     Field,
     Key,
+    LiveRecords,
+    LiveValue,
     Table,
+    has_complete_extensions,
     missing_required_error,
     plain_elements,
     table_of,
@@ -33,6 +38,8 @@ if TYPE_CHECKING:
 class _Options(NamedTuple):
     partial: bool
     deterministic: bool
+    # How far the ceiling lies beyond `max_depth`.
+    spare_depth: int
 
 
 class _Incomplete(Exception):
@@ -49,7 +56,7 @@ _Step = tuple[Field, bytes, scalars.Writer]
 
 def encode(message: Message, partial: bool, deterministic: bool, depth: int) -> bytes:
     table = table_of(type(message))
-    options = _Options(partial, deterministic)
+    options = _Options(partial, deterministic, DEPTH_CEILING - depth)
     try:
         return with_stack(_message, table, message, options, depth)
     except EncodeError as error:
@@ -75,7 +82,7 @@ def encoded_size(message: Message, *options: Any) -> int:
 def field_records(message: Message, field: Field) -> bytes | memoryview:
     """The wire records that `encode` would write for one repeated field."""
     values = getattr(message, field.slot)
-    options = _Options(True, False)
+    options = _Options(True, False, DEPTH_CEILING - DEFAULT_DEPTH)
     if not values:
         return b""
     try:
@@ -119,11 +126,45 @@ def _message(table: Table, message: Any, options: _Options, depth: int) -> bytes
                 out += plan[field][2](value)
         except EncodeError as error:
             raise within_field(error, field) from None
-    if message._unknown:
-        out += message._unknown
+    if type(unknown := message._unknown) is LiveRecords:
+        out += _live_records(unknown, options, depth)
+    elif unknown:
+        out += unknown
+    if unknown is not None and table.extension_ranges and not options.partial:
+        if not has_complete_extensions(message):
+            raise _Incomplete
     if len(out) > MAX_SIZE:
         raise _TooLarge
     return bytes(out)
+
+
+def _live_records(records: LiveRecords, options: _Options, depth: int) -> bytes:
+    values, encodings = records.listed(), []
+    # Required fields are checked apart, since a default that is unedited is not written.
+    options = options._replace(partial=True)
+    for value in values:
+        encodings.append(_holder(records, value, options, depth))
+    return records.spliced(values, encodings, options.deterministic)
+
+
+def _holder(
+    records: LiveRecords, value: LiveValue, options: _Options, depth: int
+) -> bytes:
+    table = table_of(type(value.holder))
+    try:
+        return _message(table, value.holder, options, depth)
+    except EncodeError as error:
+        if not options.spare_depth or error._is_in_edit or value.is_given:
+            raise
+        failure = error
+    # Unedited, it goes out as the bytes that it came from, whatever their depth.
+    with suppress(EncodeError):
+        retry = options._replace(spare_depth=0)
+        encoding = _message(table, value.holder, retry, depth + options.spare_depth)
+        if not value.shows_edit(encoding, records.stored(value), options.deterministic):
+            return encoding
+    failure._is_in_edit = True
+    raise failure
 
 
 def _container(

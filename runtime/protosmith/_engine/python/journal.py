@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..._core import table_of
+from ..._core import LiveRecords, live_records, table_of
 from .storage import store
 
 _ABSENT = object()
@@ -16,15 +16,19 @@ class Journal:
     def __init__(self) -> None:
         self._messages: dict[int, tuple[Any, list[tuple[str, Any, int]]]] = {}
         self._entries: list[tuple[dict[Any, Any], Any, Any]] = []
+        # Live records that may have grown, each with its size before.
+        self.live: list[tuple[LiveRecords, int]] = []
 
     def note_message(self, message: Any) -> None:
+        if (records := live_records(message)) is not None:
+            self.live.append((records, len(records)))
         if id(message) not in self._messages:
             table = table_of(type(message))
             slots = [f.slot for f in table.fields if f.oneof is None]
             slots += [oneof.slot for oneof in table.oneofs]
             values = [(n, getattr(message, n)) for n in ("_unknown", *slots)]
             sized = [
-                (n, v, len(v) if type(v) in (list, bytearray) else -1)
+                (n, v, len(v) if type(v) in (list, bytearray, LiveRecords) else -1)
                 for n, v in values
             ]
             self._messages[id(message)] = message, sized

@@ -11,10 +11,12 @@ from ..._core import (
     Declaration,
     Field,
     FieldDoc,
+    LiveRecords,
     Oneof,
     Table,
     checked,
     checked_choice,
+    live_records,
     refuse_keyword,
     refuse_positional,
     refuse_rival_members,
@@ -185,7 +187,7 @@ def assign(target: Message, source: Message) -> None:
     constants, containers = table_of(type(target)).derived[_slots]
     for slot, _ in (*constants, *containers):
         store(target, slot, getattr(source, slot))
-    set_unknown(target, get_unknown(source))
+    share_unknown(target, source)
 
 
 def _scan(table: Table) -> tuple[Callable[[Any], Any], list[tuple[Any, Any]]]:
@@ -229,12 +231,21 @@ def set_fields(message: Message) -> list[tuple[Field, Any]]:
 
 
 def get_unknown(message: Any) -> bytes:
-    """The records of unknown fields and extensions, in order."""
-    return bytes(message._unknown or b"")
+    """The records of unknown fields and extensions, in order, with every live edit."""
+    if type(records := message._unknown) is LiveRecords:
+        return records.current()
+    return bytes(records or b"")
 
 
-def set_unknown(message: Message, data: bytes) -> None:
-    store(message, "_unknown", bytearray(data) if data else None)
+def set_unknown(message: Message, data: bytes | LiveRecords) -> None:
+    """Bytes are copied. Live records are kept, and must be no other message's."""
+    is_live = type(data) is LiveRecords
+    store(message, "_unknown", data if is_live else bytearray(data) or None)
+
+
+def share_unknown(target: Message, source: Message) -> None:
+    live = live_records(source)
+    set_unknown(target, get_unknown(source) if live is None else live.shared())
 
 
 def add_unknown(message: Any, data: bytes) -> None:

@@ -145,7 +145,8 @@ def _differ_only_in_fields(field: Field, ours: Any, theirs: Any) -> bool:
         return False
     if field.cls.__module__ in _SINGLE_VALUES:
         return False
-    return same_unknown(engine.get_unknown(ours), engine.get_unknown(theirs))
+    unknown = engine.get_unknown(ours), engine.get_unknown(theirs)
+    return same_unknown(table_of(field.cls), *unknown)
 
 
 def _same(field: Field, ours: Any, theirs: Any) -> bool:
