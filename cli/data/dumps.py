@@ -68,6 +68,9 @@ def _hex_digits(text: str, line: int) -> str:
     for run, found in zip(runs, digits):
         if len(found) % 2 and len(runs) > 1:
             raise _fault(f"{brief(run[0])} is not whole bytes", line, run.start())
+        # As Python prints bytes, with the letters among them as they are.
+        if len(found) > 2 and len(runs) > 1 and run[0].startswith("\\x"):
+            raise _fault(f"{brief(run[0])} is more than one byte", line, run.start())
     return "".join(digits)
 
 

@@ -22,7 +22,7 @@ from .formats import WIRE
 from .messages import Messages
 from .schema import Typed
 from .sizes import Doubts, Sizes
-from .tree import Node, Walk, if_fitting
+from .tree import Node, Walk, if_fitting, is_any_value
 
 # The fields that an output takes apart, by name. The others stay bytes, and so keep
 # their unknown fields. None takes everything apart, even the content of an `Any`.
@@ -80,9 +80,7 @@ class Guard:
     def _lost(self, message: Message, source: Messages, doubts: Doubts) -> str | None:
         if doubts.entries:
             data = source.bytes_of(message)
-            is_intact = (
-                self._opened is not None and message.encode(partial=True) == data
-            )
+            is_intact = self._to in WIRE and message.encode(partial=True) == data
             if not is_intact and (lost := self._in_map_entries(data)):
                 return lost
         if self._to in WIRE or not (doubts.fields or (doubts.nulls and self._is_json)):
@@ -114,11 +112,12 @@ class Guard:
             if not isinstance(node, Node):
                 continue
             del parents[len(node.path) - 1 :]
-            if node.typed is None and parents:
-                if (outer := parents[-1].typed) and outer.entry:
-                    return f"field {node.number} of an entry of the map {outer.name}"
+            outer = parents[-1].table if parents else self._table
+            if node.typed is None and outer is not None and outer.cls is None:
+                return f"field {node.number} of an entry of the map {node.path[-2]}"
             is_wanted = not self._selected or node.path[0] in self._selected
-            node.nests &= is_wanted and node.typed is not None
+            stays_bytes = self._opened is not None and is_any_value(outer, node.typed)
+            node.nests &= is_wanted and node.typed is not None and not stays_bytes
             parents.append(node)
         return None
 

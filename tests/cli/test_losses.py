@@ -1,6 +1,7 @@
 """`convert` keeps every value, or fails."""
 
 import errno
+import gzip
 import io
 import json
 
@@ -9,6 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from protosmith import wkt
+from protosmith._cli.data.formats import OUTPUTS, SINGLE
 from protosmith._core import wire
 
 from .helpers import cls, convert, delimited, run, typed
@@ -42,6 +44,12 @@ LOSSES = {
         "field 2 of an entry of the map map_int32_int32",
     ),
     "extension": ("two.All", inside(1002, NEWER), "[two.leaf]", "field 9 of two.Leaf"),
+    "deep entry": (
+        "two.All",
+        inside(18, inside(82, b"\x08\x01\x18\x01")),
+        "one_all",
+        "field 3 of an entry",
+    ),
     "wire type": ("three.All", inside(3, b"a"), "one_int32", "three.All.one_int32"),
     "enum": ("two.All", varint(16, 9), "one_color", "two.All.one_color"),
     "enum extension": (
@@ -71,7 +79,7 @@ def test_the_binary_formats_keep_it(quick, case):
     name, data, path, said = LOSSES[case]
     for select in (), ("--select", path):
         result = convert(data, name, "binary", "binary", *select)
-        if case == "entry":
+        if "entry" in case:
             assert result.exit_code == 2 and said in result.stderr
         else:
             assert (result.exit_code, result.stdout_bytes) == (0, data)
@@ -166,6 +174,27 @@ def test_the_only_copy_is_not_replaced_by_less(quick, tmp_path, target):
     options = *typed("three.Leaf"), "--to", target, "--skip-damaged"
     assert run("convert", path, *options, "-o", path).exit_code == 2
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [NEWER]
+
+
+@pytest.mark.parametrize("target", OUTPUTS)
+def test_a_name_gets_the_format_that_it_promises_or_is_refused(quick, tmp_path, target):
+    arguments = b"\x08\x01", "three.Leaf", "binary", target
+    for name, said in ("a.bz2", "bzip2"), ("a.xz", "xz file"), ("a@4", "4 shards"):
+        result = convert(*arguments, "-o", tmp_path / name)
+        assert result.exit_code == 2 and said in result.stderr
+    assert not list(tmp_path.iterdir())
+    for path in tmp_path / "a.gz", tmp_path / "a.gzip":
+        convert(*arguments, "-o", path)
+        assert gzip.decompress(path.read_bytes()) == convert(*arguments).stdout_bytes
+
+
+@pytest.mark.parametrize("name", ["out", "out.gz"])
+@pytest.mark.parametrize("target", [name for name in OUTPUTS if name not in SINGLE])
+def test_a_late_failure_leaves_the_old_output_whole(quick, tmp_path, target, name):
+    (out := tmp_path / name).write_bytes(b"old")
+    data = delimited([inside(2, b"x" * 10_000)] * 20)[:-1]
+    assert convert(data, "three.Leaf", "delimited", target, "-o", out).exit_code == 2
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]
 
 
 def test_a_broken_connection_is_a_failure(quick, tmp_path, monkeypatch):

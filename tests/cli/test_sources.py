@@ -96,6 +96,7 @@ def test_one_message_wrapped_over_lines(quick, size):
         ("confluent", RECORDS[1], "starts with 0x00, not 0x08"),
         ("confluent", b"\0\0\0\0\1\xfe\xff\xff\xff\x0f", "the data ends"),
         ("hex", b"0801\n08z1", "'z' is not a hex digit, at line 2, column 3"),
+        ("hex", rb"\x12\x04abcd\x08\x01", "is more than one byte"),
         ("hex", b"080", "in the middle of a byte"),
         ("hex", b"00000000: 0801  ..", "xxd -p"),
         ("base64", b"CAE=\n!", "is not base64, at line 2"),

@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import sys
+from datetime import UTC, datetime
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -147,6 +148,38 @@ def test_parquet_has_only_the_selected_columns(quick, path, ids):
     result = convert(data, "three.All", "binary", "parquet", "--select", path)
     found = pq.read_table(io.BytesIO(result.stdout_bytes)).to_pylist()
     assert found == [{"many_leaf": [{"id": n} for n in ids]}]
+
+
+@pytest.mark.once
+def test_the_unit_of_times_and_the_names_of_enums(tmp_path):
+    (schema := tmp_path / "m.proto").write_text("""syntax = "proto3";
+        import "google/protobuf/timestamp.proto";
+        enum State { NEW = 0; PAID = 1; }
+        message Order { google.protobuf.Timestamp end = 1; State state = 2; }""")
+
+    def command(data, *options):
+        return run(
+            "convert", "-", "--schema", schema, "--type=Order", *options, input=data
+        )
+
+    line = '{"end":"9999-12-31T00:00:00.000001Z","state":"PAID"}\n'
+    there = "--from=jsonl", "--to=parquet", "--enum-names"
+    data = command(line, *there, "--time-unit=us").stdout_bytes
+    assert pq.read_table(io.BytesIO(data)).to_pylist() == [
+        {"end": datetime(9999, 12, 31, 0, 0, 0, 1, UTC), "state": "PAID"}
+    ]
+    assert command(data, "--from=parquet", "--to=jsonl").output == line
+    for unit in (), ("--time-unit=ms",):
+        assert command(line, *there, *unit).exit_code == 2
+    assert "needs --to parquet" in command(line, "--to=csv", "--enum-names").stderr
+
+
+def test_a_folder_of_parquet_files(quick, tmp_path):
+    table = pa.table({"id": [1, 2], "label": ["a", "b"]})
+    pq.write_to_dataset(table, tmp_path, partition_cols=["label"])
+    (tmp_path / "_SUCCESS").touch()
+    result = run("convert", tmp_path, *typed("three.Leaf"), "--to", "jsonl")
+    assert result.output == '{"id":1,"label":"a"}\n{"id":2,"label":"b"}\n'
 
 
 def test_a_type_without_fields_makes_no_table(quick):
