@@ -1,12 +1,16 @@
 """Trips for tables, and what any table should hold, worked out from Google's messages."""
 
+import json
 import random
 import struct
 from functools import partial
 
 import pyarrow as pa
 
-from ..support import SCHEMAS, both, ours
+from protosmith import arrow
+
+from ..cli.helpers import run
+from ..support import SCHEMAS, both, descriptor_set, ours
 
 TABLES = SCHEMAS / "tables"
 
@@ -17,6 +21,25 @@ def trip_classes():
 
 def trip_class():
     return ours(TABLES).message("trips.Trip")
+
+
+def visit_class():
+    return ours(TABLES).message("visits.Visit")
+
+
+def visits_in(table, **options):
+    """The rows of any tool's table, as the JSON of their messages."""
+    found = arrow.from_table(table, visit_class(), **options)
+    return [visit.to_dict(json=True) for visit in found]
+
+
+def converted(*arguments):
+    """The same from `convert`, or the text of its error."""
+    schema = "--schema", descriptor_set(TABLES), "--type", "visits.Visit"
+    result = run("convert", *arguments, *schema, "--to", "jsonl")
+    if result.exit_code:
+        return result.stderr
+    return [*map(json.loads, result.stdout.splitlines())]
 
 
 def trips(count, seed=0):

@@ -5,12 +5,13 @@ import sys
 from functools import partial
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from protosmith import DecodeError, arrow, stream, tfrecord
 from protosmith.tensorflow import to_example
 
-from ..support import ROOT
+from ..support import ROOT, SCHEMAS, ours
 from .samples import trip_class, trips
 
 # Importing Dask takes seconds.
@@ -77,6 +78,38 @@ def test_only_the_columns_of_a_query_are_read(dask, path):
         frame.compute()
 
 
+@pytest.mark.parametrize(
+    "query",
+    [
+        lambda f: f.assign(n=1)[["n"]],
+        lambda f: f.assign(n=1).drop(columns=["id", "company"]),
+        lambda f: f.select_dtypes("bool"),
+        lambda f: f[[]],
+        lambda f: f[["company", "id"]],
+        lambda f: f[["id", "id"]],
+        lambda f: f[f["id"] > 40][[]],
+    ],
+)
+def test_a_query_gives_the_columns_that_pandas_would(dask, path, query):
+    frame = dask.read(path, trip_class(), fields=["id", "company"])
+    found, expected = query(frame).compute(), query(frame.compute())
+    assert (list(found.columns), len(found)) == (list(expected.columns), len(expected))
+
+
+def test_workers_get_the_options_and_the_extensions(dask, path):
+    registry = ours(SCHEMAS / "core")
+    All, Leaf = registry.message("two.All"), registry.message("two.Leaf")
+    registry.extension("addons.remote").set(message := All(one_color=1), Leaf(id=4))
+    tfrecord.write(path, [message])
+    frame = dask.read(path, All, enum_names=True)[["[addons.remote]", "one_color"]]
+    computed = frame.compute(scheduler="processes", num_workers=1)
+    assert computed["one_color"].tolist() == [message.one_color.proto_name]
+    assert list(arrow.from_table(computed, All)) == [message]
+    tfrecord.write(path, [trip := trip_class()(start={"seconds": 2**37})])
+    computed = dask.read(path, trip_class(), time_unit="us").compute()
+    assert list(arrow.from_table(computed, trip_class())) == [trip]
+
+
 def test_a_file_that_changed_is_read_again(dask, path):
     assert len(dask.read(path, trip_class()).persist()) == 50
     tfrecord.write(path, trips(3))
@@ -125,9 +158,10 @@ def test_nested_columns_come_back_from_dasks_parquet(dask, path, tmp_path):
     import pandas as pd
 
     Trip, folder = trip_class(), tmp_path / "parquet"
-    dask.read(path, Trip).to_parquet(folder, write_index=False)
+    dask.read(path, Trip).to_parquet(folder)
     frame = pd.read_parquet(folder, dtype_backend="pyarrow")
-    assert list(arrow.from_table(frame, Trip)) == list(tfrecord.read(path, Trip))
+    for table in frame, pq.read_table(folder):
+        assert list(arrow.from_table(table, Trip)) == list(tfrecord.read(path, Trip))
 
 
 @pytest.mark.once

@@ -15,7 +15,7 @@ def children_of(array: Array) -> list[Array]:
     """One for each of its type's fields. A map's one child is a struct of its entries."""
     if isinstance(array.type, pa.StructType):
         return [array.field(index) for index in range(array.type.num_fields)]
-    return [array.values] if isinstance(array.type, LISTS) else []
+    return [array.values] if isinstance(array.type, (*LISTS, pa.MapType)) else []
 
 
 def with_children(array: Array, children: Sequence[Array]) -> Array:
