@@ -15,7 +15,7 @@ from .formats import format_of
 _NULL = "__HIVE_DEFAULT_PARTITION__"
 # What writers leave beside the data.
 _COMPANION = re.compile(
-    r"_SUCCESS|_(common_)?metadata|_temporary|_(started|committed)_.*|\..*|.*\.crc"
+    r"_SUCCESS|_(common_)?metadata|_temporary|_(started|committed)_\d+|.*\.crc"
 )
 # Such a folder also holds files that its log has deleted, or never committed.
 _LOGS = "_delta_log", "_spark_metadata"
@@ -30,32 +30,30 @@ class _Part(Shard):
 
 def shards_in(sources: Sequence[Any], given: str | None) -> list[Shard]:
     """`shards_of`, which for Parquet also opens folders, and passes over companions."""
-    if given not in (None, "parquet") or not all(isinstance(s, str) for s in sources):
+    if given not in (None, "parquet"):
         return shards_of(sources)
-    shards, places = [], []
-    for source in sources:
-        if _is_folder(source) and not _is_companion(source):
-            shards += _files_in(source, given)
-            places.append(_folders(source.rstrip("/") + "/_"))
-        else:
-            found = shards_of([source] if len(sources) > 1 else sources)
-            shards += found
-            places += [_folders(s.name or "") for s in found if _is_data(s)]
+    folders = [s for s in sources if isinstance(s, str) and _is_folder(s)]
+    inside = {folder: _files_in(folder, given) for folder in folders}
+    shards = shards_of([each for s in sources for each in inside.get(s, [s])])
     data = list(filter(_is_data, shards))
     if not (data and (given or all(map(_is_parquet, data)))):
         return shards
-    above = len(os.path.commonprefix(places))
+    places = [*(shard.name or "" for shard in data), *map(_within, folders)]
+    above = len(os.path.commonprefix(list(map(_folders, places))))
     return [_Part(shard.place, shard.is_named, above) for shard in data]
 
 
 def _is_folder(source: str) -> bool:
-    return source.endswith("/") if "://" in source else os.path.isdir(source)
+    is_folder = source.endswith("/") if "://" in source else os.path.isdir(source)
+    return is_folder and not _is_companion(source)
+
+
+def _within(folder: str) -> str:
+    return folder.rstrip("/") + "/**"
 
 
 def _is_companion(name: str) -> bool:
-    last = os.path.basename(name.rstrip("/"))
-    is_special = last in (".", "..") or format_of(last) == "parquet"
-    return not is_special and _COMPANION.fullmatch(last) is not None
+    return _COMPANION.fullmatch(os.path.basename(name.rstrip("/"))) is not None
 
 
 def _is_data(shard: Shard) -> bool:
@@ -67,8 +65,8 @@ def _is_parquet(shard: Shard) -> bool:
 
 
 def _files_in(folder: str, given: str | None) -> list[Shard]:
-    depth, kept = len(_folders(folder.rstrip("/") + "/_")), []
-    for shard in shards_of(folder.rstrip("/") + "/**"):
+    depth, kept = len(_folders(_within(folder))), []
+    for shard in shards_of(_within(folder)):
         name = shard.name or ""
         below = [*_folders(name)[depth:], os.path.basename(name)]
         if log := next((each for each in below if each in _LOGS), None):

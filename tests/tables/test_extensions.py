@@ -63,8 +63,10 @@ def test_the_registry_says_which_are_known():
 
 
 def test_a_registry_of_another_version_of_the_schema(tmp_path):
-    (tmp_path / "m.proto").write_text("""syntax = "proto2"; package two;
-        message All { extensions 1000 to 1999; } extend All { optional int32 n = 1999; }""")
+    (tmp_path / "m.proto").write_text(
+        """syntax = "proto2"; package two;
+        message All { extensions 1000 to 1999; } extend All { optional int32 n = 1999; }"""
+    )
     (All,), registry = classes("All"), load(tmp_path / "m.proto")
     message = All.decode(b"\xf8\x7c\x05")
     table = arrow.to_table([message], All, registry=registry)

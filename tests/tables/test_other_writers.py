@@ -21,7 +21,9 @@ KEY = uuid.UUID(int=0x41414141_41414141_41414141_41414141)
 def test_what_release_0_2_0_wrote_opens_whole():
     path = Path(__file__).with_name("written_by_0_2_0.parquet")
     lines = path.with_suffix(".jsonl").read_text("utf-8").splitlines()
-    assert converted(path) == visits_in(pq.read_table(path)) == [*map(json.loads, lines)]
+    assert (
+        converted(path) == visits_in(pq.read_table(path)) == [*map(json.loads, lines)]
+    )
 
 
 @pytest.mark.parametrize(
@@ -121,7 +123,9 @@ def test_a_period_is_not_its_ordinal(tmp_path):
     with pytest.raises(DecodeError, match="Visit.id: is of the type pandas.period"):
         visits_in(frame)
     # Until pandas is imported, pyarrow has the type's name only as metadata.
-    field = pa.field("id", pa.int64(), metadata={"ARROW:extension:name": "pandas.period"})
+    field = pa.field(
+        "id", pa.int64(), metadata={"ARROW:extension:name": "pandas.period"}
+    )
     with pytest.raises(DecodeError, match="pandas.period"):
         visits_in(pa.table([[662]], pa.schema([field])))
 
@@ -243,7 +247,10 @@ def by_dask(table, folder, keys):
     "write",
     [
         by_pyarrow,
-        *(pytest.param(w, marks=pytest.mark.slow) for w in (by_polars, by_duckdb, by_dask)),
+        *(
+            pytest.param(w, marks=pytest.mark.slow)
+            for w in (by_polars, by_duckdb, by_dask)
+        ),
     ],
 )
 def test_partition_folders(write, tmp_path):
@@ -271,12 +278,19 @@ def test_partition_folders(write, tmp_path):
 
     assert ordered(converted(folder / "**" / "*.parquet")) == expected
     assert ordered(converted(folder)) == expected
+    if write is by_pyarrow:
+        assert ordered(converted(f"file://{folder.as_posix()}/")) == expected
     # As a shell expands `out/*`.
     assert ordered(converted(*sorted(folder.iterdir()))) == expected
 
 
 def test_pyarrows_reading_of_partition_folders(tmp_path):
-    columns = {"score": [1.5], "id": [2**40], "paid": [False], "day": [dt.date(2025, 3, 9)]}
+    columns = {
+        "score": [1.5],
+        "id": [2**40],
+        "paid": [False],
+        "day": [dt.date(2025, 3, 9)],
+    }
     pq.write_to_dataset(pa.table(columns), tmp_path, ["id", "paid", "day"])
     expected = {"id": str(2**40), "paid": False, "score": 1.5, "day": DAY}
     assert visits_in(pq.read_table(tmp_path)) == [expected]

@@ -130,6 +130,8 @@ class _Cells:
         return self._typed(value, field)
 
     def _single(self, value: Any, field: Field | None, is_nested: bool = False) -> Any:
+        if type(value) in (str, float, bytes):
+            return value
         if value is None or type(value).__name__ in ("NAType", "NaTType"):
             return None
         if isinstance(value, dict) and field and field.kind == "message":

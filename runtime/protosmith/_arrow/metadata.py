@@ -80,12 +80,14 @@ class Metadata:
         if held == pa.int64() and _SPARK_INTERVAL.match(str(spark)):
             return array.view(pa.duration("us"))
         label = (field.metadata or {}).get(b"ARROW:extension:name", b"")
-        name = label.decode(errors="replace") or (spark and self._spark_label(held))
+        name = label.decode(errors="replace") or self._spark_label(held, spark)
         if not name or isinstance(held, pa.BaseExtensionType):
             return array
         return pa.ExtensionArray.from_storage(_Labelled(held, name), array)
 
-    def _spark_label(self, held: pa.DataType) -> str | None:
+    def _spark_label(self, held: pa.DataType, spark: Any) -> str | None:
+        if spark not in ("timestamp", "date"):
+            return None
         version = self._entries.get(_SPARK + b"version", b"")
         is_legacy = _SPARK + b"legacyDateTime" in self._entries or version[:2] == b"2."
         if isinstance(held, pa.TimestampType):

@@ -51,11 +51,8 @@ def plain(array: Array) -> Array:
 
 
 def extension_name(array: Array) -> str | None:
-    held = array.type
-    name: str | None = getattr(
-        getattr(held, "value_type", held), "extension_name", None
-    )
-    return getattr(held, "extension_name", name)
+    held = array.type.value_type if pa.types.is_dictionary(array.type) else array.type
+    return held.extension_name if isinstance(held, pa.BaseExtensionType) else None
 
 
 def as_meant(field: Field, array: Array, name: str) -> Array:
