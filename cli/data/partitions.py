@@ -40,7 +40,7 @@ def shards_in(sources: Sequence[Any], given: str | None) -> list[Shard]:
         return shards
     places = [*(shard.name or "" for shard in data), *map(_within, folders)]
     above = len(os.path.commonprefix(list(map(_folders, places))))
-    return [_Part(shard.place, shard.is_named, above) for shard in data]
+    return [_Part(**vars(shard), above=above) for shard in data]
 
 
 def _is_folder(source: str) -> bool:
