@@ -2,6 +2,7 @@
 
 import copy
 import gc
+import importlib
 import io
 import pickle
 import sys
@@ -14,7 +15,7 @@ from google.protobuf import text_format
 
 import protosmith
 from protosmith import DecodeError, EncodeError, reflect, stream, tfrecord
-from protosmith.generator import load
+from protosmith.generator import generate, load
 from protosmith.wkt import FieldMask, FieldOptions
 
 from ..support import SCHEMAS, descriptor_set, google_class
@@ -114,6 +115,7 @@ def test_whatever_inspects_a_message_sees_the_edit(origin):
         "first.[extended.tags][1]",
     ]
     assert FieldMask.of_changes(before, root).paths == ["first"]
+    assert FieldMask.of_changes(before.first, root.first).paths == ["*"]
     assert reflect.get_path(root, "first.<unknown 101>[1]").value == b"added"
     assert reflect.unknown_fields(root.first) == []
 
@@ -329,6 +331,17 @@ def test_encode_checks_required_fields_as_google_does(path, is_read):
         assert reflect.initialization_errors(root) == [path]
         reflect.set_path(root, path, "a")
         assert type(theirs).FromString(root.encode()).IsInitialized()
+
+
+def test_an_extension_is_checked_from_when_it_is_imported(tmp_path, monkeypatch):
+    generate(ROOT, out=tmp_path / "late_import")
+    monkeypatch.syspath_prepend(tmp_path)
+    module = importlib.import_module("late_import.order_pb")
+    root = module.Batch.decode(data := sized(2, sized(150)))
+    assert root.encode() == data
+    importlib.import_module("late_import.extras_pb")
+    with pytest.raises(EncodeError, match=r"\[extended.spare\].recipient"):
+        root.encode()
 
 
 def test_an_extension_of_another_folder_is_checked_once_it_is_edited():

@@ -63,7 +63,12 @@ from .errors import (
     within_field,
     without_keys,
 )
-from .extension_records import ExtensionRecords, known_records, numbered_records
+from .extension_records import (
+    ExtensionRecords,
+    in_extension_ranges,
+    known_records,
+    numbered_records,
+)
 from .extras import needs_extra
 from .field_docs import FieldDoc, field_doc
 from .limits import (
@@ -159,6 +164,7 @@ __all__ = [
     "from_holder",
     "from_root",
     "has_complete_extensions",
+    "in_extension_ranges",
     "is_any_message",
     "is_iterable",
     "is_reloaded",

@@ -95,6 +95,7 @@ class Declaration:
         "checked_extensions",
         "cls",
         "component",
+        "extension_checker",
         "extension_ranges",
         "fields",
         "file",
@@ -119,6 +120,8 @@ class Declaration:
     # output folder, and those of them that can lack a `required` field.
     known_extensions: dict[int, Extension[Any, Any]]
     checked_extensions: dict[int, Extension[Any, Any]]
+    # A class with the checked ones as its fields, made when the native engine needs it.
+    extension_checker: type[Message] | None
 
     def __init__(
         self,
@@ -133,6 +136,7 @@ class Declaration:
         self.extension_ranges = extensions
         if extensions:
             self.known_extensions, self.checked_extensions = {}, {}
+            self.extension_checker = None
         self.reserved_names = reserved
         self.message_set = message_set
         self.fields: dict[str, FieldSpec] = {}

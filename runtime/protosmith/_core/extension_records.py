@@ -76,6 +76,16 @@ def known_records(
     return {e: b"".join(held) for e, held in own.items()}, b"".join(rest)
 
 
+def in_extension_ranges(table: Table, data: bytes) -> bytes:
+    """The records that may be extensions, known or not."""
+    return b"".join(
+        data[record.start : record.end]
+        for record in wire.records(data)
+        if any(first <= record.number <= last for first, last in table.extension_ranges)
+        or (table.message_set and record[:2] == (1, wire.START_GROUP))
+    )
+
+
 def numbered_records(
     data: bytes, in_message_set: bool
 ) -> Iterator[tuple[int, wire.Record]]:

@@ -9,6 +9,7 @@ takes the result in place of the stored records if it shows a change.
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from .errors import EncodeError, Error, within
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from .._upward import Extension
 
 _E = TypeVar("_E", bound=Error)
+_NUMBER = attrgetter("extension.number")
 
 
 def from_holder(error: _E) -> _E:
@@ -81,7 +83,7 @@ class LiveRecords(bytearray):
 
     def listed(self) -> list[LiveValue]:
         """In number order, so that the order of reading has no effect."""
-        return sorted(self.values.copy().values(), key=lambda v: v.extension.number)
+        return sorted(self.values.copy().values(), key=_NUMBER)
 
     def stored(self, value: LiveValue) -> bytes:
         """The records that a value was read from."""
@@ -121,6 +123,14 @@ class LiveRecords(bytearray):
                 record, edits[owner] = edits[owner], b""
             out += record
         return b"".join([out, *edits.values()])
+
+    def are_checked_as_bytes(self) -> bool:
+        """Whether the spliced records are enough to find any unset required field."""
+        for extension in self.values.copy():
+            checked = extension.extendee._declaration.checked_extensions
+            if any(extension._reach) and checked.get(extension.number) is not extension:
+                return False
+        return True
 
     def shared(self) -> LiveRecords:
         """For a shallow copy of the message."""

@@ -17,6 +17,7 @@ from .._core import (
     checked_choice,
     field_doc,
     has_complete_extensions,
+    locks,
     plain_or_same,
     refuse_class,
     refuse_keyword,
@@ -75,6 +76,16 @@ def describe_class(cls: type[Message], notify: Notify) -> TableParts:
 
 def install(cls: type[Message], descriptors: dict[str, Any]) -> None:
     cls._declaration.install(descriptors)
+
+
+def extension_checker(cls: type[Message]) -> type[Message] | None:
+    """A class that reads the extensions of `cls` which can lack a required field."""
+    declaration = cls._declaration
+    if declaration.extension_checker is None and not declaration.message_set:
+        with locks.set_up:
+            checked = list(declaration.checked_extensions.values())
+            declaration.extension_checker = checked[0]._class_with(checked)
+    return declaration.extension_checker
 
 
 def convert(field: Field, value: Any) -> Any:

@@ -42,7 +42,9 @@ def note_extension(extension: Extension[Any, Any], *, is_known: bool) -> None:
     if not hasattr(cls, "_declaration"):
         return
     if is_known and any(extension._reach):
-        extendee.checked_extensions[extension.number] = extension
+        with locks.set_up:
+            extendee.checked_extensions[extension.number] = extension
+            extendee.extension_checker = None
         if native is not None:
             native.check_extensions(extendee.cls)
     if native is not None:

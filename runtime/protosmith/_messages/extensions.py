@@ -154,9 +154,15 @@ class Extension(Generic[_M, _V]):
     @cached
     def _holder(self) -> Any:
         """A message class with this one field, so that the engines do the work."""
+        return _class_of({"value": self._held_spec()})
+
+    def _held_spec(self) -> Any:
         options = self._spec.options | {"name": self._field.name}
-        value = declare_field(self._records.held_number, self._spec.type, **options)
-        return type(Message)("Holder", (Message,), {"value": value}, name="Holder")  # type: ignore[misc]
+        return declare_field(self._records.held_number, self._spec.type, **options)
+
+    @staticmethod
+    def _class_with(extensions: list[Extension[Any, Any]]) -> Any:
+        return _class_of({f"value_{e.number}": e._held_spec() for e in extensions})
 
     def _extended(self, message: Any) -> Message:
         if not isinstance(message, self.extendee):
@@ -225,6 +231,10 @@ class Extension(Generic[_M, _V]):
     def _replace(self, message: Message, data: bytes) -> None:
         """Store new records, and let go of any live value of this number."""
         store_records(message, data, lambda v: v.extension.number != self.number)
+
+
+def _class_of(fields: dict[str, Any]) -> Any:
+    return type(Message)("Holder", (Message,), fields, name="Holder")  # type: ignore[misc]
 
 
 def extension(

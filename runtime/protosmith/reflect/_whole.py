@@ -8,15 +8,14 @@ from typing import Any
 from .._core import (
     DEFAULT_DEPTH,
     Place,
-    Table,
     UnknownField,
     children,
     format_path,
+    in_extension_ranges,
     live_records,
     missing_required,
     parse_unknown,
     table_of,
-    wire,
 )
 from .._engine import engine
 from .._formats import Lookup, split_unknown
@@ -44,20 +43,11 @@ def discard_unknown_fields(message: Message, /) -> None:
     seen = {id(message)}
     for current in queue:
         if data := stored_records(current):
-            store_records(current, _extensions(table_of(type(current)), data))
+            store_records(current, in_extension_ranges(table_of(type(current)), data))
         for _, child in children(engine.set_fields(current)):
             if id(child) not in seen:
                 seen.add(id(child))
                 queue.append(child)
-
-
-def _extensions(table: Table, data: bytes) -> bytes:
-    return b"".join(
-        data[record.start : record.end]
-        for record in wire.records(data)
-        if any(first <= record.number <= last for first, last in table.extension_ranges)
-        or (table.message_set and record[:2] == (1, wire.START_GROUP))
-    )
 
 
 def initialization_errors(

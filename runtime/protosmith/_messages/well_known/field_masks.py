@@ -14,6 +14,7 @@ from ..._core import (
     Field,
     Table,
     brief,
+    in_extension_ranges,
     no_such_field,
     same_floats,
     same_unknown,
@@ -121,6 +122,9 @@ def _children(step: _Step, source: Any, target: Any) -> Iterator[tuple[Any, Any]
 
 def changes(before: Message, after: Message) -> list[str]:
     """The paths of the fields that differ, in order."""
+    if not _same_extensions(before, after):
+        # No path names an extension.
+        return ["*"]
     paths = []
     pending = [("", before, after, DEPTH_CEILING)]
     while pending:
@@ -137,6 +141,16 @@ def changes(before: Message, after: Message) -> list[str]:
             elif not _same(field, ours, theirs):
                 paths.append(prefix + field.name)
     return sorted(paths)
+
+
+def _same_extensions(before: Message, after: Message) -> bool:
+    table = table_of(type(before))
+    if not table.extension_ranges:
+        return True
+    ours, theirs = engine.get_unknown(before), engine.get_unknown(after)
+    return same_unknown(
+        table, in_extension_ranges(table, ours), in_extension_ranges(table, theirs)
+    )
 
 
 def _differ_only_in_fields(field: Field, ours: Any, theirs: Any) -> bool:
