@@ -1,5 +1,6 @@
 """Record files made without the code under test."""
 
+import itertools
 import struct
 
 import google_crc32c
@@ -32,3 +33,8 @@ def salvaged(module, source, cls=bytes, **options):
     """The records that arrive, and the errors that are reported."""
     errors = []
     return list(module.read(source, cls, on_damage=errors.append, **options)), errors
+
+
+def starts_of(module, records):
+    sizes = (len(framed(module, [record])) for record in records)
+    return list(itertools.accumulate(sizes, initial=0))

@@ -1,31 +1,20 @@
-"""Files that are damaged, still growing, or read in ranges."""
+"""Files that are damaged, or read in ranges."""
 
-import gzip
 import io
 import itertools
-import os
 import random
-import time
-import zlib
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from protosmith import DecodeError, stream, tfrecord
 from protosmith._io import TFRECORD, ranges, read_blocks
-from protosmith.tensorflow import Event
 from protosmith.wkt import StringValue
 
 from ..cli.helpers import Trickle, until_error
-from .helpers import both, framed, numbered, salvaged
+from .helpers import both, framed, numbered, salvaged, starts_of
 
 # The third holds sound frames, which are no records of the file.
 RECORDS = [b"first", b"", framed(tfrecord, [b"inner", b"most"]), bytes(20), b"last"]
-
-
-def starts_of(module, records):
-    sizes = (len(framed(module, [record])) for record in records)
-    return list(itertools.accumulate(sizes, initial=0))
 
 
 @pytest.mark.parametrize("opened", [bytes, io.BytesIO])
@@ -136,86 +125,6 @@ def test_an_offset_is_a_position_in_the_file(module):
     file.seek(starts[6])
     found, error = until_error(module.read(file, bytes), DecodeError)
     assert (found, error.offset) == (numbered(3, 6), starts[9])
-
-
-def grow(monkeypatch, path, pieces):
-    """Append a piece each time that the reader waits."""
-    pending = iter(pieces)
-
-    def append(_):
-        with path.open("ab") as file:
-            file.write(next(pending))
-
-    path.touch()
-    monkeypatch.setattr(time, "sleep", append)
-    return pending
-
-
-@both
-@pytest.mark.parametrize("is_open", [False, True])
-def test_following_gives_each_record_once_it_is_whole(
-    module, is_open, tmp_path, monkeypatch
-):
-    records = [b"a" * 200, b"", b"bc"]
-    data, path = framed(module, records), tmp_path / "x"
-    grow(monkeypatch, path, (bytes([byte]) for byte in data))
-    with path.open("rb") as file:
-        reader = module.read(file if is_open else path, bytes, follow=True)
-        for record, end in zip(records, starts_of(module, records)[1:]):
-            assert (next(reader), path.stat().st_size) == (record, end)
-        reader.close()
-
-
-@pytest.mark.slow
-def test_following_tensorboards_own_writer(tmp_path):
-    from tensorboard.compat.proto import event_pb2
-    from tensorboard.summary.writer.event_file_writer import EventFileWriter
-
-    def log():
-        for step in range(1, 4):
-            time.sleep(0.1)
-            writer.add_event(event_pb2.Event(step=step))
-            writer.flush()
-        writer.close()
-
-    writer = EventFileWriter(str(tmp_path))
-    with ThreadPoolExecutor() as pool:
-        pool.submit(log)
-        events = tfrecord.read(tmp_path / "events.*", Event, follow=True)
-        assert [event.step for event in itertools.islice(events, 4)] == [0, 1, 2, 3]
-
-
-def test_following_a_gzip_stream_that_is_flushed(tmp_path, monkeypatch):
-    packer = zlib.compressobj(wbits=31)
-    frames = [framed(tfrecord, [record]) for record in numbered(3)]
-    pieces = [packer.compress(f) + packer.flush(zlib.Z_SYNC_FLUSH) for f in frames[:2]]
-    pieces += [packer.flush(), gzip.compress(frames[2])]
-    grow(monkeypatch, tmp_path / "x.gz", pieces)
-    reader = tfrecord.read(tmp_path / "x.gz", bytes, follow=True)
-    assert list(itertools.islice(reader, 3)) == numbered(3)
-
-
-def test_following_goes_past_damage_and_waits_at_the_last_shard(tmp_path, monkeypatch):
-    (tmp_path / "a").write_bytes(framed(tfrecord, numbered(2))[:-1])
-    bad = framed(tfrecord, [b"bad"]).replace(b"bad", b"mad")
-    later = [bad + framed(tfrecord, numbered(1, 1)), b"\xff" * 30]
-    grow(monkeypatch, tmp_path / "b", [*later, framed(tfrecord, numbered(1, 2))])
-    errors = []
-    reader = tfrecord.read(tmp_path / "*", bytes, follow=True, on_damage=errors.append)
-    assert (list(itertools.islice(reader, 3)), len(errors)) == (numbered(3), 3)
-
-
-def test_following_ends_with_a_pipe_and_fails_if_the_file_shrinks(tmp_path):
-    reading, writing = os.pipe()
-    with open(writing, "wb") as file:
-        stream.write(file, numbered(2))
-    with open(reading, "rb") as file:
-        assert list(stream.read(file, bytes, follow=True)) == numbered(2)
-    stream.write(path := tmp_path / "x", numbered(1))
-    next(reader := stream.read(path, bytes, follow=True))
-    os.truncate(path, 0)
-    with pytest.raises(DecodeError, match="has shrunk to 0 bytes"):
-        next(reader)
 
 
 def in_ranges(path, cuts, **options):

@@ -1,9 +1,7 @@
 """URLs: fsspec's own file systems, and an S3 server on this machine."""
 
-import os
 import pickle
 import random
-import threading
 import uuid
 import zipfile
 
@@ -13,59 +11,6 @@ from protosmith import stream, tfrecord
 
 from ..cli.helpers import run, until_error
 from .helpers import framed, numbered, salvaged
-
-
-class Link:
-    """The server's application, whose downloads can be cut at a byte of the object."""
-
-    def __init__(self, application):
-        self._application = application
-        self.cut_at = None
-
-    def __call__(self, environ, start_response):
-        body = self._application(environ, start_response)
-        if self.cut_at is None or environ["REQUEST_METHOD"] != "GET":
-            return body
-        start = int(environ.get("HTTP_RANGE", "bytes=0-")[6:].partition("-")[0])
-        # The headers promise it all, and the server closes after each response.
-        return [b"".join(body)[: max(0, self.cut_at - start)]]
-
-
-@pytest.fixture(scope="module")
-def server():
-    from moto.server import DomainDispatcherApplication, create_backend_app
-    from werkzeug.serving import make_server
-
-    link = Link(DomainDispatcherApplication(create_backend_app))
-    with make_server("127.0.0.1", 0, link, threaded=True) as running:
-        threading.Thread(target=running.serve_forever).start()
-        link.url = f"http://127.0.0.1:{running.port}"
-        yield link
-        running.shutdown()
-
-
-@pytest.fixture
-def s3(server, monkeypatch):
-    """A new bucket's URL, and its options. No client looks further for an account."""
-    import fsspec
-
-    for name in [name for name in os.environ if name.startswith("AWS_")]:
-        monkeypatch.delenv(name)
-    for name, value in dict(
-        AWS_EC2_METADATA_DISABLED="true",
-        AWS_CONFIG_FILE=os.devnull,
-        AWS_SHARED_CREDENTIALS_FILE=os.devnull,
-        AWS_ACCESS_KEY_ID="dummy",
-        AWS_SECRET_ACCESS_KEY="dummy",
-        AWS_DEFAULT_REGION="us-east-1",
-        AWS_ENDPOINT_URL=server.url,
-        NO_PROXY="127.0.0.1",
-    ).items():
-        monkeypatch.setenv(name, value)
-    server.cut_at = None
-    options = dict(endpoint_url=server.url, key="dummy", secret="dummy")
-    fsspec.filesystem("s3", **options).mkdir(bucket := uuid.uuid4().hex)
-    return f"s3://{bucket}", options
 
 
 @pytest.fixture(params=["memory", "file", pytest.param("s3", marks=pytest.mark.slow)])

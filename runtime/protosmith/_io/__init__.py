@@ -28,6 +28,7 @@ from .remote import Remote, StorageOptions
 from .replacing import LockFile, is_leftover, replace_tree, sweep
 from .scanner import Scanner
 from .shards import Shard, Sources, shards_of
+from .url_secrets import without_secrets
 from .writing import Encodable, EncodeOptions, outputs, write_records
 
 __all__ = [
@@ -77,6 +78,7 @@ __all__ = [
     "size_limit",
     "surely_announced",
     "sweep",
+    "without_secrets",
     "write_records",
     "wrong_compression",
 ]

@@ -131,13 +131,17 @@ class TFRecord(Framing):
         length = len(data).to_bytes(8, "little")
         return b"".join((length, checksum(length), data, checksum(data)))
 
-    def find_header(self, data: bytes, pos: int, limit: int = MAX_SIZE) -> int | None:
-        """Where the first sound header from `pos` on starts.
+    def find_header(
+        self, data: bytes, pos: int, limit: int = MAX_SIZE, stop: int | None = None
+    ) -> int | None:
+        """Where the first sound header starts, from `pos` on and before `stop`.
 
         Any content of eight bytes and its checksum look like one, but mostly too long.
         """
-        while match := self._MIDDLE.search(data, pos + 4):
-            pos = match.start() - 4
+        stop = len(data) if stop is None else min(stop, len(data))
+        while match := self._MIDDLE.search(data, min(pos, stop) + 4, stop + 11):
+            if (pos := match.start() - 4) >= stop:
+                break
             if (length := self.length(data, pos)) is not None and length <= limit:
                 return pos
             pos += 1

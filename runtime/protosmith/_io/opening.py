@@ -10,14 +10,23 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from .._core import DecodeError, Reader, read_up_to
-from .compression import MAGIC_SIZE, Compression, by_ending, surely_announced
-from .decompression import Decompressor
+from .compression import Compression, by_ending, surely_announced
+from .decompression import Decompressor, can_resume, compression_of, skipped_size
 from .files import position, read_some
-from .remote import RemoteFile
-from .shards import BUFFERS, Shard
+from .framings import TFRECORD
+from .shards import Shard
 
 # Seconds between looks at a file that has nothing new.
 _LOCAL_PAUSE, _REMOTE_PAUSE = 0.05, 1.0
+_LONGEST_SKIPPABLE = 1 << 26
+
+
+class NotYet(Exception):
+    """What a growing file's `read` raises at its present end."""
+
+
+def pause(is_remote: bool) -> float:
+    return _REMOTE_PAUSE if is_remote else _LOCAL_PAUSE
 
 
 class Input(NamedTuple):
@@ -25,6 +34,8 @@ class Input(NamedTuple):
     # Where in the file reading begins. Decompressed bytes count from 0.
     offset: int = 0
     is_compressed: bool = False
+    # Whether a read after a fault of the compression may find more.
+    resumes: bool = False
 
 
 @contextlib.contextmanager
@@ -39,31 +50,42 @@ def opened(
     """`on_read` is told the size of each piece as stored. `salvage` is Decompressor's."""
     with shard.open() as file:
         offset = position(file) if shard.is_borrowed else 0
-        if follow and not isinstance(shard.place, BUFFERS) and _can_grow(file):
+        # The end of a pipe or a socket is final.
+        if follow and shard.is_borrowed and getattr(file, "seekable", bool)():
             file = _Follower(file)
         if on_read:
             file = _Counter(file, on_read)
-        actual = shard.compression(compression)
-        # Release 0.1.0 compressed by a final `.gz` alone, and left other names plain.
-        if actual and not compression and by_ending(shard.name or "") != "gzip":
-            file = Replay(read_up_to(file, MAGIC_SIZE), file)
-            actual = actual if surely_announced(file.start) else None
-        if actual:
-            yield Input(Decompressor(file, actual, salvage), is_compressed=True)
-        else:
-            yield Input(file, offset)
+        yield plain_input(file, shard, compression, salvage, offset)
+
+
+def plain_input(
+    file: Reader, shard: Shard, compression: Compression, salvage: bool, offset: int = 0
+) -> Input:
+    actual = shard.compression(compression)
+    # Release 0.1.0 compressed by a final `.gz` alone, and left other names plain.
+    if actual and not compression and by_ending(shard.name or "") != "gzip":
+        start = read_up_to(file, TFRECORD.header_size)
+        if size := skipped_size(start):
+            start += read_up_to(file, min(size, _LONGEST_SKIPPABLE))
+        is_packed = compression_of(start) if size else surely_announced(start)
+        if not is_packed or TFRECORD.length(start, 0) is not None:
+            actual = None
+        file = Replay(start, file)
+    if actual is None:
+        return Input(file, offset)
+    plain = Decompressor(file, actual, salvage)
+    return Input(plain, is_compressed=True, resumes=salvage and can_resume(actual))
 
 
 class Replay:
     """A file whose first bytes have been taken already."""
 
     def __init__(self, start: bytes, file: Reader) -> None:
-        self.start = self._unread = start
+        self._start = io.BytesIO(start)
         self._file = file
 
     def read(self, size: int, /) -> bytes:
-        data, self._unread = self._unread[:size], self._unread[size:]
-        return data or read_some(self._file, size)
+        return self._start.read(size) or read_some(self._file, size)
 
 
 class _Counter:
@@ -77,15 +99,8 @@ class _Counter:
         return data
 
 
-def _can_grow(file: Any) -> bool:
-    """The end of a pipe or a socket is final."""
-    return isinstance(file, RemoteFile) or (
-        hasattr(file, "seekable") and file.seekable()
-    )
-
-
 class _Follower:
-    """Waits at the end of a file for more."""
+    """Waits for more at the end of a file that the caller opened."""
 
     def __init__(self, file: Any) -> None:
         self._file = file
@@ -99,10 +114,6 @@ class _Follower:
 
     def _wait(self) -> int | None:
         """Returns the file's size, if that can be known."""
-        if isinstance(self._file, RemoteFile):
-            time.sleep(_REMOTE_PAUSE)
-            self._file.reopen()
-            return self._file.size
         time.sleep(_LOCAL_PAUSE)
         # A wrapper such as GzipFile has a descriptor too, but counts other bytes.
         raw = getattr(self._file, "raw", self._file)

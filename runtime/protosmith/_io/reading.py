@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, Generic, TypeAlias, TypeVar, cast
 
@@ -12,12 +12,13 @@ from .._engine import engine, native
 from .._messages import Message
 from .blocks import Block, Damage, Frame, content_error
 from .compression import Compression, checked
+from .following import Following, Items, can_grow
 from .framings import DEFAULT_MAX_SIZE, TFRECORD, Framing, size_limit
 from .opening import opened
 from .ranges import items_in_range
 from .remote import StorageOptions
 from .scanner import Scanner
-from .shards import Shard, Sources, shards_of
+from .shards import OneWrite, Sources, shards_of
 
 Record = TypeVar("Record", bound=Message | bytes)
 OnDamage: TypeAlias = Callable[[DecodeError], object] | None
@@ -85,30 +86,23 @@ class Reading:
             raise TypeError(f"on_damage must be callable, got {brief(self.on_damage)}")
 
     def messages(self, decoder: Decoder[Record]) -> Iterator[Record]:
-        for shard, follow in self._shards():
-            exact = shard.is_borrowed and not self.compression
-            with self._scanner(shard, follow, exact) as scanner:
-                for item in scanner.items():
-                    if isinstance(item, Damage):
-                        self._report(item)
-                    elif (yield from self._decoded(item, decoder, scanner)):
-                        break
-                    elif exact:
-                        yield from scanner.plain_records(decoder.cls, decoder.depth)
+        for scanner, items, exact in self._scans(exact=not self.compression):
+            for item in items:
+                if isinstance(item, Damage):
+                    self._report(item)
+                    continue
+                yield from self._decoded(item, decoder, scanner)
+                if exact:
+                    yield from scanner.plain_records(decoder.cls, decoder.depth)
 
     def _decoded(
         self, block: Block, decoder: Decoder[Record], scanner: Scanner
-    ) -> Generator[Record, None, bool]:
-        """Returns whether the shard is to be given up."""
+    ) -> Iterator[Record]:
         for batch in decoder.batches(block):
             if isinstance(batch, list):
                 yield from batch
-            elif misread := scanner.misread():
-                self._report(misread)
-                return True
             else:
-                self._report(Damage(batch))
-        return False
+                self._report(scanner.misread() or Damage(batch))
 
     def blocks(self, byte_range: tuple[int, int] | None) -> Iterator[Block]:
         for item in self._in_range(*byte_range) if byte_range else self._items():
@@ -118,9 +112,8 @@ class Reading:
                 self._report(item)
 
     def _items(self) -> Iterator[Block | Damage]:
-        for shard, follow in self._shards():
-            with self._scanner(shard, follow, exact=False) as scanner:
-                yield from scanner.items()
+        for _, items, _ in self._scans(exact=False):
+            yield from items
 
     def _in_range(self, start: int, stop: int) -> Iterator[Block | Damage]:
         shard, *others = shards_of(self.source, self.storage_options)
@@ -129,20 +122,38 @@ class Reading:
             raise ValueError("a byte range needs one whole, uncompressed TFRecord file")
         return items_in_range(shard, start, stop, size_limit(self.max_size))
 
-    def _shards(self) -> Iterator[tuple[Shard, bool]]:
-        """Each, and whether to wait at its end: only the last can be waited for."""
+    def _scans(self, exact: bool) -> Iterator[tuple[Scanner, Items, bool]]:
+        """Each file's items in turn, and whether it is read no further than they go."""
         shards = shards_of(self.source, self.storage_options)
-        for number, shard in enumerate(shards, 1):
-            yield shard, self.follow and number == len(shards)
-
-    @contextlib.contextmanager
-    def _scanner(self, shard: Shard, follow: bool, exact: bool) -> Iterator[Scanner]:
-        salvage, limit = self.framing is TFRECORD, size_limit(self.max_size)
-        with opened(shard, self.compression, follow=follow, salvage=salvage) as source:
-            yield Scanner(source, self.framing, limit, shard.label, exact=exact)
+        limit = size_limit(self.max_size)
+        is_watched = self.follow and can_grow(shards[-1])
+        salvage, one_write = self.framing is TFRECORD, OneWrite()
+        following = Following(self.framing, self.compression, limit)
+        with contextlib.closing(following):
+            for shard in shards:
+                if is_watched and can_grow(shard):
+                    for scanner, items in following.add(shard):
+                        yield scanner, items, False
+                    continue
+                follow = self.follow and shard is shards[-1]
+                with contextlib.ExitStack() as stack:
+                    with one_write.opening(shard):
+                        source = stack.enter_context(
+                            opened(
+                                shard, self.compression, follow=follow, salvage=salvage
+                            )
+                        )
+                    is_exact = exact and shard.is_borrowed
+                    scanner = Scanner(
+                        source, self.framing, limit, shard.label, exact=is_exact
+                    )
+                    yield scanner, scanner.items(), is_exact
+            for scanner, items in following.watch() if is_watched else ():
+                yield scanner, items, False
 
     def _report(self, damage: Damage) -> None:
-        if self.on_damage is None:
+        # A sound file in another compression is not to be skipped.
+        if self.on_damage is None or damage.error._kind == "compression":
             raise damage.error from None
         self.on_damage(damage.skipped())
 

@@ -1,33 +1,44 @@
-"""URLs, through fsspec."""
+"""URLs, through fsspec.
+
+Its `exists`, `isdir`, `glob` and `walk` take any failure for an absence, so they are
+never called.
+"""
 
 from __future__ import annotations
 
 import contextlib
 import errno
+import inspect
 import os
-import posixpath
 import re
+import traceback
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
-from .._core import needs_extra
+from .._core import needs_extra, read_up_to
 from .files import os_error
+from .url_secrets import QUERY, scrubbed, without_secrets
 
 StorageOptions: TypeAlias = Mapping[str, Any] | None
 
 _URL = re.compile(r"([A-Za-z][\w+.-]+::)*[A-Za-z][\w+.-]+://")
-# A password, and the query that signs an HTTP address.
-_PASSWORD = re.compile(r"(://[^/:@]*):[^/]*@")
-_QUERY = re.compile(r"(https?://[^?]*)\?.*")
+_BY_STATUS = {
+    401: errno.EACCES,
+    403: errno.EACCES,
+    404: errno.ENOENT,
+    410: errno.ENOENT,
+}
+# What the stores call the facts that change when a file is written.
+_VERSION_KEYS = ("size", "ETag", "etag", "generation", "mtime", "Last-Modified")
 
 
 def is_url(name: str) -> bool:
     return bool(_URL.match(name)) and not os.path.lexists(name)
 
 
-def _is_hidden(path: str) -> bool:
-    return posixpath.basename(path).startswith(".")
+def is_web(path: str) -> bool:
+    return path.startswith(("http://", "https://"))
 
 
 @dataclass(frozen=True)
@@ -36,18 +47,18 @@ class Remote:
 
     url: str = field(repr=False)
     options: dict[str, Any] = field(repr=False, hash=False)
+    # Without secrets.
     name: str
     path: str = field(repr=False)
 
     @classmethod
     def at(cls, url: str, options: StorageOptions) -> Remote:
-        name = _QUERY.sub(r"\1", _PASSWORD.sub(r"\1@", url))
-        remote = cls(url, dict(options or {}), name, "")
+        remote = cls(url, dict(options or {}), without_secrets(url), "")
         with remote.naming():
             system, path = remote._resolve()
             # fsspec keeps listings, which would hide new shards and old ones' growth.
             system.invalidate_cache()
-        return replace(remote, path=path)
+        return replace(remote, path=path + _dropped(remote.name, path))
 
     def _resolve(self) -> Any:
         with needs_extra("fsspec", "a URL"):
@@ -58,6 +69,20 @@ class Remote:
     def system(self) -> Any:
         return self._resolve()[0]
 
+    @property
+    def store(self) -> Any:
+        """The file system behind any of fsspec's caches."""
+        system = self.system
+        while _is_cache(system):
+            system = system.fs
+        return system
+
+    @property
+    def is_relayed(self) -> bool:
+        """Whether it comes through a cache or from the web, where mirrors may differ."""
+        with self.naming():
+            return is_web(self.path) or _is_cache(self.system)
+
     @contextlib.contextmanager
     def naming(self) -> Iterator[None]:
         """Each store's client has errors of its own. They leave as OSError, with the URL."""
@@ -65,75 +90,151 @@ class Remote:
             yield
         except (ImportError, MemoryError):
             raise
-        except FileNotFoundError as error:
-            raise os_error(errno.ENOENT, self.name) from error
-        except IsADirectoryError as error:
-            raise os_error(errno.EISDIR, self.name) from error
         except Exception as error:
-            code = errno.EACCES if isinstance(error, PermissionError) else errno.EIO
-            said = _QUERY.sub(r"\1", str(error)) or type(error).__name__
-            raise OSError(code, said, self.name) from error
+            failure = self._failure(error)
+            told = "".join(traceback.format_exception(error))
+            if self.url == without_secrets(self.url) and told == self._scrubbed(told):
+                raise failure from error
+            try:
+                raise failure from None
+            finally:
+                # Error reporters follow it even when it is suppressed.
+                failure.__context__ = None
+
+    def _scrubbed(self, text: str) -> str:
+        return scrubbed(text, self.url, self.options)
+
+    def _failure(self, error: BaseException) -> OSError:
+        # The HTTP client turns whatever goes wrong into FileNotFoundError(url).
+        if isinstance(error, FileNotFoundError) and is_web(str(error)):
+            error = error.__cause__ or error
+        if isinstance(error, NotADirectoryError):
+            return os_error(errno.ENOTDIR, self.name)
+        if isinstance(error, IsADirectoryError):
+            return os_error(errno.EISDIR, self.name)
+        status = getattr(error, "status", None) or getattr(error, "code", None)
+        code = _BY_STATUS.get(status) if isinstance(status, int) else None
+        if isinstance(error, FileNotFoundError) or code == errno.ENOENT:
+            return os_error(errno.ENOENT, self.name)
+        code = errno.EACCES if isinstance(error, PermissionError) else code
+        said = self._scrubbed(str(error)) or type(error).__name__
+        return OSError(code or errno.EIO, said, self.name)
 
     def beside(self, path: str) -> Remote:
         """Another path of the same file system."""
-        first, chained, rest = self.name.partition("::")
-        shown = self.path.lstrip("/")
-        if shown and first.endswith(shown):
-            name = first.removesuffix(shown) + path.lstrip("/") + chained + rest
-        else:
-            name = self.system.unstrip_protocol(path)
+        old, new = (without_secrets(each).lstrip("/") for each in (self.path, path))
+        links = self.name.split("::")
+        for index, link in enumerate(links):
+            if "://" in link and link.rstrip("/").endswith(old):
+                links[index] = link.rstrip("/").removesuffix(old) + new
+                if old:
+                    return replace(self, name="::".join(links), path=path)
+        name = without_secrets(self.store.unstrip_protocol(path))
         return replace(self, name=name, path=path)
 
+    def split_query(self) -> tuple[str, str]:
+        """The path, and the query that may sign it."""
+        query = QUERY.search(self.path)
+        return (self.path[: query.start()], query[0]) if query else (self.path, "")
+
+    def info(self) -> dict[str, Any] | None:
+        """What the store says of the path now. None only if it says that there is none."""
+        try:
+            with self.naming():
+                store = self.store
+                store.invalidate_cache(self.path)
+                return dict(store.info(self.path))
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+
     def size(self) -> int | None:
-        with self.naming():
-            size: int | None = self.system.size(self.path)
-            return size
+        if (info := self.info()) is None:
+            raise os_error(errno.ENOENT, self.name)
+        return info.get("size")
 
     def exists(self) -> bool:
-        with self.naming():
-            return bool(self.system.exists(self.path))
-
-    def matches(self) -> list[Remote]:
-        with self.naming():
-            found = self.system.glob(self.path, detail=True)
-        files = (path for path, info in found.items() if info["type"] != "directory")
-        # As on a disk, hidden files such as drafts and Hadoop's `.crc` need a dot to match.
-        hidden = _is_hidden(self.path)
-        return [self.beside(p) for p in sorted(files) if _is_hidden(p) == hidden]
+        return self.info() is not None
 
     def part(self, start: int, stop: int) -> bytes:
         with self.naming():
-            return bytes(self.system.cat_file(self.path, start=start, end=stop))
+            system = self.system
+            if _takes_ranges(system):
+                data = bytes(system.cat_file(self.path, start=start, end=stop))
+                # A web server may ignore the range.
+                return data[start:stop] if len(data) > stop - start else data
+        with contextlib.closing(RemoteFile(self)) as file:
+            file.seek(start)
+            return read_up_to(file, stop - start)
+
+
+def _is_cache(system: Any) -> bool:
+    return hasattr(type(system), "pop_from_cache")
+
+
+def _takes_ranges(system: Any) -> bool:
+    """sshfs accepts one and gives the whole file, and so does a cache in front of it."""
+    if _is_cache(system):
+        return False
+    fetch = system._cat_file if system.async_impl else system.cat_file
+    return "start" in inspect.signature(fetch).parameters
+
+
+def version_in(info: Mapping[str, Any]) -> tuple[Any, ...]:
+    """A value that changes when the file does."""
+    # The memory store makes a new file at each write, and has no other sign of it.
+    return *map(info.get, _VERSION_KEYS), "mtime" in info or info.get("created")
+
+
+def _dropped(name: str, path: str) -> str:
+    """The end of a path, which the SFTP and FTP clients cut at a `?` or a `#`."""
+    link = next((link for link in name.split("::") if "://" in link), "")
+    end = re.search(r"/?[?#].*", link)
+    if end is None or re.search(r"[?#]", path):
+        return ""
+    return end[0].removeprefix("/") if path.endswith("/") else end[0]
 
 
 class RemoteFile:
     """Ends where the store said that it would, or raises."""
 
-    def __init__(self, remote: Remote) -> None:
+    def __init__(self, remote: Remote, is_cached: bool = True) -> None:
         self._remote = remote
         self._position = 0
-        self._open()
-
-    def _open(self) -> None:
-        with self._remote.naming():
+        with remote.naming():
             # Held, since an archive's closes its files when it is collected.
-            self._system = system = self._remote.system
-            system.invalidate_cache(self._remote.path)
-            self._file = system.open(self._remote.path, "rb")
-            self.size: int | None = getattr(self._file, "size", None)
-            # Object stores open a folder as an empty file.
-            if self.size == 0 and system.info(self._remote.path)["type"] == "directory":
+            self._system = system = remote.system if is_cached else remote.store
+            system.invalidate_cache(remote.path)
+            try:
+                self._file = system.open(remote.path, "rb")
+            except FileNotFoundError:
+                # A cache says so of every failure, and the store knows better.
+                if is_cached and (store := remote.store) is not system:
+                    store.info(remote.path)
+                raise
+            try:
+                self.size = self._measure()
+            except BaseException:
                 self.close()
-                raise IsADirectoryError
+                raise
 
-    def reopen(self) -> None:
-        """An open file does not see what has been added since."""
-        self.close()
-        self._open()
-        self.seek(self._position)
+    def _measure(self) -> int | None:
+        file, path = self._file, self._remote.path
+        size: int | None = getattr(file, "size", None)
+        # The files of sshfs and of the caches have no size, but can seek.
+        if not hasattr(file, "size") and getattr(file, "seekable", bool)():
+            file.seek(0, os.SEEK_END)
+            size = file.tell()
+            file.seek(0)
+        # Object stores open a folder as an empty file.
+        if size == 0 and self._remote.store.info(path)["type"] == "directory":
+            raise IsADirectoryError
+        return size
 
     def read(self, size: int, /) -> bytes:
         with self._remote.naming():
+            # The memory store hands one file object to all of its readers.
+            if self.size is not None and self._file.tell() != self._position:
+                self._file.seek(self._position)
             data: bytes = self._file.read(size)
             if not data and self._position < (self.size or 0):
                 raise EOFError(f"only {self._position} of {self.size} bytes arrived")
@@ -149,4 +250,5 @@ class RemoteFile:
         return self._position
 
     def close(self) -> None:
-        self._file.close()
+        with self._remote.naming():
+            self._file.close()

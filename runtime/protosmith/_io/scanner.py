@@ -2,79 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import TypeVar
+from array import array
+from collections.abc import Generator, Iterator
+from typing import TypeVar, cast
 
-from .._core import CHUNK, DecodeError, read_up_to
+from .._core import DecodeError, of_kind
 from .._engine import native
 from .blocks import Block, Damage, Frame, framing_error
-from .compression import MAGIC_SIZE, announced, surely_announced, wrong_compression
-from .files import read_some
+from .compression import announced, wrong_compression
+from .decompression import compression_of
 from .framings import TFRECORD, Framing, check_size, cut_short
 from .opening import Input
+from .recovery import Recovery, is_boundary
+from .window import Window
 
 _T = TypeVar("_T")
 
-BLOCK_SIZE = 1 << 18
-
 _SKIPPED = "the rest of the file is skipped"
+_RESUMED = "reading goes on at the next stream, if the file has one"
 _NO_MARKS = f"this framing has no marks to find the next record by, so {_SKIPPED}"
-
-
-class _Window:
-    """The part of a stream that has been read and not yet passed."""
-
-    def __init__(self, source: Input, exact: bool) -> None:
-        self.file = source.file
-        self._exact = exact
-        self.data = b""
-        self.pos = 0
-        # Where `data` starts in the file.
-        self.offset = source.offset
-        # What ended the stream early, such as damage to its compression.
-        self.fault: DecodeError | None = None
-        # Where in the file the last search inside a damaged record ended.
-        self.searched = 0
-
-    @property
-    def left(self) -> int:
-        return len(self.data) - self.pos
-
-    def restart(self, data: bytes) -> None:
-        """Let go of what has been passed. `data` is what follows that."""
-        self.offset += self.pos
-        self.data, self.pos = data, 0
-
-    def fill(self, size: int) -> bool:
-        """Have `size` bytes from `pos` on, if the stream does."""
-        missing = size - self.left
-        if missing <= 0:
-            return True
-        chunks = [self.data[self.pos :]] if self.left else []
-        while missing > 0 and (chunk := self._read(min(missing, CHUNK))):
-            chunks.append(chunk)
-            missing -= len(chunk)
-        self.restart(b"".join(chunks))
-        return missing <= 0
-
-    def skip(self, size: int) -> None:
-        """Pass `size` bytes, or all that there are, without holding them."""
-        while size and self.fill(min(size, BLOCK_SIZE)):
-            step = min(size, self.left)
-            self.pos += step
-            size -= step
-        if size:
-            self.pos = len(self.data)
-
-    def _read(self, needed: int) -> bytes:
-        if self.fault is None:
-            try:
-                if self._exact:
-                    return read_up_to(self.file, needed)
-                return read_some(self.file, max(needed, BLOCK_SIZE))
-            except DecodeError as error:
-                self.fault = error
-        return b""
+_MISMATCH = "the content does not match its checksum"
+# So much of a file's start tells whether it is compressed.
+_START = 512
+# Where halves of records overlap, each claims bytes that others have claimed. Once
+# checksums have been taken in vain so many times over, a long record with frames inside
+# gets one only if a header follows it; and then, not at all.
+_WARY, _SPENT, _LONG = 4, 64, 1 << 10
 
 
 class Scanner:
@@ -94,19 +47,50 @@ class Scanner:
         exact: bool = False,
         first: int | None = 0,
     ) -> None:
-        self._window = _Window(source, exact)
+        self._window = Window(source, exact)
+        self._recovery = Recovery(self._window, limit)
         self._source = source
         self._framing = framing
         self._limit = limit
         self._shard = shard
         self._number = first
-        self._magic = b""
+        self._start = b""
+        self._is_at_start = first == 0
+        self._was_checked = False
+        # Whether no more is to come of this file.
+        self.is_ended = False
 
     def items(self) -> Iterator[Block | Damage]:
-        while (item := self._next()) is not None:
-            yield item
-            if isinstance(item, Damage) and not self._recover(item):
-                return
+        return cast(Iterator[Block | Damage], self.steps())
+
+    def steps(self) -> Iterator[Block | Damage | None]:
+        """The items, and None each time that a growing file has no more yet."""
+        window, is_in_damage = self._window, False
+        while not self.is_ended and (item := (yield from self._next())) is not None:
+            if isinstance(item, Block):
+                is_in_damage = False
+                yield item
+                continue
+            # With no record between them, halves that overlap are one damaged stretch.
+            is_news = not is_in_damage or window.position >= self._recovery.overlap_end
+            if is_news or item.ending or self._is_too_long():
+                yield item
+            is_in_damage = True
+            if self._framing is not TFRECORD or (item.ending and not window.fault):
+                break
+            self._count(1)
+            yield from self._recovery.pass_damage(self._was_checked)
+            window.is_patient = True
+            if item.ending and not window.left:
+                if not self._source.resumes:
+                    break
+                window.fault = None
+        self.is_ended = True
+
+    def stop_waiting(self, is_final: bool) -> None:
+        """A growing file has long been still, or `is_final` and will not grow again."""
+        if is_final or (self._framing is TFRECORD and self._recovery.is_overtaken()):
+            self._window.is_patient = False
 
     def plain_records(self, cls: type[_T], depth: int) -> Iterator[_T]:
         """After a block, spares an exact reader one for each sound record that follows.
@@ -132,42 +116,84 @@ class Scanner:
 
     def misread(self) -> Damage | None:
         """After a fault: its true cause, if the file turns out to be compressed."""
-        actual = None if self._framing is TFRECORD else surely_announced(self._magic)
-        if actual is None:
+        actual = None if self._framing is TFRECORD else compression_of(self._start)
+        if actual is None or (actual == "zlib" and len(self._start) < 8):
             return None
         error = wrong_compression(actual)
         error = framing_error(error, None, self._source.offset, self._shard)
         return Damage(error, ending=_SKIPPED)
 
-    def _next(self) -> Block | Damage | None:
+    def _next(self) -> Generator[None, None, Block | Damage | None]:
         window, framing = self._window, self._framing
-        if not window.fill(framing.header_size) and not (window.left or window.fault):
-            return None
-        spans = framing.split(window.data, window.pos, self._limit)
-        damage = None if spans else self._complete()
-        if window.offset == self._source.offset:
-            self._magic = window.data[:MAGIC_SIZE]
+        self._was_checked = False
+        if window.left < framing.header_size:
+            yield from window.need(framing.header_size)
+            if not (window.left or window.fault):
+                return None
+        is_wary = self._recovery.waste > _WARY
+        limit = min(self._limit, _LONG) if is_wary else self._limit
+        spans = framing.split(window.data, window.pos, limit)
+        damage = None if spans else (yield from self._complete(is_wary))
+        if self._is_at_start:
+            self._start, self._is_at_start = window.data[:_START], False
         if damage:
             return self.misread() or damage
-        spans = spans or framing.split(window.data, window.pos, self._limit)
+        if not spans and is_wary:
+            spans = yield from self._wary_spans()
+        elif not spans:
+            self._was_checked = True
+            spans = framing.split(window.data, window.pos, self._limit)
+        if spans and spans[-1] - spans[-2] == 8 and self._is_next_header(spans[-2]):
+            spans = spans[:-2]
         if not spans:
-            reason = "the content does not match its checksum"
-            return self._damage(DecodeError(reason), self._remains())
+            return self._damage(DecodeError(_MISMATCH), self._remains())
         block = Block(window.data, spans, window.offset, self._number, self._shard)
         window.pos = spans[-1] + framing.trailer_size
         self._count(len(block))
         return block
 
+    def _wary_spans(self) -> Generator[None, None, memoryview]:
+        """Those of the next record alone, if it is worth its checksum and agrees."""
+        window, spans = self._window, array("q")
+        size = TFRECORD.overhead + (TFRECORD.length(window.data, window.pos) or 0)
+        if self._inner_header(size) is not None:
+            yield from window.need(size + TFRECORD.header_size)
+            is_followed = is_boundary(window.data, window.pos + size)
+            if self._recovery.waste > _SPENT or not is_followed:
+                return memoryview(spans)
+        self._was_checked = True
+        content = window.pos + TFRECORD.header_size, window.pos + size - 4
+        spans.extend(content if TFRECORD.is_sound(window.data, *content) else ())
+        return memoryview(spans)
+
+    def _is_next_header(self, content: int) -> bool:
+        """A header passes for the content and checksum of a half that claims eight bytes."""
+        data, after = self._window.data, content + TFRECORD.header_size
+        if self._framing is not TFRECORD or after + TFRECORD.header_size > len(data):
+            return False
+        length = TFRECORD.length(data, content) or 0
+        return not is_boundary(data, after) and TFRECORD.is_sound(
+            data, after, after + length
+        )
+
+    def _inner_header(self, size: int) -> int | None:
+        window = self._window
+        return TFRECORD.find_header(window.data, window.pos + 1, stop=window.pos + size)
+
+    def _is_too_long(self) -> bool:
+        window = self._window
+        return (TFRECORD.length(window.data, window.pos) or 0) > self._limit
+
     def _count(self, records: int) -> None:
         if self._number is not None:
             self._number += records
 
-    def _complete(self) -> Damage | None:
+    def _complete(self, is_wary: bool) -> Generator[None, None, Damage | None]:
         """Read all of the next record, or tell why that cannot be done."""
         window, framing = self._window, self._framing
         try:
             while not (header := framing.header(window.data, window.pos)):
-                if not window.fill(window.left + 1):
+                if not (yield from window.need(window.left + 1)):
                     return self._bad_header(framing.cut_header(window.left), True)
         except DecodeError as error:
             return self._bad_header(error, False)
@@ -177,7 +203,10 @@ class Scanner:
             start = window.offset + window.pos + header[0]
             return self._damage(error, (self._number, start, b""))
         size = header[1] + framing.trailer_size
-        if window.fill(header[0] + size):
+        if is_wary and window.left < header[0] + size + TFRECORD.header_size:
+            # Or the window would be copied for each half, to grow by a little.
+            window.fill(2 * window.left)
+        if (yield from window.need(header[0] + size)):
             return None
         return self._cut(cut_short(size, window.left - header[0]), self._remains())
 
@@ -185,21 +214,31 @@ class Scanner:
         window = self._window
         header_size, size = self._framing.header(window.data, window.pos) or (0, 0)
         start = window.pos + header_size
-        return self._number, window.offset + start, window.data[start : start + size]
+        stop = start + size
+        if window.position < self._recovery.overlap_end:
+            stop = self._inner_header(size) or stop
+        return self._number, window.offset + start, window.data[start:stop]
 
     def _bad_header(self, error: DecodeError, is_cut: bool) -> Damage:
         window = self._window
         header = window.data[window.pos : window.pos + TFRECORD.header_size]
         is_first = self._framing is TFRECORD and self._number == 0
         if is_first and (is_cut or TFRECORD.mended_length(header) is None):
-            if actual := announced(header):
+            if announced(header):
+                window.fill(_START)
+                window.gather()
+            if actual := compression_of(window.data[window.pos :]):
                 return self._damage(wrong_compression(actual), None, _SKIPPED)
             error._reason += "" if is_cut else ", so this may not be a TFRecord file"
         return self._cut(error, None) if is_cut else self._damage(error, None)
 
     def _cut(self, error: DecodeError, remains: Frame | None) -> Damage:
         if fault := self._window.fault:
-            return self._damage(fault, remains, _SKIPPED)
+            ending = _RESUMED if self._source.resumes else _SKIPPED
+            # Records inside a half may come between two meetings with one fault.
+            return self._damage(
+                of_kind(fault._kind, DecodeError(fault._reason)), remains, ending
+            )
         return self._damage(error, remains)
 
     def _damage(
@@ -210,60 +249,3 @@ class Scanner:
             ending = _NO_MARKS
         error = framing_error(error, self._number, start, self._shard)
         return Damage(error, remains, ending)
-
-    def _recover(self, damage: Damage) -> bool:
-        """Move past a damaged TFRecord. False if nothing can follow it."""
-        if damage.ending:
-            return False
-        self._count(1)
-        window = self._window
-        header = window.data[window.pos : window.pos + TFRECORD.header_size]
-        if len(header) < TFRECORD.header_size:
-            return False
-        # Knowing the length keeps frames inside the content from passing as records.
-        length = TFRECORD.length(header, 0)
-        if length is None:
-            length = TFRECORD.mended_length(header)
-        if length is None:
-            _find_header(window, self._limit)
-        elif length > self._limit:
-            window.skip(length + TFRECORD.overhead)
-        else:
-            _pass_record(window, length + TFRECORD.overhead)
-        return True
-
-
-def _find_header(window: _Window, limit: int) -> None:
-    window.pos += 1
-    while (found := TFRECORD.find_header(window.data, window.pos, limit)) is None:
-        window.pos = max(window.pos, len(window.data) - TFRECORD.header_size + 1)
-        left = window.left
-        # No record is shorter, so an exact reader does not go past the one it finds.
-        if not window.fill(TFRECORD.overhead) and window.left == left:
-            window.pos = len(window.data)
-            return
-    window.pos = found
-
-
-def _pass_record(window: _Window, size: int) -> None:
-    """Go to the end of a damaged record, or to where others have taken its place.
-
-    That happens when a writer dies in mid-record and another appends. Their records run
-    on to the claimed end, which frames that are part of the content never do.
-    """
-    window.fill(size + TFRECORD.header_size)
-    data, end = window.data, window.pos + size
-    pos, window.pos = window.pos, min(end, len(data))
-    # Each byte is searched once, or records that overlap would take quadratic time.
-    if end > len(data) or window.offset + pos < window.searched:
-        return
-    window.searched = window.offset + end
-    after_end = data[end : end + TFRECORD.header_size]
-    is_boundary = not after_end or TFRECORD.find_header(after_end, 0) == 0
-    while (first := TFRECORD.find_header(data, pos + 1)) is not None and first < end:
-        after = first
-        while after < end and (length := TFRECORD.length(data, after)) is not None:
-            pos, after = after, after + length + TFRECORD.overhead
-        if after == end or (after > end and not is_boundary):
-            window.pos = first
-            return

@@ -4,20 +4,25 @@ from __future__ import annotations
 
 import contextlib
 import errno
-import glob
 import io
+import operator
 import os
 import re
 from collections.abc import Iterator, Sequence, Set
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
 from .compression import Compression, by_shard_name
-from .files import Source, as_file
-from .remote import Remote, RemoteFile, StorageOptions, is_url
+from .files import Source, as_file, os_error
+from .numbering import Numbered, absent, clash, data_sets
+from .numbering import shard_suffix as shard_suffix
+from .patterns import WILDCARD, Disk, matches, tree_of
+from .remote import Remote, RemoteFile, StorageOptions, is_url, version_in
+from .url_secrets import without_secrets
 
 _COUNTED = re.compile(r"(?s)(.*)@(0*[1-9][0-9]{0,8})((?:\.\w+)*)")
-_WILDCARD = re.compile(r"[*?[]")
+# What `pathlib` or a stray space makes of a URL.
+_SPOILT_URL = re.compile(r"\s*([\w+.-]{2,}):/+")
 BUFFERS = (bytes, bytearray, memoryview)
 
 
@@ -29,6 +34,8 @@ class Shard:
     place: Any
     # False where the caller named this one file, so that errors need not.
     is_named: bool = True
+    # What found it, and may find more later.
+    pattern: str | Remote | None = field(default=None, compare=False)
 
     @property
     def name(self) -> str | None:
@@ -90,12 +97,11 @@ class Shard:
 Sources: TypeAlias = Source | Shard | Sequence[Source | Shard] | Set[str]
 
 
-def shard_suffix(number: int, count: int) -> str:
-    return f"-{number:05}-of-{count:05}"
-
-
 def shards_of(source: Sources, storage_options: StorageOptions = None) -> list[Shard]:
-    """A pattern's files come in sorted order, and a list's items in their own."""
+    """A pattern's files come in sorted order, and a list's items in their own.
+
+    A pattern must match the numbered shards of one write, and all that it would match.
+    """
     if isinstance(source, Set):
         source = sorted(source)
     if not isinstance(source, (list, tuple)):
@@ -115,65 +121,132 @@ def _expanded(source: object, options: StorageOptions, is_named: bool) -> list[S
     if not isinstance(source, (str, os.PathLike)):
         return [Shard(source)]
     name = os.fsdecode(source)
-    if is_url(name):
-        remote = Remote.at(name, options)
-        if not _is_pattern(remote.path) or remote.exists():
-            return [Shard(remote, is_named)]
-        return list(map(Shard, _remote_files(remote)))
-    if not _is_pattern(name) or os.path.lexists(name):
+    place = Remote.at(name, options) if is_url(name) else name
+    if _SPOILT_URL.match(name) and place is name and not os.path.lexists(name):
+        url = _SPOILT_URL.sub(r"\1://", name, count=1)
+        if url != without_secrets(url):
+            raise os_error(errno.ENOENT, without_secrets(url))
+    path = _path(place)
+    counted = _COUNTED.fullmatch(path)
+    if not (counted or WILDCARD.search(path)) or _is_meant_as_it_is(place):
         # A list's missing file is told now, and not after all those before it.
-        if is_named:
-            os.stat(name)
-        return [Shard(name, is_named)]
-    return list(map(Shard, _local_files(name)))
+        if is_named and isinstance(place, str):
+            os.stat(place)
+        return [Shard(place, is_named)]
+    if counted:
+        return list(_counted(place, counted[1], int(counted[2]), counted[3]))
+    if shards := matching(place):
+        return shards
+    raise OSError(errno.ENOENT, "No file has this name or matches it", _name(place))
 
 
-def _is_pattern(name: str) -> bool:
-    return bool(_WILDCARD.search(name) or _COUNTED.fullmatch(name))
+def _path(place: str | Remote) -> str:
+    return place if isinstance(place, str) else place.split_query()[0]
 
 
-def _counted(name: str) -> Iterator[str] | None:
-    """The names that `name@N` stands for. An ending may follow the number."""
-    match = _COUNTED.fullmatch(name)
-    if match is None:
-        return None
-    stem, count, ending = match[1], int(match[2]), match[3]
-    return (stem + shard_suffix(number, count) + ending for number in range(count))
+def _name(place: str | Remote) -> str:
+    return place if isinstance(place, str) else place.name
 
 
-def _local_files(pattern: str) -> Iterator[str]:
-    if names := _counted(pattern):
-        for name in names:
-            if not os.path.exists(name):
-                raise _missing_shard(pattern, name)
-            yield name
-        return
-    # Folders that exist are meant as they are, even with brackets in their names.
-    folder = os.path.dirname(pattern)
-    while not os.path.isdir(folder) and folder != os.path.dirname(folder):
-        folder = os.path.dirname(folder)
-    found = glob.iglob(glob.escape(folder) + pattern[len(folder) :], recursive=True)
-    files = sorted({name for name in found if not os.path.isdir(name)})
-    if not files:
-        raise _no_match(pattern)
-    yield from files
+def _beside(place: str | Remote, path: str) -> str | Remote:
+    if isinstance(place, str):
+        return path
+    return place.beside(path + place.split_query()[1])
 
 
-def _remote_files(pattern: Remote) -> Iterator[Remote]:
-    if paths := _counted(pattern.path):
-        for remote in map(pattern.beside, paths):
-            if not remote.exists():
-                raise _missing_shard(pattern.name, remote.name)
-            yield remote
-    elif files := pattern.matches():
-        yield from files
-    else:
-        raise _no_match(pattern.name)
+def _exists(place: str | Remote) -> bool:
+    return os.path.lexists(place) if isinstance(place, str) else place.exists()
 
 
-def _missing_shard(pattern: str, name: str) -> OSError:
-    return OSError(errno.ENOENT, f"A shard of {pattern} is missing", name)
+def _is_meant_as_it_is(place: str | Remote) -> bool:
+    if isinstance(place, str):
+        return os.path.lexists(place)
+    try:
+        info = place.info()
+    except OSError:
+        # What looked like a wildcard starts the query of an HTTP address.
+        if not (WILDCARD.search(_name(place)) or _COUNTED.fullmatch(_path(place))):
+            raise
+        # A store may refuse so odd a name. If it is down, the next request tells.
+        return False
+    # A web server takes `folder/?/file` for the folder's page.
+    return info is not None and info.get("mimetype") != "text/html"
 
 
-def _no_match(pattern: str) -> OSError:
-    return OSError(errno.ENOENT, "No file has this name or matches it", pattern)
+def _counted(pattern: str | Remote, stem: str, count: int, end: str) -> Iterator[Shard]:
+    """The files that `name@N` stands for. An ending may follow the number."""
+    for number in range(count):
+        place = _beside(pattern, stem + shard_suffix(number, count) + end)
+        if not _exists(place):
+            raise _missing_shard(pattern, place)
+        yield Shard(place)
+
+
+def matching(pattern: str | Remote, is_complete: bool = True) -> list[Shard]:
+    """The files that a glob matches now. Unless `is_complete`, more are yet to come."""
+    tree = tree_of(pattern)
+    paths = matches(tree, _path(pattern))
+    folders: dict[str, list[str]] = {}
+    for folder, name in map(tree.split, paths):
+        folders.setdefault(folder, []).append(name)
+    for folder, names in folders.items():
+        _check_numbers(pattern, tree, folder, names, is_complete)
+    return [Shard(_beside(pattern, path), pattern=pattern) for path in paths]
+
+
+def _check_numbers(
+    pattern: str | Remote, tree: Disk, folder: str, names: list[str], is_complete: bool
+) -> None:
+    is_match = tree.matcher(tree.split(_path(pattern))[1])
+    for shards in data_sets(names):
+        if pair := clash(shards):
+            reason = (
+                f"This matches the shards of two writes, {pair[0]} and {pair[1]}; "
+                "delete the stale ones, or narrow the pattern"
+            )
+            raise OSError(errno.EINVAL, reason, _name(pattern))
+        if is_complete:
+            for name in filter(is_match, absent(shards, tree.entries(folder))):
+                raise _missing_shard(pattern, _beside(pattern, tree.join(folder, name)))
+
+
+def _missing_shard(pattern: str | Remote, place: str | Remote) -> OSError:
+    reason = f"A shard of {_name(pattern)} is missing"
+    return OSError(errno.ENOENT, reason, _name(place))
+
+
+def _signs(place: str | Remote) -> tuple[object, ...]:
+    """Facts that all change when a file is replaced, and not when it is mounted again."""
+    if isinstance(place, Remote):
+        return (version_in(place.info() or {}),)
+    try:
+        status = os.stat(place)
+    except FileNotFoundError:
+        return None, None
+    return status.st_ino, (status.st_mtime_ns, status.st_ctime_ns, status.st_size)
+
+
+class OneWrite:
+    """Notices when numbered shards are replaced while they are being read.
+
+    A write replaces every shard, so it is enough to watch the one that was read first.
+    """
+
+    def __init__(self) -> None:
+        self._firsts: dict[object, tuple[str | Remote, tuple[object, ...]]] = {}
+
+    @contextlib.contextmanager
+    def opening(self, shard: Shard) -> Iterator[None]:
+        place, (folder, name) = shard.place, os.path.split(shard.name or "")
+        numbered = Numbered.parse(name)
+        if numbered is None or (isinstance(place, Remote) and place.is_relayed):
+            yield
+            return
+        key = folder, numbered.stem, numbered.of, numbered.ending
+        if key not in self._firsts:
+            self._firsts[key] = place, _signs(place)
+        yield
+        first, signs = self._firsts[key]
+        if first is not place and all(map(operator.ne, signs, _signs(first))):
+            reason = "The shards were written again while they were being read"
+            raise OSError(errno.ESTALE, reason, shard.name)
