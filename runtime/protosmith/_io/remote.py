@@ -23,6 +23,10 @@ from .url_secrets import QUERY, scrubbed, without_secrets
 StorageOptions: TypeAlias = Mapping[str, Any] | None
 
 _URL = re.compile(r"([A-Za-z][\w+.-]+::)*[A-Za-z][\w+.-]+://")
+# Characters that Unicode keeps for such internal use.
+_MASK, _UNMASK = str.maketrans("?#", "\ufdd0\ufdd1"), str.maketrans(
+    "\ufdd0\ufdd1", "?#"
+)
 _BY_STATUS = {
     401: errno.EACCES,
     403: errno.EACCES,
@@ -58,12 +62,12 @@ class Remote:
             system, path = remote._resolve()
             # fsspec keeps listings, which would hide new shards and old ones' growth.
             system.invalidate_cache()
-        return replace(remote, path=path + _dropped(remote.name, path))
+        return replace(remote, path=path.translate(_UNMASK))
 
     def _resolve(self) -> Any:
         with needs_extra("fsspec", "a URL"):
             import fsspec  # type: ignore[import-untyped, unused-ignore]
-        return fsspec.core.url_to_fs(self.url, **self.options)
+        return fsspec.core.url_to_fs(_masked(self.url), **self.options)
 
     @property
     def system(self) -> Any:
@@ -185,13 +189,14 @@ def version_in(info: Mapping[str, Any]) -> tuple[Any, ...]:
     return *map(info.get, _VERSION_KEYS), "mtime" in info or info.get("created")
 
 
-def _dropped(name: str, path: str) -> str:
-    """The end of a path, which the SFTP and FTP clients cut at a `?` or a `#`."""
-    link = next((link for link in name.split("::") if "://" in link), "")
-    end = re.search(r"/?[?#].*", link)
-    if end is None or re.search(r"[?#]", path):
-        return ""
-    return end[0].removeprefix("/") if path.endswith("/") else end[0]
+def _masked(url: str) -> str:
+    """The SFTP and FTP clients would end the path at a `?` or a `#`."""
+    found = re.search(r"(?s)([\w+.-]+://)[^/]*?((?:/.*?)?)(?=::|$)", url)
+    if found is None or is_web(found[1]):
+        return url
+    start, end = found.span(2)
+    end = query.start() if (query := QUERY.search(url, start, end)) else end
+    return url[:start] + url[start:end].translate(_MASK) + url[end:]
 
 
 class RemoteFile:
