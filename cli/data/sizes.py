@@ -67,12 +67,12 @@ class Sizes:
         self.total += sum(spans[1::2]) - sum(spans[::2])
         return count
 
-    def doubts(self, data: Block | bytes, selected: Collection[str]) -> Doubts:
+    def doubts(self, given: Block | bytes, selected: Collection[str]) -> Doubts:
         """Adds nothing up. `selected` are the top-level fields that matter, if not all."""
-        if isinstance(data, Block):
-            data, spans = data.data, data.spans
+        if isinstance(given, Block):
+            data, spans = given.data, given.spans
         else:
-            spans = memoryview(array("q", (0, len(data))))
+            data, spans = given, memoryview(array("q", (0, len(given))))
         found = native and native.tally_fields(data, spans, self._root, self._meaning)
         if not native or isinstance(found, int):
             return Doubts(True, True, True)
