@@ -32,4 +32,4 @@ def _joined(coarse: Any, fine: Any) -> Any:
         None if us is None else divmod(us * 1000 + rest, 10**9)
         for us, rest in zip(micros, rests)
     ]
-    return pa.array(times, pa.struct({"seconds": pa.int64(), "nanos": pa.int32()}))
+    return pa.array(times, pa.struct([("seconds", pa.int64()), ("nanos", pa.int32())]))

@@ -140,6 +140,8 @@ def test_the_index_of_pandas(index, tmp_path):
     frame.rename_axis("id").to_parquet(path, row_group_size=2)
     expected = [{"id": str(n), "place": place} for n, place in zip(index, "abc")]
     assert converted(path) == visits_in(pq.read_table(path)) == expected
+    frame.rename_axis("number").to_parquet(tmp_path / "b.parquet")
+    assert "no field 'number'" in converted(tmp_path / "b.parquet")
     if isinstance(index, range):
         with pytest.raises(DecodeError, match="Visit.id: was the index"):
             visits_in(pq.read_table(path)[1:])
@@ -308,3 +310,27 @@ def test_a_folders_value_is_kept_or_refused(tmp_path):
     assert "Dask escapes no slash" in converted(tmp_path / "b")
     as_spark(tmp_path / "c/score=high/a.parquet", {"id": [1]}, {})
     assert "Visit.score: expected double" in converted(tmp_path / "c")
+
+
+@pytest.mark.slow
+def test_duckdbs_types(tmp_path):
+    import duckdb
+
+    query = f"""select 7::hugeint as id, '{KEY}'::uuid as place, date '2025-03-09' as day,
+        time '14:30' as opens, timestamptz '9999-01-01 02:00:00+02' as "at",
+        interval '1 day 0.5 seconds' as took, map {{'a': interval 2 second}} as waits,
+        'MOOD_GLAD'::enum('MOOD_GLAD') as mood"""
+    expected = {
+        "id": "7",
+        "place": str(KEY),
+        "at": "9999-01-01T00:00:00Z",
+        "took": "86400.500s",
+        "day": DAY,
+        "opens": {"hours": 14, "minutes": 30},
+        "waits": {"a": "2s"},
+        "mood": "MOOD_GLAD",
+    }
+    assert visits_in(duckdb.sql(query)) == [expected]
+    path = tmp_path / "a.parquet"
+    duckdb.sql(f"""{query}, '{{"a": 1}}'::json as notes""").write_parquet(str(path))
+    assert converted(path) == [expected | {"notes": {"a": 1}}]

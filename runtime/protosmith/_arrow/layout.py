@@ -170,7 +170,7 @@ def _plans(columns: Sequence[Column]) -> tuple[_Plan, ...]:
             firsts.setdefault(column.field.oneof, index),
             _plans(column.children),
             _time(column),
-            column.extension and column.extension._holder,
+            column.extension._holder if column.extension else None,
         )
         for index, column in enumerate(columns)
     ]

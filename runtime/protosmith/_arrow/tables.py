@@ -46,10 +46,13 @@ class TableReader:
         self._ranges = {
             name: index
             for name, index in self._metadata.ranges().items()
-            if name in known and name not in (*stored, *partitions)
+            if name not in (*stored, *partitions)
+            and (name in known or not ignore_unknown)
         }
         try:
-            self._reader.fields(self._table, [*stored, *self._partitions])
+            self._reader.fields(
+                self._table, [*stored, *self._partitions, *self._ranges]
+            )
             self._check_ranges(length)
         except Unfit as unfit:
             raise unfit.within(self._table.name).error from None

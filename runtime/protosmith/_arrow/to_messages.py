@@ -79,7 +79,9 @@ class ColumnReader:
                     _put(field, values, rows, chosen)
             except Unfit as unfit:
                 raise unfit.within_field(field) from None
-        found = [cls(**row) if there else None for row, there in zip(rows, present)]
+        found: list[Any] = [
+            cls(**row) if there else None for row, there in zip(rows, present)
+        ]
         for extension, values in extended:
             for message, value in zip(found, values):
                 if value is not None and value is not SKIPPED:
