@@ -31,6 +31,7 @@ from ._io import (
     record_starts,
     shards_of,
     size_limit,
+    without_secrets,
     write_records,
 )
 
@@ -52,11 +53,15 @@ def read(
 
     The source is a path, a glob, `name@N`, a URL, a binary file, a socket, bytes or a
     list of these. `compression` is "gzip", "zlib" or "zstd"; a name that ends in `.gz`
-    or `.zst` implies it. `follow` waits at the end for more.
+    or `.zst` implies it. `follow` waits for more: in every file, in later files of a
+    pattern, and across a rotation.
 
     Checksums are verified. Damaged input gives every sound record before the damage,
     then a DecodeError with the record's number and offset. `on_damage` is called with
     that error instead, and reading goes on at the next sound record.
+
+    A pattern that matches nothing, lacks a numbered shard or matches those of two writes
+    is an OSError, as is any failure of a store.
     """
     return Reading(
         source, TFRECORD, compression, storage_options, max_size, on_damage, follow
@@ -83,6 +88,11 @@ def write(
     output = outputs(target, compression, shards, storage_options)
     options = EncodeOptions(partial, deterministic, max_depth)
     return write_records(output, TFRECORD, messages, options)
+
+
+def _remote(url: str, options: dict[str, Any], name: str, path: str) -> Remote:
+    # Release 0.2.0 left some secrets in the name.
+    return Remote(url, options, without_secrets(name), path)
 
 
 class Records(Sequence[Record]):
@@ -174,7 +184,7 @@ class Records(Sequence[Record]):
             state = [path], cls, depth, [starts], numbers
         places, cls, depth, self._starts, self._numbers = state
         self._shards = [
-            Shard(place if isinstance(place, str) else Remote(*place), len(places) > 1)
+            Shard(place if isinstance(place, str) else _remote(*place), len(places) > 1)
             for place in places
         ]
         self._decoder = Decoder(cls, depth)

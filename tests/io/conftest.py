@@ -80,6 +80,9 @@ class Files(http.server.SimpleHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(data)
 
+    def copyfile(self, source, target):
+        target.write(source.read(self.server.cut_at))
+
     def log_message(self, *_):
         pass
 
@@ -91,6 +94,7 @@ def web(tmp_path):
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as running:
         running.url = f"http://127.0.0.1:{running.server_port}"
         running.status, running.takes_ranges = lambda path: None, True
+        running.cut_at = None
         threading.Thread(target=running.serve_forever, args=[0.005]).start()
         yield running
         running.shutdown()

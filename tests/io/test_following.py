@@ -205,6 +205,14 @@ def test_a_rotated_file_that_is_compressed_is_not_read_again(follow):
     assert follow("log*", *steps, lambda: add("log", numbered(1, 3))) == numbered(4)
 
 
+@needs_posix
+def test_rotation_in_a_store_keeps_the_last_records(follow):
+    add("log", numbered(1))
+    steps = [lambda: add("log", numbered(1, 1)), lambda: os.rename("log", "log.1")]
+    step = at_once(*steps, lambda: add("log", numbered(1, 2)))
+    assert follow(f"file://{Path.cwd()}/log", step) == numbered(3)
+
+
 def test_files_that_start_alike_are_each_read(follow):
     add("a", [b"header"])
     found = follow("*", lambda: add("b", [b"header"]), lambda: add("c", [b"header"]))

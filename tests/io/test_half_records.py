@@ -1,7 +1,9 @@
 """Writers that died in mid-record, and sound files that could pass for damaged."""
 
+import bz2
 import gzip
 import io
+import lzma
 import random
 import struct
 import zlib
@@ -166,6 +168,8 @@ def test_plain_files_whose_first_bytes_look_compressed(tmp_path):
     "pack, given",
     [
         (gzip.compress, None),
+        (bz2.compress, None),
+        (lzma.compress, None),
         (zlib.compress, None),
         (zlib.compress, "gzip"),
         (bytes, "gzip"),

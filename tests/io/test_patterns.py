@@ -204,3 +204,22 @@ def test_random_access(place, cache, tmp_path_factory):
     copied = pickle.loads(pickle.dumps(records))
     assert [copied[number] for number in range(7)] == list(records) == numbered(7)
     assert list(records[::-2]) == numbered(7)[::-2]
+
+
+@pytest.mark.parametrize("cache", ["", "simplecache::"])
+def test_following_in_every_store(place, cache, monkeypatch):
+    monkeypatch.setattr("protosmith._io.opening._REMOTE_PAUSE", 0)
+    url, options = f"{place.url}/x-*", place.options
+    if cache and "://" in url:
+        url, options = cache + url, {url.split(":")[0]: options}
+    place.put("x-0", records=numbered(1))
+    reader = tfrecord.read(url, bytes, follow=True, storage_options=options)
+    assert next(reader) == numbered(1)[0]
+    for name, records in [
+        ("x-1", numbered(1, 1)),
+        ("x-0", numbered(1) + numbered(1, 2)),
+        ("x-0", numbered(1, 3)),
+    ]:
+        place.put(name, records=records)
+        assert next(reader) == records[-1]
+    reader.close()

@@ -120,3 +120,21 @@ def test_a_wrong_password(sftp_url, client):
         wrong = url.replace(":right@", f":{SECRET}@")
         list(tfrecord.read(f"{wrong}/x*", bytes, storage_options=options))
     assert caught.value.errno != errno.ENOENT and SECRET not in told(caught.value)
+
+
+@pytest.mark.parametrize("cache", ["simplecache", "filecache"])
+def test_a_cache_keeps_no_download_that_was_cut(web, tmp_path, cache):
+    tfrecord.write(tmp_path / "x", numbered(4))
+    url = f"{cache}::{web.url}/x"
+    options = {cache: {"cache_storage": str(tmp_path / "cache")}}
+    web.cut_at = 48
+    with pytest.raises(OSError):
+        list(tfrecord.read(url, bytes, storage_options=options))
+    web.cut_at = None
+    assert list(tfrecord.read(url, bytes, storage_options=options)) == numbered(4)
+
+
+def test_random_access_to_a_server_that_ignores_ranges(web, tmp_path):
+    tfrecord.write(tmp_path / "x", numbered(4))
+    web.takes_ranges = False
+    assert tfrecord.Records(f"{web.url}/x", bytes)[2] == numbered(4)[2]

@@ -25,6 +25,11 @@ _BLOCK = 1 << 16
 # What a stream starts with. zlib's two bytes are too few to search for.
 _MARKS = {"gzip": b"\x1f\x8b\x08", "zstd": b"\x28\xb5\x2f\xfd"}
 _SKIPPABLE = re.compile(rb"(?s)[\x50-\x5f]\x2a\x4d\x18(.{4})")
+_FOREIGN = {
+    "bzip2": rb"BZh[1-9]1AY&SY",
+    "xz": rb"\xfd7zXZ\0",
+    "Snappy": rb"\xff\x06\0\0sNaPpY",
+}
 # Enough of a stream for some output: a block of Zstandard has up to 128 KiB.
 _TRIAL = 3 * _BLOCK
 # A stream that goes on so far past a mark, in bytes read or given, did not end there.
@@ -92,34 +97,46 @@ def compression_of(start: bytes) -> Compression:
     actual = announced(start)
     if actual == "zstd":
         return actual if start.startswith(_MARKS["zstd"]) else None
-    if actual in WINDOW_BITS:
-        try:
-            zlib.decompressobj(WINDOW_BITS[actual]).decompress(start[:512], 512)
-        except zlib.error:
-            return None
-    return actual
+    if actual is None:
+        return None
+    stream = zlib.decompressobj(WINDOW_BITS[actual])
+    try:
+        stream.decompress(start[:512], 1 << 16)
+    except zlib.error:
+        return None
+    return actual if actual == "gzip" or stream.eof or len(start) >= 64 else None
 
 
-def can_resume(compression: str) -> bool:
-    return compression in _MARKS
+def still_compressed(start: bytes) -> DecodeError | None:
+    """The error for a file that was taken for plain, if it is not."""
+    if actual := compression_of(start):
+        return wrong_compression(actual)
+    for name, magic in _FOREIGN.items():
+        if re.match(magic, start):
+            reason = f"the data is {name}-compressed; decompress it first"
+            return of_kind("compression", DecodeError(reason))
+    return None
 
 
 class Decompressor:
     """Reads streams that follow one another as one, as gzip and zstd do.
 
     What comes out just before damage may be wrong. `salvage` passes it on, for TFRecords,
-    which have checksums of their own. A read after the fault then goes on at the next
-    stream of records, such as one that was appended to half a stream.
+    which have checksums of their own. With `resume` too, a read after the fault goes on at
+    the next stream of records, such as one that was appended to half a stream.
 
     An error of the file's `read` loses nothing, so the call can be made again.
     """
 
-    def __init__(self, file: Reader, compression: str, salvage: bool) -> None:
+    def __init__(
+        self, file: Reader, compression: str, salvage: bool, resume: bool = False
+    ) -> None:
         self._file = file
         self._compression = compression
         self._salvage = salvage
         self._error = zstd_module().ZstdError if compression == "zstd" else zlib.error
-        self._mark = _MARKS.get(compression, b"") if salvage else b""
+        self._mark = _MARKS.get(compression, b"") if salvage and resume else b""
+        self.resumes = bool(self._mark)
         self._stream: Any = None
         self._pending = b""
         self._is_checked = self._is_lost = False
@@ -258,15 +275,14 @@ class Decompressor:
             self._has(MAGIC_SIZE) and announced(self._pending) != self._compression
         )
         if is_other:
-            self._has(TFRECORD.header_size)
+            self._has(64)
         self._is_checked, start = True, self._pending
         if is_other and not (self._compression == "zstd" and skipped_size(start)):
             self._is_lost = True
             error = DecodeError(f"the data is not {self._compression}-compressed")
             if TFRECORD.length(start, 0) is not None:
                 raise of_kind("compression", error)
-            actual = compression_of(start)
-            raise wrong_compression(actual) if actual else error
+            raise still_compressed(start) or error
 
     def _refusal(self, cause: str) -> DecodeError:
         if "Allocation error" in cause:

@@ -6,23 +6,20 @@ compressed or written again with more at its end, its records are not given twic
 
 from __future__ import annotations
 
-import glob
+import contextlib
 import itertools
 import os
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TypeAlias
 
 from .._core import DecodeError
-from .compression import Compression
-from .framings import Framing
 from .opening import NotYet, pause
 from .remote import Remote
 from .scanner import Scanner
-from .shards import Shard, matching
-from .tails import Items as Items
-from .tails import Progress, Replaced, Stamp, Tail
+from .shards import Shard, matching, namesakes
+from .tails import Items, Options, Progress, Replaced, Stamp, Tail
 
 _Turns: TypeAlias = Iterator[tuple[Scanner, Items]]
 
@@ -54,8 +51,8 @@ class _Lost:
 
 
 class Following:
-    def __init__(self, framing: Framing, compression: Compression, limit: int) -> None:
-        self._options = framing, compression, limit
+    def __init__(self, options: Options) -> None:
+        self._options = options
         # What to look for, in order: patterns, and files that were named.
         self._sources: dict[object, Shard] = {}
         self._tails: dict[object, Tail] = {}
@@ -110,7 +107,7 @@ class Following:
                 yield from self._read(tail, held)
             if not has_name and identity in self._tails:
                 self._lose(identity)
-        yield from self._find_copies(found)
+        yield from self._find_copies()
         self._waiting = {k: v for k, v in self._waiting.items() if k in found}
         for identity, (shard, stamp) in found.items():
             if identity not in self._tails:
@@ -132,7 +129,7 @@ class Following:
             if tail.is_replaced:
                 tail.stamp = before or stamp
                 self._lose(stamp.identity)
-            self._close_idle()
+            self._close_idle(tail)
         elif not tail.is_settled and self._now - tail.changed_at >= _HALF_GRACE:
             tail.is_settled = True
             tail.scanner.stop_waiting(is_final=False)
@@ -143,7 +140,9 @@ class Following:
         if (first := next(items, None)) is not None:
             yield tail.scanner, itertools.chain([first], items)
 
-    def _close_idle(self) -> None:
+    def _close_idle(self, last: Tail) -> None:
+        if isinstance(last.shard.place, Remote):
+            last.close()
         held = [tail for tail in self._tails.values() if tail.is_open]
         for tail in sorted(held, key=lambda tail: tail.changed_at)[:-_MOST_OPEN]:
             tail.close()
@@ -162,24 +161,20 @@ class Following:
                 lost.tail.scanner.stop_waiting(is_final=True)
                 yield from self._turn(lost.tail)
 
-    def _find_copies(self, found: dict[object, tuple[Shard, Stamp]]) -> _Turns:
-        """A file that was copied and truncated has its last records in the copy alone."""
+    def _find_copies(self) -> _Turns:
+        """A file that was rotated has its last records under another name alone."""
         for lost in list(self._lost):
             old, seen = lost.tail.shard, lost.tail.stamp
-            if lost.was_searched or not (isinstance(old.place, str) and seen):
+            if lost.was_searched or not (lost.tail.progress.end and seen and seen.time):
                 continue
             lost.was_searched = True
-            for path in sorted(glob.glob(glob.escape(old.place) + "?*")):
-                shard = replace(old, place=path, is_named=True)
-                stamp = Stamp.of(shard) if os.path.isfile(path) else None
-                if (
-                    not stamp
-                    or stamp.version < seen.version
-                    or not lost.tail.progress.end
-                ):
-                    continue
-                if stamp.identity not in self._tails and lost in self._lost:
-                    yield from self._take_up(shard, stamp, only=lost)
+            for shard in filter(can_grow, namesakes(old)):
+                stamp = Stamp.of(shard)
+                # An older one that starts alike is from an earlier rotation.
+                if stamp and stamp.time >= seen.time and lost in self._lost:
+                    if stamp.identity not in self._tails:
+                        with contextlib.suppress(PermissionError):
+                            yield from self._take_up(shard, stamp, only=lost)
 
     def _take_up(
         self,
@@ -194,7 +189,7 @@ class Following:
         elif stamp.size == 0:
             return
         self._waiting[stamp.identity] = stamp, since
-        tail = Tail(shard, *self._options)
+        tail = Tail(shard, self._options)
         try:
             tail.begin(stamp)
             if only:

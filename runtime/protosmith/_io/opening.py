@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from .._core import DecodeError, Reader, read_up_to
 from .compression import Compression, by_ending, surely_announced
-from .decompression import Decompressor, can_resume, compression_of, skipped_size
+from .decompression import Decompressor, compression_of, skipped_size
 from .files import position, read_some
 from .framings import TFRECORD
 from .shards import Shard
@@ -45,9 +45,10 @@ def opened(
     *,
     follow: bool = False,
     salvage: bool = False,
+    resume: bool = True,
     on_read: Callable[[int], None] | None = None,
 ) -> Iterator[Input]:
-    """`on_read` is told the size of each piece as stored. `salvage` is Decompressor's."""
+    """`on_read` is told the size of each piece as stored. Decompressor has the rest."""
     with shard.open() as file:
         offset = position(file) if shard.is_borrowed else 0
         # The end of a pipe or a socket is final.
@@ -55,11 +56,16 @@ def opened(
             file = _Follower(file)
         if on_read:
             file = _Counter(file, on_read)
-        yield plain_input(file, shard, compression, salvage, offset)
+        yield plain_input(file, shard, compression, salvage, resume, offset)
 
 
 def plain_input(
-    file: Reader, shard: Shard, compression: Compression, salvage: bool, offset: int = 0
+    file: Reader,
+    shard: Shard,
+    compression: Compression,
+    salvage: bool,
+    resume: bool,
+    offset: int = 0,
 ) -> Input:
     actual = shard.compression(compression)
     # Release 0.1.0 compressed by a final `.gz` alone, and left other names plain.
@@ -73,8 +79,8 @@ def plain_input(
         file = Replay(start, file)
     if actual is None:
         return Input(file, offset)
-    plain = Decompressor(file, actual, salvage)
-    return Input(plain, is_compressed=True, resumes=salvage and can_resume(actual))
+    plain = Decompressor(file, actual, salvage, resume)
+    return Input(plain, is_compressed=True, resumes=plain.resumes)
 
 
 class Replay:

@@ -131,7 +131,7 @@ class Store(Disk):
         self._listings[folder] = {}
         for path in found:
             if path.startswith(folder + "/"):
-                parent, *names = folder, *path[len(folder) + 1 :].split("/")
+                parent, names = folder, path[len(folder) + 1 :].split("/")
                 for left, name in zip(range(len(names), 0, -1), names):
                     if name:
                         listing = self._listings.setdefault(parent, {})

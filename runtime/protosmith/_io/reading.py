@@ -12,13 +12,14 @@ from .._engine import engine, native
 from .._messages import Message
 from .blocks import Block, Damage, Frame, content_error
 from .compression import Compression, checked
-from .following import Following, Items, can_grow
+from .following import Following, can_grow
 from .framings import DEFAULT_MAX_SIZE, TFRECORD, Framing, size_limit
 from .opening import opened
 from .ranges import items_in_range
 from .remote import StorageOptions
 from .scanner import Scanner
-from .shards import OneWrite, Sources, shards_of
+from .shards import OneWrite, Shard, Sources, shards_of
+from .tails import Items, Options
 
 Record = TypeVar("Record", bound=Message | bytes)
 OnDamage: TypeAlias = Callable[[DecodeError], object] | None
@@ -125,37 +126,41 @@ class Reading:
     def _scans(self, exact: bool) -> Iterator[tuple[Scanner, Items, bool]]:
         """Each file's items in turn, and whether it is read no further than they go."""
         shards = shards_of(self.source, self.storage_options)
-        limit = size_limit(self.max_size)
-        is_watched = self.follow and can_grow(shards[-1])
-        salvage, one_write = self.framing is TFRECORD, OneWrite()
-        following = Following(self.framing, self.compression, limit)
-        with contextlib.closing(following):
-            for shard in shards:
+        limit, resume = size_limit(self.max_size), self.on_damage is not None
+        options = Options(self.framing, self.compression, limit, resume)
+        is_watched, one_write = self.follow and can_grow(shards[-1]), OneWrite()
+        with contextlib.closing(Following(options)) as following:
+            for number, shard in enumerate(shards, 1):
                 if is_watched and can_grow(shard):
-                    for scanner, items in following.add(shard):
-                        yield scanner, items, False
+                    yield from ((*turn, False) for turn in following.add(shard))
                     continue
-                follow = self.follow and shard is shards[-1]
+                follow = self.follow and number == len(shards)
+                is_exact = exact and shard.is_borrowed
                 with contextlib.ExitStack() as stack:
                     with one_write.opening(shard):
-                        source = stack.enter_context(
-                            opened(
-                                shard, self.compression, follow=follow, salvage=salvage
-                            )
-                        )
-                    is_exact = exact and shard.is_borrowed
-                    scanner = Scanner(
-                        source, self.framing, limit, shard.label, exact=is_exact
-                    )
+                        scan = _scanner(shard, options, follow, is_exact)
+                        scanner = stack.enter_context(scan)
                     yield scanner, scanner.items(), is_exact
-            for scanner, items in following.watch() if is_watched else ():
-                yield scanner, items, False
+            if is_watched:
+                yield from ((*turn, False) for turn in following.watch())
 
     def _report(self, damage: Damage) -> None:
         # A sound file in another compression is not to be skipped.
         if self.on_damage is None or damage.error._kind == "compression":
             raise damage.error from None
         self.on_damage(damage.skipped())
+
+
+@contextlib.contextmanager
+def _scanner(
+    shard: Shard, options: Options, follow: bool, exact: bool
+) -> Iterator[Scanner]:
+    framing, compression, limit, resume = options
+    salvage = framing is TFRECORD
+    with opened(
+        shard, compression, follow=follow, salvage=salvage, resume=resume
+    ) as source:
+        yield Scanner(source, framing, limit, shard.label, exact=exact)
 
 
 def read_blocks(

@@ -195,7 +195,8 @@ class Recovery:
         """Go to the record's end, or to where others have taken its place."""
         window = self._window
         pos = window.position
-        # The record's start stays at hand, since its fields may tell what the frames are.
+        if pos < self.overlap_end and end - pos > BLOCK_SIZE:
+            window.fill_ahead(end + _HEADER - pos)
         yield from window.need(end + _HEADER - pos)
         data, stop = window.data, end - window.offset
         content = start - window.offset, stop - _TRAILER

@@ -35,6 +35,8 @@ _BY_STATUS = {
 }
 # What the stores call the facts that change when a file is written.
 _VERSION_KEYS = ("size", "ETag", "etag", "generation", "mtime", "Last-Modified")
+# The sizes of the caches' files that have been compared with their stores'.
+_whole_copies: dict[str, int | None] = {}
 
 
 def is_url(name: str) -> bool:
@@ -159,14 +161,14 @@ class Remote:
     def exists(self) -> bool:
         return self.info() is not None
 
-    def part(self, start: int, stop: int) -> bytes:
+    def part(self, start: int, stop: int, is_cached: bool = True) -> bytes:
         with self.naming():
-            system = self.system
+            system = self.system if is_cached else self.store
             if _takes_ranges(system):
                 data = bytes(system.cat_file(self.path, start=start, end=stop))
                 # A web server may ignore the range.
                 return data[start:stop] if len(data) > stop - start else data
-        with contextlib.closing(RemoteFile(self)) as file:
+        with contextlib.closing(RemoteFile(self, is_cached)) as file:
             file.seek(start)
             return read_up_to(file, stop - start)
 
@@ -206,21 +208,40 @@ class RemoteFile:
         self._remote = remote
         self._position = 0
         with remote.naming():
-            # Held, since an archive's closes its files when it is collected.
-            self._system = system = remote.system if is_cached else remote.store
-            system.invalidate_cache(remote.path)
-            try:
-                self._file = system.open(remote.path, "rb")
-            except FileNotFoundError:
-                # A cache says so of every failure, and the store knows better.
-                if is_cached and (store := remote.store) is not system:
-                    store.info(remote.path)
-                raise
-            try:
-                self.size = self._measure()
-            except BaseException:
-                self.close()
-                raise
+            self._open(remote.system if is_cached else remote.store)
+            if not self._is_whole_copy():
+                self._file.close()
+                self._open(remote.store)
+
+    def _open(self, system: Any) -> None:
+        # Held, since an archive's closes its files when it is collected.
+        self._system, path = system, self._remote.path
+        system.invalidate_cache(path)
+        try:
+            self._file = system.open(path, "rb")
+        except FileNotFoundError:
+            # A cache says so of every failure, and the store knows better.
+            if _is_cache(system):
+                self._remote.store.info(path)
+            raise
+        try:
+            self.size = self._measure()
+        except BaseException:
+            self._file.close()
+            raise
+
+    def _is_whole_copy(self) -> bool:
+        """A cache serves a download that was cut, or is still going on, as if it were done."""
+        system, local = self._system, getattr(self._file, "name", None)
+        if not (_is_cache(system) and local) or system.compression:
+            return True
+        if _whole_copies.get(local) != self.size:
+            # A cache may be all that there is, while the store is out of reach.
+            with contextlib.suppress(OSError):
+                if self._remote.size() not in (self.size, None):
+                    return False
+            _whole_copies[local] = self.size
+        return True
 
     def _measure(self) -> int | None:
         file, path = self._file, self._remote.path

@@ -9,8 +9,8 @@ from typing import TypeVar, cast
 from .._core import DecodeError, of_kind
 from .._engine import native
 from .blocks import Block, Damage, Frame, framing_error
-from .compression import announced, wrong_compression
-from .decompression import compression_of
+from .compression import announced
+from .decompression import still_compressed
 from .framings import TFRECORD, Framing, check_size, cut_short
 from .opening import Input
 from .recovery import Recovery, is_boundary
@@ -116,10 +116,9 @@ class Scanner:
 
     def misread(self) -> Damage | None:
         """After a fault: its true cause, if the file turns out to be compressed."""
-        actual = None if self._framing is TFRECORD else compression_of(self._start)
-        if actual is None or (actual == "zlib" and len(self._start) < 8):
+        error = None if self._framing is TFRECORD else still_compressed(self._start)
+        if error is None:
             return None
-        error = wrong_compression(actual)
         error = framing_error(error, None, self._source.offset, self._shard)
         return Damage(error, ending=_SKIPPED)
 
@@ -203,9 +202,8 @@ class Scanner:
             start = window.offset + window.pos + header[0]
             return self._damage(error, (self._number, start, b""))
         size = header[1] + framing.trailer_size
-        if is_wary and window.left < header[0] + size + TFRECORD.header_size:
-            # Or the window would be copied for each half, to grow by a little.
-            window.fill(2 * window.left)
+        if is_wary:
+            window.fill_ahead(header[0] + size + TFRECORD.header_size)
         if (yield from window.need(header[0] + size)):
             return None
         return self._cut(cut_short(size, window.left - header[0]), self._remains())
@@ -227,8 +225,8 @@ class Scanner:
             if announced(header):
                 window.fill(_START)
                 window.gather()
-            if actual := compression_of(window.data[window.pos :]):
-                return self._damage(wrong_compression(actual), None, _SKIPPED)
+            if cause := still_compressed(window.data[window.pos :]):
+                return self._damage(cause, None, _SKIPPED)
             error._reason += "" if is_cut else ", so this may not be a TFRecord file"
         return self._cut(error, None) if is_cut else self._damage(error, None)
 

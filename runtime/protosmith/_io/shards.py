@@ -194,6 +194,20 @@ def matching(pattern: str | Remote, is_complete: bool = True) -> list[Shard]:
     return [Shard(_beside(pattern, path), pattern=pattern) for path in paths]
 
 
+def namesakes(shard: Shard) -> list[Shard]:
+    """The files beside one whose names start with its name, as `log.1` does."""
+    tree = tree_of(shard.place)
+    folder, own = tree.split(_path(shard.place))
+    try:
+        names = [
+            name for name, entry in tree.entries(folder).items() if not entry.is_folder
+        ]
+    except PermissionError:
+        return []
+    longer = sorted(name for name in names if name.startswith(own) and name != own)
+    return [Shard(_beside(shard.place, tree.join(folder, name))) for name in longer]
+
+
 def _check_numbers(
     pattern: str | Remote, tree: Disk, folder: str, names: list[str], is_complete: bool
 ) -> None:

@@ -32,15 +32,20 @@ class Stamp(NamedTuple):
     # Its inode, which a rename keeps, or its path in a store.
     identity: object
     size: int | None
-    version: Any
+    version: object
+    # When it was last written, in its store's own terms, if that tells.
+    time: Any
 
     @classmethod
     def of(cls, shard: Shard) -> Stamp | None:
         if isinstance(place := shard.place, Remote):
             info = place.info()
-            if info and info["type"] == "directory":
+            if info is None:
+                return None
+            if info["type"] == "directory":
                 raise os_error(errno.EISDIR, place.name)
-            return cls(place, info.get("size"), version_in(info)) if info else None
+            time = info.get("mtime") or info.get("LastModified")
+            return cls(place, info.get("size"), version_in(info), time)
         try:
             return cls.local(os.stat(place), place)
         except FileNotFoundError:
@@ -49,7 +54,7 @@ class Stamp(NamedTuple):
     @classmethod
     def local(cls, status: os.stat_result, path: str) -> Stamp:
         identity = (status.st_dev, status.st_ino) if status.st_ino else path
-        return cls(identity, status.st_size, status.st_mtime_ns)
+        return cls(identity, status.st_size, status.st_mtime_ns, status.st_mtime_ns)
 
 
 class Replaced(Exception):
@@ -57,18 +62,16 @@ class Replaced(Exception):
 
 
 class _Growing:
-    """A file's bytes as stored, up to `end`. It can be closed between two looks."""
+    """A file's bytes as stored, as far as the last look saw. It can be closed meanwhile."""
 
     def __init__(self, shard: Shard) -> None:
         self.shard = shard
         self.file: Any = None
-        self.end: int | None = None
-        self.position = 0
+        self._position = 0
         self._head = self._last = b""
-        self._is_checked = False
 
-    def begin(self, end: int | None) -> None:
-        self.end, self._is_checked = end, False
+    def begin(self, stamp: Stamp) -> None:
+        self._stamp, self._is_checked = stamp, False
         if isinstance(place := self.shard.place, Remote):
             # An open file does not see what has been added since, nor does a cache.
             self.close()
@@ -77,41 +80,52 @@ class _Growing:
             self.file = open(place, "rb", buffering=0)
 
     def seek(self, position: int) -> None:
-        self.position, self._last = position, b""
-
-    def at(self, start: int, size: int) -> bytes:
-        self.file.seek(start)
-        return read_up_to(self.file, size)
+        self._position, self._last = position, b""
 
     def read(self, size: int, /) -> bytes:
         if self.file is None:
             raise NotYet
-        if self.end is not None:
-            size = max(0, min(size, self.end - self.position))
-        # Checked after the read, since it may be truncated and grow again at any time.
-        is_local = not isinstance(self.file, RemoteFile)
-        data = self.at(self.position, size) if is_local else b""
-        if is_local or not self._is_checked:
-            self._check()
-        data = data if is_local else self.at(self.position, size)
+        try:
+            data = self._checked(size)
+        except OSError:
+            # A store fails a download whose object is written again.
+            if (
+                isinstance(self.file, RemoteFile)
+                and Stamp.of(self.shard) != self._stamp
+            ):
+                raise NotYet from None
+            raise
         if not data:
             raise NotYet
-        if self.position == len(self._head):
-            self._head += data[: _SAMPLE - self.position]
-        self.position += len(data)
+        if self._position == len(self._head):
+            self._head += data[: _SAMPLE - self._position]
+        self._position += len(data)
         self._last = (self._last + data[-_SAMPLE:])[-_SAMPLE:]
         return data
 
-    def _check(self) -> None:
-        for start, sample in (0, self._head), (
-            self.position - len(self._last),
-            self._last,
-        ):
-            if (self.end is not None and self.end < self.position) or (
-                self.at(start, len(sample)) != sample
-            ):
+    def _checked(self, size: int) -> bytes:
+        if (end := self._stamp.size) is not None:
+            if end < self._position:
                 raise Replaced
-        self._is_checked = True
+            size = min(size, end - self._position)
+        data = self._at(self._position, size)
+        # Afterwards, since a local file may be truncated and grow again at any time.
+        if not self._is_checked:
+            before = self._position - len(self._last)
+            if not (self._has(0, self._head) and self._has(before, self._last)):
+                raise Replaced
+            self._is_checked = isinstance(self.file, RemoteFile)
+        return data
+
+    def _at(self, start: int, size: int) -> bytes:
+        self.file.seek(start)
+        return read_up_to(self.file, size)
+
+    def _has(self, start: int, sample: bytes) -> bool:
+        if sample and isinstance(place := self.shard.place, Remote):
+            # The open file would read megabytes ahead.
+            return place.part(start, start + len(sample), is_cached=False) == sample
+        return not sample or self._at(start, len(sample)) == sample
 
     def close(self) -> None:
         file, self.file = self.file, None
@@ -145,12 +159,18 @@ class Progress:
         return len(self.head) == _SAMPLE
 
 
+class Options(NamedTuple):
+    framing: Framing
+    compression: Compression
+    limit: int
+    # Whether reading goes on after damage.
+    resume: bool
+
+
 class Tail:
-    def __init__(
-        self, shard: Shard, framing: Framing, compression: Compression, limit: int
-    ) -> None:
+    def __init__(self, shard: Shard, options: Options) -> None:
         self._raw = _Growing(shard)
-        self._framing, self._compression, self._limit = framing, compression, limit
+        self._framing, self._compression, self._limit, self._resume = options
         self.progress = Progress()
         # As it was when it was last read, and the time on the follower's clock.
         self.stamp: Stamp | None = None
@@ -177,13 +197,15 @@ class Tail:
         return Stamp.local(status, self.shard.place), status.st_nlink > 0
 
     def begin(self, stamp: Stamp) -> None:
-        self._raw.begin(stamp.size)
+        self._raw.begin(stamp)
 
     def _plain(self, position: int) -> Input:
         """From a position in the plain bytes on. Raises NotYet if there are too few."""
         self._raw.seek(0)
         salvage = self._framing is TFRECORD
-        source = plain_input(self._raw, self.shard, self._compression, salvage)
+        source = plain_input(
+            self._raw, self.shard, self._compression, salvage, self._resume
+        )
         if not source.is_compressed:
             self._raw.seek(position)
             return Input(self._raw, position)

@@ -59,6 +59,11 @@ class Window:
             self.gather()
         return self.left >= size
 
+    def fill_ahead(self, size: int) -> None:
+        """For halves that each claim a little more, so that each does not cost a copy."""
+        if self.left < size:
+            self.fill(2 * self.left)
+
     def gather(self) -> None:
         if self._later:
             rest = [self.data[self.pos :]] if self.left else []
