@@ -1,13 +1,17 @@
 """What a run may and may not do to the output folder."""
 
+import itertools
 import os
 import shutil
 from pathlib import Path
 
 import pytest
 
-from protosmith.generator._output import cache
+from protosmith._io.replacing import leftovers
+from protosmith.generator._output import Change, Folder, cache
 
+from ..io.writing.stores import FAULTS, break_disk
+from ..support import needs_posix
 from .helpers import generate, proto, tree, write
 
 pytestmark = pytest.mark.once
@@ -175,3 +179,48 @@ def test_the_cache_changes_nothing_but_time(monkeypatch):
     assert sorted(rendered) == ["e.proto", "f0.proto", "f1.proto", "u.proto"]
     generate("--out", "fresh")
     assert tree("generated") == tree("fresh")
+
+
+@pytest.mark.slow
+def test_a_failure_at_any_step_leaves_the_whole_old_output(before, monkeypatch):
+    folder = Folder(Path("generated").absolute())
+    changes = folder.changes(
+        before | {"x/y/b_pb.py": "edited", "n/new_pb.py": "new", "a_pb.py": "edited"}
+    ) + [Change("z/c_pb.py", before["z/c_pb.py"], None)]
+    break_disk(monkeypatch)
+    for failing in itertools.count():
+        try:
+            with FAULTS.when(lambda n, *_, at=failing: n == at) as steps:
+                folder.apply(changes)
+        except OSError:
+            assert tree("generated") == before and not os.path.exists("generated/n")
+        else:
+            assert tree("generated") == folder.after(changes)
+            if len(steps) <= failing:
+                break
+            shutil.rmtree("generated")
+            write("generated", before)
+    assert failing > 20
+
+
+@needs_posix
+def test_a_module_keeps_its_owner_and_mode_even_if_read_only(before):
+    def access():
+        status = os.stat("generated/z/c_pb.py")
+        return status.st_uid, status.st_gid, status.st_mode
+
+    if os.geteuid() == 0:
+        os.chown("generated/z/c_pb.py", 4321, 4322)
+    os.chmod("generated/z/c_pb.py", 0o440)
+    old = access()
+    write("proto", {"z/c.proto": proto("message C { bool on = 1; }")})
+    assert "1 module written" in generate()
+    assert access() == old
+
+
+def test_a_run_with_nothing_to_do_removes_a_killed_ones_drafts(before):
+    stem = leftovers.new_stem()
+    for folder in ("generated/z", "generated/gone"):
+        write(folder, {f"{stem}.lock": "", f"{stem}-0.tmp": "half"})
+    generate()
+    assert tree("generated") == before and not os.path.exists("generated/gone")
