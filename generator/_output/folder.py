@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import difflib
 import os
 import re
@@ -104,7 +105,9 @@ class Folder:
             replace_tree(files)
         finally:
             for folder in sorted(folders, reverse=True):
-                self._prune(folder)
+                # An empty folder does no harm, and is no reason to report a failure.
+                with contextlib.suppress(OSError):
+                    self._prune(folder)
 
     def diff(self, change: Change) -> str:
         name = Path(display_path(self.root / change.path)).as_posix()

@@ -1,4 +1,4 @@
-"""The names of a write's own files, and finding those of other writes.
+"""The names of a write's own files, and finding and clearing those that are left.
 
 Each is `.protosmith-HOST-BOOT-SPACE-PID-RANDOM` and an ending. None is named after the
 file that it is for, or TensorBoard and shard patterns would pick it up.
@@ -6,6 +6,7 @@ file that it is for, or TensorBoard and shard patterns would pick it up.
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 import zlib
@@ -85,3 +86,12 @@ def listed(folder: str, names_in: Callable[[], list[str]]) -> list[str]:
 def hurry() -> None:
     """Have the next write list its folder, whatever its size."""
     _pauses.clear()
+
+
+def tried(step: Callable[..., object], *arguments: object) -> bool:
+    """Whether a step worked within two tries. Its error must not hide the write's own."""
+    for _ in range(2):
+        with contextlib.suppress(Exception):
+            step(*arguments)
+            return True
+    return False

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-import contextlib
 import errno
 import os
 import sys
+
+from .leftovers import tried
 
 _MOST_TRIES = 100
 _held: set[LockFile] = set()
@@ -95,7 +96,6 @@ class LockFile:
         if sys.platform == "win32":
             self.release()
         try:
-            with contextlib.suppress(OSError):
-                os.unlink(self.path)
+            tried(os.unlink, self.path)
         finally:
             self.release()

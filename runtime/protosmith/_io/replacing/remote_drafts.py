@@ -91,7 +91,7 @@ class RemoteStore(Store):
                     raise
 
     def save(self, path: str, data: bytes) -> None:
-        with self.naming(path), self.system.open(path, "wb") as file:
+        with self.naming(path), self._opened(path, "wb") as file:
             file.write(data)
 
     @abc.abstractmethod
@@ -103,11 +103,19 @@ class RemoteStore(Store):
             hurry()
         self.system.invalidate_cache()
 
+    @contextlib.contextmanager
+    def _opened(self, path: str, mode: str) -> Iterator[Any]:
+        file = self.system.open(path, mode)
+        try:
+            yield file
+        finally:
+            _close(file)
+
     def _pour(self, source: str, target: str) -> None:
         """Copy by way of this machine."""
-        with self.system.open(source, "rb") as old:
+        with self._opened(source, "rb") as old:
             old.seek(0)
-            with self.system.open(target, "wb") as new:
+            with self._opened(target, "wb") as new:
                 shutil.copyfileobj(old, new, _BLOCK)
 
     def _sweep(self, path: str) -> None:
@@ -135,11 +143,18 @@ class RenamingStore(RemoteStore):
     """One that renames, as FTP, SMB and HDFS do, and may be unable to copy."""
 
     def move(self, source: str, target: str) -> None:
-        with contextlib.suppress(FileExistsError):
+        is_taken = self.exists(target)
+        try:
             self.system.mv(source, target)
-        # HDFS declines to replace a file without an error.
-        is_left = False
-        with contextlib.suppress(OSError):
+        except FileExistsError:
+            raise NameTaken from None
+        if not is_taken:
+            return
+        # HDFS declines to replace a file without an error. The name may have changed
+        # by now, so the question is worth a second try.
+        try:
+            is_left = self.exists(source)
+        except OSError:
             is_left = self.exists(source)
         if is_left:
             raise NameTaken
@@ -202,7 +217,7 @@ class CopyingStore(RemoteStore):
 
     def _are_equal(self, first: str, second: str) -> bool:
         self.system.invalidate_cache()
-        with self.system.open(first) as one, self.system.open(second) as other:
+        with self._opened(first, "rb") as one, self._opened(second, "rb") as other:
             while (data := one.read(_BLOCK)) == other.read(_BLOCK):
                 if not data:
                     return True
@@ -227,7 +242,7 @@ class RemoteDraft:
 
     def finish(self) -> None:
         with self._store.naming(self.path):
-            self._file.close()
+            _close(self._file)
             # Some clients keep quiet about a failure to close.
             size = (self._store.info(self._new) or {"size": 0})["size"]
             if size not in (None, self._size):
@@ -241,8 +256,18 @@ class RemoteDraft:
     def discard(self) -> None:
         if self._file is not None:
             with contextlib.suppress(Exception):
-                self._file.close()
+                _close(self._file)
         self._store.remove(self._new)
+
+
+def _close(file: Any) -> None:
+    try:
+        file.close()
+    except BaseException:
+        # Or sshfs tries again when the file is collected, which hangs on its own thread.
+        if hasattr(file, "_closed"):
+            file._closed = True
+        raise
 
 
 def _is_over(stem: str) -> bool:

@@ -80,6 +80,8 @@ def _unwrapped(
 def _forget(caches: list[tuple[Any, list[str]]]) -> None:
     """A cache would go on giving the old content."""
     for cache, paths in caches:
+        # Another instance may have filled it since this one was made.
+        cache.load_cache()
         for path in paths:
             with contextlib.suppress(FileNotFoundError):
                 cache.pop_from_cache(path)

@@ -17,7 +17,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import NamedTuple, Protocol
 
-from .leftovers import JOURNAL, backup_ending, new_stem
+from .leftovers import JOURNAL, backup_ending, new_stem, tried
 
 
 class NameTaken(OSError):
@@ -120,10 +120,10 @@ def transaction(
         if os.getpid() == process:
             is_tidy = False
             try:
-                is_tidy = all([commit.tidy(), *(_tried(d.discard) for d in drafts)])
+                is_tidy = all([commit.tidy(), *(tried(d.discard) for d in drafts)])
             finally:
-                _tried(store.close, is_tidy)
-                _tried(store.on_close)
+                tried(store.close, is_tidy)
+                tried(store.on_close)
 
 
 class _Commit:
@@ -162,7 +162,7 @@ class _Commit:
             try:
                 self._swap()
             except BaseException as error:
-                if not _tried(self._undo):
+                if not tried(self._undo):
                     error.add_note(
                         f"The old files could not all be put back. They are kept as "
                         f"{store.stem}-*.old, and the next write to this folder from "
@@ -214,10 +214,10 @@ class _Commit:
         if self._needs_backups:
             return False
         remove = self._store.remove
-        if self._journal and not _tried(remove, self._journal):
+        if self._journal and not tried(remove, self._journal):
             return False
         backups = [backup for _, backup in self._entries if backup]
-        return [_tried(remove, backup) for backup in backups].count(False) == 0
+        return [tried(remove, backup) for backup in backups].count(False) == 0
 
 
 def recover(store: Store, folder: str, stem: str, journal: bytes) -> None:
@@ -246,12 +246,3 @@ def _put_back(
         elif (is_touched(path) or not store.exists(path)) and store.exists(backup):
             store.restore(backup, path)
     store.settle()
-
-
-def _tried(step: Callable[..., object], *arguments: object) -> bool:
-    """Whether a step worked within two tries. Its error must not hide the write's own."""
-    for _ in range(2):
-        with contextlib.suppress(Exception):
-            step(*arguments)
-            return True
-    return False
