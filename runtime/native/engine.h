@@ -116,6 +116,8 @@ INLINE State *state_of(PyObject *module) { return PyModule_GetState(module); }
 /* state.c: calls a function of _engine/called_from_c.py. `format` builds a tuple,
  * which can start the collector: what is passed must be held. */
 PyObject *call_python(State *state, const char *name, const char *format, ...);
+/* The same for any `owner`, which is NULL only for callbacks that are not set up. */
+PyObject *call_attribute(PyObject *owner, const char *name, const char *format, va_list values);
 void clear_if_protosmith_error(State *state);
 /* Reads a dict of named parts, as PyArg_ParseTupleAndKeywords does. Objects are borrowed. */
 int read_parts(PyObject *parts, const char *format, const char *const *names, ...);

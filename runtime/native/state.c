@@ -7,23 +7,24 @@
 THREAD_LOCAL uint32_t thread_steps;
 #endif
 
-static PyObject *find_callback(State *state, const char *name)
+PyObject *call_attribute(PyObject *owner, const char *name, const char *format, va_list values)
 {
-    if (state->callbacks == NULL)
-        return PyErr_Format(PyExc_RuntimeError, "protosmith's native engine is not set up");
-    return PyObject_GetAttrString(state->callbacks, name);
+    PyObject *arguments = Py_VaBuildValue(format, values);
+    if (arguments && owner == NULL)
+        PyErr_SetString(PyExc_RuntimeError, "protosmith's native engine is not set up");
+    PyObject *function = arguments && owner ? PyObject_GetAttrString(owner, name) : NULL;
+    PyObject *result = function ? PyObject_Call(function, arguments, NULL) : NULL;
+    Py_XDECREF(function);
+    Py_XDECREF(arguments);
+    return result;
 }
 
 PyObject *call_python(State *state, const char *name, const char *format, ...)
 {
     va_list values;
     va_start(values, format);
-    PyObject *arguments = Py_VaBuildValue(format, values);
+    PyObject *result = call_attribute(state->callbacks, name, format, values);
     va_end(values);
-    PyObject *function = arguments ? find_callback(state, name) : NULL;
-    PyObject *result = function ? PyObject_Call(function, arguments, NULL) : NULL;
-    Py_XDECREF(function);
-    Py_XDECREF(arguments);
     return result;
 }
 

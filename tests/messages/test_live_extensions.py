@@ -105,6 +105,16 @@ def test_an_edit_is_kept(trip, origin):
     assert root.encoded_len() == len(expected)
 
 
+@pytest.mark.slow
+def test_tables_and_googles_classes_see_the_edit(origin):
+    from protosmith import arrow, pb2
+
+    root, expected = edit(with_gift(origin)), googles(EDITED)
+    assert pb2.to_pb2(root, type(expected)) == expected
+    (again,) = arrow.from_table(arrow.to_table([root], Batch), Batch)
+    assert again.encode() == expected.SerializeToString()
+
+
 def test_whatever_inspects_a_message_sees_the_edit(origin):
     root, before = edit(with_gift(origin)), with_gift(origin)
     expected = Batch.decode(googles(EDITED).SerializeToString())

@@ -6,12 +6,8 @@ PyObject *call_live(PyObject *records, const char *name, const char *format, ...
     Py_INCREF(records);
     va_list values;
     va_start(values, format);
-    PyObject *arguments = Py_VaBuildValue(format, values);
+    PyObject *result = call_attribute(records, name, format, values);
     va_end(values);
-    PyObject *method = arguments ? PyObject_GetAttrString(records, name) : NULL;
-    PyObject *result = method ? PyObject_Call(method, arguments, NULL) : NULL;
-    Py_XDECREF(method);
-    Py_XDECREF(arguments);
     Py_DECREF(records);
     return result;
 }

@@ -13,6 +13,8 @@ from .tables import Field, Table
 if TYPE_CHECKING:
     from .._upward import Extension
 
+    _Known = dict[Extension[Any, Any], bytes]
+
 
 def same_floats(field: Field, ours: Any, theirs: Any) -> bool:
     """Compare at the field's width, with NaN equal to NaN."""
@@ -44,21 +46,25 @@ def same_unknown(table: Table, ours: bytes, theirs: bytes) -> bool:
     # Not recursion, under which every level would hold all the bytes below it.
     pending = [(table, ours, theirs, DEPTH_CEILING)]
     while pending:
-        table, ours, theirs, depth = pending.pop()
-        if depth < 0:
-            raise EncodeError(TOO_DEEP_TO_WALK)
-        (left, left_rest), (right, right_rest) = known_records(
-            table, ours
-        ), known_records(table, theirs)
-        if not _same_records(left_rest, right_rest):
+        if not _same_level(pending):
             return False
-        for extension in left | right:
-            inner = _within(
-                extension, left.get(extension, b""), right.get(extension, b"")
-            )
-            if inner is None:
-                return False
-            pending += [(*pair, depth - 1) for pair in inner]
+    return True
+
+
+def _same_level(pending: list[tuple[Table, bytes, bytes, int]]) -> bool:
+    """Compare the last pair of records, and put the pairs inside them in its place."""
+    table, ours, theirs, depth = pending.pop()
+    if depth < 0:
+        raise EncodeError(TOO_DEEP_TO_WALK)
+    left, ours = known_records(table, ours)
+    right, theirs = known_records(table, theirs)
+    if not _same_records(ours, theirs):
+        return False
+    for extension in list(left | right):
+        inner = _within(extension, left, right)
+        if inner is None:
+            return False
+        pending += [(*pair, depth - 1) for pair in inner]
     return True
 
 
@@ -69,14 +75,15 @@ def _same_records(ours: bytes, theirs: bytes) -> bool:
 
 
 def _within(
-    extension: Extension[Any, Any], ours: bytes, theirs: bytes
+    extension: Extension[Any, Any], ours: _Known, theirs: _Known
 ) -> list[tuple[Table, bytes, bytes]] | None:
     """None if two values differ, or else the records inside them still to be compared."""
-    if ours == theirs:
+    if ours.get(extension) == theirs.get(extension):
         return []
     try:
-        left, left_inner = extension._taken_apart(ours)
-        right, right_inner = extension._taken_apart(theirs)
+        # Popped, so that each side's bytes are freed as soon as they are parsed.
+        left, left_inner = extension._taken_apart(ours.pop(extension, b""))
+        right, right_inner = extension._taken_apart(theirs.pop(extension, b""))
     except DecodeError:
         return None
     if left != right:

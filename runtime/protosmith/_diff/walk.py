@@ -49,6 +49,7 @@ class _Walk:
         self.lookup = lookup
         self.found: list[Difference] = []
         self.open_sizes: list[int] = []
+        self.open_extensions = 0
 
     def run(self, left: Message, right: Message) -> list[Difference]:
         self.message("", left, right, 0)
@@ -58,7 +59,9 @@ class _Walk:
         self.found.append(Difference(path, left, right, text))
 
     def message(self, path: str, left: Message, right: Message, level: int) -> None:
-        if left is right or (level < _LEVELS_ASKED_FIRST and engine.equal(left, right)):
+        # `==` would parse the extensions below once more for each level.
+        asks_first = level < _LEVELS_ASKED_FIRST and not self.open_extensions
+        if left is right or (asks_first and engine.equal(left, right)):
             return
         if level > DEPTH_CEILING:
             raise EncodeError(TOO_DEEP_TO_WALK)
@@ -72,7 +75,7 @@ class _Walk:
                 if ours is not theirs:
                     self.field(_below(path, field.name), field, ours, theirs, level)
         unknown = engine.get_unknown(left), engine.get_unknown(right)
-        if not same_unknown(table, *unknown):
+        if unknown[0] != unknown[1]:
             self.unknown(path, table, *unknown, level)
 
     def field(self, path: str, field: Field, left: Any, right: Any, level: int) -> None:
@@ -147,7 +150,7 @@ class _Walk:
         with self.opening(left, right) as has_room:
             if has_room:
                 self.parsed(path, table, left, right, level)
-        if len(self.found) == start:
+        if len(self.found) == start and not same_unknown(table, left, right):
             self.records(path, table, left, right)
 
     def parsed(
@@ -158,7 +161,9 @@ class _Walk:
             theirs, their_rest = split_unknown(table, right, self.lookup, DEFAULT_DEPTH)
         except EncodeError:
             return
+        self.open_extensions += 1
         self.extensions(path, dict(ours), dict(theirs), level)
+        self.open_extensions -= 1
         self.records(path, table, our_rest, their_rest)
 
     def extensions(

@@ -1,12 +1,12 @@
 """Message classes, their extensions, their files and registries of them."""
 
+from .extension_storage import store_records, stored_records
 from .extensions import Extension, extension
 from .layouts import Shown, offer_to_pprint, shown_call
 from .message import Message, as_instance
 from .proto_file import FORMAT, File, file
 from .registry import LOADED_PREFIX, NotFound, Registry, registry_around, set_item_name
 from .reprs import unseen, value_repr
-from .stored_records import store_records, stored_records
 from .well_known import (
     AnyMethods,
     DurationMethods,

@@ -24,14 +24,14 @@ from .._core import (
 )
 from .._core import field as declare_field
 from .._engine import Reach, engine, note_extension, reach_of
-from .message import Message
-from .stored_records import (
+from .extension_storage import (
     RecordsByPath,
     make_live,
     store_records,
     stored_records,
     take_records,
 )
+from .message import Message
 from .wrappers import unwrapped
 
 if TYPE_CHECKING:

@@ -39,11 +39,11 @@ from .._core import (
 from .._engine import engine
 from . import instances, layouts
 from .conversions import conversion_for
+from .extension_storage import share_extensions
 from .for_fastapi import PydanticSerializer
 from .message_class import MessageType
 from .reprs import message_repr, outline
 from .signatures import Init
-from .stored_records import share_extensions
 
 if TYPE_CHECKING:
     from .._upward import Registry
