@@ -117,6 +117,7 @@ class Inputs:
             file.shard,
             self._compression,
             salvage=file.format == "tfrecord",
+            resume=self.skip_damaged,
             on_read=self.advance,
         ) as source:
             try:
@@ -149,7 +150,9 @@ class Inputs:
 
     def report(self, file: File, damage: Damage) -> None:
         """Fail, or with --skip-damaged warn."""
-        if not self.skip_damaged:
+        # A sound file in another compression is not to be skipped.
+        is_sound = getattr(damage.error, "_kind", None) == "compression"
+        if is_sound or not self.skip_damaged:
             raise Error(file.explained(damage.error)) from None
         self._skipped += 1
         if self._skipped <= _MOST_WARNINGS:

@@ -15,6 +15,7 @@ from protosmith._io import TFRECORD
 from protosmith._io.compression import zstd_module
 from protosmith.wkt import BytesValue, StringValue
 
+from ..cli.helpers import run
 from .helpers import framed, numbered, salvaged
 
 SOUND = framed(tfrecord, numbered(50))
@@ -178,3 +179,11 @@ def test_plain_files_whose_first_bytes_look_compressed(tmp_path):
 def test_a_sound_file_in_another_compression_is_not_skipped(pack, given):
     with pytest.raises(DecodeError, match="-compressed"):
         salvaged(tfrecord, pack(SOUND), compression=given)
+
+
+def test_nor_does_convert_skip_it(tmp_path):
+    (tmp_path / "a.tfrecord").write_bytes(SOUND)
+    (tmp_path / "b.tfrecord").write_bytes(gzip.compress(SOUND))
+    options = ["--type", "StringValue", "--to", "jsonl", "--skip-damaged"]
+    done = run("convert", str(tmp_path / "*"), *options)
+    assert done.exit_code == 2 and "--compression gzip" in done.stderr

@@ -138,3 +138,17 @@ def test_random_access_to_a_server_that_ignores_ranges(web, tmp_path):
     tfrecord.write(tmp_path / "x", numbered(4))
     web.takes_ranges = False
     assert tfrecord.Records(f"{web.url}/x", bytes)[2] == numbered(4)[2]
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_failed_write_has_no_secret_either(web, form, tmp_path):
+    web.status = lambda path: 403
+    url = form.format(host=web.url[7:], name="x.tfrecord", secret=SECRET)
+    for shards in None, 2:
+        with pytest.raises((OSError, ValueError)) as caught:
+            tfrecord.write(url, numbered(1), shards=shards)
+        assert SECRET not in told(caught.value)
+    tfrecord.write(source := tmp_path / "a.tfrecord", numbered(1))
+    for places in [str(source), "-o", url], [url, "--to", "jsonl"]:
+        done = run("convert", *places, "--type", "StringValue")
+        assert done.exit_code == 2 and SECRET not in done.output
