@@ -115,7 +115,8 @@ def faulty_s3(moto):
         environ["wsgi.input"].read(int(environ.get("CONTENT_LENGTH") or 0))
         # No client tries this again.
         start_response("403 Forbidden", [("Content-Type", "application/xml")])
-        return [b"<Error><Code>AccessDenied</Code><Message>injected</Message></Error>"]
+        body = b"<Error><Code>AccessDenied</Code><Message>injected</Message></Error>"
+        return [] if method == "HEAD" else [body]
 
     return application
 

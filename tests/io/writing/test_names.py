@@ -130,3 +130,9 @@ def test_convert_has_the_same_rules(name):
     done = run("convert", "x.delimited", *options)
     assert done.exit_code == 2 and name in done.stderr
     assert os.listdir() == ["x.delimited"]
+
+
+def test_plain_records_that_an_earlier_release_put_in_an_open_gz_file_still_open():
+    Path("x.gz").write_bytes(PLAIN)
+    with open("x.gz", "rb") as file:
+        assert list(stream.read(file, bytes)) == RECORDS

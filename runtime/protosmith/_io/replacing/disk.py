@@ -135,6 +135,9 @@ class Disk(Store):
             yield
 
     def settle(self) -> None:
+        # Files that can be made again are whole either way, and have many folders.
+        if self._is_forced:
+            return
         for folder in self._folders:
             # Not every system can, and by now the names have changed.
             with contextlib.suppress(OSError):
