@@ -166,6 +166,9 @@ def experiments(tmp_path, request):
     [
         ("", ["exp1/.eval", "exp1/train", "exp2/train", "other"]),
         ("/exp*", ["exp1/.eval", "exp1/train", "exp2/train"]),
+        ("/*1/", ["exp1/.eval", "exp1/train"]),
+        ("/**/train", ["exp1/train", "exp2/train"]),
+        ("/**", ["exp1/.eval", "exp1/train", "exp2/train", "other"]),
         ("/exp?/*", ["exp1/train", "exp2/train"]),
         ("/*/train/*", ["exp1/train", "exp2/train"]),
         ("/**/events.out.*", ["exp1/train", "exp2/train", "other"]),
@@ -176,6 +179,13 @@ def experiments(tmp_path, request):
 )
 def test_a_pattern_keeps_its_runs_apart(experiments, pattern, runs):
     assert [row[0] for row in rows(experiments + pattern)] == runs
+
+
+@pytest.mark.parametrize("pattern", ["*", "./r*", "**/run", f"*/{NAME}"])
+def test_a_relative_pattern(tmp_path, monkeypatch, pattern):
+    write(tmp_path / "run" / NAME, *attempt([1], 1))
+    monkeypatch.chdir(tmp_path)
+    assert [row[0] for row in rows(pattern)] == ["run"]
 
 
 @pytest.mark.parametrize("pattern", ["/none*", "/none"])
@@ -210,6 +220,7 @@ def test_links_are_followed_but_not_in_circles(tmp_path):
     (tmp_path / "logs").mkdir()
     (tmp_path / "logs/run").symlink_to(tmp_path / "kept")
     (tmp_path / "kept/again").symlink_to(tmp_path / "logs")
+    (tmp_path / "logs" / NAME).symlink_to(tmp_path / "gone")
     assert [row[0] for row in rows(tmp_path / "logs")] == ["run"]
 
 

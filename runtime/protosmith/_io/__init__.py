@@ -23,8 +23,9 @@ from .framings import (
 )
 from .index import indexed_frame, record_starts
 from .opening import Input, opened
+from .patterns import WILDCARD, Disk, matches, tree_of
 from .reading import Decoder, OnDamage, Reading, Record, read_blocks
-from .remote import Remote, StorageOptions
+from .remote import Remote, StorageOptions, is_url
 from .replacing import LockFile, is_leftover, replace_tree, sweep
 from .scanner import Scanner
 from .shards import Shard, Sources, shards_of
@@ -37,10 +38,12 @@ __all__ = [
     "DELIMITED",
     "FRAMINGS",
     "TFRECORD",
+    "WILDCARD",
     "Block",
     "Compression",
     "Damage",
     "Decoder",
+    "Disk",
     "Encodable",
     "EncodeOptions",
     "Frame",
@@ -68,6 +71,8 @@ __all__ = [
     "in_record",
     "indexed_frame",
     "is_leftover",
+    "is_url",
+    "matches",
     "opened",
     "outputs",
     "read_blocks",
@@ -78,6 +83,7 @@ __all__ = [
     "size_limit",
     "surely_announced",
     "sweep",
+    "tree_of",
     "without_secrets",
     "write_records",
     "wrong_compression",

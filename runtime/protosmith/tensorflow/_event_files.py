@@ -4,30 +4,37 @@ from __future__ import annotations
 
 import contextlib
 import errno
-import glob
 import os
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
-from fnmatch import fnmatchcase
-from pathlib import PurePath, PurePosixPath
+from pathlib import PurePath
 
 from .._core import Error
-from .._io import TFRECORD, Remote, Shard, StorageOptions, read_blocks, shards_of
+from .._io import (
+    TFRECORD,
+    WILDCARD,
+    Disk,
+    Remote,
+    Shard,
+    StorageOptions,
+    is_url,
+    matches,
+    read_blocks,
+    shards_of,
+    tree_of,
+)
 
 # TensorBoard looks at each file that has this in its name.
 _MARK = "tfevents"
 _AS_WRITERS_NAME_IT = re.compile(r"(?!\.)(.*\.)?tfevents(\.\d.*)?")
 _COMPANION_ENDING = re.compile(r"[.:@_][A-Za-z]|~")
-_WILDCARD = re.compile(r"[*?[]")
-
-_Found = dict[PurePath, Shard]
+_MOST_LINKS = 8
 
 
 def runs_in(logdir: str, options: StorageOptions) -> dict[str, list[Shard]]:
     """Each run's files. Runs and files are in the order of their names."""
-    is_url = "://" in logdir and not os.path.lexists(logdir)
-    found = _in_store(logdir, options) if is_url else _on_disk(logdir)
+    found = _files(Remote.at(logdir, options) if is_url(logdir) else logdir)
     if found is None:
         return {".": shards_of(logdir, options)}
     # A pattern may also choose logs that have other names.
@@ -63,83 +70,77 @@ def _has_records(shard: Shard) -> bool:
     return False
 
 
-def _on_disk(logdir: str) -> _Found | None:
-    """The files by their paths below the folder. None if `logdir` is no folder or pattern."""
-    if os.path.isdir(logdir):
-        return {path: Shard(os.path.join(logdir, path)) for path in _walk(logdir)}
-    if os.path.lexists(logdir) or not _WILDCARD.search(logdir):
-        return None
-    # Folders that exist are meant as they are, even with brackets in their names.
-    root = next(filter(os.path.isdir, PurePath(logdir).parents))
-    pattern = str(PurePath(logdir).relative_to(root))
-    names = glob.glob(pattern, root_dir=root, recursive=True)
-    if not names:
-        raise _no_match(logdir)
-    paths: set[PurePath] = set()
-    for name in names:
-        is_folder = os.path.isdir(root / name)
-        below = _walk(root / name) if is_folder else [PurePath()]
-        paths.update(name / path for path in below)
-    return {path: Shard(str(root / path)) for path in paths}
-
-
-def _walk(folder: str | PurePath, above: tuple[str, ...] = ()) -> Iterator[PurePath]:
-    """Links are followed, but not in circles. A folder that cannot be read is an error."""
-    if (real := os.path.realpath(folder)) in above:
-        return
-    for entry in list(os.scandir(folder)):
-        if entry.is_dir() and entry.name != "lost+found":
-            yield from (entry.name / path for path in _walk(entry.path, (*above, real)))
-        elif _MARK in entry.name and entry.is_file():
-            yield PurePath(entry.name)
-
-
-def _in_store(logdir: str, options: StorageOptions) -> _Found | None:
-    remote = Remote.at(logdir, options)
-    root, pattern = PurePosixPath(remote.path), list[str]()
-    with remote.naming():
-        system = remote.system
-        # To HTTP, a file is a folder as well.
-        if _MARK in root.name and system.isfile(remote.path):
-            return None
-        while _WILDCARD.search(str(root)) and not system.exists(_text(remote, root)):
-            pattern.insert(0, root.name)
-            root = root.parent
-        names = system.find(_text(remote, root))
-    if not pattern and names == [remote.path]:
-        return None
-    found: _Found = {}
-    # A name that ends in a slash is how some tools mark a folder in a bucket.
-    for name in (name for name in names if not name.endswith("/")):
-        path = PurePosixPath(name).relative_to(root)
+def _files(place: str | Remote) -> dict[PurePath, Shard] | None:
+    """By their paths below the folder or pattern. None if `place` is neither."""
+    path, query = (place, "") if isinstance(place, str) else place.split_query()
+    tree, root = tree_of(place), path
+    if WILDCARD.search(path):
+        root = _fixed_part(tree, path)
+    if root != path:
         # A folder that matches stands for the logs below it.
-        chosen = [path, *path.parents] if _MARK in path.name else [path]
-        if any(_matches(each.parts, pattern) for each in chosen):
-            found[path] = Shard(remote.beside(name))
-    if not (found if pattern else names or remote.exists()):
-        raise _no_match(remote.name)
-    return found
+        paths = matches(tree, path)
+        for folder in _folders(tree, root, PurePath(path).relative_to(root).parts):
+            paths += _walk(tree, folder, [tree.real(folder)])
+        if not paths:
+            name = place if isinstance(place, str) else place.name
+            raise OSError(errno.ENOENT, "No file has this name or matches it", name)
+    elif _is_folder(place):
+        tree.expect_all(root)
+        paths = list(_walk(tree, root, [tree.real(root)]))
+    else:
+        return None
+    return {
+        PurePath(each).relative_to(root): Shard(
+            each if isinstance(place, str) else place.beside(each + query)
+        )
+        for each in paths
+        # A link may lead nowhere once its folder has been copied.
+        if not isinstance(place, str) or os.path.isfile(each)
+    }
 
 
-def _text(remote: Remote, folder: PurePosixPath) -> str:
-    """A folder above `remote` as its store spells it, which pathlib would not keep."""
-    levels = len(PurePosixPath(remote.path).parts) - len(folder.parts)
-    parts = remote.path.rstrip("/").split("/")
-    return "/".join(parts[: len(parts) - levels])
+def _fixed_part(tree: Disk, path: str) -> str:
+    """What exists is meant as it is, even with brackets in its name."""
+    folder, name = tree.split(path)
+    if not WILDCARD.search(path) or folder == path:
+        return path
+    if (fixed := _fixed_part(tree, folder)) != folder:
+        return fixed
+    return (
+        folder if WILDCARD.search(name) and name not in tree.entries(folder) else path
+    )
 
 
-def _matches(parts: tuple[str, ...], pattern: list[str]) -> bool:
-    """As `glob` does on a disk, where a wildcard passes over hidden names."""
-    if not pattern:
-        return not parts
-    first, *rest = pattern
-    if first == "**" and _matches(parts, rest):
-        return True
-    if not parts or (parts[0].startswith(".") and not first.startswith(".")):
-        return False
-    left = pattern if first == "**" else rest
-    return fnmatchcase(parts[0], first) and _matches(parts[1:], left)
+def _folders(tree: Disk, folder: str, pattern: tuple[str, ...]) -> Iterator[str]:
+    if pattern in ((), ("**",)):
+        yield folder
+    elif "**" in pattern:
+        # The search for files knows how to follow links to any depth.
+        below = "/".join([folder or ".", *pattern, "**", "*"])
+        yield from {tree.split(path)[0] for path in matches(tree, below)}
+    else:
+        is_match = tree.matcher(pattern[0])
+        for name, entry in list(tree.entries(folder).items()):
+            if entry.is_folder and is_match(name):
+                yield from _folders(tree, tree.join(folder, name), pattern[1:])
 
 
-def _no_match(name: str) -> OSError:
-    return OSError(errno.ENOENT, "No file has this name or matches it", name)
+def _is_folder(place: str | Remote) -> bool:
+    if isinstance(place, str):
+        return os.path.isdir(place)
+    info = place.info() or {}
+    # A web server gives a page for a folder.
+    return bool(info.get("type") == "directory" or info.get("mimetype") == "text/html")
+
+
+def _walk(tree: Disk, folder: str, above: list[str], links: int = 0) -> Iterator[str]:
+    """Unlike a wildcard, TensorBoard looks at hidden files and folders too."""
+    if links > _MOST_LINKS:
+        raise OSError(errno.ELOOP, os.strerror(errno.ELOOP), tree.split(folder)[1])
+    for name, entry in list(tree.entries(folder).items()):
+        path = tree.join(folder, name)
+        if not entry.is_folder:
+            if _MARK in name:
+                yield path
+        elif (real := tree.real(path)) not in above:
+            yield from _walk(tree, path, [*above, real], links + entry.is_link)
