@@ -1,8 +1,11 @@
 """No lock of ours is left held in a forked child."""
 
 import os
+import re
 
 import pytest
+
+from ..support import ROOT
 
 pytestmark = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 
@@ -105,3 +108,15 @@ def test_a_child_does_not_hold_the_generators_lock(project):
             os.close(alive)
         assert os.wait()[1] == 0
         """)
+
+
+@pytest.mark.once
+def test_no_other_module_makes_a_lock():
+    """On Python 3.11, `functools.cached_property` has one for all of a class's objects."""
+    makes_lock = re.compile(r"\bR?Lock\(|allocate_lock|cached_property")
+    sources = [
+        *ROOT.glob("runtime/protosmith/**/*.py"),
+        *ROOT.glob("generator/**/*.py"),
+    ]
+    found = [p.name for p in sources if makes_lock.search(p.read_text("utf-8"))]
+    assert found == ["threads.py"]

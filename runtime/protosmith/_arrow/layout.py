@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -16,6 +15,7 @@ from .._core import (
     Field,
     Table,
     brief,
+    cached,
     table_of,
     wire,
 )
@@ -127,11 +127,11 @@ class Layout(Builder[pa.RecordBatch]):
     def kept(self, data: bytes) -> bytes:
         return _kept(self._wanted, data, 0, len(data))
 
-    @cached_property
+    @cached
     def _plans(self) -> tuple[_Plan, ...]:
         return _plans(self._columns)
 
-    @cached_property
+    @cached
     def _wanted(self) -> _Wanted:
         return _wanted(self._columns)
 
