@@ -10,13 +10,13 @@ import threading
 import weakref
 
 import pytest
+from google.protobuf import json_format, text_format
 from google.protobuf import message as google_message
-from google.protobuf import text_format
 
 import protosmith
 from protosmith import DecodeError, EncodeError, reflect, stream, tfrecord
 from protosmith.generator import generate, load
-from protosmith.wkt import FieldMask, FieldOptions
+from protosmith.wkt import FieldDescriptorProto, FieldMask, FieldOptions
 
 from ..support import SCHEMAS, descriptor_set, google_class
 from . import schemas
@@ -31,6 +31,7 @@ gift, tags, gifts, batch, rank, codes, spare, parent, option = (
     REGISTRY.extension(f"extended.{name}")
     for name in "gift tags gifts batch rank codes spare parent option".split()
 )
+weight, labels = (REGISTRY.extension(f"extended.{n}") for n in ("weight", "labels"))
 EDITED = """first {
     [extended.gift] { recipient: "a" note: "edited" }
     [extended.tags]: ["old", "added"]
@@ -364,6 +365,59 @@ def test_an_extension_of_another_folder_is_checked_once_it_is_edited():
         options.encode()
 
 
+def with_custom_options():
+    options = FieldOptions()
+    option.get(options).recipient = "a"
+    weight.set(options, 3)
+    labels.set(options, ["x"])
+    return options
+
+
+@pytest.mark.parametrize("same", [lambda m: m, copy.copy, copy.deepcopy, cloned_from])
+@pytest.mark.parametrize("form", ["json", "text", "dict"])
+def test_an_extension_of_another_folder_is_printed_once_it_is_set(form, same):
+    field = FieldDescriptorProto(options=same(with_custom_options()))
+    printed = getattr(field, f"to_{form}")()
+    parse = getattr(FieldDescriptorProto, f"from_{form}")
+    assert parse(printed, registry=REGISTRY) == field
+    with pytest.raises(DecodeError, match="pass registry="):
+        parse(printed)
+
+
+def test_custom_options_are_printed_as_google_does():
+    options = with_custom_options()
+    cls = google_class(ROOT, "google.protobuf.FieldOptions")
+    theirs = cls.FromString(options.encode())
+    assert options.to_dict(json=True) == json_format.MessageToDict(theirs)
+    assert options.to_text() == text_format.MessageToString(theirs)
+
+
+def test_a_custom_option_is_printed_from_inside_an_extension():
+    order, options = Order(), REGISTRY.extension("extended.options")
+    weight.set(options.get(order), 3)
+    assert order.to_dict() == {"[extended.options]": {"[extended.weight]": 3}}
+
+
+def test_reading_does_not_change_what_is_printed():
+    options = FieldOptions.decode(data := with_custom_options().encode())
+    assert (option.get(options).recipient, weight.get(options)) == ("a", 3)
+    assert options.to_json() == "{}"
+    weight.set(options, 4)
+    weight.clear(options)
+    options.merge(data)
+    assert options.to_json() == "{}"
+
+
+@pytest.mark.parametrize("same", [lambda m: m, Order.clone])
+def test_undoing_a_merge_is_an_edit(same):
+    order = Order.decode(data := sized(101, b"a"))
+    tags.get(order)
+    order.merge(sized(101, b"b"))
+    order = same(order)
+    tags.get(order).pop()
+    assert order.encode() == data
+
+
 def test_bytes_that_do_not_parse_go_out_as_they_came():
     order = Order.decode(data := sized(150, tag(1, 2)))
     with pytest.raises(DecodeError):
@@ -442,14 +496,14 @@ def test_a_cycle_is_collected():
     assert gone() is None
 
 
-def test_threads_that_race_to_a_first_read_get_one_value():
-    orders = [Order.decode(sized(101, b"a")) for _ in range(300)]
-
-    def append():
+def race(orders, *edits):
+    def work(edit):
+        start.wait()
         for order in orders:
-            tags.get(order).append("b")
+            edit(order)
 
-    threads = [threading.Thread(target=append) for _ in range(4)]
+    start = threading.Barrier(len(edits))
+    threads = [threading.Thread(target=work, args=[edit]) for edit in edits]
     before = sys.getswitchinterval()
     sys.setswitchinterval(1e-6)
     try:
@@ -459,5 +513,22 @@ def test_threads_that_race_to_a_first_read_get_one_value():
             thread.join()
     finally:
         sys.setswitchinterval(before)
+
+
+def test_threads_that_edit_different_extensions_lose_nothing():
+    orders = [Order() for _ in range(20)]
+    race(
+        orders * 100,
+        lambda order: tags.get(order).append("b"),
+        lambda order: rank.set(order, rank.get(order) + 1),
+        lambda order: codes.set(order, [*codes.get(order), 1]),
+    )
+    found = {(len(tags.get(o)), rank.get(o), len(codes.get(o))) for o in orders}
+    assert found == {(100, 100, 100)}
+
+
+def test_threads_that_race_to_a_first_read_get_one_value():
+    orders = [Order.decode(sized(101, b"a")) for _ in range(300)]
+    race(orders, *[lambda order: tags.get(order).append("b")] * 4)
     expected = sized(101, b"a") + sized(101, b"b") * 4
     assert {order.encode() for order in orders} == {expected}

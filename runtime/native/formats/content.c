@@ -9,6 +9,7 @@ static int encode_content(const Walk *walk, Content *content, Message *message, 
     content->table = table_of(message);
     content->is_copy = true;
     open_output(&content->copy, content->table, true, walk->sorts_maps);
+    content->copy.for_format = true;
     if (put_message(&content->copy, message, depth) < 0) {
         close_output(&content->copy);
         return clear_if_protosmith_error(walk->job->state), -1;

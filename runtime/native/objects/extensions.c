@@ -15,7 +15,9 @@ PyObject *call_live(PyObject *records, const char *name, const char *format, ...
 PyObject *map_holders(PyObject *records, PyObject **values, FromHolder make, void *context,
                       int depth)
 {
-    *values = call_live(records, "listed", "()");
+    PyObject *by_extension = PyObject_GetAttrString(records, "values");
+    *values = by_extension ? PyDict_Values(by_extension) : NULL;
+    Py_XDECREF(by_extension);
     PyObject *results = *values ? PyList_New(0) : NULL;
     for (Py_ssize_t i = 0; results && i < PyList_GET_SIZE(*values); i++) {
         PyObject *holder = PyObject_GetAttrString(PyList_GET_ITEM(*values, i), "holder");

@@ -41,6 +41,7 @@ typedef struct {
     Piece *pieces;
     size_t piece_count, piece_bytes, least_piece;
     bool partial, deterministic;
+    bool for_format; /* a writer will walk the bytes, with only a registry to name extensions */
     const Table *root;
     /* A stack that moves when it grows, so walks hold indexes into it. */
     Item *items;

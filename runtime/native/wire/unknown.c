@@ -40,10 +40,10 @@ int check_unknown_fields(const Output *out, const Table *table, size_t size)
 }
 
 /* `bytes` are its live `records`, with their edits. */
-static int check_live(Message *message, PyObject *records, PyObject *bytes)
+static int check_live(Message *message, PyObject *records, PyObject *bytes, bool is_as_read)
 {
     State *state = table_of(message)->state;
-    if (require(state, call_live(records, "are_checked_as_bytes", "()")) == 0 &&
+    if ((is_as_read || require(state, call_live(records, "are_checked_as_bytes", "()")) == 0) &&
         is_plainly_complete(table_of(message), bytes))
         return 0;
     return PyErr_Occurred()
@@ -65,18 +65,46 @@ static PyObject *encode_holder(Message *holder, void *context, int depth)
     return status < 0 ? NULL : PyBytes_FromStringAndSize((const char *)start, out->cursor - start);
 }
 
+/* Whether each value's holder encodes to what it was read from; or -1. */
+static int are_as_read(PyObject *values, PyObject *encodings)
+{
+    int same = 1;
+    for (Py_ssize_t i = 0; same == 1 && i < PyList_GET_SIZE(values); i++) {
+        PyObject *read = PyObject_GetAttrString(PyList_GET_ITEM(values, i), "as_read");
+        same = read ? PyObject_RichCompareBool(read, PyList_GET_ITEM(encodings, i), Py_EQ) : -1;
+        Py_XDECREF(read);
+    }
+    return same;
+}
+
+/* Declines if the records have an extension that no registry may know. */
+static int check_nameable(State *state, PyObject *records)
+{
+    PyObject *introduced = call_live(records, "introduced", "()");
+    int status = introduced && PyList_GET_SIZE(introduced) == 0 ? 0 : -1;
+    Py_XDECREF(introduced);
+    clear_if_protosmith_error(state);
+    return status;
+}
+
 /* The caller holds `records`. */
 static int put_live(Output *out, Message *message, PyObject *records, int depth)
 {
+    if (out->for_format && check_nameable(out->root->state, records) < 0)
+        return -1;
     PyObject *values, *encodings = map_holders(records, &values, encode_holder, out, depth);
-    PyObject *bytes = encodings ? call_live(records, "spliced", "(NNO)", values, encodings,
-                                            out->deterministic ? Py_True : Py_False)
-                                : NULL;
+    int is_as_read = encodings ? are_as_read(values, encodings) : -1;
+    PyObject *bytes = is_as_read < 0 ? NULL
+                      : is_as_read   ? PyBytes_FromObject(records)
+                                     : call_live(records, "spliced", "(OOO)", values, encodings,
+                                                 out->deterministic ? Py_True : Py_False);
+    Py_XDECREF(values);
+    Py_XDECREF(encodings);
     if (bytes == NULL)
         return clear_if_protosmith_error(out->root->state), -1;
     int status = put_owned(out, bytes, bytes_slice(bytes));
     if (status == 0 && !out->partial)
-        status = check_live(message, records, bytes);
+        status = check_live(message, records, bytes, is_as_read);
     Py_DECREF(bytes);
     return status;
 }

@@ -31,6 +31,8 @@ class ExtensionRecords:
             ends = wire.START_GROUP, wire.END_GROUP
             empty = b"".join(wire.tag(self.held_number, end) for end in ends)
         self.placeholder = self.from_holder(empty)
+        # What the holder of an unset extension's default encodes to.
+        self.held_default = b"" if field.repeated else empty
 
     def from_holder(self, held: bytes) -> bytes:
         if held and self._is_item:

@@ -32,13 +32,19 @@ def from_holder(error: _E) -> _E:
 class LiveValue:
     """One extension's value, in its holder."""
 
-    __slots__ = ("_rewritten", "extension", "holder", "is_given")
+    __slots__ = ("_rewritten", "as_read", "extension", "holder", "is_given")
 
     def __init__(
-        self, extension: Extension[Any, Any], holder: Any, is_given: bool = False
+        self,
+        extension: Extension[Any, Any],
+        holder: Any,
+        as_read: bytes | None = None,
+        is_given: bool = False,
     ) -> None:
         self.extension = extension
         self.holder = holder
+        # A holder that encodes to just this is unedited. One that does not may be too.
+        self.as_read = as_read
         # It came from `set`, and the stored record only keeps its place.
         self.is_given = is_given
         # By `deterministic`: stored records, and how their unedited value encodes.
@@ -52,7 +58,7 @@ class LiveValue:
 
     def shows_edit(self, encoding: bytes, stored: bytes, deterministic: bool) -> bool:
         """Whether the holder, which encodes so, differs from its stored records."""
-        if self.is_given or encoding == stored:
+        if self.is_given or encoding in (stored, self.as_read):
             return self.is_given
         known = self._rewritten.get(deterministic)
         if known is None or known[0] != stored:
@@ -75,11 +81,18 @@ class LiveRecords(bytearray):
     The engines append to it as to any bytearray, and call its methods by name.
     """
 
-    __slots__ = ("values",)
+    __slots__ = ("foreign", "values")
 
-    def __init__(self, stored: bytes, values: Iterable[LiveValue] = ()) -> None:
+    def __init__(
+        self,
+        stored: bytes,
+        values: Iterable[LiveValue] = (),
+        foreign: Iterable[Extension[Any, Any]] = (),
+    ) -> None:
         super().__init__(stored)
         self.values = {value.extension: value for value in values}
+        # Those of another output folder that were set, whether live or scalar.
+        self.foreign = tuple(foreign)
 
     def listed(self) -> list[LiveValue]:
         """In number order, so that the order of reading has no effect."""
@@ -94,6 +107,14 @@ class LiveRecords(bytearray):
         stored = _parts(bytes(self), values)[1]
         return [value for value in values if value.is_edited(stored[value])]
 
+    def introduced(self) -> list[Extension[Any, Any]]:
+        """The extensions of another output folder that were set or edited here."""
+        read = [value for value in self.listed() if value.extension._is_foreign]
+        return [
+            *self.foreign,
+            *(value.extension for value in read if value.is_edited(self.stored(value))),
+        ]
+
     def current(self) -> bytes:
         """The records with every edit. Raises EncodeError, without the message's name."""
         values = self.listed()
@@ -104,15 +125,15 @@ class LiveRecords(bytearray):
     ) -> bytes:
         """The records, given what the holders of `values` encode to."""
         data = bytes(self)
-        # The usual case, which needs no search: all the records are one unedited value's.
-        if len(values) == 1 and not values[0].is_given:
-            if values[0].extension._records.from_holder(encodings[0]) == data:
-                return data
+        changed = {v: new for v, new in zip(values, encodings) if new != v.as_read}
+        if not changed:
+            return data
+        values = sorted(changed, key=_NUMBER)
         parts, stored = _parts(data, values)
         edits = {
-            value: value.extension._records.from_holder(encoding)
-            for value, encoding in zip(values, encodings)
-            if value.shows_edit(encoding, stored[value], deterministic)
+            value: value.extension._records.from_holder(changed[value])
+            for value in values
+            if value.shows_edit(changed[value], stored[value], deterministic)
         }
         if not edits:
             return data
@@ -134,11 +155,11 @@ class LiveRecords(bytearray):
 
     def shared(self) -> LiveRecords:
         """For a shallow copy of the message."""
-        return LiveRecords(bytes(self), self.listed())
+        return LiveRecords(bytes(self), self.listed(), self.foreign)
 
     def take_clones(self, values: list[LiveValue], holders: Sequence[Any]) -> None:
         for value, holder in zip(values, holders):
-            clone = LiveValue(value.extension, holder, value.is_given)
+            clone = LiveValue(value.extension, holder, value.as_read, value.is_given)
             self.values[value.extension] = clone
 
     def additions(
@@ -153,6 +174,7 @@ class LiveRecords(bytearray):
         found = [(v, own) for v, own in _parts(added, self.listed())[1].items() if own]
         for value, own in found:
             value.extension._parse(own, depth)
+            value.as_read = None
         return [(value.holder, own) for value, own in found]
 
 

@@ -11,6 +11,7 @@ from .._core import (
     EncodeError,
     Table,
     children,
+    live_records,
     numbered_records,
     table_of,
     within,
@@ -66,10 +67,17 @@ class Unpacker:
     def split(
         self, table: Table, message: Message, depth: int
     ) -> tuple[list[tuple[Extension[Any, Any], Any]], bytes]:
-        """`split_unknown` of a message."""
+        """`split_unknown` of a message, which also knows what was set on it."""
         data = engine.get_unknown(message)
         if not data or not table.extension_ranges:
             return [], data
+        if (live := live_records(message)) is not None:
+            found, rest = split_unknown(
+                table, data, self._lookup, depth, live.introduced()
+            )
+            # Only the live values know what was set further down.
+            held = {value.extension: value.holder.value for value in live.listed()}
+            return [(e, held.get(e, value)) for e, value in found], rest
         found, rest = split_unknown(table, data, self._lookup, depth)
         if len(data) >= _LARGE:
             self._own(child for _, child in children((e._field, v) for e, v in found))
@@ -89,15 +97,20 @@ class Unpacker:
 
 
 def split_unknown(
-    table: Table, data: bytes, lookup: Lookup, depth: int
+    table: Table,
+    data: bytes,
+    lookup: Lookup,
+    depth: int,
+    introduced: Iterable[Extension[Any, Any]] = (),
 ) -> tuple[list[tuple[Extension[Any, Any], Any]], bytes]:
     """The set extensions with their values, in number order, and the other records."""
     if not table.extension_ranges:
         return [], data
     grouped: dict[Extension[Any, Any], bytearray] = {}
     rest = bytearray()
+    first = {extension.number: extension for extension in introduced}
     for number, record in numbered_records(data, table.message_set):
-        extension = lookup.extension_at(table, number)
+        extension = first.get(number) or lookup.extension_at(table, number)
         target = grouped.setdefault(extension, bytearray()) if extension else rest
         target += data[record.start : record.end]
     found = []

@@ -6,7 +6,7 @@ of every live value.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
@@ -26,7 +26,7 @@ from .._core import (
 from .._engine import engine
 
 if TYPE_CHECKING:
-    from .._upward import Message
+    from .._upward import Extension, Message
 
 RecordsByPath = dict[tuple[object, ...], tuple[Table, bytes]]
 
@@ -36,19 +36,26 @@ def stored_records(message: Any) -> bytes:
 
 
 def store_records(
-    message: Message, data: bytes, keeps: Callable[[LiveValue], bool] | None = None
+    message: Message,
+    data: bytes,
+    dropped: int = 0,
+    values: Sequence[LiveValue] = (),
+    foreign: Sequence[Extension[Any, Any]] = (),
 ) -> None:
-    """Replace the records. Live values stay, or those of them that it `keeps`."""
-    old = live_records(message)
-    values = [] if old is None else list(filter(keeps, old.listed()))
-    engine.set_unknown(message, LiveRecords(data, values) if values else data)
+    """Replace the records. What is live stays, except for the number that is `dropped`."""
+    if (old := live_records(message)) is not None:
+        values = [*(v for v in old.listed() if v.extension.number != dropped), *values]
+        foreign = [*(e for e in old.foreign if e.number != dropped), *foreign]
+    is_live = values or foreign
+    engine.set_unknown(message, LiveRecords(data, values, foreign) if is_live else data)
 
 
-def make_live(message: Message) -> LiveRecords:
+def make_live(message: Message, value: LiveValue) -> LiveValue:
+    """Threads that race to the first read all get the same value."""
     with locks.set_up:
         if (records := live_records(message)) is None:
             engine.set_unknown(message, records := LiveRecords(stored_records(message)))
-        return records
+        return records.values.setdefault(value.extension, value)
 
 
 def take_records(root: Message) -> RecordsByPath:
@@ -78,4 +85,4 @@ def share_extensions(copy: Message, source: Message) -> None:
                 extension._live(source, DEFAULT_DEPTH)
     if (records := live_records(source)) is not None:
         values = [value for value in records.listed() if value.extension.has(source)]
-        engine.set_unknown(copy, LiveRecords(stored_records(source), values))
+        engine.set_unknown(copy, LiveRecords(stored, values, records.foreign))

@@ -19,6 +19,7 @@ from .._core import (
     depth_limit,
     from_holder,
     live_records,
+    locks,
     within,
     wrong_type,
 )
@@ -47,6 +48,8 @@ class Extension(Generic[_M, _V]):
     __module__ = "protosmith"
 
     _file: File
+    # It is of another output folder than its message, as a custom option is.
+    _is_foreign = False
 
     def __init__(
         self, full_name: str, extendee: Callable[[], Any], spec: FieldSpec
@@ -95,18 +98,18 @@ class Extension(Generic[_M, _V]):
         A message or list that needs no converting is kept, not copied. Raises TypeError
         or ValueError for a wrong value, and EncodeError for one deeper than `max_depth`.
         """
-        rest = self._split(self._extended(message))[1]
+        self._extended(message)
         holder = self._holder(value=checked(self._field, value))
         data = self._encoded(holder, depth_limit(max_depth))
         if self._is_editable and value is not None:
-            self._replace(message, rest + self._records.placeholder)
-            make_live(message).values[self] = LiveValue(self, holder, is_given=True)
+            given = LiveValue(self, holder, is_given=True)
+            self._replace(message, self._records.placeholder, given)
         else:
-            self._replace(message, rest + data)
+            self._replace(message, data)
 
     def clear(self, message: _M) -> None:
         """Unset the value, leaving its old message or list as it is."""
-        self._replace(message, self._split(self._extended(message))[1])
+        self._replace(self._extended(message), b"")
 
     def __repr__(self) -> str:
         return f"<Extension {self.full_name} = {self.number}>"
@@ -126,7 +129,8 @@ class Extension(Generic[_M, _V]):
         self._spec.link()
         self.extendee = self._extendee()
         home = self.extendee._declaration.file or file
-        note_extension(self, is_known=home.folder is file.folder)
+        self._is_foreign = home.folder is not file.folder
+        note_extension(self, is_known=not self._is_foreign)
 
     @cached
     def _field(self) -> Field:
@@ -212,9 +216,9 @@ class Extension(Generic[_M, _V]):
     def _live(self, message: Message, depth: int) -> LiveValue:
         if found := self._found(message):
             return found
-        value = LiveValue(self, self._opened(self._split(message)[0], depth))
-        # Threads that race to the first read all get the same one.
-        return make_live(message).values.setdefault(self, value)
+        own = self._split(message)[0]
+        as_read = own or self._records.held_default
+        return make_live(message, LiveValue(self, self._opened(own, depth), as_read))
 
     def _settle_rivals(self, message: Message) -> None:
         """Store an edit that was made through another declaration of this number."""
@@ -226,11 +230,17 @@ class Extension(Generic[_M, _V]):
             v.extension is not self and v.is_edited(records.stored(v)) for v in same
         ):
             encodings = [value.encoding() for value in same]
-            self._replace(message, records.spliced(same, encodings, False))
+            data = records.spliced(same, encodings, False)
+            foreign = [e for e in records.introduced() if e.number == self.number]
+            store_records(message, data, self.number, foreign=foreign[:1])
 
-    def _replace(self, message: Message, data: bytes) -> None:
-        """Store new records, and let go of any live value of this number."""
-        store_records(message, data, lambda v: v.extension.number != self.number)
+    def _replace(self, message: Message, own: bytes, *given: LiveValue) -> None:
+        """Store this extension's new records, and let go of its old live value."""
+        foreign = [self] if own and self._is_foreign else []
+        # Another thread may be reading or setting another extension of the message.
+        with locks.set_up:
+            rest = self._split(message)[1]
+            store_records(message, rest + own, self.number, given, foreign)
 
 
 def _class_of(fields: dict[str, Any]) -> Any:
