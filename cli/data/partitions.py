@@ -5,7 +5,7 @@ import re
 from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 from protosmith import DecodeError, Error
 from protosmith._io import Shard, shards_of
@@ -65,22 +65,33 @@ def _is_parquet(shard: Shard) -> bool:
 
 
 def _files_in(folder: str, given: str | None) -> list[Shard]:
-    depth, kept = len(_folders(_within(folder))), []
+    depth, kept, keyless = len(_folders(_within(folder))), [], []
     for shard in shards_of(_within(folder)):
         name = shard.name or ""
         below = [*_folders(name)[depth:], os.path.basename(name)]
         if log := next((each for each in below if each in _LOGS), None):
             raise Error(f"{folder}: only its {log} says which files count; export it")
         # As Spark and pyarrow have it.
-        if not any(each[0] in "._" and "=" not in each for each in below):
+        if _is_data(shard) and not any(n[0] in "._" and "=" not in n for n in below):
             kept.append(shard)
-    kept = list(filter(_is_data, kept))
+            keyless += [each for each in below[:-1] if "=" not in each]
     if not (kept and (given or all(map(_is_parquet, kept)))):
         raise Error(
             f"{folder} is a folder, and not one of .parquet files; "
             "name its files with a pattern, or pass --from parquet"
         )
-    return kept
+    if keyless:
+        raise Error(
+            f"{folder}: the folder {keyless[0]!r} may be a column's value, but is not "
+            "named key=value; if it is none, name the files with a pattern"
+        )
+    return sorted(kept, key=_by_number)
+
+
+def _by_number(shard: Shard) -> list[Any]:
+    """Dask's part.10 comes after its part.9."""
+    pieces = re.split("([0-9]+)", shard.name or "")
+    return [int(piece) if at % 2 else piece for at, piece in enumerate(pieces)]
 
 
 def values(shard: Shard, lacking: Container[str]) -> dict[str, str | None]:
@@ -97,7 +108,8 @@ def values(shard: Shard, lacking: Container[str]) -> dict[str, str | None]:
     for depth, folder in enumerate(folders):
         key, equals, text = folder.partition("=")
         if equals and (unquote(key) in lacking or depth >= above):
-            found[unquote(key)] = None if text == _NULL else _unquoted(text)
+            read = _as_dask_wrote if is_dasks else _unquoted
+            found[unquote(key)] = None if text == _NULL else read(text)
         elif found and is_dasks and not equals:
             reason = "may be part of the value before it, since Dask escapes no slash"
             raise DecodeError(f"the folder {folder!r} {reason}")
@@ -107,6 +119,16 @@ def values(shard: Shard, lacking: Container[str]) -> dict[str, str | None]:
 def _folders(name: str) -> list[str]:
     path = name if "://" in name else os.path.abspath(name)
     return path.replace(os.sep, "/").split("/")[:-1]
+
+
+def _as_dask_wrote(text: str) -> str:
+    """Dask escapes nothing, but a writer that does can give its files the same names."""
+    if (plain := unquote(text)) != text and quote(plain, safe="") == text:
+        raise DecodeError(
+            f"the folder's value {text!r} is {plain!r} unless Dask wrote it; "
+            "write the data set again with that column inside the files"
+        )
+    return _unquoted(text.replace("%", "%25"))
 
 
 def _unquoted(text: str) -> str:

@@ -100,10 +100,50 @@ def test_times_held_as_python_objects():
     assert visits_in(frame) == [{"score": "NaN"}, {}]
 
 
-def test_a_time_inside_a_struct_comes_back_from_pandas():
+def test_a_time_inside_a_struct_comes_back_from_pandas_only_with_its_unit():
+    import pandas as pd
+
     stay = pa.array([{"at": 10**18 + 1}], pa.struct({"at": pa.timestamp("ns", "UTC")}))
-    found = visits_in(pa.table({"stay": stay}).to_pandas())
+    table = pa.table({"stay": stay})
+    found = visits_in(table.to_pandas(types_mapper=pd.ArrowDtype))
     assert found == [{"stay": {"at": "2001-09-09T01:46:40.000000001Z"}}]
+    # As a bare number it could as well be ticks of .NET, in the year 3169.
+    with pytest.raises(DecodeError, match="Visit.stay.at: .*types_mapper"):
+        visits_in(table.to_pandas())
+
+
+def test_pandas_columns_that_arrow_has_no_type_for():
+    import numpy as np
+    import pandas as pd
+
+    sparse = pd.DataFrame({"id": pd.arrays.SparseArray([0, 2**60 + 1, 0])})
+    assert visits_in(sparse) == [{}, {"id": str(2**60 + 1)}, {}]
+    with pytest.raises(DecodeError, match="Visit.score: is of the type complex128"):
+        visits_in(pd.DataFrame({"score": [1j]}))
+    fine = "2020-01-01T00:00:00.000000001"
+    frame = pd.DataFrame({"seen": [{pd.Timestamp(fine)}]})
+    assert visits_in(frame) == [{"seen": [f"{fine}Z"]}]
+    # DuckDB's df() gives a list with a null so.
+    masked = np.ma.array([1, 0], mask=[False, True])
+    with pytest.raises(DecodeError, match=r"Visit.moods\[1\]: is null"):
+        visits_in(pd.DataFrame({"moods": [masked]}))
+    assert visits_in(pd.DataFrame({"moods": [masked[:1]]})) == [
+        {"moods": ["MOOD_GLAD"]}
+    ]
+
+
+@pytest.mark.slow
+def test_polars_integers_of_128_bits():
+    import polars as pl
+
+    entries = pl.List(pl.Struct({"key": pl.Int128, "value": pl.String}))
+    frame = pl.DataFrame(
+        {"id": [2**62 + 1], "by_hour": [[{"key": 7, "value": "MOOD_GLAD"}]]},
+        schema={"id": pl.Int128, "by_hour": entries},
+    )
+    assert visits_in(frame) == [{"id": str(2**62 + 1), "byHour": {"7": "MOOD_GLAD"}}]
+    with pytest.raises(DecodeError, match="Visit.id: .*out of range.*in row 1"):
+        visits_in(pl.DataFrame({"id": [1, 2**127 - 1]}, schema={"id": pl.Int128}))
 
 
 @pytest.mark.slow
@@ -307,9 +347,31 @@ def test_a_folders_value_is_kept_or_refused(tmp_path):
     (tmp_path / "a" / "_delta_log" / "0.json").touch()
     assert "_delta_log says which files count" in converted(tmp_path / "a")
     as_spark(tmp_path / "b/place=x/y/part.0.parquet", {"id": [1]}, {})
-    assert "Dask escapes no slash" in converted(tmp_path / "b")
+    assert "Dask escapes no slash" in converted(tmp_path / "b/**/*.parquet")
     as_spark(tmp_path / "c/score=high/a.parquet", {"id": [1]}, {})
     assert "Visit.score: expected double" in converted(tmp_path / "c")
+
+
+def test_dask_escapes_nothing_in_a_folders_name(tmp_path):
+    as_spark(tmp_path / "a/place=a%41 b/part.0.parquet", {"id": [1]}, {})
+    assert converted(tmp_path / "a") == [{"id": "1", "place": "a%41 b"}]
+    as_spark(tmp_path / "b/place=a%20b/part.0.parquet", {"id": [1]}, {})
+    assert "is 'a b' unless Dask wrote it" in converted(tmp_path / "b")
+
+
+def test_a_folder_named_by_a_value_alone_is_not_passed_over(tmp_path):
+    import pyarrow.dataset as ds
+
+    table = pa.table({"id": [1], "place": ["north"]})
+    ds.write_dataset(table, tmp_path, format="parquet", partitioning=["place"])
+    assert "'north' may be a column's value" in converted(tmp_path)
+    assert converted(tmp_path / "*" / "*.parquet") == [{"id": "1"}]
+
+
+def test_a_folders_files_come_in_the_order_of_their_numbers(tmp_path):
+    for number in 2, 9, 10:
+        pq.write_table(pa.table({"id": [number]}), tmp_path / f"part.{number}.parquet")
+    assert converted(tmp_path) == [{"id": "2"}, {"id": "9"}, {"id": "10"}]
 
 
 @pytest.mark.slow

@@ -12,14 +12,12 @@ from typing import Any
 import pyarrow as pa
 
 from .._core import Field, Table, table_of
-from .._messages import LAST_SECOND
 from . import times
 from .batches import Unfit
 from .from_messages import each
 from .members import Members
 
-# In any coarser unit, a larger count is past the year 9999.
-_SURELY_NANOSECONDS = (LAST_SECOND + 1) * 10**6
+_PLAIN = frozenset({type(None), str, float, bytes, bool})
 
 
 def without_objects(
@@ -31,7 +29,7 @@ def without_objects(
     if pandas and isinstance(source, pandas.DataFrame):
         columns, convert = _pandas_columns(source), cells.of_pandas
     elif polars and isinstance(source, polars.DataFrame):
-        if polars.Object not in source.dtypes:
+        if not any(t.is_object() or _has_128_bits(t) for t in source.dtypes):
             return source
         columns, convert = [(s.name, s) for s in source.get_columns()], cells.of_polars
     else:
@@ -59,6 +57,27 @@ def _pandas_columns(frame: Any) -> list[tuple[str, Any]]:
     return [(str(name), series) for name, series in (*levels, *frame.items())]
 
 
+def _has_128_bits(dtype: Any) -> bool:
+    """Whether a type of Polars has integers that Arrow lacks, at any depth."""
+    if hasattr(dtype, "fields"):
+        return any(_has_128_bits(member.dtype) for member in dtype.fields)
+    if hasattr(dtype, "inner"):
+        return _has_128_bits(dtype.inner)
+    return str(dtype) in ("Int128", "UInt128")
+
+
+def _as_decimals(dtype: Any) -> Any:
+    """That type with decimals for those integers."""
+    polars = sys.modules["polars"]
+    if not _has_128_bits(dtype):
+        return dtype
+    if hasattr(dtype, "fields"):
+        return polars.Struct({m.name: _as_decimals(m.dtype) for m in dtype.fields})
+    if hasattr(dtype, "inner"):
+        return polars.List(_as_decimals(dtype.inner))
+    return polars.Decimal(38, 0)
+
+
 def _keeps_nan(field: Field | None) -> bool:
     """Where nothing can be missing, NaN is a value."""
     if field is None or field.kind not in ("float", "double"):
@@ -78,8 +97,14 @@ class _Cells:
         if series.dtype.name == "category" and series.dtype.categories.dtype == object:
             if not all(isinstance(each, str) for each in series.dtype.categories):
                 series = series.astype(object)
+        if series.dtype.name.startswith("Sparse"):
+            series = sys.modules["pandas"].Series(series.array.to_dense())
         if series.dtype != object:
-            return pa.array(series, from_pandas=not keeps_nan)
+            try:
+                return pa.array(series, from_pandas=not keeps_nan)
+            except (pa.ArrowNotImplementedError, pa.ArrowTypeError):
+                reason = f"is of the type {series.dtype}, which Arrow lacks; cast it"
+                raise Unfit(0, reason) from None
         values = [
             None if gone and not (keeps_nan and isinstance(value, float)) else value
             for value, gone in zip(series, series.isna())
@@ -90,7 +115,11 @@ class _Cells:
         """Through Arrow's interface, a column of objects is their addresses."""
         if series.dtype.is_object():
             return self._array(series.to_list(), field)
-        return pa.chunked_array(series)
+        try:
+            return pa.chunked_array(series.cast(_as_decimals(series.dtype)))
+        except sys.modules["polars"].exceptions.PolarsError:
+            # An integer has more than 38 digits, and this way names its row.
+            return self._array(series.to_list(), field)
 
     def _array(self, values: list[Any], field: Field | None) -> Any:
         values = each(partial(self._typed, field=field), values)
@@ -108,8 +137,12 @@ class _Cells:
             return self._single(value, field)
         if isinstance(value, dict) and field.entry:
             value = list(value.items())
+        if hasattr(value, "filled"):
+            # DuckDB masks a list's nulls, and pyarrow would read what lies under the mask.
+            gone = sys.modules["numpy"].ma.getmaskarray(value)
+            value = [None if g.any() else item for item, g in zip(value.data, gone)]
         is_array = getattr(value, "ndim", 0) == 1 and value.dtype.kind in "OMm"
-        if not (is_array or isinstance(value, (list, tuple))):
+        if not (is_array or isinstance(value, (list, tuple, set))):
             return value
         convert = self._entry if field.entry else self._single
         return [convert(item, field) for item in value]
@@ -120,35 +153,26 @@ class _Cells:
         if not isinstance(entry, dict):
             return entry
         return {
-            name: self._single(half, None if name == "key" else field, name == "value")
+            name: self._single(half, None if name == "key" else field)
             for name, half in entry.items()
         }
 
-    def _member(self, value: Any, field: Field | None) -> Any:
-        if field and field.singular:
-            return self._single(value, field, is_nested=True)
-        return self._typed(value, field)
-
-    def _single(self, value: Any, field: Field | None, is_nested: bool = False) -> Any:
-        if type(value) in (str, float, bytes):
+    def _single(self, value: Any, field: Field | None) -> Any:
+        if type(value) in _PLAIN:
             return value
-        if value is None or type(value).__name__ in ("NAType", "NaTType"):
-            return None
+        if type(value) is int:
+            return value if abs(value) < 2**63 else decimal.Decimal(value)
         if isinstance(value, dict) and field and field.kind == "message":
             known = self.members.of(table_of(field.cls))
             return {
-                name: self._member(item, known.get(name))
+                name: self._typed(item, known.get(name))
                 for name, item in value.items()
                 if name in known or not self.ignore_unknown
             }
-        if kind := field and times.time_kind(field):
-            # Inside a struct or a map, pyarrow hands pandas a count of nanoseconds.
-            if is_nested and kind == "timestamp" and type(value) is int:
-                if abs(value) >= _SURELY_NANOSECONDS:
-                    return times.of_nanoseconds(kind, value)
-            return times.of_object(kind, value) or value
-        is_huge = type(value) is int and abs(value) >= 2**63
-        return decimal.Decimal(value) if is_huge else value
+        if type(value).__name__ in ("NAType", "NaTType"):
+            return None
+        kind = field and times.time_kind(field)
+        return kind and times.of_object(kind, value) or value
 
 
 def _inferred(values: list[Any]) -> Any:

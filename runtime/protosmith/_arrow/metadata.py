@@ -16,6 +16,7 @@ SPARK_NANOSECONDS = "spark.nanoseconds"
 # Its times in the calendar of Spark 2, which is Julian before 1582.
 SPARK_LEGACY = "spark.legacy"
 
+_LABEL = b"ARROW:extension:name"
 _SPARK = b"org.apache.spark."
 _SPARK_INTERVAL = re.compile(r"interval (day|hour|minute|second)\b")
 _UNNAMED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
@@ -45,6 +46,7 @@ class Metadata:
         self._entries = schema.metadata or {}
         self._spark = self._json(_SPARK + b"sql.parquet.row.metadata")
         self.is_sparks = bool(self._spark)
+        self._has_labels = _LABEL in schema.serialize().to_pybytes()
 
     def ranges(self) -> dict[str, range]:
         """pandas stores an index of evenly spaced integers as its ends alone."""
@@ -59,6 +61,8 @@ class Metadata:
 
     def typed(self, array: Array, field: pa.Field[Any]) -> Array:
         """The column, with what the metadata says of it put into its type."""
+        if not (self.is_sparks or self._has_labels):
+            return array
         return self._typed(array, field, _inside(self._spark, field.name))
 
     def _json(self, key: bytes) -> dict[str, Any]:
@@ -79,7 +83,7 @@ class Metadata:
             return with_children(array, children)
         if held == pa.int64() and _SPARK_INTERVAL.match(str(spark)):
             return array.view(pa.duration("us"))
-        label = (field.metadata or {}).get(b"ARROW:extension:name", b"")
+        label = (field.metadata or {}).get(_LABEL, b"")
         name = label.decode(errors="replace") or self._spark_label(held, spark)
         if not name or isinstance(held, pa.BaseExtensionType):
             return array

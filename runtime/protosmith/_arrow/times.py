@@ -7,7 +7,6 @@ import re
 import struct
 import sys
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import pyarrow as pa
@@ -48,10 +47,6 @@ def time_kind(field: Field) -> str | None:
 def of_column(kind: str, cls: type[Any], array: Array) -> list[Any]:
     parts = _PARTS[kind]
     return each(lambda total: cls(**parts(total)), _nanoseconds(kind, array))
-
-
-def of_nanoseconds(kind: str, total: int) -> Parts:
-    return _PARTS[kind](total)
 
 
 def of_object(kind: str, value: Any) -> Parts | None:
@@ -155,7 +150,7 @@ def _local(array: Array) -> Array:
 
 def _counted(array: Array, unit: int) -> list[Any]:
     counts = array.view(pa.int32() if array.type.bit_width == 32 else pa.int64())
-    return each(partial(int.__mul__, unit), counts.to_pylist())
+    return [count and count * unit for count in counts.to_pylist()]
 
 
 def _interval(value: tuple[int, int, int]) -> int:
@@ -177,8 +172,9 @@ def _timestamp(total: int) -> Parts:
 
 
 def _duration(total: int) -> Parts:
-    sign = -1 if total < 0 else 1
-    seconds, nanos = (sign * part for part in divmod(abs(total), BILLION))
+    seconds, nanos = divmod(abs(total), BILLION)
+    if total < 0:
+        seconds, nanos = -seconds, -nanos
     check_duration(seconds, nanos)
     return {"seconds": seconds, "nanos": nanos}
 
