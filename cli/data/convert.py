@@ -181,12 +181,23 @@ def _encoder(to: str, typed: Typed) -> Callable[[Message], bytes]:
     return lambda m: wrap(m.encode(partial=True))
 
 
+def _gathered(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    """A write costs about as much as converting a small record."""
+    held, size = [], 0
+    for chunk in chunks:
+        held.append(chunk)
+        if (size := size + len(chunk)) >= 1 << 16:
+            yield b"".join(held)
+            held, size = [], 0
+    yield b"".join(held)
+
+
 def _write(chunks: Iterable[bytes], out: str, promptly: bool) -> None:
     if out == "-":
         return print_chunks(chunks, promptly)
     try:
         with outputs(out, None) as found:
-            for chunk in chunks:
+            for chunk in chunks if promptly else _gathered(chunks):
                 write_all(found.files[0], chunk)
     except BrokenPipeError as error:
         # The reader of a pipe may leave, but a store's broken connection is a failure.

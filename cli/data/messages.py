@@ -73,10 +73,13 @@ class Messages:
     def _read(self, file: File) -> Generator[Message | Damage]:
         self.block = self._data = None
         with self._inputs.open(file) as source:
-            for item in self._items(source, file):
-                if file.is_guessed and file.format == "binary":
+            items = self._items(source, file)
+            if file.is_guessed and file.format == "binary":
+                for item in items:
                     self._check_guess(item, file)
-                yield item
+                    yield item
+            else:
+                yield from items
 
     def _check_guess(self, item: Message | Damage, file: File) -> None:
         """Text or records can pass for one message, though seldom for a tidy one."""
