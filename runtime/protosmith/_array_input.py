@@ -11,7 +11,7 @@ import numbers
 import operator
 from collections.abc import Sequence
 from decimal import Decimal
-from itertools import chain
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -74,7 +74,9 @@ def _array(value: Any, narrow: bool, depth: int) -> Array:
         data = value.encode() if isinstance(value, str) else bytes(value)
         return np.array(data, object)
     if isinstance(value, int):
-        return _of_integers([value if type(value) is bool else int(value)]).reshape(())
+        return _of_items([value if type(value) is bool else int(value)], narrow, 0)[
+            0, ...
+        ]
     if isinstance(value, (float, complex)):
         return np.asarray(value)
     if hasattr(value, "as_py"):
@@ -107,14 +109,24 @@ def _of_other(value: Any, narrow: bool, depth: int) -> Array:
 def _of_array_like(value: Any, narrow: bool, depth: int) -> Array:
     if isinstance(value, np.ndarray) and np.ma.is_masked(value):
         raise ValueError("cannot store masked values; pass array.filled(...)")
+    dtype = getattr(value, "dtype", None)
+    if hasattr(value, "struct") and getattr(dtype, "fields", None):
+        # Polars' structs are a table in one column.
+        value = value.struct.unnest()
     found = np.asarray(value)
     kind = found.dtype.kind
     if kind in "fO" and found.ndim == 2 and found.size and hasattr(value, "columns"):
         # A table gives all of its columns one dtype.
         return _of_items(_columns(value), narrow, depth - 1).swapaxes(0, 1)
-    # A column of Arrow, pandas or Polars turns to floats if it has a null.
-    listed = getattr(value, "to_pylist", None) or getattr(value, "to_list", None)
-    if listed and found.size and (kind == "O" or kind == "f" and np.isnan(found).any()):
+    # A column turns to floats if it has a null, and its text may lose zeros at the end.
+    listed = _lister(value)
+    if (
+        listed
+        and found.size
+        and (kind in "OU" or kind == "f" and np.isnan(found).any())
+    ):
+        if kind == "f" and str(dtype) == "category":
+            raise TypeError("expected bytes, text or real numbers, got a null")
         items = _array(listed(), narrow, depth)
         return found if kind == "f" else items
     if kind not in "OSUT":
@@ -123,6 +135,13 @@ def _of_array_like(value: Any, narrow: bool, depth: int) -> Array:
         return found.astype(object)
     items = _of_items(found.ravel().tolist(), narrow, depth - 1)
     return items.reshape(found.shape + items.shape[1:])
+
+
+def _lister(column: Any) -> Any:
+    """The method that lists the values of a column of Arrow, pandas or Polars."""
+    if hasattr(column, "isna") and hasattr(column, "tolist"):
+        return column.tolist
+    return getattr(column, "to_pylist", None) or getattr(column, "to_list", None)
 
 
 def _columns(table: Any) -> list[Any]:
@@ -135,8 +154,12 @@ def _of_items(items: Sequence[Any], narrow: bool, depth: int) -> Array:
     if depth < 0:
         raise ValueError(f"has more than {MOST_DIMENSIONS} dimensions")
     types = set(map(type, items))
-    if types <= {float} or (len(types) == 1 and isinstance(items[0], np.number)):
+    if types <= {float}:
+        return np.fromiter(items, np.float64, len(items))
+    if len(types) == 1 and isinstance(items[0], np.number):
         return np.array(items)
+    if types == {bool}:
+        return np.fromiter(items, bool, len(items))
     if types <= {int, bool}:
         return _of_integers(items)
     if types <= {int, bool, float}:
@@ -147,16 +170,16 @@ def _of_items(items: Sequence[Any], narrow: bool, depth: int) -> Array:
     if types <= {list, tuple} and len(set(map(len, items))) == 1:
         # The rows of a matrix go quicker as one list.
         if items[0] and type(items[0][0]) not in (list, tuple):
-            flat = _of_items(list(chain.from_iterable(items)), narrow, depth - 1)
+            flat = _of_items(reduce(operator.iadd, items, []), narrow, depth - 1)
             return flat.reshape(len(items), len(items[0]), *flat.shape[1:])
     return _stacked([_array(item, narrow, depth) for item in items], narrow)
 
 
 def _of_integers(items: Sequence[int]) -> Array:
-    found = np.array(items)
-    if found.dtype.kind in "biu":
-        return found
-    low, high = min(items), max(items)
+    try:
+        return np.fromiter(items, np.int64, len(items))
+    except OverflowError:
+        low, high = min(items), max(items)
     if low in _UINT64 and high in _UINT64:
         return np.array(items, np.uint64)
     wrong = low if low < _INT64.start else high

@@ -112,6 +112,12 @@ def test_bytes_stay_bytes(value):
         pa.array([WIDE_ID, None]),
         pa.array([[WIDE_ID, None]])[0],
         pd.Series([WIDE_ID, None], dtype="Int64"),
+        pd.array([WIDE_ID, None], "Int64"),
+        pd.array([WIDE_ID, None], "int64[pyarrow]"),
+        pd.Categorical([WIDE_ID, None]),
+        pd.Series([1, None], dtype="category"),
+        pa.chunked_array([[WIDE_ID, None]]),
+        pl.Series([{"id": WIDE_ID, "fare": 0.5}]),
         pl.Series([WIDE_ID, None]),
         pd.DataFrame({"id": [WIDE_ID], "fare": [0.5]}),
         pl.DataFrame({"id": [WIDE_ID], "fare": [0.5]}),
@@ -228,3 +234,8 @@ def test_random_examples_come_back_from_a_file():
     tfrecord.write(file, (to_example({k: row[k][1] for k in row}) for row in rows))
     found = read_examples(file.getvalue()).read_all().to_pylist()
     assert found == [{k: row[k][0] for k in row} for row in rows]
+
+
+def test_a_column_of_text_keeps_the_zeros_at_its_ends():
+    for make in pl.Series, pd.Series, pa.array:
+        assert stored(make(["a\0"])).tolist() == [b"a\0"]
