@@ -240,3 +240,21 @@ def test_real_logs_are_what_tensorboard_shows(corpus, name):
         for each in theirs.Tensors(tag)
     ]
     assert expected and sorted(rows(path)) == sorted(expected)
+
+
+@pytest.mark.parametrize("ending", [".bak", ".partial", "_.gstmp", ".8aF3bC1d", "~"])
+def test_an_unfinished_copy_does_not_cut_the_curve_short(tmp_path, ending):
+    write(tmp_path / NAME, *attempt(range(9), 1))
+    data = (tmp_path / NAME).read_bytes()
+    (tmp_path / (NAME + ending)).write_bytes(data[: len(data) // 2])
+    assert curve(tmp_path) == [(step, 1) for step in range(9)]
+    # The copy may be the newer of the two.
+    (tmp_path / NAME).write_bytes(data[: len(data) // 2])
+    (tmp_path / (NAME + ending)).write_bytes(data)
+    assert curve(tmp_path) == [(step, 1) for step in range(9)]
+
+
+def test_runs_without_points_and_steps_at_the_limits(tmp_path):
+    write(tmp_path / "empty" / NAME, restart(0))
+    write(tmp_path / NAME, *attempt([-(2**63), 2**63 - 1], 1))
+    assert curve(tmp_path) == [(-(2**63), 1), (2**63 - 1, 1)]

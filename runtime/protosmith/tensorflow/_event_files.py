@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from pathlib import PurePath
 
-from .._core import Error
+from .._core import DecodeError, Error
 from .._io import (
     TFRECORD,
     WILDCARD,
@@ -45,13 +45,20 @@ def runs_in(logdir: str, options: StorageOptions) -> dict[str, list[Shard]]:
         run = os.fsencode(path.parent.as_posix()).decode(errors="backslashreplace")
         folders[run][path.name] = shard
     return {
-        run: [
-            shard
-            for name, shard in sorted(files.items())
-            if not (marked and _may_be_companion(name, files)) or _has_records(shard)
-        ]
-        for run, files in sorted(folders.items())
+        run: list(_logs(files, bool(marked))) for run, files in sorted(folders.items())
     }
+
+
+def _logs(files: dict[str, Shard], are_marked: bool) -> Iterator[Shard]:
+    last = None
+    for name, shard in sorted(files.items()):
+        if are_marked and _may_be_companion(name, files) and not _has_records(shard):
+            continue
+        # A part of a log, such as `NAME.partial`, would pass for a restart that ended early.
+        if last and name.startswith(last) and _is_start_of(shard, files[last]):
+            continue
+        last = name
+        yield shard
 
 
 def _may_be_companion(name: str, beside: Collection[str]) -> bool:
@@ -62,11 +69,27 @@ def _may_be_companion(name: str, beside: Collection[str]) -> bool:
     )
 
 
+def _records(shard: Shard) -> Iterator[object]:
+    for block in read_blocks(shard, TFRECORD, on_damage=_unless_unfinished):
+        yield from block.records()
+
+
+def _unless_unfinished(error: DecodeError) -> None:
+    if error._kind != "truncated":
+        raise error
+
+
 def _has_records(shard: Shard) -> bool:
     with contextlib.suppress(Error):
-        for block in read_blocks(shard, TFRECORD):
-            if len(block):
-                return True
+        return next(_records(shard), None) is not None
+    return False
+
+
+def _is_start_of(copy: Shard, log: Shard) -> bool:
+    # Damage is reported when the files are read.
+    with contextlib.suppress(Error):
+        originals = _records(log)
+        return all(record == next(originals, None) for record in _records(copy))
     return False
 
 

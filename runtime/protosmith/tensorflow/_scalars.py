@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-import math
 import os
 import re
-import sys
 from array import array
-from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -31,6 +28,7 @@ _SCHEMA = pa.schema(_COLUMNS)
 _DATA_CLASS_SCALAR = 1
 _WIDEST_NUMBER = 8
 _START = 1
+_INT64 = np.iinfo(np.int64)
 # From version 2 on, a step that goes back within a file is no sign of a restart.
 _OLD_VERSION = re.compile(r"brain\.Event:[01]\b")
 
@@ -66,10 +64,11 @@ class _Run:
     def __init__(self) -> None:
         # A tag's metadata is written once, which may have been in an earlier file.
         self._scalar_tags: set[str] = set()
-        self._tags: list[str] = []
-        self._steps, self._times, self._values = array("q"), array("d"), array("d")
-        # How many points came before, the tag or None for all, and the step resumed at.
-        self._restarts: list[tuple[int, str | None, int]] = []
+        self._codes: dict[str, int] = {}
+        self._tags, self._steps = array("q"), array("q")
+        self._times, self._values = array("d"), array("d")
+        # How many points came before, the codes of the tags, and the step resumed at.
+        self._restarts: list[tuple[int, int | slice, int]] = []
         self.start_file()
 
     def start_file(self) -> None:
@@ -77,41 +76,42 @@ class _Run:
         self._last_steps: dict[str, int] = {}
 
     def add(self, event: Any) -> None:
+        step = event.step
         if summary := event.summary:
             for tag, number in _scalars(summary, self._scalar_tags):
-                self._add_point(sys.intern(tag), event, number)
+                last = self._last_steps.get(tag)
+                # Most writers mark no restart: they only go on in a new file.
+                if last is None or (self._is_old and step < last):
+                    code = self._codes.setdefault(tag, len(self._codes))
+                    self._restarts.append((len(self._tags), code, step))
+                self._last_steps[tag] = step
+                self._tags.append(self._codes[tag])
+                self._steps.append(step)
+                self._times.append(event.wall_time)
+                self._values.append(number)
         elif event.file_version:
             self._is_old = bool(_OLD_VERSION.match(event.file_version))
         elif event.session_log and event.session_log.status == _START:
-            self._restarts.append((len(self._tags), None, event.step))
-
-    def _add_point(self, tag: str, event: Any, number: float) -> None:
-        step, last = event.step, self._last_steps.get(tag)
-        # Most writers mark no restart: they only go on in a new file.
-        if last is None or (self._is_old and step < last):
-            self._restarts.append((len(self._tags), tag, step))
-        self._last_steps[tag] = step
-        self._tags.append(tag)
-        self._steps.append(step)
-        self._times.append(event.wall_time)
-        self._values.append(number)
+            self._restarts.append((len(self._tags), slice(None), step))
 
     def table(self, name: str) -> pa.Table:
-        numbers = map(np.asarray, (self._steps, self._times, self._values))
-        columns: list[Any] = [[name] * len(self._tags), self._tags, *numbers]
-        return pa.table(columns, schema=_SCHEMA).filter(self._kept())
-
-    def _kept(self) -> pa.BooleanArray:
         """A point stays if it is below the step of each later restart of its tag."""
-        kept, restarts = [], self._restarts.copy()
-        limits: dict[str | None, float] = defaultdict(lambda: math.inf)
-        for index in reversed(range(len(self._tags))):
-            while restarts and restarts[-1][0] > index:
-                _, tag, step = restarts.pop()
-                limits[tag] = min(limits[tag], step)
-            step = self._steps[index]
-            kept.append(step < limits[None] and step < limits[self._tags[index]])
-        return pa.array(kept[::-1], pa.bool_())
+        tags, steps = np.asarray(self._tags), np.asarray(self._steps)
+        highest = np.full(len(self._codes), _INT64.max)
+        kept, end = np.empty(len(tags), bool), len(tags)
+        # The first point is always a restart, so these spans cover them all.
+        for start, codes, step in reversed(self._restarts):
+            kept[start:end] = steps[start:end] <= highest[tags[start:end]]
+            highest[codes] = np.minimum(highest[codes], max(step - 1, _INT64.min))
+            end = start
+        columns: list[Any] = [
+            pa.repeat(name, len(tags)),
+            pa.array(list(self._codes), pa.string()).take(tags),
+            steps,
+            np.asarray(self._times),
+            np.asarray(self._values),
+        ]
+        return pa.table(columns, schema=_SCHEMA).filter(pa.array(kept))
 
 
 def _read(run: _Run, shard: Shard, cls: type[Message], on_damage: OnDamage) -> None:
