@@ -120,3 +120,46 @@ def test_no_other_module_makes_a_lock():
     ]
     found = [p.name for p in sources if makes_lock.search(p.read_text("utf-8"))]
     assert found == ["threads.py"]
+
+
+def test_an_import_that_makes_a_logger_ends_before_the_fork(project):
+    """Logging takes its lock for a fork, before our wait if it was imported after us."""
+    project.script("""
+        import os, pathlib, sys, threading
+        import protosmith
+        assert "logging" not in sys.modules
+        import logging
+
+        pathlib.Path("logs_pb.py").write_text(
+            "import __main__, logging; __main__.importing.set(); __main__.forking.wait();"
+            "logging.getLogger('new'); done = True"
+        )
+        sys.path.insert(0, ".")
+        importing, forking = threading.Event(), threading.Event()
+        os.register_at_fork(before=threading.Timer(0.1, forking.set).start)
+        threading.Thread(target=__import__, args=["logs_pb"]).start()
+        assert importing.wait(20)
+        if os.fork() == 0:
+            os._exit(not hasattr(sys.modules["logs_pb"], "done"))
+        assert os.wait()[1] == 0
+        """)
+
+
+def test_an_import_that_never_ends_is_waited_for_once(project):
+    project.script("""
+        import os, pathlib, signal, sys, threading
+        from protosmith._core import threads
+
+        pathlib.Path("main_view.py").write_text(
+            "import __main__, time; __main__.importing.set(); time.sleep(600)"
+        )
+        sys.path.insert(0, ".")
+        importing = threading.Event()
+        threading.Thread(target=__import__, args=["main_view"], daemon=True).start()
+        assert importing.wait(20)
+        signal.alarm(20)
+        for threads._LONGEST_WAIT_SECONDS in 0.01, 600:
+            if os.fork() == 0:
+                os._exit(0)
+            os.wait()
+        """)

@@ -37,25 +37,44 @@ class _Locks:
 locks = _Locks()
 
 
-def _others_are_importing() -> bool:
+# Imports that have outlasted a wait. Their threads may be gone, or may live in them.
+_given_up: set[str] = set()
+# Hooks run from the newest to the oldest, and logging's takes its lock.
+_LOGGING_LOCKS_FIRST = "logging" not in sys.modules
+
+
+def _imports_of_others() -> set[str]:
     # Python has no public way to ask. Where this is missing, nothing is waited for.
     held = getattr(getattr(importlib, "_bootstrap", None), "_module_locks", {})
-    for name, reference in held.copy().items():
-        package = name.partition(".")[0]
-        if getattr(reference(), "owner", None) not in (None, _thread.get_ident()) and (
-            package in _LIBRARIES
+    return {
+        name
+        for name, reference in held.copy().items()
+        if getattr(reference(), "owner", None) not in (None, _thread.get_ident())
+        and name not in _given_up
+        and (
+            (package := name.partition(".")[0]) in _LIBRARIES
             or package in sys.stdlib_module_names
             or name.endswith(_GENERATED)
-        ):
-            return True
-    return False
+        )
+    }
 
 
 def _wait_for_imports() -> None:
     """A fork in the middle of another thread's import would leave the child stuck in it."""
+    if not _imports_of_others():
+        return
     deadline = time.monotonic() + _LONGEST_WAIT_SECONDS
-    while _others_are_importing() and time.monotonic() < deadline:
-        time.sleep(0.001)
+    # An import that makes a logger cannot end while this thread has logging's lock.
+    lock: Any = getattr(sys.modules.get("logging"), "_lock", None)
+    if lends_lock := _LOGGING_LOCKS_FIRST and lock and lock._is_owned():
+        lock.release()
+    try:
+        while (names := _imports_of_others()) and time.monotonic() < deadline:
+            time.sleep(0.001)
+        _given_up.update(names)
+    finally:
+        if lends_lock:
+            lock.acquire()
 
 
 if hasattr(os, "register_at_fork"):
