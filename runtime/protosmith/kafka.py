@@ -18,7 +18,11 @@ from ._messages import File, Message
 from ._views import View
 
 with needs_extra("kafka", "protosmith.kafka"):
-    from confluent_kafka.schema_registry import SchemaRegistryClient, protobuf
+    from confluent_kafka.schema_registry import (
+        SchemaRegistryClient,
+        dual_schema_id_deserializer,
+        protobuf,
+    )
     from confluent_kafka.schema_registry.error import SchemaRegistryError
     from confluent_kafka.serialization import SerializationContext, SerializationError
     from google.protobuf.message_factory import GetMessageClass
@@ -31,6 +35,7 @@ __all__ = ["Deserializer", "Serializer"]
 _M = TypeVar("_M", bound=Message)
 
 _NOT_FOUND = 404
+_HEADER_READER = "schema.id.deserializer"
 
 
 class Serializer(protobuf.ProtobufSerializer, Generic[_M]):
@@ -72,10 +77,10 @@ class Deserializer(protobuf.ProtobufDeserializer, Generic[_M]):
     ) -> None:
         self._cls = cls
         google: Any = google_class(cls)
+        conf = dict(conf or {})
+        if callable(read := conf.get(_HEADER_READER, dual_schema_id_deserializer)):
+            conf[_HEADER_READER] = functools.partial(_read_header, read)
         super().__init__(google, conf, schema_registry_client, **options)
-        self._schema_id_deserializer = functools.partial(
-            _read_header, self._schema_id_deserializer
-        )
 
     def __call__(  # type: ignore[override]
         self, data: bytes | None, ctx: SerializationContext | None = None
@@ -93,7 +98,10 @@ class Deserializer(protobuf.ProtobufDeserializer, Generic[_M]):
             raise SerializationError(str(error)) from error
 
     def _get_writer_schema(self, schema_id: Any, *args: Any, **options: Any) -> Any:
-        """The library calls this for each record, and never looks at the type's name."""
+        """The library calls this for each record, and never looks at the type's name.
+
+        No public hook is given the subject, without which an id may name another schema.
+        """
         try:
             schema = super()._get_writer_schema(schema_id, *args, **options)
         except SchemaRegistryError as error:
