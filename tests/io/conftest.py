@@ -9,6 +9,8 @@ import uuid
 
 import pytest
 
+from .writing import stores
+
 
 class Link:
     """The server's application, whose downloads can be cut at a byte of the object."""
@@ -26,12 +28,12 @@ class Link:
         return [b"".join(body)[: max(0, self.cut_at - start)]]
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def server():
     from moto.server import DomainDispatcherApplication, create_backend_app
     from werkzeug.serving import make_server
 
-    link = Link(DomainDispatcherApplication(create_backend_app))
+    link = Link(stores.faulty_s3(DomainDispatcherApplication(create_backend_app)))
     with make_server("127.0.0.1", 0, link, threaded=True) as running:
         threading.Thread(target=running.serve_forever).start()
         link.url = f"http://127.0.0.1:{running.port}"
@@ -100,31 +102,10 @@ def web(tmp_path):
         running.shutdown()
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def sftp_port():
-    import asyncssh
-    from fsspec.asyn import get_loop, sync
-
-    class Server(asyncssh.SSHServer):
-        def password_auth_supported(self):
-            return True
-
-        def validate_password(self, username, password):
-            return password == "right"
-
-    async def listen():
-        keys = [asyncssh.generate_private_key("ssh-ed25519")]
-        return await asyncssh.listen(
-            "127.0.0.1",
-            0,
-            server_factory=Server,
-            server_host_keys=keys,
-            sftp_factory=True,
-        )
-
-    running = sync(get_loop(), listen)
-    yield running.get_port()
-    get_loop().call_soon_threadsafe(running.close)
+    with stores.sftp_server() as port:
+        yield port
 
 
 @pytest.fixture
@@ -134,7 +115,7 @@ def sftp_url(sftp_port, tmp_path, monkeypatch):
     from fsspec.registry import _registry
     from sshfs import SSHFileSystem
 
-    def through(client):
+    def through(client, user="full"):
         system, options = {
             "sshfs": (
                 SSHFileSystem,
@@ -143,6 +124,6 @@ def sftp_url(sftp_port, tmp_path, monkeypatch):
             "paramiko": (SFTPFileSystem, dict(look_for_keys=False, allow_agent=False)),
         }[client]
         monkeypatch.setitem(_registry, "ssh", system)
-        return f"ssh://me:right@127.0.0.1:{sftp_port}{tmp_path}", options
+        return f"ssh://{user}:open-sesame@127.0.0.1:{sftp_port}{tmp_path}", options
 
     return through

@@ -107,6 +107,20 @@ def test_two_writes_are_refused(place):
     assert place.read("t-*-of-00003") == place.read("t@3") == old
 
 
+def test_a_list_of_the_shards_of_two_writes_is_refused(place):
+    def read(*names):
+        urls = [f"{place.url}/{name}" for name in names]
+        found = tfrecord.read(urls, bytes, storage_options=place.options)
+        return [record.decode() for record in found]
+
+    one, two = "t-00000-of-00001", ["t-00000-of-00002", "t-00001-of-00002"]
+    place.put(one, *two)
+    with pytest.raises(OSError, match="two writes"):
+        read(one, *two)
+    assert read(two[1], two[1]) == [two[1]] * 2
+    assert read("t@1", "t-*-of-00002") == [one, *two]
+
+
 @pytest.fixture
 def disk(tmp_path):
     return Place(str(tmp_path), {}, tmp_path)

@@ -117,7 +117,7 @@ def test_an_address_that_does_not_answer(form):
 def test_a_wrong_password(sftp_url, client):
     url, options = sftp_url(client)
     with pytest.raises(OSError) as caught:
-        wrong = url.replace(":right@", f":{SECRET}@")
+        wrong = url.replace(":open-sesame@", f":{SECRET}@")
         list(tfrecord.read(f"{wrong}/x*", bytes, storage_options=options))
     assert caught.value.errno != errno.ENOENT and SECRET not in told(caught.value)
 

@@ -9,9 +9,10 @@ from __future__ import annotations
 
 import contextlib
 import io
+from collections.abc import Iterator
 from typing import Any
 
-from .._core import Writer, write_all
+from .._core import write_all
 from .compression import Compressor
 from .files import position
 
@@ -20,29 +21,47 @@ _PIECE = 1 << 20
 _BUFFERED = (io.BufferedWriter, io.BufferedRandom)
 
 
-def plain_writer(file: Any) -> Writer:
-    raw = file.raw if type(file) in _BUFFERED else file
-    is_log = isinstance(raw, io.FileIO) and "a" in raw.mode and raw.seekable()
-    return _Log(file, raw) if is_log else file
+@contextlib.contextmanager
+def whole_writes(file: Any) -> Iterator[None]:
+    """A file in append mode takes all of each write, or none of it.
 
+    This steps in below its buffer, which passes on whole writes, so the speed stays.
+    """
+    raw: Any = file.raw if type(file) in _BUFFERED else file
+    if not (isinstance(raw, io.FileIO) and "a" in raw.mode and raw.seekable()):
+        yield
+        return
+    write, is_cut = raw.write, False
 
-class _Log:
-    """Goes past the file's buffer, which would split records between its writes."""
-
-    def __init__(self, file: Any, raw: io.FileIO) -> None:
-        self._flush = file.flush
-        self._raw = raw
-
-    def write(self, data: bytes, /) -> None:
-        self._flush()
-        written = self._raw.write(data)
+    def write_whole(data: bytes) -> int:
+        nonlocal is_cut
+        written = 0
         try:
             while written < len(data):
-                written += self._raw.write(data[written:])
+                written += write(data[written:])
         except BaseException:
+            is_cut = True
             with contextlib.suppress(OSError):
-                self._raw.seek(self._raw.truncate(self._raw.tell() - written))
+                if written:
+                    raw.seek(raw.truncate(raw.tell() - written))
             raise
+        is_cut = False
+        return written
+
+    file.flush()
+    own = vars(raw).get("write")
+    vars(raw)["write"] = write_whole
+    try:
+        yield
+    finally:
+        try:
+            # The buffer keeps what the disk refused, and would write half of it later.
+            if is_cut:
+                vars(raw)["write"] = len
+                file.flush()
+        finally:
+            vars(raw).pop("write", None)
+            vars(raw).update({"write": own} if own else {})
 
 
 class CompressedAppender:

@@ -18,6 +18,7 @@ from .numbering import Numbered, absent, clash, data_sets
 from .numbering import shard_suffix as shard_suffix
 from .patterns import WILDCARD, Disk, matches, tree_of
 from .remote import Remote, RemoteFile, StorageOptions, is_url, version_in
+from .replacing import half_replaced
 from .url_secrets import without_secrets
 
 _COUNTED = re.compile(r"(?s)(.*)@(0*[1-9][0-9]{0,8})((?:\.\w+)*)")
@@ -101,6 +102,7 @@ def shards_of(source: Sources, storage_options: StorageOptions = None) -> list[S
     """A pattern's files come in sorted order, and a list's items in their own.
 
     A pattern must match the numbered shards of one write, and all that it would match.
+    A list's own paths, which a shell's pattern gives, must be of one write too.
     """
     if isinstance(source, Set):
         source = sorted(source)
@@ -108,11 +110,30 @@ def shards_of(source: Sources, storage_options: StorageOptions = None) -> list[S
         return _expanded(source, storage_options, is_named=False)
     if not source:
         raise ValueError("the list of sources is empty")
-    return [
-        shard
-        for item in source
-        for shard in _expanded(item, storage_options, is_named=True)
-    ]
+    shards: list[Shard] = []
+    folders: dict[str, set[str]] = {}
+    for item in source:
+        shards += (found := _expanded(item, storage_options, is_named=True))
+        if isinstance(item, (str, os.PathLike)) and (name := found[0].name):
+            if name in (given := os.fsdecode(item), without_secrets(given)):
+                folder, own = os.path.split(name)
+                folders.setdefault(folder, set()).add(own)
+    for folder, names in folders.items():
+        _check_listed(folder, sorted(names))
+    return shards
+
+
+def _check_listed(folder: str, names: list[str]) -> None:
+    for shards in data_sets(names):
+        if pair := clash(shards):
+            reason = (
+                f"These are the shards of two writes, {pair[0]} and {pair[1]}; delete "
+                "the stale ones, or name each set by a pattern of its own"
+            )
+            raise OSError(errno.EINVAL, reason, folder or os.curdir)
+        if len(shards) > 1 and str(shards[0]) in half_replaced(folder):
+            reason = "A write of this set of shards has not ended, and one is missing"
+            raise OSError(errno.ENOENT, reason, os.path.join(folder, str(shards[0])))
 
 
 def _expanded(source: object, options: StorageOptions, is_named: bool) -> list[Shard]:

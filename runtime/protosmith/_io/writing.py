@@ -20,7 +20,7 @@ from .._core import (
     wrong_type,
 )
 from .._engine import native
-from .appending import CompressedAppender, plain_writer
+from .appending import CompressedAppender, whole_writes
 from .blocks import in_record
 from .compression import Compression, Compressor, checked
 from .files import Target, as_file, is_stream, os_error
@@ -146,15 +146,15 @@ def _in_place(file: Any, compression: Compression) -> Iterator[Outputs]:
         if hasattr(file, "flush"):
             file.flush()
 
-    try:
-        writer = appender or plain_writer(file)
-        yield Outputs([writer], are_drafts=False, is_compressed=bool(appender))
-    except BaseException:
-        # The first failure is the one to tell.
-        with contextlib.suppress(Exception):
-            finish()
-        raise
-    finish()
+    with contextlib.nullcontext() if appender else whole_writes(file):
+        try:
+            yield Outputs([appender or file], False, is_compressed=bool(appender))
+        except BaseException:
+            # The first failure is the one to tell.
+            with contextlib.suppress(Exception):
+                finish()
+            raise
+        finish()
 
 
 def write_records(

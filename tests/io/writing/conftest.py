@@ -32,7 +32,8 @@ def place(request, tmp_path, monkeypatch):
         url = str(folder) if kind == "disk" else f"file://{folder.as_posix()}"
         return Place(url, lambda: files_in(folder), folder=folder)
     if kind in _SERVED:
-        return _over_sftp(kind, request.getfixturevalue("faulty_sftp_port"), folder)
+        url, options = request.getfixturevalue("sftp_url")(*kind.split("-"))
+        return Place(f"{url}/{folder.name}", lambda: files_in(folder), options, folder)
     system = stores.memory_system(kind)
     fsspec.register_implementation("faulty", system, clobber=True)
 
@@ -45,37 +46,12 @@ def place(request, tmp_path, monkeypatch):
     return Place("faulty://data [1]", contents)
 
 
-def _over_sftp(kind, port, folder):
-    """The clients look for no keys, agent or settings."""
-    import fsspec
-
-    client, _, user = kind.partition("-")
-    if client == "sshfs":
-        options = dict(client_keys=None, agent_path=None, config=None)
-        scheme = "ssh"
-    else:
-        from fsspec.implementations.sftp import SFTPFileSystem
-
-        # With sshfs installed, `sftp` is its name too.
-        fsspec.register_implementation(scheme := "paramiko", SFTPFileSystem, True)
-        options = dict(allow_agent=False, look_for_keys=False)
-    url = f"{scheme}://{user or 'full'}:open-sesame@127.0.0.1:{port}{folder}"
-    return Place(url, lambda: files_in(folder), options, folder)
-
-
-@pytest.fixture(scope="session")
-def faulty_sftp_port():
-    with stores.sftp_server() as port:
-        yield port
-
-
 @pytest.fixture
-def bucket(s3, server, monkeypatch):
+def bucket(s3, server):
     """Unfinished uploads count among its contents."""
     import boto3
 
     (url, options), name = s3, s3[0].removeprefix("s3://")
-    monkeypatch.setattr(server, "_application", stores.faulty_s3(server._application))
     client = boto3.client(
         "s3",
         endpoint_url=server.url,

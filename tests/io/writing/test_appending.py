@@ -82,6 +82,20 @@ def test_a_full_disk_leaves_no_half(compression, before, given):
     assert found == before + records[: len(found) - len(before) - 5] + AFTER
 
 
+def test_the_caller_can_flush_and_write_between_records():
+    def records():
+        yield BEFORE[0]
+        file.flush()
+        assert read(stream, None) == BEFORE[:1]
+        file.write(framed(stream, BEFORE[1:]))
+        yield from AFTER
+
+    with open("log", "ab") as file:
+        stream.write(file, records())
+        assert "write" not in vars(file.raw)
+    assert read(stream, None) == BEFORE + AFTER
+
+
 def test_a_long_append_is_whole_streams_at_every_moment():
     def records():
         for number, record in enumerate(everything):

@@ -108,6 +108,54 @@ def test_an_outage_from_any_step_on_mixes_nothing_and_is_repaired(place, shards)
             write(place, OLD, shards)
 
 
+def cut_off(place):
+    """A write that ends for good just before the first shard takes its name."""
+    last, outage = [], []
+
+    def rule(_, action, path):
+        if action == "put" and path.endswith("x-00002-of-00003"):
+            last.append(path)
+        elif last and action == "put" and path.endswith("x-00000-of-00003"):
+            outage.append(path)
+        return bool(outage)
+
+    assert attempt(place, 3, rule)[0] and "x-00000-of-00003" not in visible(place)
+
+
+@pytest.mark.parametrize("has_old", [False, True])
+@pytest.mark.parametrize("numbers", [(0, 1, 2), (1, 2), (2,), (0,)], ids=str)
+def test_recovery_leaves_what_others_have_written_since(place, has_old, numbers):
+    import fsspec
+
+    if has_old:
+        write(place, OLD, 3)
+    cut_off(place)
+    for number in numbers:
+        # Not through a cache, which would keep a copy among the contents.
+        url = f"{place.url}/x-{number:05}-of-00003".rpartition("::")[2]
+        system, path = fsspec.url_to_fs(url, **place.options)
+        with system.open(path, "wb") as file:
+            file.write(framed(tfrecord, numbered(2, 200 + number)))
+    before = visible(place)
+    write(place, [], None, "other")
+    assert visible(place) == before | {"other": b""}
+    hidden = [data for name, data in place.contents().items() if name.endswith(".old")]
+    if len(numbers) == 3:
+        assert not hidden
+    elif has_old:
+        assert sorted(hidden) == sorted(stored(OLD, 3).values())
+
+
+@pytest.mark.parametrize("place", ["disk", "copying"], indirect=True)
+def test_recovery_does_not_bring_back_a_set_that_was_deleted(place):
+    write(place, OLD, 3)
+    cut_off(place)
+    for name in visible(place):
+        remove(place, name)
+    write(place, NEW, 2)
+    assert place.contents() == stored(NEW, 2)
+
+
 def remove(place, name):
     import fsspec
 
@@ -189,6 +237,27 @@ def test_an_account_that_may_only_upload_can_write_new_files(bucket):
     for shards in (None, 3):
         assert attempt(bucket, shards, rule)[0] is None
     assert bucket.contents() == stored(NEW, None) | stored(NEW, 3)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("records", [NEW, []])
+@pytest.mark.parametrize("denied", [("GET", "HEAD"), ("GET", "HEAD", "DELETE")])
+def test_an_account_that_cannot_back_shards_up_replaces_none(bucket, denied, records):
+    write(bucket, OLD, 3)
+    with FAULTS.when(lambda _, action, path: action in denied):
+        with pytest.raises(OSError):
+            write(bucket, records, 3)
+        write(bucket, OLD, None)
+        write(bucket, NEW, None)
+    assert visible(bucket) == stored(OLD, 3) | stored(NEW, None)
+
+
+@pytest.mark.slow
+def test_a_write_that_could_not_tidy_up_is_never_undone(bucket):
+    assert attempt(bucket, 3, lambda _, action, path: action == "DELETE")[0] is None
+    remove(bucket, "x-00000-of-00003")
+    write(bucket, [], None, "other")
+    assert len(visible(bucket)) == 3
 
 
 @pytest.mark.slow

@@ -83,6 +83,39 @@ def test_a_kill_at_any_step_mixes_nothing_and_the_next_write_repairs_it(
     assert gaps >= 3
 
 
+def kill_before_the_guard():
+    def run():
+        def is_last(_, action, path):
+            return action == "put" and path.endswith("x-00000-of-00003")
+
+        with FAULTS.when(lambda *step: is_last(*step) and os._exit(9)):
+            tfrecord.write("x", NEW, shards=3)
+
+    assert in_child(run) == 9
+
+
+@forks
+def test_the_list_of_what_a_killed_writer_left_is_refused(monkeypatch):
+    break_disk(monkeypatch)
+    tfrecord.write("x", OLD, shards=3)
+    kill_before_the_guard()
+    with pytest.raises(FileNotFoundError, match="has not ended"):
+        next(tfrecord.read(sorted(Path().glob("x*")), bytes))
+
+
+@forks
+def test_the_old_shards_of_a_set_that_links_scatter_are_never_swept(monkeypatch):
+    break_disk(monkeypatch)
+    os.mkdir("far")
+    os.symlink("far/x", "x-00001-of-00003")
+    tfrecord.write("x", OLD, shards=3)
+    kill_before_the_guard()
+    for name in "other", "far/other":
+        tfrecord.write(name, [])
+    kept = {path.read_bytes() for path in Path().rglob(".*.kept")}
+    assert kept == set(stored(OLD, 3).values())
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("place", ["disk", "s3", "sshfs"], indirect=True)
 def test_the_next_write_removes_a_killed_writers_drafts_and_no_live_ones(place):
@@ -127,7 +160,9 @@ def test_a_journal_reaches_no_other_folder():
     Path("precious").touch()
     stem = f"data/{leftovers.new_stem()}"
     Path(stem + ".lock").touch()
-    Path(stem + ".journal").write_text('[["x", false], ["../precious", false]]')
+    sign = [0, os.stat("precious").st_mtime_ns]
+    rows = [[name, False, False, sign] for name in ("x", "../precious")]
+    Path(stem + ".journal").write_text(json.dumps(rows))
     tfrecord.write("data/y", [])
     assert os.path.exists("precious") and os.listdir("data") == ["y"]
 

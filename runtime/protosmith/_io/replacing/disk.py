@@ -9,7 +9,9 @@ from __future__ import annotations
 import contextlib
 import errno
 import functools
+import glob
 import io
+import json
 import os
 import sys
 import time
@@ -20,7 +22,7 @@ from ..files import os_error
 from .access import keep_owner, keep_permissions
 from .leftovers import JOURNAL, PREFIX, Process, by_write, draft_ending, hurry, listed
 from .locks import LockFile
-from .transaction import Draft, Store, recover, transaction
+from .transaction import Draft, Sign, Store, recover, transaction
 
 _LOCK, _COMMIT_LOCK = ".lock", f"{PREFIX}commit"
 # Some shared disks do not show one machine the locks of another. In seconds.
@@ -100,12 +102,20 @@ class Disk(Store):
             return False
         return True
 
-    def keep(self, path: str, backup: str) -> None:
+    def sign(self, path: str) -> Sign | None:
+        return _sign(path) if self.exists(path) else None
+
+    def keep(self, path: str, backup: str) -> bool:
         with _naming(path):
             self._enter(os.path.realpath(os.path.dirname(path)))
-            if not os.path.islink(path):
-                with contextlib.suppress(OSError):
-                    return os.link(path, backup)
+        if not os.path.islink(path):
+            with contextlib.suppress(OSError):
+                os.link(path, backup)
+                return True
+        return False
+
+    def set_aside(self, path: str, backup: str) -> None:
+        with _naming(path):
             os.replace(path, backup)
 
     def restore(self, backup: str, path: str) -> None:
@@ -199,6 +209,10 @@ class _DiskDraft:
                 keep_permissions(self.path, self._old, self._new)
             _sync(file.fileno())
 
+    def sign(self) -> Sign:
+        with _naming(self._name):
+            return _sign(self._new)
+
     def publish(self) -> None:
         with _naming(self._name):
             os.replace(self._new, self.path)
@@ -234,6 +248,18 @@ def sweep(folder: str) -> None:
             LockFile(os.path.join(folder, _COMMIT_LOCK), wait=False).remove()
 
 
+def half_replaced(folder: str) -> set[str]:
+    """The names of the sets here that lack their guard, and so may be a mixture."""
+    found: set[str] = set()
+    for path in glob.iglob(os.path.join(glob.escape(folder), f"{PREFIX}*{JOURNAL}")):
+        with contextlib.suppress(OSError, ValueError, TypeError, LookupError):
+            with open(path, "rb") as file:
+                names = [row[0] for row in json.load(file)]
+            if not os.path.lexists(os.path.join(folder, names[0])):
+                found.update(names)
+    return found
+
+
 def _clear_if_dead(folder: str, stem: str, names: list[str]) -> None:
     held = LockFile(folder + stem + _LOCK, wait=False)
     with contextlib.ExitStack() as stack:
@@ -248,7 +274,8 @@ def _clear_if_dead(folder: str, stem: str, names: list[str]) -> None:
             if sys.platform != "win32" and os.lstat(journal).st_uid != os.geteuid():
                 return
             with disk.committing(journal), open(journal, "rb") as file:
-                recover(disk, folder, stem, file.read())
+                if not recover(disk, folder, stem, file.read()):
+                    return
         for name in names:
             if not name.endswith(_LOCK):
                 disk.remove(folder + name)
@@ -261,6 +288,11 @@ def _shows_its_lock(stem: str, paths: list[str]) -> bool:
     if writer.boot == this.boot or writer.host == this.host:
         return True
     return time.time() - max(map(os.path.getmtime, paths)) > _FOREIGN_PATIENCE
+
+
+def _sign(path: str) -> Sign:
+    status = os.lstat(path)
+    return [status.st_size, status.st_mtime_ns]
 
 
 def _open_existing(path: str, flags: int) -> int:

@@ -7,11 +7,16 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+from ..remote import Remote
 from .remote_drafts import CopyingStore, RemoteDraft
 
 # Each shard that is being written holds this much in memory. S3 takes no less than 5 MiB.
 _UPLOAD_BLOCK = 8 << 20
 _UPLOAD = ".upload"
+_CANNOT_KEEP = (
+    "This shard exists, and an account that cannot read it could not restore it after "
+    "a failure; choose another name, or let the account read, list and delete"
+)
 
 
 class ObjectStore(CopyingStore):
@@ -28,6 +33,11 @@ class HoldingStore(ObjectStore):
 
     is_atomic = True
 
+    def __init__(self, system: Any, remotes: Mapping[str, Remote]) -> None:
+        super().__init__(system, remotes)
+        # Names that may hold an old object, which this account cannot see or back up.
+        self.unseen: set[str] = set()
+
     def info(self, path: str) -> dict[str, Any] | None:
         try:
             return super().info(path)
@@ -35,9 +45,17 @@ class HoldingStore(ObjectStore):
             # That is how a missing object looks to an account that may not list.
             if self._may_list:
                 raise
+            if path in self._remotes:
+                self.unseen.add(path)
             return None
 
+    def remove(self, path: str) -> None:
+        if path not in self.unseen:
+            super().remove(path)
+
     def _draft(self, path: str, number: int) -> RemoteDraft:
+        if len(self._remotes) > 1 and not self._may_list:
+            self.info(path)
         return _Upload(self, path, self.beside(path, f"{self.stem}-{number}{_UPLOAD}"))
 
     def _clear(self, path: str, stem: str, names: list[str]) -> None:
@@ -53,11 +71,13 @@ class HoldingStore(ObjectStore):
 class _Upload(RemoteDraft):
     """S3 keeps the parts of a killed upload, so the draft's own name holds a note of it."""
 
+    _store: HoldingStore
     _is_noted = _is_published = False
 
     def start(self, options: Mapping[str, Any]) -> None:
         system = self._store.system
-        self._file = system.open(self.path, "wb", autocommit=False, **options)
+        mode = "xb" if self.path in self._store.unseen else "wb"
+        self._file = system.open(self.path, mode, autocommit=False, **options)
         # The file system is shared, and its next transaction would commit this file.
         with contextlib.suppress(ValueError):
             system.transaction.files.remove(self._file)
@@ -77,8 +97,16 @@ class _Upload(RemoteDraft):
             self._file.close()
 
     def publish(self) -> None:
+        file = self._file
+        # s3fs forgets the condition for an empty file.
+        if "x" in file.mode and not self._size and hasattr(file, "mpu"):
+            file.kwargs = {**file.kwargs, "IfNoneMatch": "*"}
         with self._store.naming(self.path):
-            self._file.commit()
+            try:
+                file.commit()
+            except FileExistsError:
+                raise PermissionError(_CANNOT_KEEP) from None
+        self._store.unseen.discard(self.path)
         self._is_published = True
 
     def discard(self) -> None:

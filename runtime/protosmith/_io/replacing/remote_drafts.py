@@ -13,15 +13,18 @@ import os
 import posixpath
 import shutil
 import sys
+import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager
 from typing import Any
 
 from ..remote import Remote
 from .leftovers import JOURNAL, Process, by_write, draft_ending, hurry, listed
-from .transaction import Draft, NameTaken, Store, recover
+from .transaction import Draft, NameTaken, Sign, Store, recover
 
 _BLOCK = 1 << 20
+# A copy has a time of its own, so a file is known by its size and this much of its end.
+_TAIL = 1 << 16
 # The stems of this process's writes that are under way.
 _running: set[str] = set()
 
@@ -81,6 +84,18 @@ class RemoteStore(Store):
         with self.naming(path):
             return (info := self.info(path)) is not None and info["type"] != "directory"
 
+    def sign(self, path: str) -> Sign | None:
+        with self.naming(path):
+            if (info := self.info(path)) is None:
+                return None
+            with self._opened(path, "rb") as file:
+                file.seek(max(0, info["size"] - _TAIL))
+                return [info["size"], zlib.crc32(file.read())]
+
+    def set_aside(self, path: str, backup: str) -> None:
+        with self.naming(path):
+            self.move(path, backup)
+
     def remove(self, path: str) -> None:
         with self.naming(path):
             try:
@@ -134,7 +149,9 @@ class RemoteStore(Store):
     def _clear(self, path: str, stem: str, names: list[str]) -> None:
         if stem + JOURNAL in names:
             journal = self.system.cat_file(self.beside(path, stem + JOURNAL))
-            recover(self, path.removesuffix(posixpath.basename(path)), stem, journal)
+            folder = path.removesuffix(posixpath.basename(path))
+            if not recover(self, folder, stem, journal):
+                return
         for name in names:
             self.remove(self.beside(path, name))
 
@@ -159,9 +176,8 @@ class RenamingStore(RemoteStore):
         if is_left:
             raise NameTaken
 
-    def keep(self, path: str, backup: str) -> None:
-        with self.naming(path):
-            self.move(path, backup)
+    def keep(self, path: str, backup: str) -> bool:
+        return False
 
     def restore(self, backup: str, path: str) -> None:
         with self.naming(path):
@@ -196,9 +212,10 @@ class CopyingStore(RemoteStore):
         """The source is left for `discard`, so that its removal cannot fail the write."""
         self._copy(source, target)
 
-    def keep(self, path: str, backup: str) -> None:
+    def keep(self, path: str, backup: str) -> bool:
         with self.naming(path):
             self._copy(path, backup)
+        return True
 
     def withdraw(self, path: str, backup: str) -> None:
         # A name that the store refuses to write must not lose its file.
@@ -231,6 +248,7 @@ class RemoteDraft:
         self._new = new
         self._file: Any = None
         self._size = 0
+        self._tail = b""
 
     def start(self, options: Mapping[str, Any]) -> None:
         self._file = self._store.system.open(self._new, "wb", **options)
@@ -239,6 +257,10 @@ class RemoteDraft:
         with self._store.naming(self.path):
             self._file.write(data)
         self._size += len(data)
+        self._tail = (self._tail + data[-_TAIL:])[-_TAIL:]
+
+    def sign(self) -> Sign:
+        return [self._size, zlib.crc32(self._tail)]
 
     def finish(self) -> None:
         with self._store.naming(self.path):

@@ -4,7 +4,7 @@ Every draft is finished before the first takes its name, and every old file has 
 until the last has. The set's first file is its *guard*: it goes before any other changes,
 and comes back last. So a writer that is killed leaves a set that is old, new or visibly
 incomplete, and never a mixture that reads. The next write finds the journal of an
-incomplete one, and puts the old files back.
+incomplete one, and puts the old files back unless someone else has changed the set.
 """
 
 from __future__ import annotations
@@ -15,9 +15,12 @@ import json
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, TypeAlias
 
 from .leftovers import JOURNAL, backup_ending, new_stem, tried
+
+# Numbers that tell a file from another that has taken its name.
+Sign: TypeAlias = list[int]
 
 
 class NameTaken(OSError):
@@ -32,6 +35,9 @@ class Draft(Protocol):
     def write(self, data: bytes, /) -> None: ...
 
     def finish(self) -> None: ...
+
+    def sign(self) -> Sign:
+        """What its store will say of `path` once it is published."""
 
     def publish(self) -> None: ...
 
@@ -62,8 +68,16 @@ class Store(abc.ABC):
     def exists(self, path: str) -> bool: ...
 
     @abc.abstractmethod
-    def keep(self, path: str, backup: str) -> None:
-        """Make a backup. A store that cannot link or copy moves the file there."""
+    def sign(self, path: str) -> Sign | None:
+        """None for a file that is missing. A backup has the sign of its original."""
+
+    @abc.abstractmethod
+    def keep(self, path: str, backup: str) -> bool:
+        """Make a backup by a link or a copy, if the store can."""
+
+    @abc.abstractmethod
+    def set_aside(self, path: str, backup: str) -> None:
+        """Make a backup by moving the file there."""
 
     @abc.abstractmethod
     def restore(self, backup: str, path: str) -> None: ...
@@ -95,6 +109,8 @@ class _Entry(NamedTuple):
     path: str
     # None for a file that is new.
     backup: str | None
+    # Whether the backup takes the file away from its name.
+    is_moved: bool = False
 
 
 @contextlib.contextmanager
@@ -153,42 +169,53 @@ class _Commit:
                 drafts[0].publish()
                 return store.settle()
         with store.committing(paths[0]):
+            # A journal names only its own folder's files, and links can scatter a set.
+            is_scattered = len(set(map(os.path.dirname, paths))) > 1
+            ending = ".kept" if self._is_guarded and is_scattered else ""
             for number, path in enumerate(paths):
-                backup = store.beside(path, store.stem + backup_ending(number))
-                self._entries += [_Entry(path, backup if store.exists(path) else None)]
-            if self._is_guarded:
+                # With that ending, it is no leftover that a later write would remove.
+                self._keep(path, store.stem + backup_ending(number) + ending)
+            if self._is_guarded and not is_scattered:
                 self._write_journal()
             self._needs_backups = True
             try:
                 self._swap()
             except BaseException as error:
                 if not tried(self._undo):
-                    error.add_note(
-                        f"The old files could not all be put back. They are kept as "
-                        f"{store.stem}-*.old, and the next write to this folder from "
-                        "this machine restores them."
-                    )
+                    note = "The old files could not all be put back. They are kept as "
+                    note += f"{store.stem}-*.old{ending}."
+                    if self._journal:
+                        note += " This machine's next write there restores them."
+                    error.add_note(note)
                 raise
             self._needs_backups = False
 
+    def _keep(self, path: str, name: str) -> None:
+        backup = self._store.beside(path, name) if self._store.exists(path) else None
+        # Listed first, since a copy that fails may leave something.
+        self._entries.append(_Entry(path, backup))
+        if backup and not self._store.keep(path, backup):
+            self._entries[-1] = _Entry(path, backup, is_moved=True)
+
     def _write_journal(self) -> None:
-        # A journal names only its own folder's files, and links can scatter a set.
-        if len({os.path.dirname(entry.path) for entry in self._entries}) == 1:
-            store = self._store
-            rows = [[os.path.basename(path), bool(old)] for path, old in self._entries]
-            self._journal = store.beside(self._entries[0].path, store.stem + JOURNAL)
-            try:
-                store.save(self._journal, json.dumps(rows).encode())
-            except PermissionError:
-                # A writer may be allowed no names but the set's own.
-                if any(entry.backup for entry in self._entries):
-                    raise
+        store = self._store
+        rows = [
+            [os.path.basename(path), bool(backup), is_moved, draft.sign()]
+            for (path, backup, is_moved), draft in zip(self._entries, self._drafts)
+        ]
+        self._journal = store.beside(self._entries[0].path, store.stem + JOURNAL)
+        try:
+            store.save(self._journal, json.dumps(rows).encode())
+        except PermissionError:
+            # A writer may be allowed no names but the set's own.
+            if any(entry.backup for entry in self._entries):
+                raise
 
     def _swap(self) -> None:
         store, (guard, *others) = self._store, self._entries
-        for path, backup in self._entries:
-            if backup:
-                store.keep(path, backup)
+        for path, backup, is_moved in self._entries:
+            if backup and is_moved:
+                store.set_aside(path, backup)
         for path in self._removed:
             store.remove(path)
         if self._is_guarded and others and guard.backup:
@@ -215,31 +242,53 @@ class _Commit:
             return False
         remove = self._store.remove
         if self._journal and not tried(remove, self._journal):
+            # An account that may not delete must not leave one to be acted on.
+            tried(self._store.save, self._journal, b"")
             return False
-        backups = [backup for _, backup in self._entries if backup]
+        backups = [entry.backup for entry in self._entries if entry.backup]
         return [tried(remove, backup) for backup in backups].count(False) == 0
 
 
-def recover(store: Store, folder: str, stem: str, journal: bytes) -> None:
-    """Undo the commit of a killed write, unless its set is whole."""
+def recover(store: Store, folder: str, stem: str, journal: bytes) -> bool:
+    """Undo the commit of a killed write, unless its set is whole or another's by now.
+
+    Returns whether its backups can go.
+    """
+    entries, signs = [], []
     try:
-        rows = [(os.path.basename(name), old) for name, old in json.loads(journal)]
+        for number, (name, has_old, is_moved, sign) in enumerate(json.loads(journal)):
+            path = folder + os.path.basename(name)
+            backup = store.beside(path, stem + backup_ending(number))
+            entries.append(_Entry(path, backup if has_old else None, is_moved))
+            signs.append(sign)
     except (ValueError, TypeError):
         # It was killed while it wrote the journal, before anything had changed.
-        return
-    entries = []
-    for number, (name, old) in enumerate(rows):
-        backup = store.beside(folder + name, stem + backup_ending(number))
-        entries.append(_Entry(folder + name, backup if old else None))
-    if entries and not store.exists(entries[0].path):
-        _put_back(store, entries, lambda path: True)
+        return True
+    states = [_state(store, *each) for each in zip(entries, signs)]
+    first, *rest = states or ["old"]
+    if first not in ("missing", "deleted"):
+        return first != "foreign" or "new" not in rest
+    if "foreign" in rest or "deleted" in rest:
+        return set(rest) <= {"missing", "deleted"}
+    _put_back(store, entries, lambda path: True)
+    return True
+
+
+def _state(store: Store, entry: _Entry, new: Sign) -> str:
+    """What a name holds. No step of a write explains `foreign`, or `deleted` but a guard's."""
+    if (found := store.sign(entry.path)) is None:
+        return "deleted" if entry.backup and not entry.is_moved else "missing"
+    # Without a backup, it has yet to be moved there, or has been moved back.
+    if entry.backup and store.sign(entry.backup) in (found, None):
+        return "old"
+    return "new" if found == new else "foreign"
 
 
 def _put_back(
     store: Store, entries: list[_Entry], is_touched: Callable[[str], bool]
 ) -> None:
     """Can be repeated after any step. The guard comes last."""
-    for path, backup in reversed(entries):
+    for path, backup, _ in reversed(entries):
         if not backup:
             if is_touched(path):
                 store.remove(path)
