@@ -27,41 +27,48 @@ def whole_writes(file: Any) -> Iterator[None]:
 
     This steps in below its buffer, which passes on whole writes, so the speed stays.
     """
-    raw: Any = file.raw if type(file) in _BUFFERED else file
-    if not (isinstance(raw, io.FileIO) and "a" in raw.mode and raw.seekable()):
+    raw = file.raw if type(file) in _BUFFERED else file
+    if not (type(raw) is io.FileIO and "a" in raw.mode and raw.seekable()):
         yield
         return
-    write, is_cut = raw.write, False
-
-    def write_whole(data: bytes) -> int:
-        nonlocal is_cut
-        written = 0
-        try:
-            while written < len(data):
-                written += write(data[written:])
-        except BaseException:
-            is_cut = True
-            with contextlib.suppress(OSError):
-                if written:
-                    raw.seek(raw.truncate(raw.tell() - written))
-            raise
-        is_cut = False
-        return written
-
-    file.flush()
-    own = vars(raw).get("write")
-    vars(raw)["write"] = write_whole
+    write = vars(raw).setdefault("write", _WholeWrite(raw))
+    users = getattr(write, "users", [None])
+    users.append(None)
     try:
         yield
     finally:
+        users.pop()
+        # Other threads may be writing to it too.
+        if not users:
+            try:
+                # The buffer keeps what the disk refused, and would write half of it.
+                if write.was_refused:
+                    vars(raw)["write"] = len
+                    file.flush()
+            finally:
+                vars(raw).pop("write", None)
+
+
+class _WholeWrite:
+    def __init__(self, raw: io.FileIO) -> None:
+        self._raw = raw
+        self.users: list[None] = []
+        self.was_refused = False
+
+    def __call__(self, data: bytes, /) -> int:
+        raw, sizes = self._raw, list[int]()
         try:
-            # The buffer keeps what the disk refused, and would write half of it later.
-            if is_cut:
-                vars(raw)["write"] = len
-                file.flush()
-        finally:
-            vars(raw).pop("write", None)
-            vars(raw).update({"write": own} if own else {})
+            while (written := sum(sizes)) < len(data):
+                # One call, so that no interrupt comes between a write and its count.
+                sizes.extend(map(io.FileIO.write, [raw], [data[written:]]))
+            self.was_refused = False
+            return written
+        except BaseException:
+            self.was_refused = True
+            with contextlib.suppress(OSError):
+                if sizes:
+                    raw.seek(raw.truncate(raw.tell() - sum(sizes)))
+            raise
 
 
 class CompressedAppender:

@@ -6,12 +6,14 @@ import io
 import os
 import random
 import signal
+import sys
 import zlib
 from pathlib import Path
 
 import pytest
 
 from protosmith import EncodeError, stream
+from protosmith._io.writing import outputs
 
 from ...support import needs_posix
 from ..helpers import both, framed, numbered
@@ -94,6 +96,31 @@ def test_the_caller_can_flush_and_write_between_records():
         stream.write(file, records())
         assert "write" not in vars(file.raw)
     assert read(stream, None) == BEFORE + AFTER
+
+
+def test_writes_that_overlap_leave_the_file_as_they_found_it():
+    with open("log", "ab") as file:
+        first, second = outputs(file, None), outputs(file, None)
+        for output in first, second:
+            output.__enter__().files[0].write(framed(stream, BEFORE))
+        for output in first, second:
+            output.__exit__(None, None, None)
+        assert "write" not in vars(file.raw)
+    assert read(stream, None) == BEFORE * 2
+
+
+def test_an_interrupt_just_after_the_disk_took_records_repeats_none():
+    def interrupt(frame, event, _):
+        if event == "c_return" and os.path.getsize("log"):
+            raise KeyboardInterrupt
+
+    records = noise(300)
+    with open("log", "ab") as file, pytest.raises(KeyboardInterrupt):
+        # A profiler that raises is removed.
+        sys.setprofile(interrupt)
+        stream.write(file, iter(records))
+    found = read(stream, None)
+    assert found and found == records[: len(found)]
 
 
 def test_a_long_append_is_whole_streams_at_every_moment():

@@ -7,6 +7,7 @@ file that it is for, or TensorBoard and shard patterns would pick it up.
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
 import re
 import zlib
@@ -33,6 +34,11 @@ class Process(NamedTuple):
 
     @classmethod
     def this(cls) -> Process:
+        return cls._here(os.getpid())
+
+    @classmethod
+    @functools.cache
+    def _here(cls, pid: int) -> Process:
         host = os.uname()[1] if hasattr(os, "uname") else os.getenv("COMPUTERNAME", "")
         try:
             with open("/proc/sys/kernel/random/boot_id", encoding="ascii") as file:
@@ -40,7 +46,7 @@ class Process(NamedTuple):
         except OSError:
             boot = space = host
         marks = (zlib.crc32(os.fsencode(text)) for text in (host, boot, space))
-        return cls._make([*marks, os.getpid()])
+        return cls._make([*marks, pid])
 
     @classmethod
     def of(cls, stem: str) -> Process:
