@@ -58,7 +58,8 @@ def lent(data: Buffer) -> bytes | memoryview:
 
 def write_all(file: Any, data: bytes) -> None:
     """Raw files and sockets may take only part of what they are given."""
-    written = file.write(data)
+    if (written := file.write(data)) == len(data):
+        return
     rest = memoryview(data)
     while type(written) is int and written < len(rest):
         rest = rest[written:]

@@ -124,14 +124,16 @@ def shards_of(source: Sources, storage_options: StorageOptions = None) -> list[S
 
 
 def _check_listed(folder: str, names: list[str]) -> None:
-    for shards in data_sets(names):
+    sets = [shards for shards in data_sets(names) if len(shards) > 1]
+    unfinished = half_replaced(folder) if sets else ()
+    for shards in sets:
         if pair := clash(shards):
             reason = (
                 f"These are the shards of two writes, {pair[0]} and {pair[1]}; delete "
                 "the stale ones, or name each set by a pattern of its own"
             )
-            raise OSError(errno.EINVAL, reason, folder or os.curdir)
-        if len(shards) > 1 and str(shards[0]) in half_replaced(folder):
+            raise OSError(errno.EINVAL, reason, os.path.join(folder, str(pair[0])))
+        if str(shards[0]) in unfinished:
             reason = "A write of this set of shards has not ended, and one is missing"
             raise OSError(errno.ENOENT, reason, os.path.join(folder, str(shards[0])))
 
