@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterator
 from typing import Any
+
+from connectrpc.errors import ConnectError
 
 from .._core import (
     DecodeError,
@@ -159,6 +161,20 @@ class Binding:
         except DecodeError as error:
             raise unreadable(error, cls) from None
         return request
+
+    async def requests(
+        self, segments: list[str], query: bytes, body: bytes, content_type: str
+    ) -> AsyncIterator[Any]:
+        """The stream that a body holds: a JSON array, or else one request."""
+        if self.takes_raw or not body.lstrip().startswith(b"["):
+            yield self.request(segments, query, body, content_type)
+            return
+        for index, each in enumerate(elements_of(body)):
+            try:
+                request = self.request(segments, query, each, content_type)
+            except ConnectError as error:
+                raise malformed(f"element {index}: {error.message}") from None
+            yield request
 
     def _message(self, cls: Any, body: bytes, content_type: str) -> Any:
         if self.takes_raw:

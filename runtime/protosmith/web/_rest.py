@@ -6,7 +6,7 @@ import asyncio
 import contextlib
 import math
 import re
-from collections.abc import AsyncIterator, Awaitable, Callable, MutableMapping
+from collections.abc import Awaitable, Callable, MutableMapping
 from typing import Any
 
 import grpc
@@ -16,7 +16,7 @@ from connectrpc.request import Headers, RequestContext
 
 from .._messages import Registry, registry_around
 from ..grpc import StatusError
-from ._bindings import JSON, Binding, elements_of
+from ._bindings import JSON, Binding
 from ._rest_errors import HTTP_CODES, error_body
 from ._wire import Gzip, TooLarge, malformed, status_of
 
@@ -132,21 +132,8 @@ class RestCall:
     def _request(self, segments: list[str], headers: Headers, body: bytes) -> Any:
         binding, query = self._binding, self._scope.get("query_string", b"")
         content_type = headers.get("content-type", "") if binding.takes_raw else JSON
-        if not binding.method.takes_stream:
-            return binding.request(segments, query, body, content_type)
-
-        async def requests() -> AsyncIterator[Any]:
-            if binding.takes_raw or not body.lstrip().startswith(b"["):
-                yield binding.request(segments, query, body, content_type)
-                return
-            for index, each in enumerate(elements_of(body)):
-                try:
-                    request = binding.request(segments, query, each, content_type)
-                except ConnectError as error:
-                    raise malformed(f"element {index}: {error.message}") from None
-                yield request
-
-        return requests()
+        build = binding.requests if binding.method.takes_stream else binding.request
+        return build(segments, query, body, content_type)
 
     def _start_watch(self, limit: asyncio.Timeout) -> None:
         async def watch() -> None:
