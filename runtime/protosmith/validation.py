@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated, Any, TypeAlias, TypeVar
 
 from . import _upward
@@ -19,9 +19,8 @@ from ._core import (
     wrong_type,
 )
 from ._messages import Message, message_of
-from ._openapi import RULES, custom_option
+from ._openapi import has_rules
 from ._views import View
-from .reflect import descriptor
 
 with needs_extra("validation", "protosmith.validation"):
     import protovalidate
@@ -138,7 +137,7 @@ def _checker(table: Table) -> _Checker | None:
     """None for a class that has no rules at any depth."""
     if _checker not in table.derived:
         checker = None
-        if any(map(_has_rules, _reachable(table))):
+        if has_rules(table):
             # A validator knows schemas by name, so it must never see two versions.
             derived = table.cls._declaration.file.derived
             validator = derived.setdefault(_checker, protovalidate.Validator())
@@ -146,25 +145,6 @@ def _checker(table: Table) -> _Checker | None:
             checker = parse, validator.collect_violations
         table.derived[_checker] = checker
     return table.derived[_checker]  # type: ignore[no-any-return]
-
-
-def _reachable(root: Table) -> Iterator[Table]:
-    queue, seen = [root], {root}
-    for table in queue:
-        yield table
-        held = {table_of(f.cls) for f in table.fields if f.kind == "message"} - seen
-        queue += held
-        seen |= held
-
-
-def _has_rules(table: Table) -> bool:
-    if _has_rules not in table.derived:
-        parts: list[Any] = []
-        if table.cls._declaration.file is not None:
-            message = descriptor(table.cls)
-            parts = [message, *message.fields, *message.oneofs]
-        table.derived[_has_rules] = any(custom_option(p, RULES) for p in parts)
-    return bool(table.derived[_has_rules])
 
 
 def _steps(violation: Any) -> list[Step]:

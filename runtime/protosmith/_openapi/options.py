@@ -5,11 +5,12 @@ Their extensions are generated into the user's own package, if they are at all.
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
-from .._core import parse_unknown
+from .._core import Table, parse_unknown, table_of
 from .._messages import registry_around
-from ..reflect import FieldDescriptor
+from ..reflect import FieldDescriptor, descriptor
 
 # `buf.validate.field`, `.oneof` and `.message`.
 RULES = 1159
@@ -46,7 +47,34 @@ def rules_of(field: FieldDescriptor) -> dict[str, Any]:
     return {} if rules.get("ignore") == "IGNORE_ALWAYS" else rules
 
 
-def is_required(field: FieldDescriptor) -> bool:
-    """Whether proto2, protovalidate or Google's field behaviors say so."""
-    by_rule = rules_of(field).get("required", False)
+def is_required(field: FieldDescriptor, rules: bool = True) -> bool:
+    """Whether proto2, Google's field behaviors or protovalidate's `rules` say so."""
+    by_rule = rules and rules_of(field).get("required", False)
     return field.is_required or by_rule or REQUIRED in behaviors(field)
+
+
+def has_rules(table: Table) -> bool:
+    """Whether protovalidate has anything to check in the class, at any depth."""
+    if has_rules not in table.derived:
+        table.derived[has_rules] = any(map(_has_own_rules, reachable(table)))
+    return bool(table.derived[has_rules])
+
+
+def reachable(root: Table) -> Iterator[Table]:
+    """The class, and each that its fields can hold at any depth."""
+    queue, seen = [root], {root}
+    for table in queue:
+        yield table
+        held = {table_of(f.cls) for f in table.fields if f.kind == "message"} - seen
+        queue += held
+        seen |= held
+
+
+def _has_own_rules(table: Table) -> bool:
+    if _has_own_rules not in table.derived:
+        parts: list[Any] = []
+        if table.cls._declaration.file is not None:
+            message = descriptor(table.cls)
+            parts = [message, *message.fields, *message.oneofs]
+        table.derived[_has_own_rules] = any(custom_option(p, RULES) for p in parts)
+    return bool(table.derived[_has_own_rules])

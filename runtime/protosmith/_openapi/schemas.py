@@ -24,10 +24,16 @@ def has_definition(cls: _Named) -> bool:
 
 
 class Schemas:
-    """Builds schemas. Its user keeps the definitions, and gives each one's `$ref`."""
+    """Builds schemas. Its user keeps the definitions, and gives each one's `$ref`.
 
-    def __init__(self, reference: Callable[[_Named], Schema]) -> None:
+    Without `rules`, they leave out protovalidate's, which nothing would enforce.
+    """
+
+    def __init__(
+        self, reference: Callable[[_Named], Schema], *, rules: bool = True
+    ) -> None:
         self._reference = reference
+        self._rules = rules
 
     def named(self, cls: Any) -> Schema:
         """What stands for a message or enum class."""
@@ -51,7 +57,8 @@ class Schemas:
         if field.oneof is not None:
             note = f"At most one member of the oneof `{field.oneof.name}` may be set."
             comment = f"{comment}\n\n{note}".lstrip()
-        schema = self._shape(field, rules_of(declared)) | _notes(declared, comment)
+        rules = rules_of(declared) if self._rules else {}
+        schema = self._shape(field, rules) | _notes(declared, comment)
         marks = {OUTPUT_ONLY: "readOnly", INPUT_ONLY: "writeOnly"}
         return schema | {marks[b]: True for b in behaviors(declared) if b in marks}
 
@@ -60,7 +67,9 @@ class Schemas:
         properties = {keys[f]: self.field(table, f) for f in table.declared}
         schema = {"type": "object", "properties": properties}
         needed = [
-            keys[f] for f in table.declared if is_required(declared.field(f.name))
+            keys[f]
+            for f in table.declared
+            if is_required(declared.field(f.name), self._rules)
         ]
         return {**schema, "required": needed} if needed else schema
 

@@ -8,6 +8,8 @@ from typing import Any, ClassVar, TypeAlias
 
 import grpc
 
+from .._core import table_of
+from .._openapi import has_rules
 from ._handlers import AsyncHandler, BlockingHandler, Check
 from ._rpc import Rpc, Stub
 from ._status import Unimplemented
@@ -48,7 +50,7 @@ class Servicer(BaseServicer):
     """The base of generated servicers whose methods block."""
 
     def add_to_server(
-        self, server: grpc.Server | grpc.aio.Server, *, validate: bool = False
+        self, server: grpc.Server | grpc.aio.Server, *, validate: bool = True
     ) -> None:
         """Serve this object's methods. Call it before the server starts.
 
@@ -60,7 +62,7 @@ class Servicer(BaseServicer):
 class AsyncServicer(BaseServicer):
     """The base of generated servicers for `grpc.aio`."""
 
-    def add_to_server(self, server: grpc.aio.Server, *, validate: bool = False) -> None:
+    def add_to_server(self, server: grpc.aio.Server, *, validate: bool = True) -> None:
         """Serve this object's methods. Call it before the server starts.
 
         `validate` refuses requests that break their `buf.validate` rules.
@@ -79,12 +81,19 @@ def method_of(servicer: BaseServicer, rpc: Rpc[Any, Any]) -> Callable[..., Any]:
     return method
 
 
-def request_check(validate: bool) -> Check | None:
-    if not validate:
+def request_check(stub: type[Stub], rpc: Rpc[Any, Any], validate: bool) -> Check | None:
+    """What refuses the rpc's invalid requests. None if they have no rules to break."""
+    if not validate or not has_rules(table_of(rpc._types[0])):
         return None
-    from ._validating import check_request
-
-    return check_request
+    try:
+        from ._validating import check_for
+    except ModuleNotFoundError as error:
+        raise ModuleNotFoundError(
+            f"the requests of {rpc._path} have buf.validate rules, and {error}, "
+            "or pass validate=False to serve them unchecked",
+            name=error.name,
+        ) from None
+    return check_for(stub, rpc)
 
 
 def _register(
@@ -93,11 +102,14 @@ def _register(
     adapter: type[BlockingHandler | AsyncHandler],
     validate: bool,
 ) -> None:
-    check, on_aio = request_check(validate), not isinstance(server, grpc.Server)
+    on_aio = not isinstance(server, grpc.Server)
     for stub in stubs_of(servicer):
         handlers = {
             rpc._name: adapter(
-                rpc, method_of(servicer, rpc), check, on_aio
+                rpc,
+                method_of(servicer, rpc),
+                request_check(stub, rpc, validate),
+                on_aio,
             ).for_grpcio()
             for rpc in stub._rpcs.values()
         }

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from typing import Any
 
 import grpc
 
@@ -10,7 +11,8 @@ from .._core import EncodeError
 from .._messages import Message
 from .._openapi import for_clients
 from ..validation import RuleError, _as_detail, _broken, _described, _summary
-from ._rpc import log
+from ._handlers import Check
+from ._rpc import Rpc, Stub, log
 from ._status import StatusError
 
 # Each byte of a request could be a violation, which costs a thousand times as much.
@@ -18,6 +20,10 @@ _MOST_BYTES_SEARCHED = 64 * 1024
 # Clients begin to drop a call whose trailers pass 8 KiB. The text goes in them twice.
 _MOST_DETAIL_BYTES = 5000
 _MOST_TEXT_BYTES = 600
+
+
+def check_for(stub: type[Stub], rpc: Rpc[Any, Any]) -> Check:
+    return check_request
 
 
 def check_request(request: Message) -> None:

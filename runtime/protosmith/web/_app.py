@@ -13,7 +13,7 @@ import grpc
 from .._core import brief, cached
 from .._messages import Registry
 from ..grpc import AsyncServicer, Servicer
-from ..grpc._server import BaseServicer, request_check, stubs_of
+from ..grpc._server import BaseServicer, stubs_of
 from ._bindings import Binding, bindings_of, to_json
 from ._connect import ConnectServer
 from ._document import document
@@ -29,7 +29,7 @@ _PRINTABLE = bytes(range(0x21, 0x7F))
 
 def app(
     *servicers: Servicer | AsyncServicer,
-    validate: bool = False,
+    validate: bool = True,
     max_body: int = DEFAULT_MAX_BODY,
     ignore_unknown: bool = False,
     registry: Registry | None = None,
@@ -45,7 +45,7 @@ def app(
         raise ValueError(f"max_body must be positive, got {max_body}")
     writing: dict[str, Any] = {} if registry is None else {"registry": registry}
     settings = Settings(
-        check=request_check(validate),
+        validate=validate,
         max_body=max_body,
         executor=executor or ThreadPoolExecutor(_THREADS, "protosmith.web"),
         reading=writing | ({"ignore_unknown": True} if ignore_unknown else {}),

@@ -20,9 +20,8 @@ from .._core import DecodeError, EncodeError
 from .._messages import Message
 from .._openapi import for_clients
 from ..grpc import Servicer, StatusError
-from ..grpc._handlers import Check
 from ..grpc._rpc import Rpc, Stub, file_of
-from ..grpc._server import BaseServicer, method_of
+from ..grpc._server import BaseServicer, method_of, request_check
 from ..reflect._descriptors import file_descriptor
 from ._context import EOF, AsyncContext, BlockingContext, Call, Requests
 from ._wire import Failure, log, malformed, status_of
@@ -43,7 +42,7 @@ _LEVELS = {1: IdempotencyLevel.NO_SIDE_EFFECTS, 2: IdempotencyLevel.IDEMPOTENT}
 class Settings:
     """What `app` was given."""
 
-    check: Check | None
+    validate: bool
     max_body: int
     executor: Executor
     # The keywords of `from_json` and `to_json`. With none, those take their short way.
@@ -77,6 +76,7 @@ class Method:
         service = file.service(stub._service.rpartition(".")[2])
         self.declared = declared = service.method(rpc._name)
         self.settings = settings
+        self.check = request_check(stub, rpc, settings.validate)
         self.takes_stream = declared.client_streaming
         self.gives_stream = declared.server_streaming
         self.request, self.response = rpc._types
@@ -106,8 +106,8 @@ class Method:
                 call._inbox = asyncio.Queue(1)
                 pump = asyncio.create_task(self._pump(request, call._inbox))
                 request = Requests(call)
-            elif self.settings.check is not None:
-                self.settings.check(request)
+            elif self.check is not None:
+                self.check(request)
             response = await self._invoke(request, call)
         except asyncio.CancelledError:
             call._is_cancelled = True
@@ -158,8 +158,8 @@ class Method:
         last = EOF
         try:
             async for request in requests:
-                if self.settings.check is not None:
-                    self.settings.check(request)
+                if self.check is not None:
+                    self.check(request)
                 await inbox.put(request)
         except StatusError as error:
             last = error
