@@ -1,23 +1,38 @@
 """What HTTP clients are told of a schema: its options, comments and JSON Schema."""
 
 from .comments import comment_of, field_comment
-from .options import RULES, custom_option, has_rules, is_required, reachable
+from .options import (
+    OUTPUT_ONLY,
+    RULES,
+    behaviors,
+    custom_option,
+    has_rules,
+    is_required,
+    reachable,
+)
+from .requests import RequestSchemas
 from .schemas import Schema, Schemas, has_definition
 from .updates import Update, update_of
+from .visibility import is_public, is_restricted
 from .wording import for_clients
 
 __all__ = [
+    "OUTPUT_ONLY",
     "RULES",
+    "RequestSchemas",
     "Schema",
     "Schemas",
     "Update",
+    "behaviors",
     "comment_of",
     "custom_option",
     "field_comment",
     "for_clients",
     "has_definition",
     "has_rules",
+    "is_public",
     "is_required",
+    "is_restricted",
     "reachable",
     "update_of",
 ]

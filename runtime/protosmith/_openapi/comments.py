@@ -5,16 +5,22 @@ from __future__ import annotations
 import ast
 import inspect
 import itertools
+import re
 import sys
 from collections.abc import Iterator
 
 from .._core import Field, Table
 from .._messages import File
 
+# AIP-192's mark for text that is left out of public documentation.
+_INTERNAL = re.compile(r"\s*\(--.*?--\)", re.DOTALL)
+
 
 def comment_of(docstring: str | None) -> str:
-    """The comment in a docstring, without the mark of deprecation that follows it."""
-    paragraphs = inspect.cleandoc(docstring or "").split("\n\n")
+    """A docstring's public comment, without the mark of deprecation that follows it."""
+    paragraphs = (
+        _INTERNAL.sub("", inspect.cleandoc(docstring or "")).strip().split("\n\n")
+    )
     return "\n\n".join(part for part in paragraphs if part != "Deprecated.")
 
 

@@ -10,7 +10,9 @@ import re
 import warnings
 from typing import Any
 
-from .._core import INTEGER_RANGES, Field, members_by_proto_name
+from .._core import INTEGER_RANGES, Field
+from ..reflect import descriptor
+from .visibility import public_values
 
 _Json = dict[str, Any]
 
@@ -68,7 +70,8 @@ def _for_value(field: Field, rules: _Json) -> tuple[_Json, Any]:
     """The keywords, and the type's zero in JSON."""
     for kind, own in rules.items():
         if kind == "enum" and field.kind == "enum":
-            return _enum(field, own), next(iter(field.cls)).proto_name
+            values = public_values(descriptor(field.cls))
+            return _enum(field, own), next((n for n in values if not values[n]), 0)
         if kind in INTEGER_RANGES:
             return _choices(own) | _bounds(own, int), "0" if "64" in kind else 0
         if kind in ("float", "double"):
@@ -139,11 +142,12 @@ def _bytes(own: _Json) -> _Json:
 
 
 def _enum(field: Field, own: _Json) -> _Json:
-    members = members_by_proto_name(field.cls)
+    declared = descriptor(field.cls)
+    members, named = public_values(declared), {v.number for v in declared.values}
 
     def spellings(numbers: list[int]) -> list[str | int]:
         names = [name for name, member in members.items() if member in numbers]
-        return [*names, *(n for n in numbers if n not in members.values())]
+        return [*names, *(n for n in numbers if n not in named)]
 
     banned = own.get("not_in", [])
     allowed = [own["const"]] if "const" in own else own.get("in")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from .._core import INTEGER_RANGES, Enum, Field, Table, members_by_proto_name, table_of
+from .._core import INTEGER_RANGES, Enum, Field, Table, table_of
 from .._formats import json_keys
 from .._formats.json import FORMS, is_null_value
 from .._messages import Message
@@ -13,6 +13,7 @@ from ..reflect import descriptor
 from .comments import comment_of, field_comment
 from .constraints import constrained, counts
 from .options import INPUT_ONLY, OUTPUT_ONLY, behaviors, is_required, rules_of
+from .visibility import is_public, public_values
 
 Schema = dict[str, Any]
 _Named = type[Message] | type[Enum]
@@ -23,10 +24,16 @@ def has_definition(cls: _Named) -> bool:
     return issubclass(cls, Enum) or cls._declaration.full_name not in FORMS
 
 
+def is_wrapper(table: Table) -> bool:
+    """Whether the JSON of a message is that of the one scalar in it."""
+    return table.full_name in FORMS and [f.name for f in table.fields] == ["value"]
+
+
 class Schemas:
     """Builds schemas. Its user keeps the definitions, and gives each one's `$ref`.
 
-    Without `rules`, they leave out protovalidate's, which nothing would enforce.
+    They leave out what `google.api` visibility restricts. Without `rules`, they leave
+    out protovalidate's too, which nothing would enforce.
     """
 
     def __init__(
@@ -40,7 +47,7 @@ class Schemas:
         if has_definition(cls):
             return self._reference(cls)
         table = table_of(cls)
-        if table.name.endswith("Value") and table.fields[0].name == "value":
+        if is_wrapper(table):
             return _scalar(table.fields[0].kind)
         return _well_known(table.name)
 
@@ -58,19 +65,24 @@ class Schemas:
             note = f"At most one member of the oneof `{field.oneof.name}` may be set."
             comment = f"{comment}\n\n{note}".lstrip()
         rules = rules_of(declared) if self._rules else {}
-        schema = self._shape(field, rules) | _notes(declared, comment)
+        schema = self.inside(table, field)._shape(field, rules)
+        schema |= _notes(declared, comment)
         marks = {OUTPUT_ONLY: "readOnly", INPUT_ONLY: "writeOnly"}
         return schema | {marks[b]: True for b in behaviors(declared) if b in marks}
 
+    def inside(self, table: Table, field: Field) -> Schemas:
+        """What describes the messages that a field holds."""
+        return self
+
+    def requires(self, table: Table, field: Field) -> bool:
+        return is_required(descriptor(table.cls).field(field.name), self._rules)
+
     def _object(self, table: Table) -> Schema:
         keys, declared = json_keys(table), descriptor(table.cls)
-        properties = {keys[f]: self.field(table, f) for f in table.declared}
+        fields = [f for f in table.declared if is_public(declared.field(f.name))]
+        properties = {keys[f]: self.field(table, f) for f in fields}
         schema = {"type": "object", "properties": properties}
-        needed = [
-            keys[f]
-            for f in table.declared
-            if is_required(declared.field(f.name), self._rules)
-        ]
+        needed = [keys[f] for f in fields if self.requires(table, f)]
         return {**schema, "required": needed} if needed else schema
 
     def _shape(self, field: Field, rules: Schema) -> Schema:
@@ -105,7 +117,7 @@ def _notes(declared: Any, docstring: str | None) -> Schema:
 
 
 def _enum(cls: type[Enum]) -> Schema:
-    names = {"type": "string", "enum": list(members_by_proto_name(cls))}
+    names = {"type": "string", "enum": list(public_values(descriptor(cls)))}
     # An open enum prints a number that has no name as it is.
     return names if cls._closed else {"anyOf": [names, _scalar("int32")]}
 

@@ -2,23 +2,39 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import Any
 from urllib.parse import quote
 
-from .._core import Field, Table, table_of
-from .._openapi import Schema, Schemas, comment_of, has_definition, is_required
+from .._core import Enum, Field, Table, table_of
+from .._formats.json import is_null_value
+from .._openapi import (
+    OUTPUT_ONLY,
+    RequestSchemas,
+    Schema,
+    Schemas,
+    behaviors,
+    comment_of,
+    has_definition,
+    is_public,
+    is_restricted,
+    update_of,
+)
 from ..reflect import descriptor
 from ._bindings import JSON, Binding, holds_message
 from ._method import Method
 from ._parameters import key_of
 from ._rest_errors import HTTP_CODES
+from ._templates import Router
 
 _HTTP_METHODS = {"get", "put", "post", "delete", "patch", "head", "options", "trace"}
 _NOT_TEXT = {f"google.protobuf.{n}" for n in ("Any", "Struct", "ListValue", "Value")}
 # Deeper fields can be given too, but listing them grows exponentially.
 _QUERY_DEPTH = 3
+# The endings of the names of a message as requests, and as partial updates, give it.
+_INPUT, _UPDATE = "-Input", "-Update"
 _STRING = {"type": "string"}
 _RAW: Schema = {"*/*": {}}
 
@@ -50,15 +66,55 @@ _ERRORS = {
 }
 
 
-def document(methods: Iterable[Method], bindings: Sequence[Binding]) -> Schema:
-    builder, bound = _Builder(), {binding.method for binding in bindings}
-    for binding in bindings:
-        if binding.http_method.lower() in _HTTP_METHODS:
-            builder.add_rest(binding)
-    for method in methods:
-        if not (method in bound or method.takes_stream or method.gives_stream):
-            builder.add_connect(method)
+def document(
+    methods: Iterable[Method],
+    bindings: Sequence[Binding],
+    *,
+    rules: bool = True,
+    connect: bool = True,
+) -> Schema:
+    """`rules` says whether protovalidate's are enforced, and `connect` if it is served."""
+    routes = [b for b in _reachable(bindings) if _is_offered(b.method)]
+    bound = {binding.method for binding in routes}
+    unary = [m for m in methods if connect and not (m.takes_stream or m.gives_stream)]
+    calls = [m for m in unary if m not in bound and _is_offered(m)]
+    builder = _Builder(rules)
+    # Responses come first, so that they get the messages' own names.
+    answers = [builder.response(b.method, b) for b in routes]
+    replies = [builder.response(method, None) for method in calls]
+    builder.define()
+    for binding, content in zip(routes, answers):
+        builder.add_rest(binding, content)
+    for method, content in zip(calls, replies):
+        builder.add_connect(method, content)
     return builder.finished()
+
+
+def _is_offered(method: Method) -> bool:
+    return not any(map(is_restricted, (method.declared, method.declared.service)))
+
+
+def _verb(binding: Binding) -> str:
+    if binding.http_method == "*":
+        return "get" if binding.body is None else "post"
+    return binding.http_method.lower()
+
+
+def _reachable(bindings: Sequence[Binding]) -> Iterator[Binding]:
+    """A client puts one segment in each wildcard, and `*` takes that before `**`."""
+    router: Router[Binding] = Router()
+    for binding in bindings:
+        router.add(binding.http_method, binding.template, binding)
+    for binding in bindings:
+        path = _spelled(binding, binding.template.segments)
+        found = router.find(_verb(binding).upper(), path)
+        if _verb(binding) in _HTTP_METHODS and found and found[0] is binding:
+            yield binding
+
+
+def _spelled(binding: Binding, segments: Iterable[str]) -> str:
+    verb = binding.template.verb
+    return "/" + "/".join(segments) + (f":{quote(verb, ':')}" if verb else "")
 
 
 def _unique(name: str, taken: Container[str]) -> str:
@@ -75,10 +131,12 @@ def _json(schema: Schema) -> Schema:
 
 
 class _Builder:
-    def __init__(self) -> None:
-        self._schemas = Schemas(self._refer)
-        self._names: dict[Any, str] = {}
-        self._undefined: list[Any] = []
+    def __init__(self, rules: bool) -> None:
+        self._printed = Schemas(functools.partial(self._refer, ""), rules=rules)
+        whole, partial = (functools.partial(self._refer, s) for s in (_INPUT, _UPDATE))
+        self._read = RequestSchemas.create(whole, partial, rules)
+        self._names: dict[tuple[str, Any], str] = {}
+        self._undefined: list[tuple[str, Any]] = []
         self._definitions: dict[str, Schema] = {}
         self._paths: dict[str, Schema] = {}
         self._tags: dict[str, Schema] = {}
@@ -86,10 +144,18 @@ class _Builder:
         # OpenAPI wants one spelling of paths that differ only in their parameters' names.
         self._parameter_names: dict[tuple[str, ...], dict[int, str]] = {}
 
-    def finished(self) -> Schema:
+    def define(self) -> None:
+        """Write the definitions that have been referred to."""
+        views = {"": self._printed, _INPUT: self._read, _UPDATE: self._read.partial}
         while self._undefined:
-            cls = self._undefined.pop()
-            self._definitions[self._names[cls]] = self._schemas.definition(cls)
+            suffix, cls = self._undefined.pop()
+            name, schema = self._names[suffix, cls], views[suffix].definition(cls)
+            # Generators of clients name a class by its title.
+            schema["title"] += suffix if suffix and suffix in name else ""
+            self._definitions[name] = schema
+
+    def finished(self) -> Schema:
+        self.define()
         return {
             "openapi": "3.1.0",
             "info": {"title": ", ".join(self._tags) or "API", "version": "unversioned"},
@@ -98,40 +164,44 @@ class _Builder:
             "components": {"schemas": dict(sorted(self._definitions.items()))},
         }
 
-    def add_connect(self, method: Method) -> None:
-        request, response = map(self._schemas.named, (method.request, method.response))
-        operation = self._operation(method, _json(response), "protosmith.ConnectError")
-        operation["requestBody"] = {"required": True, "content": _json(request)}
-        self._paths[method.rpc._path] = {"post": operation}
-
-    def add_rest(self, binding: Binding) -> None:
-        method = binding.method
-        response = self._part(method.response, binding.answer, [])
+    def response(self, method: Method, binding: Binding | None) -> Schema:
+        if binding is not None and binding.gives_raw:
+            return _RAW
+        fields = [] if binding is None else binding.answer
+        schema = _part(self._printed, method.response, fields, [])
         if method.gives_stream:
             # A stream that fails after it has begun ends with the error.
-            items = {"anyOf": [response, _reference("protosmith.RestError")]}
-            response = {"type": "array", "items": items}
-        content = _RAW if binding.gives_raw else _json(response)
-        operation = self._operation(method, content, "protosmith.RestError")
+            items = {"anyOf": [schema, _reference("protosmith.RestError")]}
+            schema = {"type": "array", "items": items}
+        return _json(schema)
+
+    def add_connect(self, method: Method, content: Schema) -> None:
+        request = _part(self._read, method.request, [], [])
+        operation = self._operation(method, content, "protosmith.ConnectError")
+        operation["requestBody"] = {"required": True, "content": _json(request)}
+        self._paths.setdefault(method.rpc._path, {})["post"] = operation
+
+    def add_rest(self, binding: Binding, content: Schema) -> None:
+        operation = self._operation(binding.method, content, "protosmith.RestError")
         path, parameters = self._path(binding)
-        in_path = [fields for _, fields in binding.variables]
-        elsewhere = [*in_path, *([field] for field in binding.in_body)]
-        if parameters := parameters + [*self._query([], binding.table, elsewhere)]:
+        if not is_restricted(descriptor(binding.method.request)):
+            parameters += self._query(binding, self._read, [], True)
+        if parameters:
             operation["parameters"] = parameters
         if binding.body is not None:
-            body = self._part(method.request, binding.body, in_path)
-            body = {"type": "array", "items": body} if method.takes_stream else body
-            content = _RAW if binding.takes_raw else _json(body)
-            operation["requestBody"] = {"required": True, "content": content}
-        by_method = self._paths.setdefault(path, {})
-        by_method.setdefault(binding.http_method.lower(), operation)
+            operation["requestBody"] = self._body(binding, binding.body)
+        self._paths.setdefault(path, {})[_verb(binding)] = operation
 
-    def _refer(self, cls: Any) -> Schema:
-        if cls not in self._names:
-            name = _unique(descriptor(cls).full_name, self._definitions)
-            self._names[cls], self._definitions[name] = name, {}
-            self._undefined.append(cls)
-        return _reference(self._names[cls])
+    def _refer(self, suffix: str, cls: Any) -> Schema:
+        key = "" if issubclass(cls, Enum) else suffix, cls
+        if key not in self._names:
+            name = descriptor(cls).full_name
+            if key[0] == _UPDATE or ("", cls) in self._names:
+                name += suffix
+            name = _unique(name, self._definitions)
+            self._names[key], self._definitions[name] = name, {}
+            self._undefined.append(key)
+        return _reference(self._names[key])
 
     def _operation(self, method: Method, content: Schema, error: str) -> Schema:
         service = method.declared.service
@@ -158,32 +228,28 @@ class _Builder:
         }
         return _without_blanks(operation)
 
-    def _field(self, cls: Any, fields: Sequence[Field]) -> Schema:
-        owner = fields[-2].cls if len(fields) > 1 else cls
-        return self._schemas.field(table_of(owner), fields[-1])
-
-    def _part(
-        self, cls: Any, fields: list[Field], in_path: list[list[Field]]
-    ) -> Schema:
-        """The schema of what lies along `fields`, less what the path gives."""
-        depth = len(fields)
-        inside = [p[depth:] for p in in_path if p[:depth] == fields and p[depth:]]
-        held = fields[-1].cls if fields else cls
-        if not (inside and has_definition(held)):
-            return self._field(cls, fields) if fields else self._schemas.named(cls)
-        schema = self._schemas.definition(held)
-        for first, *rest in inside:
-            key = key_of(table_of(held), first)
-            if rest:
-                schema["properties"][key] = self._part(held, [first], inside)
-            else:
-                schema["properties"].pop(key, None)
-            schema["required"] = [k for k in schema.get("required", []) if k != key]
-        del schema["title"]
-        return {key: value for key, value in schema.items() if value != []}
+    def _body(self, binding: Binding, fields: list[Field]) -> Schema:
+        if binding.takes_raw:
+            return {"required": False, "content": _RAW}
+        cls, in_path = binding.method.request, [f for _, f in binding.variables]
+        schema = _part(self._read, cls, fields, in_path)
+        if binding.method.takes_stream:
+            several = {"type": "array", "items": schema}
+            return {"required": False, "content": _json({"anyOf": [several, schema]})}
+        # An empty body is read as no fields, so only a required field makes it needed.
+        table = table_of(cls)
+        if "required" in schema:
+            required = True
+        elif fields:
+            required = self._read.requires(table, fields[0])
+        else:
+            given = [path[0] for path in in_path]
+            others = (field for field in table.declared if field not in given)
+            required = any(self._read.requires(table, field) for field in others)
+        return {"required": required, "content": _json(schema)}
 
     def _path(self, binding: Binding) -> tuple[str, list[Schema]]:
-        """Each wildcard is a parameter, since OpenAPI's cannot hold a slash."""
+        """Each wildcard is a parameter, since clients escape the slashes in one."""
         segments, verb = binding.template.segments, binding.template.verb
         shape = (*("*" if s == "**" else s for s in segments), verb)
         names = self._parameter_names.setdefault(shape, {})
@@ -193,47 +259,128 @@ class _Builder:
             name = names.setdefault(index, _unique(name, names.values()))
             parameters.append(_parameter(name, "path", schema, required=True))
         parts = [f"{{{names[i]}}}" if i in names else s for i, s in enumerate(segments)]
-        return "/" + "/".join(parts) + (f":{quote(verb)}" if verb else ""), parameters
+        return _spelled(binding, parts), parameters
 
     def _wildcard(self, binding: Binding, index: int) -> tuple[str, Schema]:
-        segments = binding.template.segments
+        segments, cls = binding.template.segments, binding.method.request
         schema: Schema = {"type": "string", "minLength": 1}
         for (name, start, end), fields in binding.variables:
-            if (start, end) == (index, index + 1):
-                return name, self._field(binding.method.request, fields)
-            if start <= index < end:
-                pattern = "/".join(segments[start:end])
-                schema["description"] = f"Part of `{name}`, which is `{pattern}`."
+            if not start <= index < end:
+                continue
+            if end - start > 1 and segments[index] == "*":
+                # A slash here would make the name of another resource.
+                schema["pattern"] = "^[^/]+$"
+            if not _is_shown(cls, fields):
+                break
+            if end - start == 1:
+                return name, _not_empty(_part(self._printed, cls, fields, []))
+            pattern = "/".join(segments[start:end])
+            schema["description"] = f"Part of `{name}`, which is `{pattern}`."
         before = segments[index - 1] if index else ""
         return f"{before}Id" if before.isidentifier() else "segment", schema
 
     def _query(
-        self, above: list[Field], table: Table, elsewhere: list[list[Field]]
+        self, binding: Binding, view: Schemas, above: list[Field], is_needed: bool
     ) -> Iterator[Schema]:
+        """The parameters for the fields of the message that lies along `above`."""
+        table = table_of(above[-1].cls) if above else binding.table
+        in_path = _below(above, [fields for _, fields in binding.variables])
+        taken = [path[0] for path in in_path if len(path) == 1]
+        taken += [*_rivals(table, in_path), *([] if above else binding.in_body)]
         for field in table.declared:
-            fields = [*above, field]
-            if fields in elsewhere:
+            fields, declared = [*above, field], descriptor(table.cls).field(field.name)
+            if (
+                field in taken
+                or not is_public(declared)
+                or OUTPUT_ONLY in behaviors(declared)
+            ):
                 continue
-            key = key_of(table, field)
-            required = is_required(descriptor(table.cls).field(field.name))
+            required = is_needed and view.requires(table, field)
             if _is_text(field):
-                schema = self._schemas.field(table, field)
-                if not schema.get("readOnly"):
-                    yield _parameter(key, "query", schema, required)
+                if name := _dotted(binding.table, fields):
+                    required = required and not _is_inferred(binding, field)
+                    schema = self._printed.field(table, field)
+                    yield _parameter(name, "query", schema, required)
             elif holds_message(field) and has_definition(field.cls):
                 if len(fields) < _QUERY_DEPTH and field not in above:
-                    for inner in self._query(fields, table_of(field.cls), elsewhere):
-                        inner["name"] = f"{key}.{inner['name']}"
-                        inner["required"] &= required
-                        yield inner
+                    inner = view.inside(table, field)
+                    yield from self._query(binding, inner, fields, required)
+
+
+def _part(
+    view: Schemas, cls: Any, fields: list[Field], in_path: list[list[Field]]
+) -> Schema:
+    """The schema of what lies along `fields`, less what the path gives."""
+    if not _is_shown(cls, fields):
+        return {}
+    inside = _below(fields, in_path)
+    for count, field in enumerate(fields, 1):
+        table, cls = table_of(cls), field.cls
+        if count == len(fields) and not (inside and has_definition(cls)):
+            # A body that is a message is an object, and never `null`.
+            if holds_message(field) and isinstance(view, RequestSchemas):
+                return view.inside(table, field).named(cls)
+            return view.field(table, field)
+        view = view.inside(table, field)
+    if not (inside and has_definition(cls)):
+        return view.named(cls)
+    table, schema = table_of(cls), view.definition(cls)
+    properties = schema["properties"]
+    for field in [*(path[0] for path in inside), *_rivals(table, inside)]:
+        key = key_of(table, field)
+        if key in properties and _below([field], inside):
+            properties[key] = _part(view, cls, [field], inside)
+        else:
+            properties.pop(key, None)
+        schema["required"] = [k for k in schema.get("required", []) if k != key]
+    del schema["title"]
+    return {key: value for key, value in schema.items() if value != []}
+
+
+def _below(fields: list[Field], paths: list[list[Field]]) -> list[list[Field]]:
+    """How each of the paths goes on after `fields`, if it does."""
+    depth = len(fields)
+    return [path[depth:] for path in paths if path[:depth] == fields and path[depth:]]
+
+
+def _rivals(table: Table, in_path: list[list[Field]]) -> list[Field]:
+    """The other members of each oneof that the path chooses for."""
+    chosen = [path[0] for path in in_path]
+    oneofs = [field.oneof for field in chosen if field.oneof is not None]
+    return [f for f in table.declared if f.oneof in oneofs and f not in chosen]
+
+
+def _is_shown(cls: Any, fields: list[Field]) -> bool:
+    owners = [cls, *(field.cls for field in fields[:-1])]
+    declared = (descriptor(o).field(f.name) for o, f in zip(owners, fields))
+    return not is_restricted(descriptor(cls)) and all(map(is_public, declared))
+
+
+def _is_inferred(binding: Binding, field: Field) -> bool:
+    """A PATCH with no mask gets one from its body."""
+    update = update_of(binding.method.request)
+    if update is None or field is not update.mask:
+        return False
+    return binding.http_method == "PATCH" and binding.body == [update.resource]
+
+
+def _dotted(table: Table, fields: list[Field]) -> str:
+    tables = [table, *(table_of(field.cls) for field in fields[:-1])]
+    return ".".join(map(key_of, tables, fields))
 
 
 def _is_text(field: Field) -> bool:
     if field.kind != "message":
-        return True
+        return not is_null_value(field)
     return (
         not has_definition(field.cls) and table_of(field.cls).full_name not in _NOT_TEXT
     )
+
+
+def _not_empty(schema: Schema) -> Schema:
+    if schema.get("type") == "array":
+        return {"minItems": 1} | schema
+    return {"minLength": 1} | schema if schema.get("type") == "string" else schema
 
 
 def _parameter(name: str, place: str, schema: Schema, required: bool) -> Schema:
