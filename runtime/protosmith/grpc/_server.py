@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
-import inspect
+import functools
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, ClassVar, TypeAlias
 
 import grpc
 
 from .._core import table_of
 from .._openapi import has_rules
-from ._handlers import AsyncHandler, BlockingHandler, Check
+from ._handlers import AsyncHandler, BlockingHandler, Check, is_async
 from ._rpc import Rpc, Stub
 from ._status import Unimplemented
 
 Context: TypeAlias = grpc.ServicerContext
 AsyncContext: TypeAlias = grpc.aio.ServicerContext[Any, Any]
+
+# For the plain methods of one servicer on an async server. They start as needed.
+_THREADS = 40
 
 
 def unimplemented(context: Context | AsyncContext, /) -> NotImplementedError:
@@ -56,7 +60,7 @@ class Servicer(BaseServicer):
 
         `validate` refuses requests that break their `buf.validate` rules.
         """
-        _register(self, server, BlockingHandler, validate)
+        _register(self, server, validate)
 
 
 class AsyncServicer(BaseServicer):
@@ -70,13 +74,12 @@ class AsyncServicer(BaseServicer):
         if isinstance(server, grpc.Server):
             name = type(self).__name__
             raise TypeError(f"{name} needs a server from grpc.aio.server()")
-        _register(self, server, AsyncHandler, validate)
+        _register(self, server, validate)
 
 
 def method_of(servicer: BaseServicer, rpc: Rpc[Any, Any]) -> Callable[..., Any]:
     method: Callable[..., Any] = getattr(servicer, rpc._attribute)
-    is_async = inspect.iscoroutinefunction(method) or inspect.isasyncgenfunction(method)
-    if is_async and isinstance(servicer, Servicer):
+    if is_async(method) and isinstance(servicer, Servicer):
         raise TypeError(f"{rpc._path} is async, so its class needs the AsyncServicer")
     return method
 
@@ -99,17 +102,16 @@ def request_check(stub: type[Stub], rpc: Rpc[Any, Any], validate: bool) -> Check
 def _register(
     servicer: BaseServicer,
     server: grpc.Server | grpc.aio.Server,
-    adapter: type[BlockingHandler | AsyncHandler],
     validate: bool,
 ) -> None:
-    on_aio = not isinstance(server, grpc.Server)
+    adapter: Callable[..., BlockingHandler | AsyncHandler] = BlockingHandler
+    if not isinstance(server, grpc.Server):
+        pool = ThreadPoolExecutor(_THREADS, "protosmith.grpc")
+        adapter = functools.partial(AsyncHandler, pool=pool)
     for stub in stubs_of(servicer):
         handlers = {
             rpc._name: adapter(
-                rpc,
-                method_of(servicer, rpc),
-                request_check(stub, rpc, validate),
-                on_aio,
+                rpc, method_of(servicer, rpc), request_check(stub, rpc, validate)
             ).for_grpcio()
             for rpc in stub._rpcs.values()
         }

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import os
 import queue
 import threading
 import weakref
@@ -31,18 +32,29 @@ def channel(
     return _Channel(Server(url, max_body, http_client))
 
 
-def _run(loop: asyncio.AbstractEventLoop, closed: asyncio.Event) -> None:
-    with asyncio.Runner(loop_factory=lambda: loop) as runner:
-        runner.run(closed.wait())
+class _Worker:
+    """An event loop, and the thread that runs it."""
+
+    def __init__(self) -> None:
+        self.loop = asyncio.new_event_loop()
+        self._closed = asyncio.Event()
+        self._thread = threading.Thread(target=self._run, daemon=True)
+        self._thread.start()
+
+    def _run(self) -> None:
+        with asyncio.Runner(loop_factory=lambda: self.loop) as runner:
+            runner.run(self._closed.wait())
+
+    def stop(self) -> None:
+        self.loop.call_soon_threadsafe(self._closed.set)
+        if self._thread is not threading.current_thread():
+            self._thread.join()
 
 
-def _close(
-    server: Server, stop_loop: Callable[[], object], thread: threading.Thread
-) -> None:
+def _close(server: Server, workers: dict[int, _Worker]) -> None:
     server.close()
-    stop_loop()
-    if thread is not threading.current_thread():
-        thread.join()
+    if worker := workers.get(os.getpid()):
+        worker.stop()
 
 
 class _Channel(grpc.Channel):
@@ -53,13 +65,17 @@ class _Channel(grpc.Channel):
 
     def __init__(self, server: Server) -> None:
         self._server = server
-        loop = self._loop = asyncio.new_event_loop()
-        closed = asyncio.Event()
-        thread = threading.Thread(target=_run, args=(loop, closed), daemon=True)
-        thread.start()
-        self._close = weakref.finalize(
-            self, _close, server, lambda: loop.call_soon_threadsafe(closed.set), thread
-        )
+        # By process, since a fork copies no thread.
+        self._workers: dict[int, _Worker] = {}
+        self._close = weakref.finalize(self, _close, server, self._workers)
+
+    def _loop(self) -> asyncio.AbstractEventLoop:
+        self._server.require_open()
+        if (process := os.getpid()) not in self._workers:
+            worker = _Worker()
+            if self._workers.setdefault(process, worker) is not worker:
+                worker.stop()
+        return self._workers[process].loop
 
     def _callable(self, procedure: Procedure) -> _Callable:
         return _Callable(self, procedure)
@@ -127,7 +143,7 @@ class _Call(grpc.RpcError, grpc.Call, grpc.Future):  # type: ignore[type-arg]
         self._channel = channel
         queues = queue.SimpleQueue[Any](), threading.Semaphore(WINDOW)
         exchange = self._exchange = Exchange(
-            channel._server, procedure, request, options, channel._loop, *queues
+            channel._server, procedure, request, options, channel._loop(), *queues
         )
         if procedure.takes_stream:
             sending = exchange, request

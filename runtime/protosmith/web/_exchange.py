@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import contextvars
 import math
+import os
+import random
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import Future, InvalidStateError
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple, cast
 
 import grpc
 import pyqwest
 from connectrpc.client import ConnectClient, ResponseMetadata
+from connectrpc.code import Code
 from connectrpc.errors import ConnectError
 from connectrpc.method import IdempotencyLevel, MethodInfo
 from connectrpc.request import Headers
@@ -28,6 +32,11 @@ Coder = Callable[[Any], Any] | None
 WINDOW = 16
 # The protocol's header holds ten digits of milliseconds.
 _LONGEST_TIMEOUT = 9_999_999
+# The seconds between a call's tries to connect, under `wait_for_ready`.
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.05, 2.0
+
+# The call that the running task makes, for `_Http`, which is not told.
+_exchange: contextvars.ContextVar[Exchange] = contextvars.ContextVar("exchange")
 
 
 class _Bytes:
@@ -41,6 +50,43 @@ class _Bytes:
 
     def decode(self, data: bytes | bytearray, message_class: type) -> bytes:
         return bytes(data)
+
+
+class _Http:
+    """What connectrpc uses of a pyqwest client. It shows a stream's headers at once."""
+
+    # pyqwest starts its threads with the first client, and never again after a fork.
+    _first_process: ClassVar[int | None] = None
+
+    def __init__(self, given: pyqwest.Client | None) -> None:
+        self._given = given
+        self._default: pyqwest.Client | None = None
+
+    def _client(self) -> pyqwest.Client:
+        if self._given is not None:
+            return self._given
+        _Http._first_process = _Http._first_process or os.getpid()
+        if _Http._first_process != os.getpid():
+            raise ConnectError(
+                Code.UNAVAILABLE,
+                "this process was forked after a Connect call, which leaves it no HTTP "
+                "client; make the first call after the fork, or spawn the process",
+            )
+        self._default = self._default or pyqwest.Client()
+        return self._default
+
+    def post(self, **request: Any) -> Any:
+        return self._client().post(**request)
+
+    @contextlib.asynccontextmanager
+    async def stream(self, *ordered: Any, **named: Any) -> AsyncIterator[Any]:
+        async with self._client().stream(*ordered, **named) as response:
+            headers = response.headers.items()
+            # `_run` reports a header that is not valid.
+            with contextlib.suppress(StatusError):
+                initial = [h for h in headers if not h[0].startswith("trailer-")]
+                _exchange.get()._begin(to_metadata(initial))
+            yield response
 
 
 class Server:
@@ -58,12 +104,16 @@ class Server:
                 accept_compression=[Gzip()],
                 send_compression=compression,
                 read_max_bytes=max_body,
-                http_client=http,
+                http_client=cast(pyqwest.Client, _Http(http)),
             )
             for compression in (None, Gzip())
         )
         self.exchanges: set[Exchange] = set()
         self.is_closed = False
+
+    def require_open(self) -> None:
+        if self.is_closed:
+            raise ValueError("Cannot invoke RPC on closed channel!")
 
     def close(self) -> None:
         self.is_closed = True
@@ -142,8 +192,7 @@ class Exchange:
         responses: Any,
         room: Any,
     ) -> None:
-        if server.is_closed:
-            raise ValueError("Cannot invoke RPC on closed channel!")
+        server.require_open()
         if options.credentials is not None:
             raise ValueError(
                 "a Connect call takes no credentials; send them as metadata"
@@ -158,7 +207,7 @@ class Exchange:
             self._deadline = loop.time() + options.timeout
         self._requests: asyncio.Queue[Any] = asyncio.Queue()
         self._unread = asyncio.Semaphore(WINDOW)
-        self._request: Any = self._outgoing()
+        self._may_wait = bool(options.wait_for_ready)
         if not procedure.takes_stream:
             self._request = procedure.serialize(request)
         self.initial_metadata: Future[tuple[Any, ...]] = Future()
@@ -234,14 +283,18 @@ class Exchange:
 
     async def _outgoing(self) -> AsyncIterator[bytes]:
         while (data := await self._requests.get()) is not EOF:
+            # Another try would lack this request.
+            self._may_wait = False
             self.room.release()
             yield data
+        self._may_wait = False
 
     async def _run(self) -> None:
         failure = response = None
+        _exchange.set(self)
         with ResponseMetadata() as seen:
             try:
-                response = await self._converse(seen)
+                response = await self._when_ready()
             except ConnectError as error:
                 failure = status_of(error)
             except StatusError as error:
@@ -260,14 +313,27 @@ class Exchange:
             )
         self._end(Outcome(failure.code, failure.message, trailers))
 
-    async def _converse(self, seen: ResponseMetadata) -> Any:
+    async def _when_ready(self) -> Any:
+        pause = _FIRST_PAUSE
+        while True:
+            try:
+                return await self._converse()
+            except ConnectError as error:
+                # pyqwest raises this only where it has sent nothing.
+                is_unsent = isinstance(error.__cause__, ConnectionError)
+                if not (self._may_wait and is_unsent) or self.initial_metadata.done():
+                    raise
+            await asyncio.sleep(pause * random.uniform(0.8, 1.2))
+            pause = min(pause * 1.6, _LONGEST_PAUSE)
+
+    async def _converse(self) -> Any:
         client, procedure, left = self._client, self.procedure, self.time_remaining()
         by_shape: list[list[Any]] = [
             [client.execute_unary, client.execute_server_stream],
             [client.execute_client_stream, client.execute_bidi_stream],
         ]
         call = by_shape[procedure.takes_stream][procedure.gives_stream](
-            request=self._request,
+            request=self._outgoing() if procedure.takes_stream else self._request,
             method=procedure.info,
             headers=self._headers,
             timeout_ms=None if left is None else math.ceil(left * 1000),
@@ -276,8 +342,6 @@ class Exchange:
             return self._parsed(await call)
         async with contextlib.aclosing(call):
             async for data in call:
-                if not self.initial_metadata.done():
-                    self._begin(to_metadata(seen.headers.allitems()))
                 await self._unread.acquire()
                 self.responses.put_nowait(self._parsed(data))
 
