@@ -68,8 +68,9 @@ def test_a_method_cannot_hide_a_bad_request(api):
         assert call.code() is StatusCode.INVALID_ARGUMENT
 
 
-def test_nothing_is_validated_unless_asked(api):
-    with serving(desks.blocking(api).add_to_server) as channel:
+def test_validation_can_be_turned_off(api):
+    desk = desks.blocking(api)
+    with serving(lambda s: desk.add_to_server(s, validate=False)) as channel:
         assert api.DeskClient(channel).Say(api.Ask(sizes=[-1])) == api.Reply()
 
 
