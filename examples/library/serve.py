@@ -28,7 +28,7 @@ def main() -> None:
     grpc_port = server.add_insecure_port(f"{HOST}:{options.grpc_port}")
     server.start()
 
-    config = uvicorn.Config(web.app(catalogue, validate=True), log_level="warning")
+    config = uvicorn.Config(web.app(catalogue, interceptors=[]), log_level="warning")
     # Listening first, so that the addresses work as soon as they are printed.
     with socket.create_server((HOST, options.http_port)) as listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

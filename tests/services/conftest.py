@@ -30,11 +30,11 @@ def addresses(api):
 
     blocking, asynchronous = desks.blocking(api), desks.asynchronous(api)
     outer = FastAPI()
-    outer.mount("/api", web.app(blocking, validate=True))
+    outer.mount("/api", web.app(blocking, interceptors=[]))
     with contextlib.ExitStack() as stack:
         enter = stack.enter_context
         yield {
-            "web-async": enter(under_uvicorn(web.app(asynchronous, validate=True))),
+            "web-async": enter(under_uvicorn(web.app(asynchronous, interceptors=[]))),
             "web-blocking": enter(under_uvicorn(outer)) + "/api",
             "grpc-async": enter(under_grpc_aio(register(asynchronous))),
             "grpc-blocking": enter(running(register(blocking))),

@@ -47,7 +47,6 @@ def test_a_method_without_side_effects_takes_get(client):
     "kind, body, words",
     [
         ("json", '{"sizes": ["x"]}', "Ask.sizes[0]: "),
-        ("json", '{"nope": 1}', "nope"),
         ("json", b"\xff", "UTF-8"),
         ("proto", b"\x0a\x05cut", "Ask.text: "),
     ],

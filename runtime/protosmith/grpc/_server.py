@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, ClassVar, TypeAlias
 
@@ -33,6 +33,7 @@ def unimplemented(context: Context | AsyncContext, /) -> NotImplementedError:
 class BaseServicer:
     # The generated client, which declares the service's name and rpcs.
     _stub: ClassVar[type[Stub]]
+    _served_by: str | None = None
 
     def __init_subclass__(
         cls, client: type[Stub] | None = None, **options: Any
@@ -77,6 +78,20 @@ class AsyncServicer(BaseServicer):
         _register(self, server, validate)
 
 
+def note_served(servicers: Sequence[BaseServicer], by: str) -> None:
+    """`by` is "grpc", or "web" for an application that states no interceptors."""
+    for servicer in servicers:
+        if servicer._served_by not in (None, by):
+            raise ValueError(
+                f"this {type(servicer).__name__} is served by a gRPC server and by "
+                "web.app, and the server's interceptors do not guard the application; "
+                "pass them to web.app as interceptors=[...], or interceptors=[] for none"
+            )
+    for servicer in servicers:
+        # The class may be frozen.
+        object.__setattr__(servicer, "_served_by", by)
+
+
 def method_of(servicer: BaseServicer, rpc: Rpc[Any, Any]) -> Callable[..., Any]:
     method: Callable[..., Any] = getattr(servicer, rpc._attribute)
     if is_async(method) and isinstance(servicer, Servicer):
@@ -104,6 +119,7 @@ def _register(
     server: grpc.Server | grpc.aio.Server,
     validate: bool,
 ) -> None:
+    note_served([servicer], "grpc")
     adapter: Callable[..., BlockingHandler | AsyncHandler] = BlockingHandler
     if not isinstance(server, grpc.Server):
         pool = ThreadPoolExecutor(_THREADS, "protosmith.grpc")

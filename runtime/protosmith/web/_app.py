@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
-from concurrent.futures import Executor, ThreadPoolExecutor
-from typing import Any
+import dataclasses
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from concurrent.futures import Executor
+from typing import Any, Literal, get_args
 from urllib.parse import quote, unquote
 
 import grpc
@@ -13,69 +14,111 @@ import grpc
 from .._core import brief, cached
 from .._messages import Registry
 from ..grpc import AsyncServicer, Servicer
-from ..grpc._server import BaseServicer, stubs_of
+from ..grpc._rpc import Stub
+from ..grpc._server import BaseServicer, note_served, stubs_of
 from ._bindings import Binding, bindings_of, to_json
 from ._connect import ConnectServer
 from ._document import document
+from ._known_types import KnownTypes
 from ._method import Method, Settings
-from ._rest import Event, Receive, RestCall, Send, refuse, respond
+from ._rest import RestCall, refuse, respond
 from ._templates import Router
-from ._wire import DEFAULT_MAX_BODY, log
+from ._threads import Threads
+from ._wire import DEFAULT_MAX_BODY, Event, Receive, Send, log
 
-_THREADS = 40
+_Protocol = Literal["connect", "grpc-web", "rest"]
+_GRPC, _GRPC_WEB = b"application/grpc", b"application/grpc-web"
 _DOCUMENT = "/openapi.json"
 _PRINTABLE = bytes(range(0x21, 0x7F))
 
 
 def app(
     *servicers: Servicer | AsyncServicer,
+    interceptors: Iterable[Any] | None = None,
+    protocols: Iterable[_Protocol] = ("connect", "grpc-web", "rest"),
+    openapi: bool = True,
     validate: bool = True,
     max_body: int = DEFAULT_MAX_BODY,
-    ignore_unknown: bool = False,
+    ignore_unknown: bool | None = None,
     registry: Registry | None = None,
     executor: Executor | None = None,
 ) -> Callable[[Event, Receive, Send], Awaitable[None]]:
     """An ASGI application: Connect, gRPC-Web, `google.api.http` and `/openapi.json`.
 
-    `validate` refuses requests that break their `buf.validate` rules. `max_body` is the
-    most bytes in one request message, after decompression. `ignore_unknown` and
-    `registry` are as for `from_json`. Blocking methods run on `executor`.
+    `interceptors` are grpcio's server interceptors, blocking or async as the servicers
+    are. They must be stated if a gRPC server has one of these objects too. `protocols`
+    and `openapi` say what is served. `validate` refuses requests that break their
+    `buf.validate` rules. `max_body` is the most bytes in one request message, after
+    decompression. `ignore_unknown` skips unknown JSON keys, which by default only
+    Connect and gRPC-Web do. `registry` has more types for `Any`. Blocking methods run
+    on `executor`.
+
+    Raises TypeError for a servicer or an interceptor of the wrong kind, ValueError for
+    settings that cannot be served, and protosmith.Error for a faulty HTTP rule.
     """
     if max_body < 1:
         raise ValueError(f"max_body must be positive, got {max_body}")
-    writing: dict[str, Any] = {} if registry is None else {"registry": registry}
-    settings = Settings(
-        validate=validate,
-        max_body=max_body,
-        executor=executor or ThreadPoolExecutor(_THREADS, "protosmith.web"),
-        reading=writing | ({"ignore_unknown": True} if ignore_unknown else {}),
-        writing=writing,
-    )
-    return _Application(_methods(servicers, settings), settings)
+    served = set(protocols)
+    if not served or not served <= set(get_args(_Protocol)):
+        known = ", ".join(map(repr, get_args(_Protocol)))
+        raise ValueError(f"protocols must list some of {known}, got {brief(protocols)}")
+    if registry is not None and not isinstance(registry, Registry):
+        raise TypeError(
+            f"registry must be a protosmith.Registry, got {brief(registry)}"
+        )
+    services = _services(servicers)
+    threads, chain = Threads(executor), tuple(interceptors or ())
+    application = _Application(served, openapi)
+    for servicer, stub in services:
+        types = KnownTypes([stub, *(other for _, other in services)], registry)
+        strict: dict[str, Any] = {"registry": types}
+        lenient = strict | {"ignore_unknown": True}
+        settings = Settings(
+            validate=validate,
+            max_body=max_body,
+            threads=threads,
+            interceptors=chain,
+            registry=types,
+            reading=lenient if ignore_unknown else strict,
+            writing=strict,
+        )
+        methods = [Method(servicer, stub, rpc, settings) for rpc in stub._rpcs.values()]
+        if ignore_unknown is None:
+            settings = dataclasses.replace(settings, reading=lenient)
+        application.add(methods, ConnectServer(methods, settings))
+    if interceptors is None:
+        note_served(servicers, "web")
+    return application
 
 
-def _methods(servicers: Sequence[object], settings: Settings) -> dict[str, Method]:
-    methods: dict[str, Method] = {}
+def _services(servicers: Sequence[object]) -> list[tuple[BaseServicer, type[Stub]]]:
+    services: dict[str, tuple[BaseServicer, type[Stub]]] = {}
     for servicer in servicers:
         if not isinstance(servicer, BaseServicer):
             raise TypeError(f"expected a servicer object, got {brief(servicer, 120)}")
         for stub in stubs_of(servicer):
-            for rpc in stub._rpcs.values():
-                if rpc._path in methods:
-                    raise ValueError(f"two servicers serve {stub._service}")
-                methods[rpc._path] = Method(servicer, stub, rpc, settings)
-    return methods
+            if stub._service in services:
+                raise ValueError(f"two servicers serve {stub._service}")
+            services[stub._service] = servicer, stub
+    return list(services.values())
 
 
 class _Application:
-    def __init__(self, methods: dict[str, Method], settings: Settings) -> None:
-        self._methods = methods
-        self._connect: Any = ConnectServer(methods.values(), settings).__call__
+    def __init__(self, protocols: set[_Protocol], openapi: bool) -> None:
+        self._protocols = protocols
+        self._document_path = _DOCUMENT if openapi else None
+        self._methods: list[Method] = []
+        self._servers: dict[str, ConnectServer] = {}
         self._router: Router[Binding] = Router()
         self._bindings: list[Binding] = []
-        for method in methods.values():
-            for binding in bindings_of(method):
-                self._add(binding)
+
+    def add(self, methods: list[Method], server: ConnectServer) -> None:
+        for method in methods:
+            self._methods.append(method)
+            self._servers[method.rpc._path] = server
+            if "rest" in self._protocols:
+                for binding in bindings_of(method):
+                    self._add(binding)
 
     def _add(self, binding: Binding) -> None:
         first = self._router.add(binding.http_method, binding.template, binding)
@@ -87,45 +130,39 @@ class _Application:
 
     async def __call__(self, scope: Event, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
-            return await self._connect(scope, receive, send)  # type: ignore[no-any-return]
+            return await _lifespan(receive, send)
         if scope["type"] != "http":
             return await send({"type": "websocket.close"})
         path, root = scope["path"], scope.get("root_path")
         if root and path.startswith(f"{root}/"):
             path = path[len(root) :]
-        if path in self._methods:
-            if root or not _suits_connectrpc(scope):
-                return await self._connect_with_care(scope, path, receive, send)
-            return await self._connect(scope, receive, send)  # type: ignore[no-any-return]
+        if server := self._servers.get(path):
+            kind = _content_type(scope)
+            family = kind.partition(b"+")[0]
+            protocol = "grpc-web" if family in (_GRPC, _GRPC_WEB) else "connect"
+            if protocol in self._protocols:
+                if family == _GRPC and not _has_trailers(scope):
+                    return await _refuse_grpc(send)
+                if root or not _is_ascii(scope):
+                    scope = _made_plain(scope, path)
+                return await server.serve(kind, scope, receive, send)
         method, escaped = scope["method"], _escaped(scope, path)
-        if path == _DOCUMENT and method == "GET":
+        is_document = path == self._document_path
+        if is_document and method in ("GET", "HEAD"):
             return await self._describe(root, send)
         if found := self._router.find(method, escaped):
             return await RestCall(found[0], scope, receive, send).serve(found[1])
-        allowed = ["GET"] if path == _DOCUMENT else self._router.methods_for(escaped)
+        allowed = ["GET", "HEAD"] if is_document else self._router.methods_for(escaped)
         if not allowed:
             return await refuse(send, 404, grpc.StatusCode.NOT_FOUND, "no such route")
         listed = ", ".join(allowed)
         status, allow = grpc.StatusCode.UNIMPLEMENTED, (b"allow", listed.encode())
         return await refuse(send, 405, status, f"this route takes {listed}", allow)
 
-    async def _connect_with_care(
-        self, scope: Event, path: str, receive: Receive, send: Send
-    ) -> None:
-        headers = [(k, v.decode("latin-1").encode()) for k, v in scope["headers"]]
-        has_trailers = "http.response.trailers" in (scope.get("extensions") or ())
-        if not has_trailers and any(_is_grpc(*header) for header in headers):
-            reason = (
-                "gRPC needs trailers, which this server lacks; use Connect or gRPC-Web"
-            )
-            return await refuse(send, 415, grpc.StatusCode.UNIMPLEMENTED, reason)
-        query = quote(scope.get("query_string", b""), _PRINTABLE).encode()
-        changes = {"path": path, "headers": headers, "query_string": query}
-        await self._connect({**scope, **changes}, receive, send)
-
     @cached
     def _document(self) -> dict[str, Any]:
-        return document(self._methods.values(), self._bindings)
+        methods = self._methods if "connect" in self._protocols else []
+        return document(methods, self._bindings)
 
     async def _describe(self, root: str | None, send: Send) -> None:
         servers = {"servers": [{"url": quote(root)}]} if root else {}
@@ -134,16 +171,40 @@ class _Application:
         await respond(send, 200, body, [])
 
 
-def _is_grpc(name: bytes, value: bytes) -> bool:
-    return name == b"content-type" and value.partition(b"+")[0] == b"application/grpc"
+async def _lifespan(receive: Receive, send: Send) -> None:
+    for _ in ("startup", "shutdown"):
+        await send({"type": f"{(await receive())['type']}.complete"})
 
 
-def _suits_connectrpc(scope: Event) -> bool:
-    """It would answer the other requests with the text of an exception."""
+def _content_type(scope: Event) -> bytes:
+    """The first, as connectrpc takes it."""
+    for name, value in scope["headers"]:
+        if name.lower() == b"content-type":
+            return value  # type: ignore[no-any-return]
+    return b""
+
+
+def _has_trailers(scope: Event) -> bool:
+    return "http.response.trailers" in (scope.get("extensions") or ())
+
+
+async def _refuse_grpc(send: Send) -> None:
+    reason = "gRPC needs trailers, which this server lacks; use Connect or gRPC-Web"
+    await refuse(send, 415, grpc.StatusCode.UNIMPLEMENTED, reason)
+
+
+def _is_ascii(scope: Event) -> bool:
     for _, value in scope["headers"]:
-        if not value.isascii() or value.startswith(b"application/grpc"):
+        if not value.isascii():
             return False
     return bool(scope.get("query_string", b"").isascii())
+
+
+def _made_plain(scope: Event, path: str) -> Event:
+    """connectrpc would answer what is not UTF-8 with the text of an exception."""
+    headers = [(k, v.decode("latin-1").encode()) for k, v in scope["headers"]]
+    query = quote(scope.get("query_string", b""), _PRINTABLE).encode()
+    return {**scope, "path": path, "headers": headers, "query_string": query}
 
 
 def _escaped(scope: Event, path: str) -> str:

@@ -5,8 +5,9 @@ from __future__ import annotations
 import asyncio
 import concurrent.futures
 import contextlib
+import contextvars
 import functools
-from collections.abc import Callable, Coroutine, Iterable
+from collections.abc import AsyncIterable, Awaitable, Callable, Coroutine, Iterable
 from typing import Any, NoReturn, Self
 
 import grpc
@@ -21,6 +22,9 @@ EOF: Any = grpc.aio.EOF
 # What grpcio's blocking context gives for a call with no deadline.
 _FOREVER = float(2**63)
 
+# Sends a response's headers ahead of its first message.
+Announce = Callable[[RequestContext[Any, Any]], Awaitable[None]]
+
 
 class Call:
     """What both kinds of context share. Most calls set nothing, hence the defaults."""
@@ -30,17 +34,30 @@ class Call:
     _trailing: tuple[Any, ...] = ()
     _trailers: Iterable[tuple[str, str]] = ()
     _callbacks: tuple[Callable[[], object], ...] = ()
+    _blocking_callbacks: tuple[Callable[[], object], ...] = ()
     # A status that stands whatever the method does next.
     _failure: StatusError | None = None
+    # Why the one request could not be parsed, while the interceptors have their say.
+    _unreadable: StatusError | None = None
+    # Why a stream of requests stopped short.
+    _broken: StatusError | None = None
+    _check: Callable[[Any], None] | None = None
     _has_begun = False
     _has_ended = False
     _is_cancelled = False
     # A stream's requests end with EOF or a StatusError.
     _inbox: asyncio.Queue[Any] | None = None
     _outbox: asyncio.Queue[Any] | None = None
+    # Only a call that threads take part in has these.
+    _loop: asyncio.AbstractEventLoop
+    _callback_threads: concurrent.futures.Executor
+    _waits: set[concurrent.futures.Future[Any]] | None = None
 
-    def __init__(self, http: RequestContext[Any, Any]) -> None:
+    def __init__(
+        self, http: RequestContext[Any, Any], announce: Announce | None
+    ) -> None:
         self._http = http
+        self._announce = announce
 
     def invocation_metadata(self) -> Any:
         return to_metadata(self._http.request_headers.allitems())
@@ -87,12 +104,14 @@ class Call:
         left = self._http.timeout_ms
         return None if left is None else max(left / 1000, 0)
 
-    def _begin(self, metadata: Any) -> None:
+    async def _begin(self, metadata: Any) -> None:
         if self._has_begun:
             raise ValueError("Initial metadata no longer allowed!")
         for key, value in to_headers(metadata):
             self._http.response_headers.add(key, value)
         self._has_begun = True
+        if self._announce is not None and not self._has_ended:
+            await self._announce(self._http)
 
     def _status(self) -> StatusError | None:
         """The failure that the method has set piece by piece, if any."""
@@ -116,12 +135,24 @@ class Call:
     async def _read(self) -> Any:
         if self._inbox is None:
             return EOF
+        if self._broken is not None:
+            raise self._broken
         request = await self._inbox.get()
         if request is EOF or isinstance(request, StatusError):
             # For whoever reads next.
             self._inbox.put_nowait(request)
             if request is not EOF:
                 raise self._fail(request)
+        return request
+
+    def _checked(self, request: Any) -> Any:
+        """A request of a stream. A bad one fails the call, even if that is caught."""
+        if self._check is not None and request is not EOF:
+            try:
+                self._check(request)
+            except StatusError as error:
+                self._broken = self._fail(error)
+                raise
         return request
 
     async def _write(self, response: Any) -> None:
@@ -136,22 +167,58 @@ class Call:
         self._has_ended = True
         for key, value in self._trailers:
             self._http.response_trailers.add(key, value)
-        for callback in self._callbacks:
-            try:
-                callback()
-            except Exception:
-                log.exception("a callback failed at the end of a call")
+        if self._callbacks:
+            _call_back(self._callbacks)
+        if self._blocking_callbacks:
+            run = contextvars.copy_context().run
+            self._callback_threads.submit(run, _call_back, self._blocking_callbacks)
+        if self._waits:
+            for wait in self._waits.copy():
+                wait.cancel()
+
+    def _expect_threads(self, callback_threads: concurrent.futures.Executor) -> None:
+        if self._waits is None:
+            self._loop, self._waits = asyncio.get_running_loop(), set()
+            self._callback_threads = callback_threads
+
+    def _call_back_in_thread(self, callback: Callable[[], object]) -> bool:
+        self._blocking_callbacks += (callback,)
+        return not self._has_ended
+
+    def _on_loop(self, step: Callable[[], Coroutine[Any, Any, Any]]) -> Any:
+        """Wait on the method's thread. The end of the call raises grpc.RpcError."""
+        assert self._waits is not None
+        if self._has_ended:
+            raise grpc.RpcError()
+        wait = asyncio.run_coroutine_threadsafe(step(), self._loop)
+        self._waits.add(wait)
+        try:
+            if self._has_ended:
+                wait.cancel()
+            return wait.result()
+        except concurrent.futures.CancelledError:
+            raise grpc.RpcError() from None
+        finally:
+            self._waits.discard(wait)
+
+
+def _call_back(callbacks: Iterable[Callable[[], object]]) -> None:
+    for callback in callbacks:
+        try:
+            callback()
+        except Exception:
+            log.exception("a callback failed at the end of a call")
 
 
 class AsyncContext(Call, grpc.aio.ServicerContext[Any, Any]):
     async def read(self) -> Any:
-        return await self._read()
+        return self._checked(await self._read())
 
     async def write(self, message: Any) -> None:
         await self._write(message)
 
     async def send_initial_metadata(self, initial_metadata: Any) -> None:
-        self._begin(initial_metadata)
+        await self._begin(initial_metadata)
 
     async def abort(
         self, code: grpc.StatusCode, details: str = "", trailing_metadata: Any = ()
@@ -181,13 +248,8 @@ class AsyncContext(Call, grpc.aio.ServicerContext[Any, Any]):
 
 
 class BlockingContext(Call, grpc.ServicerContext):
-    def __init__(self, http: RequestContext[Any, Any]) -> None:
-        self._http = http
-        self._loop = asyncio.get_running_loop()
-        self._waits: set[concurrent.futures.Future[Any]] = set()
-
     def send_initial_metadata(self, initial_metadata: Any) -> None:
-        self._begin(initial_metadata)
+        self._on_loop(functools.partial(self._begin, initial_metadata))
 
     def abort(self, code: grpc.StatusCode, details: str) -> NoReturn:
         raise self._abort(code, details)
@@ -212,28 +274,7 @@ class BlockingContext(Call, grpc.ServicerContext):
         return was_active
 
     def add_callback(self, callback: Callable[[], object]) -> bool:
-        self._callbacks += (callback,)
-        return not self._has_ended
-
-    def _on_loop(self, step: Callable[[], Coroutine[Any, Any, Any]]) -> Any:
-        """Wait on the method's thread. The end of the call raises grpc.RpcError."""
-        if self._has_ended:
-            raise grpc.RpcError()
-        wait = asyncio.run_coroutine_threadsafe(step(), self._loop)
-        self._waits.add(wait)
-        try:
-            if self._has_ended:
-                wait.cancel()
-            return wait.result()
-        except concurrent.futures.CancelledError:
-            raise grpc.RpcError() from None
-        finally:
-            self._waits.discard(wait)
-
-    def _end(self) -> None:
-        super()._end()
-        for wait in self._waits.copy():
-            wait.cancel()
+        return self._call_back_in_thread(callback)
 
 
 class Requests:
@@ -257,3 +298,17 @@ class Requests:
         if (request := await self._call._read()) is EOF:
             raise StopAsyncIteration
         return request
+
+
+class CheckedRequests:
+    """Not a generator, which would seem to end well after it has raised."""
+
+    def __init__(self, requests: AsyncIterable[Any], call: Call) -> None:
+        self._requests = aiter(requests)
+        self._call = call
+
+    def __aiter__(self) -> Self:
+        return self
+
+    async def __anext__(self) -> Any:
+        return self._call._checked(await anext(self._requests))

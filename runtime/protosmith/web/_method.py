@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import contextvars
 import dataclasses
 import functools
 import inspect
 from collections.abc import AsyncGenerator, AsyncIterator, Callable
-from concurrent.futures import Executor
 from typing import Any
 
 import grpc
@@ -17,13 +17,23 @@ from connectrpc.method import IdempotencyLevel, MethodInfo, StreamType
 from connectrpc.request import RequestContext
 
 from .._core import DecodeError, EncodeError
-from .._messages import Message
+from .._messages import Message, Registry
 from .._openapi import for_clients
 from ..grpc import Servicer, StatusError
 from ..grpc._rpc import Rpc, Stub, file_of
 from ..grpc._server import BaseServicer, method_of, request_check
 from ..reflect._descriptors import file_descriptor
-from ._context import EOF, AsyncContext, BlockingContext, Call, Requests
+from ._context import (
+    EOF,
+    Announce,
+    AsyncContext,
+    BlockingContext,
+    Call,
+    CheckedRequests,
+    Requests,
+)
+from ._interceptors import Chain, check_kinds
+from ._threads import Threads, in_thread, made_async, responses_of
 from ._wire import Failure, log, malformed, status_of
 
 _Http = RequestContext[Any, Any]
@@ -40,12 +50,14 @@ _LEVELS = {1: IdempotencyLevel.NO_SIDE_EFFECTS, 2: IdempotencyLevel.IDEMPOTENT}
 
 @dataclasses.dataclass(frozen=True)
 class Settings:
-    """What `app` was given."""
+    """What `app` was given, for one service."""
 
     validate: bool
     max_body: int
-    executor: Executor
-    # The keywords of `from_json` and `to_json`. With none, those take their short way.
+    threads: Threads
+    interceptors: tuple[Any, ...]
+    registry: Registry
+    # The keywords of `from_json` and `to_json`.
     reading: dict[str, Any]
     writing: dict[str, Any]
 
@@ -61,7 +73,11 @@ def unwritable(error: EncodeError, subject: str = "a response") -> Failure:
 
 
 class Method:
-    """`unary` and `stream` raise every failure as a ConnectError that is fit to send."""
+    """`unary` and `stream` raise every failure as a ConnectError that is fit to send.
+
+    With interceptors, a request that could not be parsed is passed as its ConnectError.
+    They may refuse the caller, who is then told that and nothing else.
+    """
 
     def __init__(
         self,
@@ -89,46 +105,67 @@ class Method:
             idempotency_level=_LEVELS.get(level, IdempotencyLevel.UNKNOWN),
             stream_type=STREAM_TYPES[rpc._shape],
         )
+        self._blocks = isinstance(servicer, Servicer)
+        check_kinds(settings.interceptors, servicer, self._blocks)
+        streams = self.takes_stream, self.gives_stream
+        threads = settings.threads
+        self._executor = threads.streams if any(streams) else threads.unary
         self._function = method_of(servicer, rpc)
-        self._invoke: Callable[[Any, Any], Any] = self._function
-        self._context: type[Call] = AsyncContext
-        if isinstance(servicer, Servicer):
-            self._invoke, self._context = self._in_thread, BlockingContext
+        if not self._blocks:
+            self._function = made_async(self._function, *streams, threads)
+        self._run = self._function if self.check is None else self._with_rules
+        if settings.interceptors:
+            chain = Chain(
+                settings.interceptors, rpc, self._function, self._admitted, threads
+            )
+            self._run = chain.blocking if self._blocks else chain.asynchronous
+        self._invoke: Callable[[Any, Any], Any] = self._run
+        if self._blocks:
+            self._invoke = self._in_thread
         elif self.gives_stream:
             self._invoke = self._write_all
 
-    async def unary(self, request: Any, http: _Http, call: Call | None = None) -> Any:
+    def call(self, http: _Http, announce: Announce | None = None) -> Call:
+        if not self._blocks:
+            return AsyncContext(http, announce)
+        call = BlockingContext(http, announce)
+        call._expect_threads(self.settings.threads.callbacks)
+        return call
+
+    async def unary(self, request: Any, call: Call) -> Any:
         """The method's one response, from a request or an async iterator of them."""
-        call = call or self._context(http)
-        pump = response = None
+        response = None
         try:
             if self.takes_stream:
-                call._inbox = asyncio.Queue(1)
-                pump = asyncio.create_task(self._pump(request, call._inbox))
-                request = Requests(call)
-            elif self.check is not None:
-                self.check(request)
-            response = await self._invoke(request, call)
+                response = await self._with_upload(request, call)
+            elif isinstance(request, ConnectError):
+                call._unreadable = status_of(request)
+                await self._invoke(self.request(), call)
+                call._fail(call._status() or call._unreadable)
+            else:
+                response = await self._invoke(request, call)
         except asyncio.CancelledError:
             call._is_cancelled = True
-            raise
+            if (task := asyncio.current_task()) is None or task.cancelling():
+                raise
+            # Only something that the method waited for was cancelled.
+            call._fail(
+                StatusError(grpc.StatusCode.CANCELLED, "Cancelled by the server")
+            )
         except Exception as error:
             call._fail(call._failure or self._status_for(error, call))
         finally:
             call._end()
-            if pump is not None:
-                await _stop(pump)
         if call._code is not None and (status := call._failure or call._status()):
             raise Failure(status)
         if isinstance(response, self.response) or self.gives_stream:
             return response
         return self._checked(response)
 
-    async def stream(self, request: Any, http: _Http) -> AsyncGenerator[Any]:
+    async def stream(self, request: Any, call: Call) -> AsyncGenerator[Any]:
         """The method's responses. It runs as a task, since it may call `write`."""
-        call = self._context(http)
         outbox = call._outbox = asyncio.Queue()
-        task = asyncio.create_task(self.unary(request, http, call))
+        task = asyncio.create_task(self.unary(request, call))
         task.add_done_callback(lambda _: outbox.put_nowait(EOF))
         try:
             while (response := await outbox.get()) is not EOF:
@@ -137,6 +174,23 @@ class Method:
             await task
         finally:
             await _stop(task)
+
+    def _with_rules(self, request: Any, call: Call) -> Any:
+        return self._function(self._admitted(request, call), call)
+
+    def _admitted(self, request: Any, call: Call) -> Any:
+        """What the method is given, once the interceptors have let the call through."""
+        if call._unreadable is not None:
+            raise call._unreadable
+        if self.check is None:
+            return request
+        if not self.takes_stream:
+            self.check(request)
+            return request
+        call._check = self.check
+        if self._blocks:
+            return map(call._checked, request)
+        return CheckedRequests(request, call)
 
     def _checked(self, response: Any) -> Any:
         try:
@@ -151,51 +205,55 @@ class Method:
         reason = "Exception calling application"
         return call._status() or StatusError(grpc.StatusCode.UNKNOWN, reason)
 
+    async def _with_upload(self, requests: AsyncIterator[Any], call: Call) -> Any:
+        limit = asyncio.timeout(None)
+        pump = asyncio.create_task(self._pump(requests, call, limit))
+        call._inbox = asyncio.Queue(1)
+        try:
+            async with limit:
+                try:
+                    return await self._invoke(Requests(call), call)
+                finally:
+                    pump.cancel()
+        finally:
+            await _stop(pump)
+
     async def _pump(
-        self, requests: AsyncIterator[Any], inbox: asyncio.Queue[Any]
+        self, requests: AsyncIterator[Any], call: Call, limit: asyncio.Timeout
     ) -> None:
         """The only reader of the body, so that the call's end can always stop it."""
+        assert call._inbox is not None
         last = EOF
         try:
             async for request in requests:
-                if self.check is not None:
-                    self.check(request)
-                await inbox.put(request)
-        except StatusError as error:
-            last = error
+                if isinstance(request, ConnectError):
+                    raise request
+                await call._inbox.put(request)
         except ConnectError as error:
             last = status_of(error)
         except Exception:
             log.exception("cannot read a request to %s", self.rpc._path)
             last = StatusError(grpc.StatusCode.INTERNAL, "Failed to read request!")
-        await inbox.put(last)
+        if last is not EOF and last.code is grpc.StatusCode.CANCELLED:
+            # The client has left, and the method may not be reading.
+            call._is_cancelled = True
+            call._fail(last)
+            limit.reschedule(0)
+        await call._inbox.put(last)
 
     async def _write_all(self, request: Any, call: Call) -> None:
-        responses = self._function(request, call)
-        if inspect.isawaitable(responses):
-            await responses
-            return
-        try:
+        result = self._run(request, call)
+        async with contextlib.aclosing(responses_of(result)) as responses:
             async for response in responses:
                 await call._write(response)
-        finally:
-            if inspect.isasyncgen(responses):
-                await responses.aclose()
 
-    def _in_thread(self, request: Any, call: BlockingContext) -> asyncio.Future[Any]:
-        job = functools.partial(self._blocking, request, call)
-        run = contextvars.copy_context().run
-        return call._loop.run_in_executor(self.settings.executor, run, job)
+    def _in_thread(self, request: Any, call: Call) -> asyncio.Future[Any]:
+        job = self._write_all_blocking if self.gives_stream else self._run
+        return in_thread(self._executor, contextvars.copy_context(), job, request, call)
 
-    def _blocking(self, request: Any, call: BlockingContext) -> Any:
+    def _write_all_blocking(self, request: Any, call: Call) -> None:
         """A stream keeps one thread throughout, as it does under grpcio."""
-        try:
-            result = self._function(request, call)
-        except StopIteration as error:
-            # A future of asyncio cannot hold it, and would never finish.
-            raise RuntimeError("the method raised StopIteration") from error
-        if not self.gives_stream:
-            return result
+        result = self._run(request, call)
         try:
             for response in result:
                 call._on_loop(functools.partial(call._write, response))

@@ -6,7 +6,6 @@ import asyncio
 import contextlib
 import math
 import re
-from collections.abc import Awaitable, Callable, MutableMapping
 from typing import Any
 
 import grpc
@@ -14,15 +13,12 @@ from connectrpc.code import Code
 from connectrpc.errors import ConnectError
 from connectrpc.request import Headers, RequestContext
 
-from .._messages import Registry, registry_around
 from ..grpc import StatusError
 from ._bindings import JSON, Binding
+from ._cross_site import is_forged
 from ._rest_errors import HTTP_CODES, error_body
-from ._wire import Gzip, TooLarge, malformed, status_of
+from ._wire import Event, Gzip, Receive, Send, TooLarge, malformed, status_of
 
-Event = MutableMapping[str, Any]
-Receive = Callable[[], Awaitable[Event]]
-Send = Callable[[Event], Awaitable[None]]
 _Headers = list[tuple[bytes, bytes]]
 
 _TIMEOUT = re.compile(r"([0-9]{1,10})([HMSmun])")
@@ -56,7 +52,9 @@ def _start(code: int, content_type: str, headers: _Headers) -> Event:
 class RestCall:
     _http: RequestContext[Any, Any] | None = None
     _watch: asyncio.Task[None] | None = None
+    _limit: asyncio.Timeout
     _has_begun = False
+    _has_elements = False
     _is_abandoned = False
 
     def __init__(
@@ -78,6 +76,11 @@ class RestCall:
         headers = Headers(
             [(k.decode(), v.decode("latin-1")) for k, v in scope["headers"]]
         )
+        if scope["method"] == "POST" and is_forged(headers):
+            reason = (
+                "a POST from another origin needs the content type application/json"
+            )
+            raise ConnectError(Code.PERMISSION_DENIED, reason)
         timeout_ms, client = _timeout_ms(headers), scope.get("client")
         http = self._http = RequestContext(
             method=method.info,
@@ -87,15 +90,16 @@ class RestCall:
             client_address=f"{client[0]}:{client[1]}" if client else None,
         )
         limit = asyncio.timeout(None if timeout_ms is None else timeout_ms / 1000)
+        self._limit = limit
         try:
             async with limit:
                 request = self._request(segments, headers, await self._body(headers))
                 # This runs only if the method waits, so a quick one costs no task.
-                soon = asyncio.get_running_loop().call_soon(self._start_watch, limit)
+                soon = asyncio.get_running_loop().call_soon(self._start_watch)
                 try:
                     if method.gives_stream:
                         return await self._stream(request, http)
-                    response = await method.unary(request, http)
+                    response = await method.unary(request, method.call(http))
                 finally:
                     soon.cancel()
                     if self._watch is not None:
@@ -133,38 +137,61 @@ class RestCall:
         binding, query = self._binding, self._scope.get("query_string", b"")
         content_type = headers.get("content-type", "") if binding.takes_raw else JSON
         build = binding.requests if binding.method.takes_stream else binding.request
-        return build(segments, query, body, content_type)
+        try:
+            return build(segments, query, body, content_type)
+        except ConnectError as error:
+            if binding.method.settings.interceptors and not binding.method.takes_stream:
+                return error
+            raise
 
-    def _start_watch(self, limit: asyncio.Timeout) -> None:
+    def _start_watch(self) -> None:
         async def watch() -> None:
-            event = await self._receive()
-            if event["type"] == "http.disconnect" and not limit.expired():
-                self._is_abandoned = True
-                limit.reschedule(0)
+            if (await self._receive())["type"] == "http.disconnect":
+                self._abandon()
 
         self._watch = asyncio.create_task(watch())
 
+    def _abandon(self) -> None:
+        if not self._limit.expired():
+            self._is_abandoned = True
+            self._limit.reschedule(0)
+
     async def _stream(self, request: Any, http: RequestContext[Any, Any]) -> None:
         """One JSON array, sent an element at a time. Raw bodies are just joined."""
-        binding = self._binding
-        opening, comma, closing = [b""] * 3 if binding.gives_raw else (b"[", b",", b"]")
-        async with contextlib.aclosing(binding.method.stream(request, http)) as stream:
+        binding, is_raw = self._binding, self._binding.gives_raw
+        # The headers of a raw body wait for the first chunk, which has its type.
+        call = binding.method.call(
+            http, None if is_raw else lambda _: self._begin(JSON)
+        )
+        async with contextlib.aclosing(binding.method.stream(request, call)) as stream:
             async for response in stream:
                 content_type, data = binding.response(response)
-                data = comma + data if self._has_begun else opening + data
                 if not self._has_begun:
-                    self._has_begun = True
-                    await self._send(_start(200, content_type, self._metadata()))
-                await self._part(data, more=True)
+                    await self._begin(content_type)
+                await self._part(data if is_raw else self._element(data), more=True)
+        closing = b"" if is_raw else b"]"
         if self._has_begun:
             await self._part(closing, more=False)
         else:
-            await respond(self._send, 200, opening + closing, self._metadata())
+            await respond(self._send, 200, b"" if is_raw else b"[]", self._metadata())
+
+    async def _begin(self, content_type: str) -> None:
+        self._has_begun = True
+        await self._send(_start(200, content_type, self._metadata()))
+        if self._scope["method"] == "HEAD":
+            await self._part(b"", more=False)
+            self._abandon()
+        elif not self._binding.gives_raw:
+            await self._part(b"[", more=True)
+
+    def _element(self, data: bytes) -> bytes:
+        is_later, self._has_elements = self._has_elements, True
+        return b"," + data if is_later else data
 
     async def _part(self, data: bytes, more: bool) -> None:
-        await self._send(
-            {"type": "http.response.body", "body": data, "more_body": more}
-        )
+        if not self._is_abandoned:
+            event = {"type": "http.response.body", "body": data, "more_body": more}
+            await self._send(event)
 
     def _metadata(self) -> _Headers:
         if self._http is None:
@@ -177,17 +204,25 @@ class RestCall:
     async def _fail(self, error: ConnectError) -> None:
         status = status_of(error)
         code = 413 if isinstance(error, TooLarge) else HTTP_CODES[status.code.name]
-        body = error_body(status, code, self._registry())
+        body = error_body(status, code, self._binding.method.settings.registry)
         if not self._has_begun:
             await respond(self._send, code, body, self._metadata())
         elif not self._binding.gives_raw:
-            await self._part(b"," + body + b"]", more=False)
-        # A raw body has no place for an error, so it is left without its end.
+            await self._part(self._element(body) + b"]", more=False)
+        elif not self._is_abandoned:
+            await self._break_off(status)
 
-    def _registry(self) -> Registry:
-        method = self._binding.method
-        given: Registry | None = method.settings.writing.get("registry")
-        return given or registry_around(method.request)
+    async def _break_off(self, status: StatusError) -> None:
+        """A raw body has no place for an error, so its connection must break.
+
+        Starlette's HTTP middleware ends a body well even when the application raises.
+        It stops only at an event that it cannot pass on, and ASGI has none for this.
+        """
+        error = ConnectionAbortedError(f"a download failed midway with {status}")
+        with contextlib.suppress(Exception):
+            event = {"type": "http.response.abort", "body": error, "more_body": True}
+            await self._send(event)
+        raise error from None
 
 
 def _timeout_ms(headers: Headers) -> int | None:

@@ -35,7 +35,7 @@ HTTP_CODES = {
 
 
 def error_body(status: StatusError, http_code: int, registry: Registry | None) -> bytes:
-    """`registry` has the types of details that come already packed."""
+    """`registry` has the service's types, for what a detail's own folder lacks."""
     error = {"code": http_code, "message": status.message, "status": status.code.name}
     if status.details:
         pairs = zip(status.details, status._packed)
@@ -44,10 +44,12 @@ def error_body(status: StatusError, http_code: int, registry: Registry | None) -
 
 
 def _printed(detail: Any, packed: wkt.Any, registry: Registry | None) -> Any:
+    registries = [registry]
     if isinstance(detail, Message) and not isinstance(detail, wkt.Any):
-        registry = registry_around(type(detail))
-    with contextlib.suppress(EncodeError):
-        return packed.to_dict(json=True, registry=registry)
+        registries.insert(0, registry_around(type(detail)))
+    for each in registries:
+        with contextlib.suppress(EncodeError):
+            return packed.to_dict(json=True, registry=each)
     # Each library has errors of its own for a type that it lacks or cannot print.
     with contextlib.suppress(Exception):
         return {"@type": packed.type_url, **_printed_by_its_library(detail, packed)}

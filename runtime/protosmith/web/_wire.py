@@ -8,7 +8,7 @@ import io
 import logging
 import re
 import zlib
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Iterable, MutableMapping
 from typing import Any, NamedTuple
 
 import grpc
@@ -22,6 +22,10 @@ from ..grpc import StatusError
 from ..grpc._status import TYPE_PREFIX, type_name
 
 log = logging.getLogger("protosmith.web")
+
+Event = MutableMapping[str, Any]
+Receive = Callable[[], Awaitable[Event]]
+Send = Callable[[Event], Awaitable[None]]
 
 DEFAULT_MAX_BODY = 4 * 1024 * 1024
 
