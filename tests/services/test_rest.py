@@ -26,7 +26,7 @@ def servicers(api, calls):
 
 @pytest.fixture(scope="module")
 def shop(servicers):
-    with in_process(web.app(*servicers, max_body=5000)) as client:
+    with in_process(web.app(*servicers, validate=False, max_body=5000)) as client:
         yield client
 
 
@@ -57,9 +57,9 @@ def message_of(reply, code=400, status="INVALID_ARGUMENT"):
         ("GET /v1/items/newest", None, "Newest", {}),
         ("GET /v1/sizes/2/true", None, "Get", {"size": "SIZE_LARGE", "inStock": True}),
         ("GET /v1/sizes/SIZE_SMALL/false", None, "Get", {"size": "SIZE_SMALL"}),
-        ("GET /v1/items/1?itemId=2&$alt=json", None, "Get", {"itemId": "1"}),
+        ("GET /v1/items/1?itemId=1&$alt=json", None, "Get", {"itemId": "1"}),
         ("GET /v1/shelves/a/items/b:c", None, "Get", {"name": "shelves/a/items/b:c"}),
-        (f"POST {SELL}", {"name": "x", "tags": ["t"]}, "Sell", NAME | {"tags": ["t"]}),
+        (f"POST {SELL}", NAME | {"tags": ["t"]}, "Sell", NAME | {"tags": ["t"]}),
         (f"POST {SELL}", None, "Sell", NAME),
         (
             "POST /v1/shelves/a/items?tags=t",
@@ -75,6 +75,9 @@ def message_of(reply, code=400, status="INVALID_ARGUMENT"):
         ),
         ("DELETE /v1/files/a/%C3%A9%20%25/c", None, "Remove", {"name": "a/é %/c"}),
         ("DELETE /v1/files/a%2Fb/c", None, "Remove", {"name": "a%2Fb/c"}),
+        ("DELETE /v1/files/a%2Fb%2fc", None, "Remove", {"name": "a/b/c"}),
+        ("DELETE /v1/files/a", {}, "Remove", {"name": "a"}),
+        (f"POST {SELL}", {"name": ""}, "Sell", NAME),
         ("POST /v1/files/a/copies/copies:drop", None, "Remove", {"name": "a/copies"}),
         ("PUT /pairs/a%2Fb", {"count": 2}, "Put", {"key": "a/b", "count": 2}),
     ],
@@ -94,6 +97,8 @@ def test_routes(shop, calls, line, body, method, fields):
         ("limits[a.b]=1&limits.c=2", {"limits": {"a.b": 1, "c": 2}}),
         ("since=1970-01-01T01:00:00%2B01:00", {"since": "1970-01-01T00:00:00Z"}),
         ("within=1.5s&weight=-1e3", {"within": "1.500s", "weight": -1000}),
+        ("since.seconds=1&since.nanos=0", {"since": "1970-01-01T00:00:01Z"}),
+        ("within.seconds=2&onSale.value=true", {"within": "2s", "onSale": True}),
         ("cursor=_-8&shade=0", {"cursor": "/+8=", "shade": 0}),
     ],
 )
@@ -147,6 +152,16 @@ def test_an_http_body_is_raw(shop):
         ("GET /v1/items/1?tags[0]=a", None, "only a map"),
         ("GET /v1/items/1?item" + ".parts.a" * 200 + "=1", None, "parts"),
         ("GET /v1/items/1?" + "tags&" * 10_000, None, "more than 10000 parameters"),
+        ("GET /v1/items/1?since.nanos=-1", None, "since"),
+        ("GET /v1/items/1?within=1s&within.nanos=1", None, "is given twice"),
+        (
+            "GET /v1/items/1?itemId=2",
+            None,
+            "item_id differs from its value in the path",
+        ),
+        (f"POST {SELL}", {"name": "x"}, "name differs from its value in the path"),
+        ("DELETE /v1/files/a", {"inStock": True}, "this route takes no body"),
+        ("DELETE /v1/files/a%2F%2e.%2Fb", None, "has .. beside an escaped slash"),
         (f"POST {SELL}?tags=a", {}, "'tags' belongs in the body"),
         (f"POST {SELL}", {"items": [{}, {"unitPrice": "x"}]}, "items[1].unit_price"),
         (f"POST {SELL}", {"nope": 1}, "nope"),
@@ -181,7 +196,9 @@ def test_options_of_reading(api, servicers):
     lenient = in_process(web.app(*servicers, ignore_unknown=True))
     assert lenient.post(f"{SELL}?new=1", json={"new": 1}).json() == NAME
     body = {"item": {"extra": {"@type": "a/calls.Reply", "text": "t"}}}
-    knowing = in_process(web.app(*servicers, registry=Registry([api.Reply])))
+    knowing = in_process(
+        web.app(*servicers, validate=False, registry=Registry([api.Reply]))
+    )
     assert knowing.post(SELL, json=body).json() == body | NAME
 
 
@@ -309,10 +326,10 @@ def test_a_bad_rule_names_its_method(tmp_path):
         'get: "/{x=**}/**"': "more than once",
         'get: "/{y}"': "M has no field 'y'",
         'get: "/{x.y}"': "not a single message",
-        'get: "/{many}"': "is repeated",
+        'get: "/{many}"': "is a map",
         'post: "/" body: "y"': "M has no field 'y'",
     }
-    body = "message M { string x = 1; repeated string many = 2; }"
+    body = "message M { string x = 1; map<string, string> many = 2; }"
     for n, rule in enumerate(rules):
         option = f"option (google.api.http) = {{{rule}}};"
         body += f"service S{n} {{ rpc Get(M) returns (M) {{ {option} }} }}"

@@ -19,6 +19,7 @@ from .well_known import (
     check_timestamp,
 )
 from .well_known.containers import ListValueReading, StructReading
+from .well_known.field_masks import respelled_path
 from .well_known.mask_paths import QUOTED
 from .well_known.ordering import Ordered
 from .well_known.time_ranges import BILLION, FIRST_SECOND, LAST_SECOND, LONGEST_DURATION
@@ -57,6 +58,7 @@ __all__ = [
     "message_of",
     "offer_to_pprint",
     "registry_around",
+    "respelled_path",
     "set_item_name",
     "shown_call",
     "store_records",

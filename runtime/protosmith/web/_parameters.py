@@ -2,101 +2,235 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import parse_qsl
 
-from .._core import Field, Table, brief, json_name, suggestion, table_of
+from .._core import (
+    DEFAULT_DEPTH,
+    DecodeError,
+    EncodeError,
+    Field,
+    Table,
+    brief,
+    suggestion,
+    table_of,
+)
 from .._formats import json_keys
+from .._formats.json import FORMS, JsonReader
 from ._wire import malformed
 
 _BOOLS = {"true": True, "false": False, "True": True, "False": False}
+_AS_JSON_TEXT = {f"google.protobuf.{name}" for name in ("Struct", "ListValue", "Value")}
 _MOST_PARAMETERS = 10_000
 
 
-def _spellings(table: Table) -> dict[str, tuple[Field, str]]:
+class SentMask(NamedTuple):
+    # From the request to the mask: each field, with an index if it is a list.
+    route: tuple[tuple[Field, int | None], ...]
+    texts: list[str]
+    # One text with commas, as in JSON, or else a text for each path.
+    is_joined: bool
+
+
+def spellings(table: Table) -> dict[str, tuple[Field, str]]:
     """By either name, each field and its key in JSON."""
-    if _spellings not in table.derived:
+    if spellings not in table.derived:
         pairs = json_keys(table).items()
         by_name = {field.name: (field, key) for field, key in pairs}
-        table.derived[_spellings] = by_name | {key: (f, key) for f, key in pairs}
-    return table.derived[_spellings]  # type: ignore[no-any-return]
+        table.derived[spellings] = by_name | {key: (f, key) for f, key in pairs}
+    return table.derived[spellings]  # type: ignore[no-any-return]
 
 
 def key_of(table: Table, field: Field) -> str:
-    return next(key for each, key in _spellings(table).values() if each is field)
+    if key_of not in table.derived:
+        table.derived[key_of] = json_keys(table)
+    return table.derived[key_of][field]  # type: ignore[no-any-return]
 
 
-def as_json(field: Field, text: str) -> Any:
+def _type_name(field: Field) -> str:
+    return field.cls._declaration.full_name if field.kind == "message" else field.kind
+
+
+def is_mask(field: Field) -> bool:
+    return _type_name(field) == "google.protobuf.FieldMask"
+
+
+def _as_json(field: Field, text: str) -> Any:
     """The JSON value that a parameter stands for. Nearly all types take a string."""
-    name = field.cls._declaration.full_name if field.kind == "message" else field.kind
+    name = _type_name(field)
     if name in ("bool", "google.protobuf.BoolValue"):
         return _BOOLS.get(text, text)
-    return json_name(text) if name == "google.protobuf.FieldMask" else text
+    if name in _AS_JSON_TEXT:
+        # A Value takes other text as a string, and the other two refuse it.
+        with contextlib.suppress(ValueError):
+            return field.cls.from_json(text.encode()).to_dict(json=True)
+    return text
 
 
-def from_query(
-    table: Table, query: bytes, in_body: Sequence[Field], ignore_unknown: bool
-) -> dict[str, Any]:
-    """A query string as the JSON of a message, for `from_dict` to judge."""
-    if query.count(b"&") >= _MOST_PARAMETERS:
-        raise malformed(f"the query has more than {_MOST_PARAMETERS} parameters")
-    given: dict[str, Any] = {}
-    # The reader refuses the surrogates that stand for bad UTF-8, and names the field.
-    text = query.decode(errors="surrogateescape")
-    for name, value in parse_qsl(
-        text, keep_blank_values=True, errors="surrogateescape"
-    ):
-        # Google's clients add system parameters, such as `$alt`.
-        if name.startswith("$"):
-            continue
-        try:
-            _add(given, table, name, value, in_body)
-        except _Unbound as error:
-            if not ignore_unknown:
+class _ByField(dict[str, Any]):
+    """The fields of a well-known type, which JSON would give in another form."""
+
+
+class _Reader(JsonReader[Any]):
+    def message(self, table: Table, data: Any, depth: int) -> Any:
+        if not isinstance(data, _ByField):
+            return super().message(table, data, depth)
+        message = self.fields(table, data, depth)
+        if FORMS[table.full_name] in ("timestamp", "duration"):
+            try:
+                message.to_json()
+            except EncodeError as error:
+                raise DecodeError(error._reason) from None
+        return message
+
+
+class Parameters:
+    """Values from a URL as the JSON of a message, for the JSON reader to judge."""
+
+    def __init__(self, table: Table) -> None:
+        self._table = table
+        self._is_plain = table.full_name not in FORMS
+        self.given: dict[str, Any] = {} if self._is_plain else _ByField()
+        # These are empty in `given`.
+        self.masks: list[SentMask] = []
+
+    def message(self, cls: Any, reading: dict[str, Any]) -> Any:
+        if self._is_plain:
+            return cls.from_dict(self.given, json=True, **reading)
+        lenient = reading.get("ignore_unknown", False)
+        reader = _Reader(cls, reading.get("registry"), ignore_unknown=lenient)
+        return reader.read(self.given, DEFAULT_DEPTH)
+
+    def add_query(self, query: bytes, in_body: Sequence[Field], lenient: bool) -> None:
+        if query.count(b"&") >= _MOST_PARAMETERS:
+            raise malformed(f"the query has more than {_MOST_PARAMETERS} parameters")
+        # The reader refuses the surrogates that stand for bad UTF-8, and names the field.
+        text = query.decode(errors="surrogateescape")
+        for name, value in parse_qsl(
+            text, keep_blank_values=True, errors="surrogateescape"
+        ):
+            try:
+                fields, map_key = _resolved(self._table, name)
+                if fields[0] in in_body:
+                    raise _Unbound("belongs in the body")
+            except _Unbound as error:
+                # Google's clients add system parameters, such as `$alt`.
+                if lenient or (name.startswith("$") and error.known is not None):
+                    continue
                 raise malformed(f"the query parameter {brief(name)} {error}") from None
-    return given
+            if not self.add(fields, value, map_key):
+                raise malformed(f"the query parameter {brief(name)} is given twice")
+
+    def add(self, fields: list[Field], text: str, map_key: str | None = None) -> bool:
+        """False if the field already has a value."""
+        *above, last = fields
+        table, holder = self._table, self.given
+        for field in above:
+            key, table = key_of(table, field), table_of(field.cls)
+            if is_mask(field):
+                return self._add_path(holder, key, above, text)
+            kind = _ByField if table.full_name in FORMS else dict
+            self._is_plain &= kind is dict
+            holder = holder.setdefault(key, kind())
+            if type(holder) is not kind:
+                return False
+        key, value = key_of(table, last), _as_json(last, text)
+        if map_key is not None:
+            key, holder = map_key, holder.setdefault(key, {})
+        elif is_mask(last) and last.entry is None:
+            index = len(holder.get(key, ())) if last.repeated else None
+            route = (*((field, None) for field in above), (last, index))
+            self.masks.append(SentMask(route, [text], is_joined=True))
+            value = ""
+        if last.repeated:
+            holder.setdefault(key, []).append(value)
+        elif isinstance(holder, dict) and key not in holder:
+            holder[key] = value
+        else:
+            return False
+        return True
+
+    def _add_path(
+        self, holder: dict[str, Any], key: str, fields: list[Field], path: str
+    ) -> bool:
+        """One value of `mask.paths`."""
+        if key not in holder:
+            holder[key] = _Paths()
+            route = tuple((field, None) for field in fields)
+            self.masks.append(SentMask(route, holder[key].texts, is_joined=False))
+            self._is_plain = False
+        if type(holder[key]) is not _Paths:
+            return False
+        holder[key].texts.append(path)
+        return True
+
+
+class _Paths(_ByField):
+    """An empty mask, beside the paths that are to fill it."""
+
+    def __init__(self) -> None:
+        self.texts: list[str] = []
 
 
 class _Unbound(Exception):
-    pass
+    def __init__(self, reason: str, part: str = "", known: Any = None) -> None:
+        self.reason, self.part, self.known = reason, part, known
+
+    def __str__(self) -> str:
+        # Finding the nearest name is too slow to do for each parameter that is skipped.
+        return self.reason + suggestion(self.part, self.known or ())
 
 
-def _add(
-    given: dict[str, Any], table: Table, name: str, text: str, in_body: Sequence[Field]
-) -> None:
-    field, keys = _resolved(table, name, in_body)
-    holder: Any = given
-    for key in keys[:-1]:
-        holder = holder.setdefault(key, {}) if isinstance(holder, dict) else None
-    if not isinstance(holder, dict) or (keys[-1] in holder and not field.repeated):
-        raise malformed(f"the query parameter {brief(name)} is given twice")
-    if field.repeated:
-        holder.setdefault(keys[-1], []).append(as_json(field, text))
-    else:
-        holder[keys[-1]] = as_json(field, text)
+def parameter_name(table: Table, fields: Sequence[Field]) -> str | None:
+    """The name of the query parameter that reaches the last field, if any does."""
+    tables = [table, *(table_of(field.cls) for field in fields[:-1])]
+    for parts in map(key_of, tables, fields), (field.name for field in fields):
+        with contextlib.suppress(_Unbound):
+            if _resolved(table, name := ".".join(parts)) == (list(fields), None):
+                return name
+    return None
 
 
-def _resolved(
-    table: Table, name: str, in_body: Sequence[Field]
-) -> tuple[Field, list[str]]:
-    """The field that `a.b`, `map.key` or `map[key]` names, and the keys to its value."""
-    dotted, bracket, subscript = name.partition("[")
-    parts, keys = dotted.split("."), []
-    for count, part in enumerate(parts, 1):
-        known = _spellings(table)
+def _resolved(table: Table, name: str) -> tuple[list[Field], str | None]:
+    """The fields that `a.b`, `map.key` or `map[key]` leads along, and the map's key."""
+    try:
+        return _follow(table, name, odd_keys=False)
+    except _Unbound:
+        return _follow(table, name, odd_keys=True)
+
+
+def _follow(table: Table, name: str, odd_keys: bool) -> tuple[list[Field], str | None]:
+    fields: list[Field] = []
+    while len(fields) <= DEFAULT_DEPTH:
+        known = spellings(table)
+        part = name.partition(".")[0].partition("[")[0]
+        for key in _odd_keys(table) if odd_keys else ():
+            if name.startswith(key) and name[len(key) : len(key) + 1] in ".[":
+                part = key
+                break
         if part not in known:
-            raise _Unbound(f"names no field of {table.name}{suggestion(part, known)}")
-        field, key = known[part]
-        if count == 1 and field in in_body:
-            raise _Unbound("belongs in the body")
-        keys.append(key)
-        if field.entry is not None and count < len(parts):
-            return field, [*keys, name.split(".", count)[-1]]
-        if count < len(parts):
-            if field.kind != "message" or field.repeated:
-                raise _Unbound(f"goes on after {part}, which is not a single message")
-            table = table_of(field.cls)
-    if bracket and (field.entry is None or not subscript.endswith("]")):
-        raise _Unbound("has a key, which only a map takes, as in labels[key]")
-    return field, [*keys, subscript[:-1]] if bracket else keys
+            raise _Unbound(f"names no field of {table.name}", part, known)
+        field, rest = known[part][0], name[len(part) :]
+        fields.append(field)
+        if not rest:
+            return fields, None
+        if rest[0] == "[":
+            if field.entry is None or rest[-1] != "]":
+                raise _Unbound("has a key, which only a map takes, as in labels[key]")
+            return fields, rest[1:-1]
+        if field.entry is not None:
+            return fields, rest[1:]
+        if field.kind != "message" or field.repeated:
+            raise _Unbound(f"goes on after {part}, which is not a single message")
+        table, name = table_of(field.cls), rest[1:]
+    raise _Unbound(f"nests more than {DEFAULT_DEPTH} levels deep")
+
+
+def _odd_keys(table: Table) -> list[str]:
+    """The JSON names that hold a parameter's own punctuation, longest first."""
+    if _odd_keys not in table.derived:
+        odd = [key for key in spellings(table) if "." in key or "[" in key]
+        table.derived[_odd_keys] = sorted(odd, key=len, reverse=True)
+    return table.derived[_odd_keys]  # type: ignore[no-any-return]

@@ -2,6 +2,7 @@
 
 from ..._messages import registry_around
 from .document import from_json, to_json
+from .field_masks import snake_case, split_paths
 from .for_c import PartReader, describe, is_registry
 from .forms import FORMS, is_null_value
 from .reader import JsonReader
@@ -17,5 +18,7 @@ __all__ = [
     "is_null_value",
     "is_registry",
     "registry_around",
+    "snake_case",
+    "split_paths",
     "to_json",
 ]

@@ -28,13 +28,21 @@ def format_paths(paths: list[str]) -> str:
     for index, (path, spelling) in enumerate(zip(paths, spelled)):
         names = _KEY.sub("key", path)
         is_one_path = names and "," not in names and "`" not in names
-        if not is_one_path or _recased(spelling, _snake_case) != path:
+        if not is_one_path or snake_case(spelling) != path:
             error = EncodeError(f"{brief(path)} would not read back from camel case")
             raise within(error, "paths", index)
     return ",".join(spelled)
 
 
+def split_paths(text: str) -> list[str]:
+    return _PATH.findall(text)
+
+
+def snake_case(path: str) -> str:
+    return _recased(path, _snake_case)
+
+
 def parse_paths(text: str) -> list[str]:
     if "_" in _KEY.sub("", text):
         raise DecodeError(f"expected paths in camel case, got {brief(text)}")
-    return _PATH.findall(_recased(text, _snake_case))
+    return split_paths(snake_case(text))

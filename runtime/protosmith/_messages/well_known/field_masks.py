@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from ..._core import (
@@ -32,6 +32,7 @@ _SINGLE_VALUES = tuple(
     f"protosmith.wkt.google.protobuf.{name}_pb"
     for name in ("any", "duration", "field_mask", "struct", "timestamp", "wrappers")
 )
+_STRUCT, _VALUE = "google.protobuf.Struct", "google.protobuf.Value"
 
 
 class _Step(NamedTuple):
@@ -47,7 +48,30 @@ def resolve(paths: list[str], cls: type[Message]) -> list[Route]:
     return mask_paths.each(paths, lambda path: _route(path, table_of(cls)))
 
 
-def _route(path: Path, table: Table) -> Route:
+def respelled_path(
+    path: str,
+    cls: type[Message],
+    names: Callable[[Table], dict[str, Field]],
+    suggest: bool = True,
+) -> str:
+    """A path whose fields go by any of `names`, under their schema names.
+
+    Keys stay as they are. `suggest` puts the nearest name in an error, which is slow.
+    """
+    spelled: list[str] = []
+    segments = mask_paths.parse(path)
+    _route(segments, table_of(cls), names, spelled, suggest)
+    stars = path[len(".".join(segment.spelling for segment in segments)) :]
+    return ".".join(spelled) + stars
+
+
+def _route(
+    path: Path,
+    table: Table,
+    names: Callable[[Table], dict[str, Field]] = lambda table: table.by_name,
+    spelled: list[str] | None = None,
+    suggest: bool = True,
+) -> Route:
     route: Route = []
     segments = iter(path)
     for segment in segments:
@@ -56,12 +80,26 @@ def _route(path: Path, table: Table) -> Route:
             if last.kind != "message":
                 raise Error(f"{last.name!r} is not a single message, so must come last")
             table = table_of(last.cls)
-        field = table.by_name.get(segment.spelling)
-        if field is None:
-            raise no_such_field(table, segment.spelling, table.by_name)
-        inner = None if field.singular else next(segments, None)
-        route.append(_Step(field, _WHOLE if inner is None else _part(field, inner)))
+        name = segment.spelling
+        if table.full_name in (_STRUCT, _VALUE) and name not in table.by_name:
+            route += _steps_to_key(table, segment)
+        elif field := names(table).get(name):
+            inner = None if field.singular else next(segments, None)
+            route.append(_Step(field, _WHOLE if inner is None else _part(field, inner)))
+            name = field.name if inner is None else f"{field.name}.{inner.spelling}"
+        else:
+            raise no_such_field(table, name, table.by_name if suggest else ())
+        if spelled is not None:
+            spelled.append(name)
     return route
+
+
+def _steps_to_key(table: Table, key: Segment) -> Route:
+    """A Struct's keys are named as its JSON shows them, without the fields between."""
+    if table.full_name == _VALUE:
+        field = table.by_name["struct_value"]
+        return [_Step(field, _WHOLE), *_steps_to_key(table_of(field.cls), key)]
+    return [_Step(table.by_name["fields"], _part(table.by_name["fields"], key))]
 
 
 def _part(field: Field, segment: Segment) -> object:
