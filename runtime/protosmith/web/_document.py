@@ -25,7 +25,7 @@ from .._openapi import (
 from ..reflect import descriptor
 from ._bindings import JSON, Binding, holds_message
 from ._method import Method
-from ._parameters import key_of
+from ._parameters import key_of, parameter_name
 from ._rest_errors import HTTP_CODES
 from ._templates import Router
 
@@ -66,19 +66,13 @@ _ERRORS = {
 }
 
 
-def document(
-    methods: Iterable[Method],
-    bindings: Sequence[Binding],
-    *,
-    rules: bool = True,
-    connect: bool = True,
-) -> Schema:
-    """`rules` says whether protovalidate's are enforced, and `connect` if it is served."""
+def document(methods: Iterable[Method], bindings: Sequence[Binding]) -> Schema:
+    """`methods` are those served over Connect, and `bindings` the REST routes."""
     routes = [b for b in _reachable(bindings) if _is_offered(b.method)]
     bound = {binding.method for binding in routes}
-    unary = [m for m in methods if connect and not (m.takes_stream or m.gives_stream)]
+    unary = [m for m in methods if not (m.takes_stream or m.gives_stream)]
     calls = [m for m in unary if m not in bound and _is_offered(m)]
-    builder = _Builder(rules)
+    builder = _Builder(rules=all(m.settings.validate for m in [*bound, *calls]))
     # Responses come first, so that they get the messages' own names.
     answers = [builder.response(b.method, b) for b in routes]
     replies = [builder.response(method, None) for method in calls]
@@ -297,7 +291,7 @@ class _Builder:
                 continue
             required = is_needed and view.requires(table, field)
             if _is_text(field):
-                if name := _dotted(binding.table, fields):
+                if name := parameter_name(binding.table, fields):
                     required = required and not _is_inferred(binding, field)
                     schema = self._printed.field(table, field)
                     yield _parameter(name, "query", schema, required)
@@ -362,11 +356,6 @@ def _is_inferred(binding: Binding, field: Field) -> bool:
     if update is None or field is not update.mask:
         return False
     return binding.http_method == "PATCH" and binding.body == [update.resource]
-
-
-def _dotted(table: Table, fields: list[Field]) -> str:
-    tables = [table, *(table_of(field.cls) for field in fields[:-1])]
-    return ".".join(map(key_of, tables, fields))
 
 
 def _is_text(field: Field) -> bool:
