@@ -7,6 +7,10 @@ import re
 import pytest
 
 from protosmith import Error, reflect, wkt
+from protosmith._core import table_of
+from protosmith._validation.findings import findings
+from protosmith._validation.requests import _Judge
+from protosmith._validation.search import searched
 from protosmith.validation import (
     RuleError,
     ValidationError,
@@ -127,3 +131,26 @@ def test_protovalidates_conformance_cases(corpus):
                 and wanted.get("message", v.message) == v.message
                 for v in found
             ), (case, found)
+
+
+def by_parts(message):
+    """The violations under a mask that names every field, so each rule runs alone."""
+    table = table_of(type(message))
+
+    def search(collect, theirs):
+        judge = _Judge(collect, theirs.DESCRIPTOR.file.pool, ())
+        judge.message(table, theirs, dict.fromkeys(table.by_name), ())
+        return judge.found
+
+    return [found.violation for found in findings(table, searched(message, search))]
+
+
+@pytest.mark.slow
+@pytest.mark.once
+def test_rules_mean_the_same_when_they_are_split(corpus):
+    registry = ours(corpus / "protovalidate" / "schemas")
+    cases = json.loads((corpus / "protovalidate" / "cases.json").read_text("utf-8"))
+    for case in cases:
+        message = registry.message(case["type"]).decode(bytes.fromhex(case["hex"]))
+        if (expected := outcome(message)) is not None:
+            assert sorted(by_parts(message), key=str) == sorted(expected, key=str), case

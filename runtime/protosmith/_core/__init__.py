@@ -46,6 +46,7 @@ from .declarations import (
 from .enums import Enum, member_named, members_by_number, members_by_proto_name
 from .equality import same_floats, same_unknown, unknown_by_number
 from .errors import (
+    HIDDEN,
     DecodeError,
     EncodeError,
     EncodeTypeError,
@@ -108,6 +109,7 @@ from .wire_format import (
 )
 
 __all__ = [
+    "HIDDEN",
     "FieldDoc",
     "field_doc",
     "CHUNK",

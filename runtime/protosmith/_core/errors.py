@@ -32,6 +32,7 @@ class _Redacted:
 
 
 REDACTED = _Redacted()
+HIDDEN = "is not valid, and debug_redact hides the details"
 
 
 def brief(value: object, limit: int = 60) -> str:
@@ -107,7 +108,7 @@ def within_field(error: Error, field: Field) -> Error:
     """`within` for a field's name. Of a `debug_redact` field, the error quotes nothing."""
     if field.redacted:
         error._steps[:] = without_keys(error._steps)
-        conceal(error, "is not valid, and debug_redact hides the details")
+        conceal(error, HIDDEN)
     return within(error, field.name)
 
 

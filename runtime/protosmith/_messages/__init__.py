@@ -19,13 +19,15 @@ from .well_known import (
     check_timestamp,
 )
 from .well_known.containers import ListValueReading, StructReading
-from .well_known.field_masks import respelled_path
+from .well_known.field_masks import EVERY, mask_tree, respelled_path
 from .well_known.mask_paths import QUOTED
 from .well_known.ordering import Ordered
 from .well_known.time_ranges import BILLION, FIRST_SECOND, LAST_SECOND, LONGEST_DURATION
 from .wrappers import Wrapper, message_of, unwrapped
 
 __all__ = [
+    "EVERY",
+    "mask_tree",
     "BILLION",
     "FIRST_SECOND",
     "FORMAT",

@@ -2,6 +2,7 @@
 
 from .comments import comment_of, field_comment
 from .options import (
+    IDENTIFIER,
     OUTPUT_ONLY,
     RULES,
     behaviors,
@@ -9,6 +10,7 @@ from .options import (
     has_rules,
     is_required,
     reachable,
+    secret_names,
 )
 from .requests import RequestSchemas
 from .schemas import Schema, Schemas, has_definition
@@ -17,6 +19,8 @@ from .visibility import is_public, is_restricted
 from .wording import for_clients
 
 __all__ = [
+    "IDENTIFIER",
+    "secret_names",
     "OUTPUT_ONLY",
     "RULES",
     "RequestSchemas",

@@ -14,9 +14,9 @@ from ..reflect import FieldDescriptor, descriptor
 
 # `buf.validate.field`, `.oneof` and `.message`.
 RULES = 1159
-# `google.api.field_behavior`, and three of its values.
+# `google.api.field_behavior`, and four of its values.
 _BEHAVIOR = 1052
-REQUIRED, OUTPUT_ONLY, INPUT_ONLY = 2, 3, 4
+REQUIRED, OUTPUT_ONLY, INPUT_ONLY, IDENTIFIER = 2, 3, 4, 8
 
 
 def custom_option(declared: Any, number: int) -> list[Any]:
@@ -58,6 +58,14 @@ def has_rules(table: Table) -> bool:
     if has_rules not in table.derived:
         table.derived[has_rules] = any(map(_has_own_rules, reachable(table)))
     return bool(table.derived[has_rules])
+
+
+def secret_names(table: Table) -> frozenset[str]:
+    """The names of the `debug_redact` fields that the class holds, at any depth."""
+    if secret_names not in table.derived:
+        fields = (field for each in reachable(table) for field in each.fields)
+        table.derived[secret_names] = frozenset(f.name for f in fields if f.redacted)
+    return table.derived[secret_names]  # type: ignore[no-any-return]
 
 
 def reachable(root: Table) -> Iterator[Table]:

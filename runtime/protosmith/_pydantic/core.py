@@ -24,14 +24,21 @@ from .._core import (
     Error,
     Field,
     Key,
+    Step,
+    Table,
     field,
+    suggestion,
+    table_of,
     wrong_type,
 )
 from .._formats.json import JsonReader
 from .._messages import Message
-from .._openapi import for_clients
+from .._openapi import for_clients, secret_names
 from .._views import View
 from .schemas import definition_key
+
+REDACTED = "<redacted>"
+_LONGEST_TEXT = 500
 
 
 def schema_of(cls: type[Message]) -> core_schema.CoreSchema:
@@ -91,7 +98,9 @@ def enum_schema_of(cls: type[Enum]) -> core_schema.CoreSchema:
 def _parse(cls: type[Message], data: Any) -> Message:
     is_foreign = isinstance(data, Message) or hasattr(data, "SerializeToString")
     if is_foreign or not hasattr(cls, "_declaration"):
-        raise _invalid(cls, wrong_type(cls.__qualname__, data)._reason, data, ())
+        reason = wrong_type(cls.__qualname__, data)._reason
+        # The text of another library's message may show its secrets.
+        raise _invalid(cls, reason, type(data).__qualname__, ())
     with contextlib.suppress(DecodeError):
         return cls.from_dict(data, json=True)
     # Only the reader in Python knows the fault's place in the input's own keys.
@@ -100,21 +109,37 @@ def _parse(cls: type[Message], data: Any) -> Message:
         return reader.read(data, DEFAULT_DEPTH)
     except DecodeError as error:
         reason = for_clients(error._reason + error._hint, cls)
-        if error._kind != "redacted":
-            raise _invalid(cls, reason, data, reader.route) from None
+        steps, is_in_secret = error._steps[1:], error._kind == "redacted"
+    if is_in_secret:
         # pydantic prints the input, and the route may go through a secret's map keys.
-        route = [step.value if isinstance(step, Key) else step for step in error._steps]
-        raise _invalid(cls, reason, "<redacted>", route[1:]) from None
+        keys = [step.value if isinstance(step, Key) else step for step in steps]
+        raise _invalid(cls, reason, REDACTED, keys)
+    for key in reader.route:
+        # Any iterable may stand for a list, and not all can be indexed.
+        if isinstance(data, (dict, list, tuple)):
+            data = data[key]
+    if data and may_be_secret(table := table_of(cls), steps):
+        # A secret in the wrong shape, or under a misspelt name, is still a secret.
+        name = str(reader.route[-1]) if reader.route else ""
+        if not isinstance(data, (int, float)) or suggestion(name, secret_names(table)):
+            data, reason = REDACTED, reason.partition(", got ")[0]
+    raise _invalid(cls, reason, data, reader.route)
+
+
+def may_be_secret(table: Table, steps: Sequence[Step]) -> bool:
+    """Whether what is given at a place is in a `debug_redact` field, or may hold one."""
+    for step in steps:
+        if isinstance(step, str) and (found := table.by_name.get(step)):
+            if found.redacted or found.kind != "message":
+                return found.redacted
+            table = table_of(found.cls)
+    return bool(secret_names(table))
 
 
 def _invalid(
     cls: type, reason: str, data: Any, route: Sequence[Any]
 ) -> ValidationError:
     """pydantic puts the location of the message itself in front of `route`."""
-    for key in route:
-        # Any iterable may stand for a list, and not all can be indexed.
-        if isinstance(data, (dict, list, tuple)):
-            data = data[key]
     details = InitErrorDetails(
         type=PydanticCustomError("protobuf", "{reason}", {"reason": reason}),
         loc=tuple(map(printable, route)),
@@ -126,7 +151,9 @@ def _invalid(
 def printable(value: Any) -> Any:
     """FastAPI prints errors as JSON, and fails on NaN, surrogates and deep nesting."""
     if isinstance(value, str):
-        return value.encode(errors="backslashreplace").decode()
+        # Many errors may repeat one long key.
+        text = value if len(value) <= _LONGEST_TEXT else value[:_LONGEST_TEXT] + "..."
+        return text.encode(errors="backslashreplace").decode()
     if isinstance(value, float) and math.isfinite(value):
         return value
     return value if value is None or isinstance(value, int) else reprlib.repr(value)

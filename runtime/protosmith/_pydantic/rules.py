@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import types
 from collections.abc import Callable, Sequence
-from typing import Any, Protocol, Union, get_args, get_origin
+from typing import Annotated, Any, Protocol, Union, get_args, get_origin
 
+from pydantic import GetCoreSchemaHandler
 from pydantic_core import (
     InitErrorDetails,
     PydanticCustomError,
@@ -16,7 +17,8 @@ from pydantic_core import (
 from .._core import Error, Key, Step, Table, table_of
 from .._formats import json_keys
 from .._messages import Message
-from .core import printable
+from .core import REDACTED, may_be_secret, printable
+from .schemas import schema_of
 
 
 class Violation(Protocol):
@@ -29,12 +31,13 @@ class Violation(Protocol):
 
 def checked_schema(
     source: Any,
-    handler: Callable[[Any], core_schema.CoreSchema],
-    check: Callable[[Message], Sequence[tuple[Sequence[Step], Violation]]],
+    handler: GetCoreSchemaHandler,
+    check: Callable[[Message], Sequence[tuple[Sequence[Step], Violation, object]]],
     faulty_rule: type[Error],
 ) -> core_schema.CoreSchema:
     is_union = get_origin(source) in (Union, types.UnionType)
-    for member in get_args(source) if is_union else [source]:
+    members = get_args(source) if is_union else [source]
+    for member in members:
         if not (isinstance(member, type) and issubclass(member, Message | None)):
             raise TypeError(
                 f"Validated takes a message class, as in list[Validated[M]]; got {source}"
@@ -49,11 +52,29 @@ def checked_schema(
             raise RuntimeError(str(error)) from error
         if found:
             table = table_of(type(message))
-            errors = [_error(table, data, *each) for each in found]
+            errors = [_error(table, data, steps, each) for steps, each, _ in found]
             raise ValidationError.from_exception_data(table.name, errors)
         return message
 
-    return core_schema.no_info_wrap_validator_function(validate, handler(source))
+    schema = core_schema.no_info_wrap_validator_function(validate, handler(source))
+    return handler.generate_schema(Annotated[Any, _Checked(schema, members)])
+
+
+class _Checked:
+    """Gives a core schema the JSON Schema that has its classes' rules."""
+
+    def __init__(self, schema: core_schema.CoreSchema, members: Sequence[Any]) -> None:
+        self._schema, self._members = schema, members
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: Any, /) -> Any:
+        return self._schema
+
+    def __get_pydantic_json_schema__(self, schema: Any, handler: Any, /) -> Any:
+        choices = [
+            {"type": "null"} if cls is type(None) else schema_of(cls, handler, True)
+            for cls in self._members
+        ]
+        return choices[0] if len(choices) == 1 else {"anyOf": choices}
 
 
 def _error(
@@ -69,8 +90,8 @@ def _error(
     }
     return InitErrorDetails(
         type=PydanticCustomError("protovalidate", "{message}", context),
-        loc=tuple(location),
-        input=printable(value),
+        loc=tuple(map(printable, location)),
+        input=REDACTED if may_be_secret(table, steps) else printable(value),
     )
 
 

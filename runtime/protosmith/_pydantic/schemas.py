@@ -7,9 +7,9 @@ from typing import Any
 from pydantic import GetJsonSchemaHandler
 from pydantic_core import core_schema
 
-from .._core import Enum
+from .._core import Enum, table_of
 from .._messages import Message
-from .._openapi import Schema, Schemas, has_definition
+from .._openapi import Schema, Schemas, has_definition, has_rules, update_of
 
 
 def definition_key(cls: type[Message] | type[Enum]) -> str | None:
@@ -21,13 +21,23 @@ def definition_key(cls: type[Message] | type[Enum]) -> str | None:
     return f"{cls._declaration.full_name}:{id(cls)}"
 
 
-def schema_of(cls: type[Message] | type[Enum], handler: GetJsonSchemaHandler) -> Schema:
+def schema_of(
+    cls: type[Message] | type[Enum],
+    handler: GetJsonSchemaHandler,
+    is_checked: bool = False,
+) -> Schema:
+    """Input shows protovalidate's rules only if it `is_checked`. Output always does."""
     if not issubclass(cls, Enum) and not hasattr(cls, "_declaration"):
         return {}
-    empty: list[tuple[type, Schema]] = []
+    is_output = handler.mode == "serialization"
+    empty: list[tuple[Any, bool, Schema]] = []
 
-    def reference(named: Any) -> Schema:
+    def reference(named: Any, is_checked: bool) -> Schema:
         key = str(definition_key(named))
+        is_checked &= issubclass(named, Message) and has_rules(table_of(named))
+        if is_checked:
+            # pydantic shows the prefix only where the plain definition is input too.
+            key = f"validated.{key}"
         pointer = core_schema.definition_reference_schema(key)
         found = handler(pointer)
         try:
@@ -35,12 +45,20 @@ def schema_of(cls: type[Message] | type[Enum], handler: GetJsonSchemaHandler) ->
         except LookupError:
             blank = core_schema.any_schema(ref=key)
             handler(core_schema.definitions_schema(pointer, [blank]))
-            empty.append((named, handler.resolve_ref_schema(found)))
+            empty.append((named, is_checked, handler.resolve_ref_schema(found)))
         return found
 
-    schemas = Schemas(reference)
-    schema = schemas.named(cls)
+    def schemas(is_checked: bool, unchecked: type | None = None) -> Schemas:
+        return Schemas(
+            lambda named: reference(named, is_checked and named is not unchecked),
+            rules=is_checked or is_output,
+        )
+
+    schema = schemas(is_checked and not is_output).named(cls)
     while empty:
-        named, definition = empty.pop()
-        definition.update(schemas.definition(named))
+        named, is_checked, definition = empty.pop()
+        # Which rules of a resource count depends on the update's mask.
+        update = update_of(named) if is_checked else None
+        resource = update.resource.cls if update else None
+        definition.update(schemas(is_checked, resource).definition(named))
     return schema

@@ -2,34 +2,43 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
+import re
 from typing import Any
 
 import grpc
 
 from .._core import EncodeError
 from .._messages import Message
-from .._openapi import for_clients
-from ..validation import RuleError, _as_detail, _broken, _described, _summary
+from .._openapi import custom_option, for_clients
+from .._validation import RuleError, as_detail, request_findings, summary
+from ..reflect._descriptors import file_descriptor
 from ._handlers import Check
-from ._rpc import Rpc, Stub, log
+from ._rpc import Rpc, Stub, file_of, log
 from ._status import StatusError
 
-# Each byte of a request could be a violation, which costs a thousand times as much.
-_MOST_BYTES_SEARCHED = 64 * 1024
+# The option `google.api.http`, and a variable of one of its paths.
+_HTTP = 72295728
+_VARIABLE = re.compile(rb"\{([\w.]+)[=}]")
 # Clients begin to drop a call whose trailers pass 8 KiB. The text goes in them twice.
 _MOST_DETAIL_BYTES = 5000
 _MOST_TEXT_BYTES = 600
 
 
 def check_for(stub: type[Stub], rpc: Rpc[Any, Any]) -> Check:
-    return check_request
+    """A function that raises the StatusError that answers an invalid request."""
+    service = file_descriptor(file_of(stub)).service(stub._service.rpartition(".")[2])
+    routes = b"".join(custom_option(service.method(rpc._name), _HTTP))
+    in_paths = {name.decode() for name in _VARIABLE.findall(routes)}
+    # Such a method may share its request with an update, but has nothing to add it to.
+    by_mask = not re.match("(Batch)?(Create|Insert)", rpc._name)
+    return functools.partial(_check, by_mask, in_paths)
 
 
-def check_request(request: Message) -> None:
-    """Raise the StatusError that answers a request, unless it is valid."""
+def _check(by_mask: bool, in_paths: set[str], request: Message) -> None:
     try:
-        found = _broken(request, _MOST_BYTES_SEARCHED)
+        found = request_findings(request, by_mask, in_paths)
     except RuleError as error:
         log.error("cannot validate a request: %s", error)
         reason = "Failed to validate request!"
@@ -43,8 +52,8 @@ def check_request(request: Message) -> None:
         sent = [violation for violation, _ in zip(found, fitting)]
         raise StatusError(
             grpc.StatusCode.INVALID_ARGUMENT,
-            _cut(_summary(_described(found))),
-            [_as_detail(sent)],
+            _cut(summary([each.violation for each in found], is_all=False)),
+            [as_detail(sent)],
         )
 
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from ..._core import (
+    DEFAULT_DEPTH,
     DEPTH_CEILING,
     TOO_DEEP_TO_WALK,
     EncodeError,
@@ -26,7 +27,7 @@ from . import mask_paths
 from .mask_paths import Path, Segment
 
 # Which part of a field a step takes, when not the entry of one key.
-_WHOLE, _EVERY = object(), object()
+_WHOLE, EVERY = object(), object()
 # In JSON these are single values, so servers take no paths into them.
 _SINGLE_VALUES = tuple(
     f"protosmith.wkt.google.protobuf.{name}_pb"
@@ -46,6 +47,32 @@ Route = list[_Step]
 def resolve(paths: list[str], cls: type[Message]) -> list[Route]:
     """The steps along each path. `*` alone has none."""
     return mask_paths.each(paths, lambda path: _route(path, table_of(cls)))
+
+
+def mask_tree(paths: list[str], cls: type[Message]) -> dict[Any, Any] | None:
+    """The paths as nested dicts, by field name, key or EVERY. None is all of a value."""
+    root: dict[Any, Any] = {}
+    for route in resolve(paths, cls):
+        # No message that was read goes deeper.
+        steps = _to_whole_value(route[: DEFAULT_DEPTH + 1])
+        pairs = [(field.name, part) for field, part in steps]
+        *way, last = ["", *(key for pair in pairs for key in pair if key is not _WHOLE)]
+        node = root
+        for key in way:
+            if (node := node.setdefault(key, {})) is None:
+                break
+        else:
+            node[last] = None
+    return root.get("", {})  # type: ignore[no-any-return]
+
+
+def _to_whole_value(route: Route) -> Route:
+    """A path into a wrapper or a Timestamp stands for that value. A Struct has keys."""
+    for end, (field, part) in enumerate(route):
+        if field.kind == "message" and field.cls.__module__ in _SINGLE_VALUES:
+            if all(step.part is _WHOLE for step in route[end + 1 :]):
+                return [*route[:end], _Step(field, _WHOLE if part is EVERY else part)]
+    return route
 
 
 def respelled_path(
@@ -105,7 +132,7 @@ def _steps_to_key(table: Table, key: Segment) -> Route:
 def _part(field: Field, segment: Segment) -> object:
     text = segment.text
     if text is None:
-        return _EVERY
+        return EVERY
     if field.entry is None:
         raise Error(f"{field.name!r} is a list, so must come last or before '*'")
     key_field = field.entry.fields[0]
@@ -153,7 +180,7 @@ def _children(step: _Step, source: Any, target: Any) -> Iterator[tuple[Any, Any]
         yield from zip(theirs, ours)
         yield from ((field.cls(), child) for child in ours[len(theirs) :])
     else:
-        for key in theirs | ours if part is _EVERY else [part]:
+        for key in theirs | ours if part is EVERY else [part]:
             if key in theirs or key in ours:
                 yield theirs.get(key) or field.cls(), ours.setdefault(key, field.cls())
 
