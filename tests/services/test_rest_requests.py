@@ -182,9 +182,20 @@ def test_a_body_with_a_mask_is_read_as_strictly_as_any(sites):
     )
     assert "UTF-8" in sites.call("PATCH /whole/1", {"updateMask": "labels.\ud800"})
     assert "twice" in sites.call("PATCH /sites/1?updateMask=id&updateMask.paths=id")
+    escaped = sites.call("PATCH /whole/1", '{"\\u0075pdateMask": "labels.aB"}')
+    assert escaped.update_mask.paths == ["labels.aB"]
     labels = {"updateMask": "a_b"}
     request = sites.call("PATCH /whole/1", {"site": {"labels": labels}})
     assert request.site.labels == labels
+
+
+@pytest.mark.slow
+@pytest.mark.once
+def test_masks_are_not_sought_in_a_body_of_endless_parts(sites):
+    batch = {"requests": [{}] * 400_000}
+    assert len(sites.lenient("POST /batch", batch).requests) == 400_000
+    batch["requests"].append({"updateMask": "id"})
+    assert "400 a body with masks" in sites.lenient("POST /batch", batch)
 
 
 def test_a_mask_for_reading_is_left_to_the_method_if_no_schema_fits(sites):
@@ -296,4 +307,4 @@ def test_a_stream_has_the_requests_that_were_sent(sites):
 def test_a_stream_cannot_multiply_its_query(sites):
     line = "POST /add/1?ids=" + "a" * 20_000
     assert len(sites.call(line, [{}] * 10)) == 10
-    assert "larger than the limit" in sites.call(line, [{}] * 100)
+    assert "400 the URL is too long" in sites.call(line, [{}] * 100)

@@ -136,7 +136,8 @@ class Parameters:
             holder = holder.setdefault(key, kind())
             if type(holder) is not kind:
                 return False
-        key, value = key_of(table, last), _as_json(last, text)
+        key = key_of(table, last)
+        value = text if last.kind == "string" else _as_json(last, text)
         if map_key is not None:
             key, holder = map_key, holder.setdefault(key, {})
         elif is_mask(last) and last.entry is None:

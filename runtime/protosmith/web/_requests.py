@@ -15,16 +15,19 @@ from .._core import DecodeError, Field, Table, table_of, within
 from .._openapi import Update, update_of
 from ._implied_masks import ImpliedMask
 from ._json_text import checked_json, elements_of, to_json
-from ._masks import Masks, leads_to_masks, without_masks
+from ._masks import Masks, sign_of_masks, without_masks
 from ._method import Method, unreadable
 from ._parameters import Parameters, SentMask, is_mask, key_of, spellings
 from ._templates import Template, Variable
-from ._wire import TooLarge, malformed
+from ._wire import malformed
 
 _NOTHING = re.compile(rb"\s*+(?:\{\s*+\}\s*+)?")
 # Each request of a stream has its own copy of the URL's values. All of them together may
 # be this many times `max_body`.
 _COPIES = 16
+
+# For the keys of a body that has been read. A number of any length will do.
+_KEYS = json.JSONDecoder(parse_int=len)
 
 _Values = list[tuple[list[Field], Any]]
 
@@ -71,7 +74,7 @@ class RequestReader:
         self, segments: list[str], query: bytes, body: bytes, content_type: str
     ) -> Any:
         try:
-            given, request = self._from_query(query)
+            given, request = self._from_query(query) if query else ({}, None)
             values = self._from_path(segments)
             return self._completed(request, given, values, body, content_type)
         except DecodeError as error:
@@ -104,7 +107,7 @@ class RequestReader:
     ) -> AsyncIterator[Any]:
         for index, each in enumerate(elements_of(array)):
             if index * size > _COPIES * self._max_body:
-                raise TooLarge(_COPIES * self._max_body)
+                raise malformed("the URL is too long to repeat in so many requests")
             request = None if start is None else start.clone()
             own = [(fields, copy.deepcopy(value)) for fields, value in values]
             try:
@@ -117,8 +120,6 @@ class RequestReader:
 
     def _from_query(self, query: bytes) -> tuple[dict[str, Any], Any]:
         """Its JSON and its message, which is None if it sets nothing."""
-        if not query:
-            return {}, None
         parameters = Parameters(self._route.table)
         parameters.add_query(query, self._route.in_body, self._is_lenient)
         return parameters.given, self._message(parameters) if parameters.given else None
@@ -204,7 +205,8 @@ class RequestReader:
         self, cls: Any, body: bytes, fields: Sequence[Field], masks: list[SentMask]
     ) -> Any:
         """The message at the end of `fields`. Its masks are empty, and added to `masks`."""
-        if leads_to_masks(table := table_of(cls)):
+        sign = sign_of_masks(table := table_of(cls))
+        if sign is not None and sign.search(body):
             body, found = without_masks(body, table, fields)
             masks += found
         try:
@@ -220,10 +222,9 @@ class RequestReader:
         mask = getattr(request, update.mask.attribute)
         if mask is not None and mask.paths:
             return
-        # Only the keys matter, and the reader has already judged the rest.
         data = given if self._body is None else {}
         if self._body is not None and body:
-            data = json.loads(body, parse_int=len)
+            data = _KEYS.decode(body.decode().removeprefix("\ufeff"))
         if not self._body:
             known = spellings(self._route.table)
             held = (
