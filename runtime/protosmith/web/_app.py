@@ -23,7 +23,7 @@ from ._known_types import KnownTypes
 from ._method import Method, Settings
 from ._rest import RestCall, refuse, respond
 from ._templates import Router
-from ._threads import Threads
+from ._threads import Pools
 from ._wire import DEFAULT_MAX_BODY, Event, Receive, Send, log
 
 _Protocol = Literal["connect", "grpc-web", "rest"]
@@ -67,7 +67,7 @@ def app(
             f"registry must be a protosmith.Registry, got {brief(registry)}"
         )
     services = _services(servicers)
-    threads, chain = Threads(executor), tuple(interceptors or ())
+    pools, chain = Pools(executor), tuple(interceptors or ())
     application = _Application(served, openapi)
     for servicer, stub in services:
         types = KnownTypes([stub, *(other for _, other in services)], registry)
@@ -76,7 +76,7 @@ def app(
         settings = Settings(
             validate=validate,
             max_body=max_body,
-            threads=threads,
+            pools=pools,
             interceptors=chain,
             registry=types,
             reading=lenient if ignore_unknown else strict,

@@ -34,7 +34,6 @@ class Call:
     _trailing: tuple[Any, ...] = ()
     _trailers: Iterable[tuple[str, str]] = ()
     _callbacks: tuple[Callable[[], object], ...] = ()
-    _blocking_callbacks: tuple[Callable[[], object], ...] = ()
     # A status that stands whatever the method does next.
     _failure: StatusError | None = None
     # Why the one request could not be parsed, while the interceptors have their say.
@@ -48,10 +47,6 @@ class Call:
     # A stream's requests end with EOF or a StatusError.
     _inbox: asyncio.Queue[Any] | None = None
     _outbox: asyncio.Queue[Any] | None = None
-    # Only a call that threads take part in has these.
-    _loop: asyncio.AbstractEventLoop
-    _callback_threads: concurrent.futures.Executor
-    _waits: set[concurrent.futures.Future[Any]] | None = None
 
     def __init__(
         self, http: RequestContext[Any, Any], announce: Announce | None
@@ -137,13 +132,22 @@ class Call:
             return EOF
         if self._broken is not None:
             raise self._broken
+        if self._has_ended and self._inbox.empty():
+            raise cancelled()
         request = await self._inbox.get()
         if request is EOF or isinstance(request, StatusError):
             # For whoever reads next.
             self._inbox.put_nowait(request)
             if request is not EOF:
-                raise self._fail(request)
+                raise request if self._has_ended else self._fail(request)
         return request
+
+    def _stream_of(self, *items: Any) -> Requests:
+        """Requests that are all there, with their end."""
+        self._inbox = asyncio.Queue()
+        for item in items:
+            self._inbox.put_nowait(item)
+        return Requests(self)
 
     def _checked(self, request: Any) -> Any:
         """A request of a stream. A bad one fails the call, even if that is caught."""
@@ -167,47 +171,22 @@ class Call:
         self._has_ended = True
         for key, value in self._trailers:
             self._http.response_trailers.add(key, value)
+        if self._inbox is not None and self._inbox.empty():
+            # For a reader that outlives the call, such as a thread.
+            self._inbox.put_nowait(cancelled())
         if self._callbacks:
-            _call_back(self._callbacks)
-        if self._blocking_callbacks:
-            run = contextvars.copy_context().run
-            self._callback_threads.submit(run, _call_back, self._blocking_callbacks)
-        if self._waits:
-            for wait in self._waits.copy():
-                wait.cancel()
+            self._call_back()
 
-    def _expect_threads(self, callback_threads: concurrent.futures.Executor) -> None:
-        if self._waits is None:
-            self._loop, self._waits = asyncio.get_running_loop(), set()
-            self._callback_threads = callback_threads
-
-    def _call_back_in_thread(self, callback: Callable[[], object]) -> bool:
-        self._blocking_callbacks += (callback,)
-        return not self._has_ended
-
-    def _on_loop(self, step: Callable[[], Coroutine[Any, Any, Any]]) -> Any:
-        """Wait on the method's thread. The end of the call raises grpc.RpcError."""
-        assert self._waits is not None
-        if self._has_ended:
-            raise grpc.RpcError()
-        wait = asyncio.run_coroutine_threadsafe(step(), self._loop)
-        self._waits.add(wait)
-        try:
-            if self._has_ended:
-                wait.cancel()
-            return wait.result()
-        except concurrent.futures.CancelledError:
-            raise grpc.RpcError() from None
-        finally:
-            self._waits.discard(wait)
+    def _call_back(self) -> None:
+        for callback in self._callbacks:
+            try:
+                callback()
+            except Exception:
+                log.exception("a callback failed at the end of a call")
 
 
-def _call_back(callbacks: Iterable[Callable[[], object]]) -> None:
-    for callback in callbacks:
-        try:
-            callback()
-        except Exception:
-            log.exception("a callback failed at the end of a call")
+def cancelled() -> StatusError:
+    return StatusError(grpc.StatusCode.CANCELLED, "Cancelled by the server")
 
 
 class AsyncContext(Call, grpc.aio.ServicerContext[Any, Any]):
@@ -248,6 +227,17 @@ class AsyncContext(Call, grpc.aio.ServicerContext[Any, Any]):
 
 
 class BlockingContext(Call, grpc.ServicerContext):
+    def __init__(
+        self,
+        http: RequestContext[Any, Any],
+        announce: Announce | None,
+        callback_pool: concurrent.futures.Executor,
+    ) -> None:
+        super().__init__(http, announce)
+        self._callback_pool = callback_pool
+        self._loop = asyncio.get_running_loop()
+        self._waits: set[concurrent.futures.Future[Any]] = set()
+
     def send_initial_metadata(self, initial_metadata: Any) -> None:
         self._on_loop(functools.partial(self._begin, initial_metadata))
 
@@ -270,11 +260,35 @@ class BlockingContext(Call, grpc.ServicerContext):
 
     def cancel(self) -> bool:
         was_active = self.is_active()
-        self._fail(StatusError(grpc.StatusCode.CANCELLED, "Cancelled by the server"))
+        self._fail(cancelled())
         return was_active
 
     def add_callback(self, callback: Callable[[], object]) -> bool:
-        return self._call_back_in_thread(callback)
+        self._callbacks += (callback,)
+        return not self._has_ended
+
+    def _call_back(self) -> None:
+        self._callback_pool.submit(contextvars.copy_context().run, super()._call_back)
+
+    def _on_loop(self, step: Callable[[], Coroutine[Any, Any, Any]]) -> Any:
+        """Wait on the method's thread. The end of the call raises grpc.RpcError."""
+        if self._has_ended:
+            raise grpc.RpcError()
+        wait = asyncio.run_coroutine_threadsafe(step(), self._loop)
+        self._waits.add(wait)
+        try:
+            if self._has_ended:
+                wait.cancel()
+            return wait.result()
+        except concurrent.futures.CancelledError:
+            raise grpc.RpcError() from None
+        finally:
+            self._waits.discard(wait)
+
+    def _end(self) -> None:
+        super()._end()
+        for wait in self._waits.copy():
+            wait.cancel()
 
 
 class Requests:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import collections
 import contextlib
 import functools
@@ -15,8 +14,8 @@ import grpc
 from .._core import brief
 from ..grpc import StatusError
 from ..grpc._rpc import Rpc
-from ._context import EOF, Call, Requests
-from ._threads import Threads, made_async, responses_of
+from ._context import EOF, Call
+from ._threads import Pools, made_async, responses_of
 
 _Function = Callable[..., Any]
 
@@ -56,13 +55,13 @@ class Chain:
         rpc: Rpc[Any, Any],
         function: _Function,
         admitted: Callable[[Any, Call], Any],
-        threads: Threads,
+        pools: Pools,
     ) -> None:
         self._interceptors = interceptors
         self._rpc = rpc
         self._function = function
         self._admitted = admitted
-        self._threads = threads
+        self._pools = pools
         self._takes_stream = rpc._shape.startswith("stream")
         self._gives_stream = rpc._shape.endswith("stream")
 
@@ -104,7 +103,7 @@ class Chain:
         handler = await self._intercepted(last, call)
         behavior, request = self._unpacked(handler, request, call)
         streams = handler.request_streaming, handler.response_streaming
-        result = made_async(behavior, *streams, self._threads)(request, call)
+        result = made_async(behavior, *streams, self._pools)(request, call)
         if not handler.response_streaming:
             result = await result
             if not self._gives_stream:
@@ -148,10 +147,7 @@ class Chain:
         if self._takes_stream and not handler.request_streaming:
             request = self._rpc._types[0]()
         elif handler.request_streaming and not self._takes_stream:
-            call._inbox = asyncio.Queue()
-            call._inbox.put_nowait(request)
-            call._inbox.put_nowait(EOF)
-            request = Requests(call)
+            request = call._stream_of(request, EOF)
         streams = handler.request_streaming, handler.response_streaming
         shape = "_".join("stream" if each else "unary" for each in streams)
         return getattr(handler, shape), request

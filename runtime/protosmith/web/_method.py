@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-import contextvars
 import dataclasses
 import functools
 import inspect
-from collections.abc import AsyncGenerator, AsyncIterator, Callable
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
 from typing import Any
 
 import grpc
@@ -20,6 +19,7 @@ from .._core import DecodeError, EncodeError
 from .._messages import Message, Registry
 from .._openapi import for_clients
 from ..grpc import Servicer, StatusError
+from ..grpc._aio_contexts import Aborted, Threads
 from ..grpc._rpc import Rpc, Stub, file_of
 from ..grpc._server import BaseServicer, method_of, request_check
 from ..reflect._descriptors import file_descriptor
@@ -31,9 +31,10 @@ from ._context import (
     Call,
     CheckedRequests,
     Requests,
+    cancelled,
 )
 from ._interceptors import Chain, check_kinds
-from ._threads import Threads, in_thread, made_async, responses_of
+from ._threads import Pools, made_async, responses_of
 from ._wire import Failure, log, malformed, status_of
 
 _Http = RequestContext[Any, Any]
@@ -54,7 +55,7 @@ class Settings:
 
     validate: bool
     max_body: int
-    threads: Threads
+    pools: Pools
     interceptors: tuple[Any, ...]
     registry: Registry
     # The keywords of `from_json` and `to_json`.
@@ -108,15 +109,15 @@ class Method:
         self._blocks = isinstance(servicer, Servicer)
         check_kinds(settings.interceptors, servicer, self._blocks)
         streams = self.takes_stream, self.gives_stream
-        threads = settings.threads
-        self._executor = threads.streams if any(streams) else threads.unary
+        pools = settings.pools
+        self._executor = pools.streams if any(streams) else pools.unary
         self._function = method_of(servicer, rpc)
         if not self._blocks:
-            self._function = made_async(self._function, *streams, threads)
+            self._function = made_async(self._function, *streams, pools)
         self._run = self._function if self.check is None else self._with_rules
         if settings.interceptors:
             chain = Chain(
-                settings.interceptors, rpc, self._function, self._admitted, threads
+                settings.interceptors, rpc, self._function, self._admitted, pools
             )
             self._run = chain.blocking if self._blocks else chain.asynchronous
         self._invoke: Callable[[Any, Any], Any] = self._run
@@ -126,22 +127,18 @@ class Method:
             self._invoke = self._write_all
 
     def call(self, http: _Http, announce: Announce | None = None) -> Call:
-        if not self._blocks:
-            return AsyncContext(http, announce)
-        call = BlockingContext(http, announce)
-        call._expect_threads(self.settings.threads.callbacks)
-        return call
+        if self._blocks:
+            return BlockingContext(http, announce, self.settings.pools.callbacks)
+        return AsyncContext(http, announce)
 
     async def unary(self, request: Any, call: Call) -> Any:
         """The method's one response, from a request or an async iterator of them."""
         response = None
         try:
-            if self.takes_stream:
+            if isinstance(request, ConnectError):
+                await self._without_request(status_of(request), call)
+            elif self.takes_stream:
                 response = await self._with_upload(request, call)
-            elif isinstance(request, ConnectError):
-                call._unreadable = status_of(request)
-                await self._invoke(self.request(), call)
-                call._fail(call._status() or call._unreadable)
             else:
                 response = await self._invoke(request, call)
         except asyncio.CancelledError:
@@ -149,9 +146,7 @@ class Method:
             if (task := asyncio.current_task()) is None or task.cancelling():
                 raise
             # Only something that the method waited for was cancelled.
-            call._fail(
-                StatusError(grpc.StatusCode.CANCELLED, "Cancelled by the server")
-            )
+            call._fail(cancelled())
         except Exception as error:
             call._fail(call._failure or self._status_for(error, call))
         finally:
@@ -199,16 +194,25 @@ class Method:
             raise unwritable(error, f"a response of {self.rpc._path}") from None
 
     def _status_for(self, error: Exception, call: Call) -> StatusError:
+        if isinstance(error, Aborted):
+            # Its details are in the trailers.
+            return call._status() or error
         if isinstance(error, StatusError):
             return error
         log.error("%s failed", self.rpc._path, exc_info=error)
         reason = "Exception calling application"
         return call._status() or StatusError(grpc.StatusCode.UNKNOWN, reason)
 
+    async def _without_request(self, reason: StatusError, call: Call) -> None:
+        """The call fails, for that reason unless an interceptor gives its own."""
+        call._unreadable = reason
+        request = call._stream_of(reason) if self.takes_stream else self.request()
+        await self._invoke(request, call)
+        call._fail(call._status() or reason)
+
     async def _with_upload(self, requests: AsyncIterator[Any], call: Call) -> Any:
-        limit = asyncio.timeout(None)
+        limit, call._inbox = asyncio.timeout(None), asyncio.Queue(1)
         pump = asyncio.create_task(self._pump(requests, call, limit))
-        call._inbox = asyncio.Queue(1)
         try:
             async with limit:
                 try:
@@ -247,11 +251,11 @@ class Method:
             async for response in responses:
                 await call._write(response)
 
-    def _in_thread(self, request: Any, call: Call) -> asyncio.Future[Any]:
+    def _in_thread(self, request: Any, call: BlockingContext) -> Awaitable[Any]:
         job = self._write_all_blocking if self.gives_stream else self._run
-        return in_thread(self._executor, contextvars.copy_context(), job, request, call)
+        return Threads(self._executor).run(job, request, call)
 
-    def _write_all_blocking(self, request: Any, call: Call) -> None:
+    def _write_all_blocking(self, request: Any, call: BlockingContext) -> None:
         """A stream keeps one thread throughout, as it does under grpcio."""
         result = self._run(request, call)
         try:

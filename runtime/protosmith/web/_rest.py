@@ -140,7 +140,7 @@ class RestCall:
         try:
             return build(segments, query, body, content_type)
         except ConnectError as error:
-            if binding.method.settings.interceptors and not binding.method.takes_stream:
+            if binding.method.settings.interceptors:
                 return error
             raise
 
@@ -216,13 +216,11 @@ class RestCall:
         """A raw body has no place for an error, so its connection must break.
 
         Starlette's HTTP middleware ends a body well even when the application raises.
-        It stops only at an event that it cannot pass on, and ASGI has none for this.
+        It leaves the end out after a `pathsend`, which no server takes in mid-body.
         """
-        error = ConnectionAbortedError(f"a download failed midway with {status}")
         with contextlib.suppress(Exception):
-            event = {"type": "http.response.abort", "body": error, "more_body": True}
-            await self._send(event)
-        raise error from None
+            await self._send({"type": "http.response.pathsend", "path": ""})
+        raise ConnectionAbortedError(f"a download failed with {status}") from None
 
 
 def _timeout_ms(headers: Headers) -> int | None:

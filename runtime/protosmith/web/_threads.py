@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import asyncio
 import contextlib
-import contextvars
 import inspect
-import threading
-from collections.abc import AsyncGenerator, Awaitable, Callable
+from collections.abc import AsyncGenerator, AsyncIterable, Callable
 from concurrent.futures import Executor, ThreadPoolExecutor
-from typing import Any, Self
+from typing import Any
 
-from ._context import EOF
+from ..grpc._aio_contexts import EOF, Proxy, Requests, ThreadContext, Threads
+from ..grpc._handlers import is_async
 
 _Function = Callable[..., Any]
 _NAME = "protosmith.web"
@@ -19,7 +17,7 @@ _UNARY_THREADS = 40
 _WAITING_THREADS = 1000
 
 
-class Threads:
+class Pools:
     """A stream holds its thread while the client idles, so streams have their own.
 
     So do callbacks, which a method may be waiting for. Threads start when needed.
@@ -29,21 +27,6 @@ class Threads:
         self.unary = executor or ThreadPoolExecutor(_UNARY_THREADS, _NAME)
         self.streams = executor or ThreadPoolExecutor(_WAITING_THREADS, _NAME)
         self.callbacks = ThreadPoolExecutor(_WAITING_THREADS, _NAME)
-
-
-def in_thread(
-    executor: Executor, context: contextvars.Context, function: _Function, *given: Any
-) -> asyncio.Future[Any]:
-    loop = asyncio.get_running_loop()
-    return loop.run_in_executor(executor, context.run, _called, function, given)
-
-
-def _called(function: _Function, given: tuple[Any, ...]) -> Any:
-    try:
-        return function(*given)
-    except StopIteration as error:
-        # A future of asyncio cannot hold it, and would never finish.
-        raise RuntimeError("the method raised StopIteration") from error
 
 
 async def responses_of(result: Any) -> AsyncGenerator[Any]:
@@ -59,92 +42,46 @@ async def responses_of(result: Any) -> AsyncGenerator[Any]:
             await result.aclose()
 
 
-def _is_async(function: _Function) -> bool:
-    return inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function)
-
-
 def made_async(
-    function: _Function, takes_stream: bool, gives_stream: bool, threads: Threads
+    function: _Function, takes_stream: bool, gives_stream: bool, pools: Pools
 ) -> _Function:
     """A plain `def` among async methods runs on a thread, as it does under grpc.aio.
 
     It may turn out to return a coroutine or an async iterator, which the loop runs.
     """
-    if _is_async(inspect.unwrap(function, stop=_is_async)):
+    if is_async(inspect.unwrap(function, stop=is_async)):
         return function
 
     def arguments(request: Any, context: Any) -> tuple[Any, Any]:
-        context._expect_threads(threads.callbacks)
-        request = _RequestsOffLoop(request, context) if takes_stream else request
-        return request, _ContextOffLoop(context)
+        if not takes_stream:
+            return request, ThreadContext(context)
+        context = ThreadContext(_Upload(context, request))
+        return Requests(context), context
 
     async def unary(request: Any, context: Any) -> Any:
-        executor = threads.streams if takes_stream else threads.unary
-        given = arguments(request, context)
-        result = await in_thread(executor, contextvars.copy_context(), function, *given)
+        threads = Threads(pools.streams if takes_stream else pools.unary)
+        result = await threads.run(function, *arguments(request, context))
         return await result if inspect.isawaitable(result) else result
 
     async def stream(request: Any, context: Any) -> AsyncGenerator[Any]:
-        # One thread throughout, for what is bound to a thread, such as a cursor.
-        thread, variables = ThreadPoolExecutor(1, _NAME), contextvars.copy_context()
-        result = None
+        threads, result = Threads(None), None
         try:
-            given = arguments(request, context)
-            result = await in_thread(thread, variables, function, *given)
-            if inspect.isawaitable(result) or hasattr(result, "__aiter__"):
-                async with contextlib.aclosing(responses_of(result)) as responses:
-                    async for response in responses:
-                        yield response
-            elif result is not None:
-                step = next, iter(result), EOF
-                while (each := await in_thread(thread, variables, *step)) is not EOF:
-                    yield each
+            given = result = await threads.run(function, *arguments(request, context))
+            if not inspect.isawaitable(given) and not isinstance(given, AsyncIterable):
+                given = threads.each(() if given is None else given)
+            async with contextlib.aclosing(responses_of(given)) as responses:
+                async for response in responses:
+                    yield response
         finally:
-            if inspect.isgenerator(result):
-                thread.submit(variables.run, result.close)
-            thread.shutdown(wait=False)
+            threads.close(result)
 
     return stream if gives_stream else unary
 
 
-class _ContextOffLoop:
-    """An async context whose coroutines are waited for, when a thread calls them."""
-
-    def __init__(self, context: Any) -> None:
-        self._context = context
-        self._loop_thread = threading.get_ident()
-
-    def __getattr__(self, name: str) -> Any:
-        found = getattr(self._context, name)
-        if threading.get_ident() == self._loop_thread or not _is_async(found):
-            return found
-        return lambda *a, **k: self._context._on_loop(lambda: found(*a, **k))
-
-    def is_active(self) -> bool:
-        return not self._context.done()
-
-    def add_callback(self, callback: Callable[[], object]) -> bool:
-        return bool(self._context._call_back_in_thread(callback))
-
-
-class _RequestsOffLoop:
-    def __init__(self, requests: Any, context: Any) -> None:
+class _Upload(Proxy):
+    def __init__(self, context: Any, requests: AsyncIterable[Any]) -> None:
+        super().__init__(context)
         self._requests = aiter(requests)
-        self._context = context
 
-    def __iter__(self) -> Self:
-        return self
-
-    def __aiter__(self) -> Self:
-        return self
-
-    def __anext__(self) -> Awaitable[Any]:
-        return self._requests.__anext__()  # type: ignore[no-any-return]
-
-    def __next__(self) -> Any:
-        async def step() -> Any:
-            return await anext(self._requests, EOF)
-
-        if (request := self._context._on_loop(step)) is EOF:
-            raise StopIteration
-        return request
+    async def _next(self) -> Any:
+        return await anext(self._requests, EOF)
