@@ -1,18 +1,46 @@
-"""One validating servicer for gRPC, Connect, gRPC-Web and REST: `python serve.py`."""
+"""One guarded servicer for gRPC, Connect, gRPC-Web and REST: `python serve.py`.
+
+If LIBRARY_TOKEN is set, every call needs the header `authorization: Bearer <token>`.
+"""
 
 import argparse
-import contextlib
+import hmac
+import os
+import signal
 import socket
+import threading
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import grpc
 import uvicorn
 from grpc_service import Catalogue
 
 from protosmith import web
-from protosmith.grpc import enable_reflection
+from protosmith.grpc import Context, enable_reflection
 
 HOST = "127.0.0.1"
+# How long the calls under way may take to finish when the server stops.
+GRACE_SECONDS = 20
+
+
+class RequireToken(grpc.ServerInterceptor):
+    def __init__(self, token: str) -> None:
+        self.expected = f"Bearer {token}".encode()
+
+    def intercept_service(
+        self, continuation: Callable[[Any], Any], details: grpc.HandlerCallDetails
+    ) -> Any:
+        given = str(dict(details.invocation_metadata).get("authorization", ""))
+        if hmac.compare_digest(given.encode(), self.expected):
+            return continuation(details)
+        # This shape waits for no request, so it can refuse a method of any shape.
+        return grpc.stream_stream_rpc_method_handler(refuse)
+
+
+def refuse(requests: object, context: Context) -> Any:
+    context.abort(grpc.StatusCode.UNAUTHENTICATED, "the token is missing or wrong")
 
 
 def main() -> None:
@@ -21,22 +49,40 @@ def main() -> None:
     parser.add_argument("--grpc-port", type=int, default=50051, help="0 for any")
     options = parser.parse_args()
     catalogue = Catalogue()
+    token = os.environ.get("LIBRARY_TOKEN")
+    # A server's interceptors guard only that server, so both get the list.
+    interceptors = [] if token is None else [RequireToken(token)]
 
-    server = grpc.server(ThreadPoolExecutor())
-    catalogue.add_to_server(server, validate=True)
+    server = grpc.server(ThreadPoolExecutor(), interceptors=interceptors)
+    catalogue.add_to_server(server)
     enable_reflection(server, catalogue)
     grpc_port = server.add_insecure_port(f"{HOST}:{options.grpc_port}")
-    server.start()
 
-    config = uvicorn.Config(web.app(catalogue, interceptors=[]), log_level="warning")
+    app = web.app(catalogue, interceptors=interceptors)
+    http = uvicorn.Server(
+        uvicorn.Config(
+            app, log_level="warning", timeout_graceful_shutdown=GRACE_SECONDS
+        )
+    )
     # Listening first, so that the addresses work as soon as they are printed.
-    with socket.create_server((HOST, options.http_port)) as listener:
-        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        print(f"gRPC: {HOST}:{grpc_port}")
-        print(f"HTTP: http://{HOST}:{listener.getsockname()[1]}", flush=True)
-        with contextlib.suppress(KeyboardInterrupt):
-            uvicorn.Server(config).run([listener])
-    server.stop(grace=5).wait()
+    listener = socket.create_server((HOST, options.http_port))
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+
+    def drain(*_: object) -> None:
+        """Both servers refuse new calls at once, and finish those that they have."""
+        http.should_exit = True
+        server.stop(GRACE_SECONDS)
+
+    # Off the main thread, uvicorn leaves the signals to us.
+    thread = threading.Thread(target=http.run, args=([listener],))
+    server.start()
+    thread.start()
+    signal.signal(signal.SIGTERM, drain)
+    signal.signal(signal.SIGINT, drain)
+    print(f"gRPC: {HOST}:{grpc_port}")
+    print(f"HTTP: http://{HOST}:{listener.getsockname()[1]}", flush=True)
+    server.wait_for_termination()
+    thread.join()
 
 
 if __name__ == "__main__":

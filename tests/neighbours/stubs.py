@@ -40,10 +40,10 @@ def imported(folder, *modules):
 
 
 @contextlib.contextmanager
-def running(register):
+def running(register, interceptors=()):
     """The address of a blocking server that `register` has filled."""
     with ThreadPoolExecutor(4) as pool:
-        server = grpc.server(pool)
+        server = grpc.server(pool, interceptors=interceptors)
         register(server)
         port = server.add_insecure_port("127.0.0.1:0")
         server.start()
@@ -62,9 +62,9 @@ def serving(register):
 
 
 @contextlib.asynccontextmanager
-async def serving_async(register):
+async def serving_async(register, interceptors=()):
     """A `grpc.aio` channel to a `grpc.aio` server."""
-    server = grpc.aio.server()
+    server = grpc.aio.server(interceptors=interceptors)
     register(server)
     port = server.add_insecure_port("127.0.0.1:0")
     await server.start()

@@ -41,14 +41,6 @@ def addresses(api):
         }
 
 
-@pytest.fixture(params=["grpc-blocking", "grpc-async", "web-blocking", "web-async"])
-def address(request, addresses):
-    from .desks import drained
-
-    drained()
-    return addresses[request.param]
-
-
 @pytest.fixture(params=["web-blocking", "web-async"])
 def url(request, addresses):
     from .desks import drained

@@ -1,6 +1,7 @@
 """One behaviour as a blocking and as an async servicer. A request's text directs it."""
 
 import asyncio
+import contextlib
 import queue
 import threading
 
@@ -30,6 +31,23 @@ def tags(context):
     return [(k, v) for k, v in context.invocation_metadata() if k.startswith("tag")]
 
 
+def is_on_a_loop():
+    try:
+        return bool(asyncio.get_running_loop())
+    except RuntimeError:
+        return False
+
+
+@contextlib.contextmanager
+def noting_the_end():
+    try:
+        yield
+    except BaseException:
+        events.put("broken")
+        raise
+    events.put("whole")
+
+
 def answer(api, text, context):
     events.put(text)
     match text:
@@ -41,6 +59,17 @@ def answer(api, text, context):
             raise KeyError("secret")
         case "wrong":
             return "secret"
+        case "none":
+            return None
+        case "coded-crash":
+            context.set_code(grpc.StatusCode.ABORTED)
+            context.set_details("by code")
+            raise KeyError("secret")
+        case "bare-crash":
+            context.set_code(grpc.StatusCode.ABORTED)
+            raise KeyError("secret")
+        case "thread":
+            text = str(is_on_a_loop())
         case "code":
             context.set_code(grpc.StatusCode.ABORTED)
             context.set_details("by code")
@@ -54,8 +83,8 @@ def answer(api, text, context):
     return api.Reply(text=text)
 
 
-def blocking(api):
-    class Desk(api.DeskServicer):
+def blocking(api, base=None):
+    class Desk(base or api.DeskServicer):
         def act(self, text, context):
             if text == "abort":
                 context.abort(NOT_FOUND, "aborted")
@@ -64,7 +93,11 @@ def blocking(api):
             elif text == "tags":
                 context.send_initial_metadata(tags(context))
                 context.set_trailing_metadata(tags(context)[::-1])
-            elif text == "wait":
+            elif text == "callback":
+                context.add_callback(lambda: events.put("called back"))
+            elif text in ("wait", "open"):
+                if text == "open":
+                    context.send_initial_metadata(tags(context))
                 ended = threading.Event()
                 is_running = context.add_callback(ended.set)
                 events.put("began")
@@ -84,6 +117,11 @@ def blocking(api):
             replies = [self.act(ask.text, context) for ask in request_iterator]
             return api.Reply(text=" ".join(reply.text for reply in replies))
 
+        def Upload(self, request_iterator, context):
+            events.put("began")
+            with noting_the_end():
+                return api.Reply(text=str(len(list(request_iterator))))
+
         def Chat(self, request_iterator, context):
             for ask in request_iterator:
                 yield self.act(ask.text, context)
@@ -101,9 +139,13 @@ def asynchronous(api):
             elif text == "tags":
                 await context.send_initial_metadata(tags(context))
                 context.set_trailing_metadata(tags(context)[::-1])
-            elif text == "wait":
+            elif text == "callback":
+                context.add_done_callback(lambda _: events.put("called back"))
+            elif text in ("wait", "open"):
                 events.put("began")
                 try:
+                    if text == "open":
+                        await context.send_initial_metadata(tags(context))
                     await asyncio.sleep(20)
                 except asyncio.CancelledError:
                     events.put("ended")
@@ -120,6 +162,11 @@ def asynchronous(api):
         async def Join(self, request_iterator, context):
             replies = [await self.act(a.text, context) async for a in request_iterator]
             return api.Reply(text=" ".join(reply.text for reply in replies))
+
+        async def Upload(self, request_iterator, context):
+            events.put("began")
+            with noting_the_end():
+                return api.Reply(text=str(len([a async for a in request_iterator])))
 
         async def Chat(self, request_iterator, context):
             while (ask := await context.read()) is not grpc.aio.EOF:

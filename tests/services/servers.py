@@ -45,13 +45,13 @@ def descriptor_set(folder, *classes):
 
 
 @contextlib.contextmanager
-def under_uvicorn(application):
+def under_uvicorn(application, listener=None):
     """The base URL of a server that runs on a thread."""
     import uvicorn
 
     config = uvicorn.Config(application, log_config=None, timeout_graceful_shutdown=5)
     server = uvicorn.Server(config)
-    with socket.create_server(("127.0.0.1", 0)) as listener:
+    with listener or socket.create_server(("127.0.0.1", 0)) as listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
         thread.start()
@@ -63,12 +63,12 @@ def under_uvicorn(application):
 
 
 @contextlib.contextmanager
-def under_grpc_aio(register):
+def under_grpc_aio(register, interceptors=()):
     """The address of an async gRPC server that runs on a thread."""
     import grpc
 
     async def start():
-        server = grpc.aio.server()
+        server = grpc.aio.server(interceptors=interceptors)
         register(server)
         port = server.add_insecure_port("127.0.0.1:0")
         await server.start()

@@ -1,6 +1,7 @@
-"""What servers and clients on grpcio do beyond the calls of test_calls.py."""
+"""What servers and clients on grpcio do beyond the calls of test_behaviours.py."""
 
 import asyncio
+import functools
 import inspect
 import pickle
 from unittest import mock
@@ -12,9 +13,10 @@ from grpc import StatusCode
 from protosmith import wkt
 from protosmith.grpc import StatusError, error_details
 
-from ..neighbours.stubs import DIRECT, serving, serving_async
+from ..neighbours.stubs import DIRECT, running, serving, serving_async
 from ..neighbours.test_grpc_aio import failure, run, texts
-from . import desks
+from . import desks, interceptors
+from .servers import under_grpc_aio
 
 CUT = b"\x0a\x05cut"
 
@@ -54,6 +56,114 @@ async def test_a_blocking_servicer_on_an_async_server(api):
             assert error_details(await failure(call), api.Violations)
         error = await failure(texts(client.Split(api.Ask(text="a rich"))))
         assert error_details(error, api.Item) == [api.Item(unit_price=5)]
+
+
+@run
+async def test_a_plain_method_stops_at_an_abort(api):
+    class Desk(api.DeskServicer):
+        def Say(self, request, context):
+            context.abort(StatusCode.PERMISSION_DENIED, "no")
+            done.append(request)
+
+    done = []
+    async with serving_async(Desk().add_to_server) as channel:
+        error = await failure(api.DeskAsyncClient(channel).Say(api.Ask()))
+    assert (error.code(), done) == (StatusCode.PERMISSION_DENIED, [])
+
+
+@run
+async def test_plain_methods_in_an_async_servicer(api):
+    desk = desks.blocking(api, api.DeskAsyncServicer)
+    async with serving_async(desk.add_to_server) as channel:
+        client, ask = api.DeskAsyncClient(channel), api.Ask(text="thread")
+        found = [(await client.Say(ask)).text, (await client.Join([ask])).text]
+        found += await texts(client.Split(ask)) + await texts(client.Chat([ask]))
+    assert found == ["False"] * 4
+
+
+@pytest.mark.parametrize("wraps", [functools.wraps, lambda _: lambda wrapper: wrapper])
+@run
+async def test_a_plain_decorator_of_async_methods(api, wraps):
+    desk = desks.asynchronous(api)
+    for name in ("Say", "Split", "Join", "Chat"):
+        method = getattr(desk, name)
+        setattr(desk, name, wraps(method)(lambda r, c, method=method: method(r, c)))
+    async with serving_async(desk.add_to_server) as channel:
+        client, ask = api.DeskAsyncClient(channel), api.Ask(text="tags")
+        found = [(await client.Say(ask)).text, (await client.Join([ask])).text]
+        found += await texts(client.Split(ask)) + await texts(client.Chat([ask]))
+        error = await failure(client.Say(api.Ask(text="abort")))
+    assert (found, error.details()) == (["tags"] * 4, "aborted")
+
+
+class Sealed(KeyError):
+    def __init_subclass__(cls):
+        raise TypeError("no subclasses")
+
+
+@pytest.mark.parametrize(
+    "raised",
+    [
+        OSError(2, "secret"),
+        ExceptionGroup("secret", [ValueError("secret")]),
+        UnicodeDecodeError("secret", b"a", 0, 1, "secret"),
+        Sealed("secret"),
+        grpc.aio.AioRpcError(StatusCode.ABORTED, (), (), "secret"),
+    ],
+    ids=lambda error: type(error).__name__,
+)
+@run
+async def test_an_async_interceptor_reads_what_the_client_cannot(api, raised):
+    class Desk(api.DeskAsyncServicer):
+        async def Say(self, request, context):
+            raise raised
+
+    class Watch(grpc.aio.ServerInterceptor):
+        async def intercept_service(self, continuation, details):
+            handler = await continuation(details)
+
+            async def watched(request, context):
+                try:
+                    await asyncio.create_task(handler.unary_unary(request, context))
+                except (
+                    KeyError if isinstance(raised, Sealed) else type(raised)
+                ) as error:
+                    seen.append((str(error), error.args, getattr(error, "errno", 0)))
+                    raise
+
+            return interceptors.rebuilt(handler, lambda _: watched)
+
+    seen = []
+    async with serving_async(Desk().add_to_server, [Watch()]) as channel:
+        error = await failure(api.DeskAsyncClient(channel).Say(api.Ask()))
+    assert seen == [(str(raised), raised.args, getattr(raised, "errno", 0))]
+    assert error.details() == "Unexpected error: Exception calling application"
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+def test_opentelemetry_records_an_exception(api, is_async):
+    from opentelemetry.instrumentation import grpc as tracing
+    from opentelemetry.sdk.trace import TracerProvider, export
+    from opentelemetry.sdk.trace.export.in_memory_span_exporter import (
+        InMemorySpanExporter,
+    )
+
+    spans, provider = InMemorySpanExporter(), TracerProvider()
+    provider.add_span_processor(export.SimpleSpanProcessor(spans))
+    desk, serve, trace = desks.blocking(api), running, tracing.server_interceptor
+    if is_async:
+        desk, serve = desks.asynchronous(api), under_grpc_aio
+        trace = tracing.aio_server_interceptor
+    with (
+        serve(desk.add_to_server, [trace(provider)]) as address,
+        grpc.insecure_channel(address, DIRECT) as channel,
+    ):
+        client, ask = api.DeskClient(channel), api.Ask(text="crash")
+        for call in (client.Say.future(ask), client.Split(ask)):
+            assert call.code() is StatusCode.UNKNOWN and "secret" not in call.details()
+    recorded = [span.events[0].attributes for span in spans.get_finished_spans()]
+    found = [(each["exception.type"], each["exception.message"]) for each in recorded]
+    assert found == [("KeyError", "'secret'")] * 2
 
 
 def test_a_method_cannot_hide_a_bad_request(api):

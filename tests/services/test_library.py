@@ -1,6 +1,9 @@
 """examples/library, started by its one command and called by other people's tools."""
 
+import contextlib
 import json
+import os
+import queue
 import signal
 import subprocess
 import sys
@@ -25,18 +28,27 @@ from .servers import descriptor_set
 pytestmark = [pytest.mark.slow, pytest.mark.once]
 
 
-@pytest.fixture(scope="module")
-def library():
+@contextlib.contextmanager
+def started(**variables):
     command = [sys.executable, ROOT / "examples/library/serve.py"]
     command += ["--http-port=0", "--grpc-port=0"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+    env = os.environ | variables
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, text=True, env=env
+    ) as server:
         try:
             address, url = (server.stdout.readline().split()[1] for _ in range(2))
-            yield SimpleNamespace(address=address, url=url)
-            server.send_signal(signal.SIGINT)
+            yield SimpleNamespace(address=address, url=url, process=server)
             assert server.wait(30) == 0
         finally:
             server.kill()
+
+
+@pytest.fixture(scope="module")
+def library():
+    with started() as library:
+        yield library
+        library.process.send_signal(signal.SIGINT)
 
 
 def failure(call, request):
@@ -64,6 +76,51 @@ def test_every_protocol_has_the_same_books_and_errors(library):
             (found,) = error_details(invalid, Violations)
             assert [v.rule_id for v in found.violations] == ["required"]
             assert rpc_status.from_call(invalid).code == 3
+
+
+def test_one_token_guards_every_protocol():
+    query, token = Query(text="1"), ("authorization", "Bearer made-up")
+    with (
+        started(LIBRARY_TOKEN="made-up") as library,
+        httpx2.Client(base_url=library.url, trust_env=False) as rest,
+        grpc.insecure_channel(library.address, DIRECT) as over_grpc,
+        web.channel(library.url) as over_connect,
+    ):
+        assert rest.get("/v1/books/1").status_code == 401
+        assert rest.get("/v1/books/1", headers=[token]).json()["title"] == "Emma"
+        for client in map(CatalogueClient, (over_grpc, over_connect)):
+            assert client.GetBook(query, metadata=[token]).title == "Emma"
+            for call in (
+                client.GetBook.future(query, metadata=[("authorization", "Bearer a")]),
+                client.Search(query),
+                client.Donate.future([]),
+                client.Browse([]),
+            ):
+                assert call.code() is grpc.StatusCode.UNAUTHENTICATED
+        library.process.terminate()
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs SIGTERM")
+def test_calls_under_way_finish_after_sigterm():
+    with (
+        started() as library,
+        grpc.insecure_channel(library.address, DIRECT) as over_grpc,
+        web.channel(library.url) as over_connect,
+    ):
+        clients = [*map(CatalogueClient, (over_grpc, over_connect))]
+        queries = [queue.SimpleQueue() for _ in clients]
+        calls = [c.Browse(iter(q.get, None)) for c, q in zip(clients, queries)]
+        for call, each in zip(calls, queries):
+            each.put(Query(text="E"))
+            assert next(call).title == "Emma"
+        library.process.terminate()
+        for client in clients:
+            while client.GetBook.future(Query(text="1")).code() is grpc.StatusCode.OK:
+                pass
+        for call, each in zip(calls, queries):
+            each.put(Query(text="E"))
+            each.put(None)
+            assert [book.title for book in call] == ["Emma"]
 
 
 @pytest.mark.parametrize("protocol", ["grpc", "connect", "grpcweb"])
