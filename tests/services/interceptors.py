@@ -26,6 +26,11 @@ def seen(details, request):
     return request
 
 
+async def each_seen(details, requests):
+    async for request in requests:
+        yield seen(details, request)
+
+
 def mapped(error):
     return grpc.StatusCode.NOT_FOUND, f"no {error} in {error.args}"
 
@@ -71,7 +76,7 @@ class Async(grpc.aio.ServerInterceptor):
             if order(details) == "deny":
                 await context.abort(*DENIED)
             if handler.request_streaming:
-                return (seen(details, each) async for each in request)
+                return each_seen(details, request)
             return seen(details, request)
 
         def around(behavior):

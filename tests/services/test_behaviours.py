@@ -29,6 +29,8 @@ TAGS = [("tag", "a b"), ("tag-bin", b"\x00\xff,")]
 WATCH = [("intercept", "watch")]
 CUT = b"\x0a\x05cut"
 
+pytestmark = pytest.mark.once
+
 
 # "plain" is an async servicer whose methods are plain functions.
 @pytest.fixture(
@@ -133,14 +135,16 @@ def test_compression(api, client):
     assert client.Join([request] * 2, compression=gzip).text == "a a"
 
 
-def test_metadata_goes_both_ways(api, client):
+def test_metadata_goes_both_ways(api, client, transport):
     _, unary = client.Say.with_call(api.Ask(text="tags"), metadata=TAGS)
     stream = client.Split(api.Ask(text="tags"), metadata=TAGS)
     assert len(list(stream)) == 1
     for call in (unary, stream):
         assert tags_in(call.initial_metadata()) == TAGS
-        assert tags_in(call.trailing_metadata()) == TAGS
         assert call.code() is StatusCode.OK
+    assert tags_in(unary.trailing_metadata()) == TAGS
+    # REST sends trailers as headers, so a stream that has begun has no place for them.
+    assert tags_in(stream.trailing_metadata()) == ([] if transport == "rest" else TAGS)
 
 
 def test_the_context_knows_the_deadline_and_the_peer(api, client):
@@ -170,12 +174,17 @@ def test_our_details_are_read_by_us_and_by_grpcio_status(api, client):
     for error in failures(api, client, "rich"):
         assert error.code() is StatusCode.NOT_FOUND
         assert error.details() == "nö such\n100% item"
-        assert ("kept", "yes") in error.trailing_metadata()
         assert error_details(error, ErrorInfo, api.Item) == [item, GOOGLES_DETAIL]
         assert error_details(error, api.Item, wkt.Any)[1].type_url.endswith("ErrorInfo")
         status, info = rpc_status.from_call(error), ErrorInfo()
         assert status.details[0].type_url == "type.googleapis.com/shop.Item"
         assert status.details[1].Unpack(info) and info == GOOGLES_DETAIL
+
+
+def test_a_failure_keeps_the_trailers(api, client, transport):
+    errors = failures(api, client, "rich")
+    kept = [("kept", "yes") in error.trailing_metadata() for error in errors]
+    assert kept == [True] * 2 + [transport != "rest"] * 2
 
 
 def test_the_details_of_grpcio_status_are_read_by_us(api, client):

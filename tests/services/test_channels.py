@@ -7,15 +7,17 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import grpc
+import pyqwest
 import pytest
 from grpc import StatusCode
+from pyqwest.testing import ASGITransport
 
 from protosmith import web
 
 from ..neighbours.test_grpc_aio import run, texts
 from . import desks
 from .servers import under_uvicorn
-from .test_behaviours import asks, failure
+from .test_behaviours import asks, failure, failures
 
 FORKING = """
 import os, sys, grpc
@@ -85,6 +87,24 @@ async def test_wait_for_ready_on_an_async_channel(api, closed_port):
         with pytest.raises(grpc.RpcError) as caught:
             await texts(client.Chat([api.Ask()], timeout=0.1, wait_for_ready=True))
     assert caught.value.code() is StatusCode.DEADLINE_EXCEEDED
+
+
+@pytest.mark.parametrize("desk", [desks.blocking, desks.asynchronous])
+def test_a_servicer_with_no_network(api, desk):
+    http = pyqwest.Client(ASGITransport(web.app(desk(api))))
+    with web.channel("http://test", http_client=http) as channel:
+        client, ask, both = (
+            api.DeskClient(channel),
+            api.Ask(text="a b"),
+            asks(api, "a b"),
+        )
+        assert client.Say(ask).text == client.Join(both).text == "a b"
+        for replies in (client.Split(ask), client.Chat(both)):
+            assert [reply.text for reply in replies] == ["a", "b"]
+        for error in failures(api, client, "abort"):
+            assert error.code() is StatusCode.NOT_FOUND
+        _, call = client.Say.with_call(api.Ask(text="tags"), metadata=[("tag", "a")])
+        assert ("tag", "a") in call.trailing_metadata()
 
 
 def test_a_server_that_is_not_there(api, closed_port):

@@ -96,6 +96,18 @@ async def test_a_plain_decorator_of_async_methods(api, wraps):
     assert (found, error.details()) == (["tags"] * 4, "aborted")
 
 
+@run
+async def test_a_method_whose_own_task_is_cancelled_ends_its_call(api):
+    class Desk(api.DeskAsyncServicer):
+        async def Say(self, request, context):
+            (task := asyncio.create_task(asyncio.sleep(20))).cancel()
+            await task
+
+    async with serving_async(Desk().add_to_server) as channel:
+        error = await failure(api.DeskAsyncClient(channel).Say(api.Ask(), timeout=10))
+    assert error.code() is StatusCode.CANCELLED
+
+
 class Sealed(KeyError):
     def __init_subclass__(cls):
         raise TypeError("no subclasses")
@@ -125,15 +137,13 @@ async def test_an_async_interceptor_reads_what_the_client_cannot(api, raised):
             async def watched(request, context):
                 try:
                     await asyncio.create_task(handler.unary_unary(request, context))
-                except (
-                    KeyError if isinstance(raised, Sealed) else type(raised)
-                ) as error:
+                except caught as error:
                     seen.append((str(error), error.args, getattr(error, "errno", 0)))
                     raise
 
             return interceptors.rebuilt(handler, lambda _: watched)
 
-    seen = []
+    seen, caught = [], KeyError if isinstance(raised, Sealed) else type(raised)
     async with serving_async(Desk().add_to_server, [Watch()]) as channel:
         error = await failure(api.DeskAsyncClient(channel).Say(api.Ask()))
     assert seen == [(str(raised), raised.args, getattr(raised, "errno", 0))]

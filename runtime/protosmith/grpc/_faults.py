@@ -44,6 +44,8 @@ async def hidden(path: str, error: Exception, context: Any) -> Exception:
     """
     if isinstance(error, grpc.aio.AbortError):
         return error
+    # A frame that an error was thrown into has no callers until it next resumes.
+    await asyncio.sleep(0)
     code = context.code()
     is_set = code not in (None, grpc.StatusCode.OK)
     if is_set or not _is_intercepted(error):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import abc
+import asyncio
 import contextvars
 import functools
 import inspect
@@ -175,7 +176,7 @@ class AsyncHandler(_Handler):
                 threads = Threads(None if self.takes_stream else self.pool)
                 response = await threads.run(self.method, request, given)
                 return await response if inspect.isawaitable(response) else response
-            except Exception as error:
+            except (Exception, asyncio.CancelledError) as error:
                 raise await self._failure(context, error)  # noqa: B904
             finally:
                 if threads:
@@ -198,7 +199,7 @@ class AsyncHandler(_Handler):
                     responses = threads.each(responses)
                 async for response in responses:
                     yield response
-            except Exception as error:
+            except (Exception, asyncio.CancelledError) as error:
                 raise await self._failure(context, error)  # noqa: B904
             finally:
                 if threads:
@@ -256,7 +257,12 @@ class AsyncHandler(_Handler):
             # grpcio sends this text to the client, who should not see the cause.
             raise RuntimeError(_UNSENT) from None
 
-    async def _failure(self, context: Any, error: Exception) -> Exception:
+    async def _failure(self, context: Any, error: BaseException) -> BaseException:
+        if not isinstance(error, Exception):
+            if (task := asyncio.current_task()) is None or task.cancelling():
+                return error
+            # Only something that the method awaited was cancelled. grpcio would be silent.
+            error = StatusError(grpc.StatusCode.CANCELLED, "Cancelled by the server")
         if isinstance(error, StatusError):
             _set_status(context, error)
             await context.abort(error.code, error.message)
