@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from typing import Any
 
 from .._core import INTEGER_RANGES, Enum, Field, Table, table_of
@@ -51,12 +51,14 @@ class Schemas:
             return _scalar(table.fields[0].kind)
         return _well_known(table.name)
 
-    def definition(self, cls: Any) -> Schema:
+    def definition(self, cls: Any, without: Container[Field] = ()) -> Schema:
         is_enum = issubclass(cls, Enum)
         # A subclass adds only methods, so it shares its message's definition.
         cls = cls if is_enum else table_of(cls).cls
         schema = {"title": cls.__qualname__, **_notes(descriptor(cls), cls.__doc__)}
-        return schema | (_enum(cls) if is_enum else self._object(table_of(cls)))
+        return schema | (
+            _enum(cls) if is_enum else self._object(table_of(cls), without)
+        )
 
     def field(self, table: Table, field: Field) -> Schema:
         declared = descriptor(table.cls).field(field.name)
@@ -77,9 +79,10 @@ class Schemas:
     def requires(self, table: Table, field: Field) -> bool:
         return is_required(descriptor(table.cls).field(field.name), self._rules)
 
-    def _object(self, table: Table) -> Schema:
+    def _object(self, table: Table, without: Container[Field]) -> Schema:
         keys, declared = json_keys(table), descriptor(table.cls)
-        fields = [f for f in table.declared if is_public(declared.field(f.name))]
+        fields = [f for f in table.declared if f not in without]
+        fields = [f for f in fields if is_public(declared.field(f.name))]
         properties = {keys[f]: self.field(table, f) for f in fields}
         schema = {"type": "object", "properties": properties}
         needed = [keys[f] for f in fields if self.requires(table, f)]

@@ -318,17 +318,14 @@ def _part(
         view = view.inside(table, field)
     if not (inside and has_definition(cls)):
         return view.named(cls)
-    table, schema = table_of(cls), view.definition(cls)
-    properties = schema["properties"]
-    for field in [*(path[0] for path in inside), *_rivals(table, inside)]:
-        key = key_of(table, field)
-        if key in properties and _below([field], inside):
-            properties[key] = _part(view, cls, [field], inside)
-        else:
-            properties.pop(key, None)
-        schema["required"] = [k for k in schema.get("required", []) if k != key]
+    table, given = table_of(cls), [path[0] for path in inside]
+    schema = view.definition(cls, without=[*given, *_rivals(table, inside)])
+    for field in given:
+        if _below([field], inside) and _is_shown(cls, [field]):
+            rest = _part(view, cls, [field], inside)
+            schema["properties"][key_of(table, field)] = rest
     del schema["title"]
-    return {key: value for key, value in schema.items() if value != []}
+    return schema
 
 
 def _below(fields: list[Field], paths: list[list[Field]]) -> list[list[Field]]:
