@@ -196,6 +196,8 @@ def parameter_name(table: Table, fields: Sequence[Field]) -> str | None:
 
 def _resolved(table: Table, name: str) -> tuple[list[Field], str | None]:
     """The fields that `a.b`, `map.key` or `map[key]` leads along, and the map's key."""
+    if name.isidentifier() and (found := spellings(table).get(name)):
+        return [found[0]], None
     try:
         return _follow(table, name, odd_keys=False)
     except _Unbound:

@@ -49,12 +49,12 @@ class Template:
         Raises ValueError, with the end of a sentence about the variable.
         """
         _, start, end = variable
+        if end == start + 1 <= self._open and not many and "%" not in segments[start]:
+            return [segments[start]]
         is_single = end - start == 1 and start != self._open
         extra = len(segments) - len(self.segments)
         first = start + extra if start > self._open else start
         try:
-            if is_single and not many:
-                return [unquote(segments[first], errors="strict")]
             matched = segments[first : end + extra if end > self._open else end]
             if start <= self._open < end and extra == 0:
                 matched[self._open - start] = _opened(matched[self._open - start])
@@ -99,7 +99,8 @@ class _Node(Generic[_T]):
             found = found or self.targets.get(("*", verb))
         else:
             found, segment = None, segments[at]
-            if node := self.literals.get(unquote(segment)):
+            literal = unquote(segment) if "%" in segment else segment
+            if node := self.literals.get(literal):
                 found = node.find(segments, at + 1, method, verb)
             if found is None and segment and (node := self.wildcards.get("*")):
                 found = node.find(segments, at + 1, method, verb)
