@@ -48,7 +48,7 @@ class Masks:
         fields += table_of(request).fields
         held = [f.cls for f in fields if f.kind == "message" and not is_mask(f)]
         self._roots = [*dict.fromkeys([response, *held, request])]
-        self._remembered = functools.lru_cache(64)(self._paths)
+        self._remembered: Any = functools.lru_cache(64)(self._paths)
 
     def fill(self, request: Any, masks: Sequence[SentMask]) -> None:
         """Give their paths to the masks that were read as empty."""
