@@ -83,7 +83,8 @@ def _steps(elements: Iterable[Any]) -> list[Step]:
 
 def _concealed(root: Table, proto: Any, elements: list[Any]) -> list[Step]:
     """The violation's steps, once it has lost each key and text that may be secret."""
-    table, is_secret, steps = root, False, []
+    table, is_secret = root, False
+    steps: list[Step] = []
     # What declares the rules at this place.
     declared: list[Any] = [descriptor(root.cls)]
     for element in elements:

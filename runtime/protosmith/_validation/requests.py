@@ -246,7 +246,8 @@ class _Judge:
         if not (found := self._collect(theirs, fail_fast=True)):
             return
         depth = sum(step_cost(at) for _, _, at in place)
-        self._budget = left_after(self._budget, table, theirs, depth)
+        if has_rules(table):
+            self._budget = left_after(self._budget, table, theirs, depth)
         if self._budget >= 0:
             found = self._collect(theirs)
         above = [_element(self._pool, *step) for step in place]

@@ -12,6 +12,10 @@ from .. import pb2
 from .._core import Error, Table, table_of, within
 from .._messages import Message
 from .._openapi import has_rules, secret_names
+from .parts import parts_of
+
+# What a violation costs apart from its path, in steps of a path.
+_FIXED_COST = 8
 
 _T = TypeVar("_T")
 Collect = Callable[..., list[protovalidate.Violation]]
@@ -68,16 +72,18 @@ def searched(message: Message, search: Callable[[Collect, Any], list[_T]]) -> li
 def left_after(budget: int, table: Table, theirs: Any, depth: int) -> int:
     """The budget less the worst cost of listing all violations. It stops below zero.
 
-    Any field or element may break a rule, and a violation costs as much as its path.
+    Any field or element that has rules may break one, and each violation has a path.
     """
-    pending = [(table, theirs, depth + 1)]
+    pool = theirs.DESCRIPTOR.file.pool
+    pending = [(table, theirs, _FIXED_COST + depth + 1)]
     while pending and budget >= 0:
         table, theirs, depth = pending.pop()
-        budget -= depth * max(len(table.fields), 1)
+        checked = parts_of(pool, table).fields
+        budget -= depth * (len(checked) + 1)
         for declared, value in theirs.ListFields():
-            if declared.is_extension:
+            field = table.by_number.get(declared.number)
+            if field is None or field not in checked:
                 continue
-            field = table.by_number[declared.number]
             if not field.singular:
                 budget -= depth * len(value)
             if budget < 0:
