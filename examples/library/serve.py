@@ -51,7 +51,9 @@ def main() -> None:
     catalogue = Catalogue()
     token = os.environ.get("LIBRARY_TOKEN")
     # A server's interceptors guard only that server, so both get the list.
-    interceptors = [] if token is None else [RequireToken(token)]
+    interceptors: list[grpc.ServerInterceptor] = []
+    if token is not None:
+        interceptors.append(RequireToken(token))
 
     server = grpc.server(ThreadPoolExecutor(), interceptors=interceptors)
     catalogue.add_to_server(server)

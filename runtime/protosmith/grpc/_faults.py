@@ -75,9 +75,10 @@ def _is_intercepted(error: Exception) -> bool:
 def _stand_in(error: Exception) -> Exception:
     """An error like this one, whose text only the Python code that catches it can read."""
     made: Any = None
+    base: Any
     for base in type(error).__mro__:
         # Some classes allow no subclass. Exception does.
-        if made is None and issubclass(base, Exception):
+        if made is None and Exception in base.__mro__:
             with contextlib.suppress(Exception):
                 cls: Any = _discreet(base)
                 made = cls.__new__(cls, *error.args)

@@ -35,7 +35,9 @@ _is_doomed = contextvars.ContextVar("is_doomed", default=False)
 _placeholders: set[int] = set()
 
 
-class _Unparsed(StatusError):
+class _Unparsed(StatusError, grpc.RpcError):
+    """Also an RpcError: behind an interceptor, a cancelled stream may look the same."""
+
     def __init__(self) -> None:
         super().__init__(grpc.StatusCode.INTERNAL, "Exception deserializing request!")
 
