@@ -14,7 +14,7 @@ from generated.tensorflow.core.framework.attr_value_pb import AttrValue, NameAtt
 from generated.tensorflow.core.framework.kernel_def_pb import KernelDef, KernelList
 from generated.tensorflow.core.framework.tensor_pb import TensorProto
 
-from . import nesting
+from . import hostile, nesting
 from .nesting import record
 from .timing import race, table
 
@@ -143,9 +143,10 @@ def _print_jobs(wanted: str) -> None:
 @click.command()
 @click.option("--job", "wanted", default="", help="Only jobs whose names contain this.")
 def main(wanted: str) -> None:
-    """Print how the codec grows, and then how every reader, writer and walk does."""
+    """Print how the codec grows, what hostile requests cost, and how every walk grows."""
     if not wanted:
         _print_shapes()
+    hostile.print_costs(wanted)
     _print_jobs(wanted)
 
 

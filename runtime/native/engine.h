@@ -391,7 +391,7 @@ INLINE Cell cell_of(const Message *message, const Field *field)
 }
 
 /* The module's other functions, each list in its folder's functions.c. */
-extern PyMethodDef record_functions[], arrow_functions[];
+extern PyMethodDef format_functions[], record_functions[], arrow_functions[];
 
 /* table.c */
 int prepare_table(Table *table);

@@ -312,6 +312,7 @@ static int execute(PyObject *module)
                 (state->base_type = new_type(module, &base_spec, NULL)) &&
                 (state->accessor_type = new_type(module, &accessor_spec, NULL)) &&
                 (state->method_type = new_type(module, &method_spec, NULL)) &&
+                PyModule_AddFunctions(module, format_functions) == 0 &&
                 PyModule_AddFunctions(module, record_functions) == 0 &&
                 PyModule_AddFunctions(module, arrow_functions) == 0;
     return done ? 0 : -1;

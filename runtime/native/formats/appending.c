@@ -1,5 +1,6 @@
 /* The parts of appending records that are too long to inline. */
 #include "formats/appending.h"
+#include "formats/content.h"
 
 int close_long_record(Buffer *out, const Field *field, size_t start)
 {
@@ -98,15 +99,35 @@ int append_message(Buffer *out, PyObject *message)
     return status;
 }
 
-PyObject *next_holder(Job *job, const Table *table, Slice key, uint32_t *last)
+PyObject *next_holder(Buffer *out, const Table *table, Slice key, ExtensionOrder *order)
 {
-    if (key.end[-1] != ']' || table->message_set)
+    if (key.end[-1] != ']' || table->message_set || !is_utf8(key))
         return NULL;
-    PyObject *cls = extension_named(job, table, (Slice){key.start + 1, key.end - 1});
+    PyObject *cls = extension_named(out->job, table, (Slice){key.start + 1, key.end - 1});
     if (cls == NULL)
         return NULL;
-    uint32_t before = *last;
-    if ((*last = class_table(cls)->fields[0].number) <= before)
-        Py_CLEAR(cls);
+    uint32_t number = class_table(cls)->fields[0].number;
+    if (order->last == 0)
+        order->start = filled(out);
+    order->is_unsorted |= number < order->last;
+    order->last = number;
     return cls;
+}
+
+int sort_extensions(Buffer *out, const ExtensionOrder *order)
+{
+    size_t size = filled(out) - order->start, count = 0;
+    take_lock(out->job);
+    /* With this room the records stay where they are, while they are copied after themselves. */
+    if (make_room(out, size + TEXT_BLOCK) < 0)
+        return -1;
+    Slice records = {out->start + order->start, out->cursor};
+    for (const Byte *p = records.start; p < records.end; count++) {
+        uint32_t tag = take_tag(&p);
+        take_value(&p, tag & 7);
+    }
+    if (append_sorted(out, records, count) < 0)
+        return -1;
+    out->cursor = (Byte *)memmove(out->start + order->start, records.end, size) + size;
+    return 0;
 }

@@ -19,9 +19,28 @@ PyObject *open_any(Buffer *out, const Table *table, Slice url);
 PyObject *take_message(Buffer *out, size_t start, PyObject *cls);
 /* Appends a message's records, as `encode` orders them. Steals it; it may be NULL. */
 int append_message(Buffer *out, PyObject *message);
-/* The holder of the extension that a key in brackets names. Extensions are kept in the order
- * that they come in, so this misses one whose number is not above `*last`, which it updates. */
-PyObject *next_holder(Job *job, const Table *table, Slice key, uint32_t *last);
+
+/* The extensions of one message that have been read. */
+typedef struct {
+    size_t start; /* of the first one's records */
+    uint32_t last;
+    bool is_unsorted;
+} ExtensionOrder;
+
+/* The holder of the extension that a key in brackets names, whose records are to come next. */
+PyObject *next_holder(Buffer *out, const Table *table, Slice key, ExtensionOrder *order);
+/* After the message's last record, since extensions are kept in the order that they come in. */
+int sort_extensions(Buffer *out, const ExtensionOrder *order);
+
+/* json/odd.c. These take the lock. The questions are those of `answers` in _formats/json/for_c.py.
+ */
+typedef enum { VALUE_OF_TEXT, KEY_OF_TEXT, VALUE_OF, KEY_OF, IS_EXTENSION } Question;
+#define LEFT_OUT 1
+PyObject *ask_about(Job *job, Question question, PyObject *subject, PyObject *given);
+PyObject *ask_about_text(Job *job, Question question, PyObject *subject, Slice text);
+/* Steals `answer`, which may be NULL: a field's value, or with no field a message's records.
+ * Returns LEFT_OUT for None. */
+int append_answer(Buffer *out, const Field *field, PyObject *answer);
 
 INLINE void append_tag(Buffer *out, const Field *field)
 {

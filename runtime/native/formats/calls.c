@@ -1,5 +1,5 @@
 /* The calls of Message's format methods whose options are plain. Python has the rest. */
-#include "formats/formats.h"
+#include "json/json.h"
 
 #define WIDEST_INDENT 64
 
@@ -62,6 +62,7 @@ static PyObject *end_job(Job *job, PyObject *result)
     if (result == NULL)
         clear_if_protosmith_error(job->state);
     Py_XDECREF(job->registry);
+    Py_XDECREF(job->answers);
     return result;
 }
 
@@ -119,3 +120,52 @@ PyObject *answer_from_dict(PyObject *const *args, PyObject *names)
                ? end_job(&job, message_from_dict(&job, args[0], args[1]))
                : NULL;
 }
+
+/* ---- For _formats/json/outline.py and pruning.py, which document these ---- */
+
+typedef PyObject *Reading(Job *job, PyObject *cls, PyObject *given);
+
+static PyObject *read_again(PyObject *module, PyObject *args, Reading *read)
+{
+    PyObject *cls, *given;
+    int ignore_unknown;
+    Job job = {.state = PyModule_GetState(module), .options = {.json = true}};
+    if (!PyArg_ParseTuple(args, "OOOipO!", &cls, &given, &job.options.registry,
+                          &job.options.max_depth, &ignore_unknown, &PyList_Type, &job.trail))
+        return NULL;
+    job.options.ignore_unknown = ignore_unknown;
+    job.options.max_depth = Py_MAX(0, Py_MIN(job.options.max_depth, DEPTH_CEILING));
+    job.root = ready_table(job.state, cls);
+    PyObject *message = job.root && ensure_names(&job, job.root) == 0
+                            ? end_job(&job, read(&job, cls, given))
+                            : NULL;
+    return message || PyErr_Occurred() ? message : Py_NewRef(Py_None);
+}
+
+static PyObject *py_trace_json(PyObject *module, PyObject *args)
+{
+    return read_again(module, args, message_from_json);
+}
+
+static PyObject *py_trace_dict(PyObject *module, PyObject *args)
+{
+    return read_again(module, args, message_from_dict);
+}
+
+static PyObject *py_outline_json(PyObject *module, PyObject *args)
+{
+    PyObject *data;
+    Py_ssize_t place;
+    Job job = {.state = PyModule_GetState(module)};
+    if (!PyArg_ParseTuple(args, "Sn", &data, &place))
+        return NULL;
+    Slice text = bytes_slice(data);
+    return outline_json(&job, text, Py_MIN((size_t)place, slice_size(text)));
+}
+
+PyMethodDef format_functions[] = {
+    {"trace_json", py_trace_json, METH_VARARGS, NULL},
+    {"trace_dict", py_trace_dict, METH_VARARGS, NULL},
+    {"outline_json", py_outline_json, METH_VARARGS, NULL},
+    {0},
+};

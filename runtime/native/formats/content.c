@@ -118,7 +118,7 @@ static int by_number_then_place(const void *a, const void *b)
     return (one > other) - (one < other);
 }
 
-static int append_sorted(Buffer *out, Slice records, size_t count)
+int append_sorted(Buffer *out, Slice records, size_t count)
 {
     Slice *each = PyMem_Malloc(count * sizeof(Slice));
     if (each == NULL)

@@ -45,6 +45,9 @@ int open_extensions(Walk *walk, Extensions *extensions, const Table *table, Slic
 int next_extension(Walk *walk, Extensions *extensions, Content *holder, int depth);
 void close_extensions(Walk *walk, Extensions *extensions);
 
+/* Appends `count` records by number. Those of one number keep their order. */
+int append_sorted(Buffer *out, Slice records, size_t count);
+
 /* Where the first field after `number` starts, or else the unknown ones. */
 const Byte *skip_fields(const Table *table, Slice records, uint32_t number);
 /* The value of a singular field, or NOTHING. */

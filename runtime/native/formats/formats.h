@@ -31,6 +31,9 @@ typedef struct {
     FormatOptions options;
     PyObject *registry;    /* the one in use: owned, or NULL until it is first needed */
     PyThreadState *thread; /* while it lacks the lock */
+    PyObject *answers;     /* see `ask_about`: owned, or NULL until it is first needed */
+    /* Set for a second reading of what was declined, which says where it stops. Borrowed. */
+    PyObject *trail;
     bool is_large;
     uint32_t steps;
 } Job;
@@ -158,6 +161,7 @@ typedef struct {
 typedef struct FormatNames {
     Form form;
     bool extendable, has_ascii_keys, has_type_key;
+    bool is_empty_type;           /* google.protobuf.Empty */
     bool is_plain_data;           /* a native dict has its content, and not its fields */
     PyObject *description;        /* owned; it holds no class, so the collector need not see it */
     NameMap by_json_key, by_name; /* to the index of a field */

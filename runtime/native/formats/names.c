@@ -91,6 +91,7 @@ static int fill_names(Names *names, const Table *table)
     names->extendable = flag(description, "extendable");
     names->has_ascii_keys = flag(description, "has_ascii_keys");
     names->has_type_key = flag(description, "has_type_key");
+    names->is_empty_type = flag(description, "is_empty_type");
     names->is_plain_data = flag(description, "is_plain_data");
     PyObject *fields = part(description, "fields", &PyList_Type);
     for (uint32_t i = 0; fields && i < table->field_count; i++) {

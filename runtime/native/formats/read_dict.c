@@ -19,13 +19,21 @@ static int read_message(Reader *reader, const Place *parent, Table *table, PyObj
 
 /* ---- Scalars ---- */
 
+/* Takes back what `open_record` wrote. */
+INLINE int drop_record(Buffer *out, const Field *field, size_t start)
+{
+    out->cursor = out->start + start - field->tag_size - 1;
+    return NOT_PLAIN;
+}
+
 static int read_base64(Buffer *out, const Field *field, Slice text)
 {
     size_t start = open_record(out, field);
     if (start == 0 || make_room(out, slice_size(text) + BASE64_SLACK) < 0)
         return -1;
     Byte *end = decode_base64(out->cursor, text);
-    return end ? (out->cursor = end, close_record(out, field, start)) : NOT_PLAIN;
+    return end ? (out->cursor = end, close_record(out, field, start))
+               : drop_record(out, field, start);
 }
 
 static NOINLINE int read_wide_string(Buffer *out, const Field *field, PyObject *given)
@@ -35,7 +43,7 @@ static NOINLINE int read_wide_string(Buffer *out, const Field *field, PyObject *
         return -1;
     Byte *end = out->cursor + room, *first = push_utf8(end, given);
     if (first == NULL)
-        return NOT_PLAIN;
+        return drop_record(out, field, start);
     out->cursor = (Byte *)memmove(out->cursor, first, (size_t)(end - first)) + (end - first);
     return close_record(out, field, start);
 }
@@ -108,8 +116,11 @@ INLINE int read_scalar(Reader *reader, const Place *place, const Field *field,
 INLINE int read_value(Reader *reader, const Place *place, const Field *field,
                       const FieldNames *names, PyObject *given, int depth)
 {
-    if (field->kind != MESSAGE_KIND)
-        return read_scalar(reader, place, field, names, given);
+    if (field->kind != MESSAGE_KIND) {
+        int status = read_scalar(reader, place, field, names, given);
+        return UNLIKELY(status == NOT_PLAIN) && reader->json ? read_odd_scalar(reader, field, given)
+                                                             : status;
+    }
     size_t start = depth > 0 ? open_record(&reader->out, field) : 0;
     int status = start ? read_message(reader, place, field->child, given, depth - 1) : -1;
     if (UNLIKELY(status == NOT_PLAIN)) {
@@ -134,6 +145,8 @@ static NOINLINE int read_list(Reader *reader, Place *place, const FieldNames *na
         place->item = i;
         status = read_value(reader, place, field, names, item, depth);
         Py_DECREF(item);
+        if (UNLIKELY(status < 0))
+            note_item(reader, given, i);
     }
     return status == 0 && field->packed ? close_record(&reader->out, field, start) : status;
 }
@@ -161,6 +174,8 @@ INLINE int read_entry(Reader *reader, Place *place, PyObject *key, PyObject *giv
     const Field *value = &entry->fields[1];
     size_t start = open_record(&reader->out, place->field);
     int status = start ? read_key(reader, &entry->fields[0], key) : -1;
+    if (UNLIKELY(status == NOT_PLAIN) && reader->json)
+        status = check_odd_key(reader, &entry->fields[0], key);
     if (status == NOT_PLAIN && value->kind == MESSAGE_KIND && place->item >= 0)
         return -1;
     place->item = (Py_ssize_t)start + 1;
@@ -175,11 +190,14 @@ static NOINLINE int read_map(Reader *reader, Place *place, PyObject *given, int 
         return NOT_PLAIN;
     int status = ensure_names(reader->out.job, place->field->child);
     PyObject *key, *value;
-    for (Py_ssize_t position = 0; status == 0 && PyDict_Next(given, &position, &key, &value);) {
+    for (Py_ssize_t position = 0, i = 0; status == 0 && PyDict_Next(given, &position, &key, &value);
+         i++) {
         Py_INCREF(key), Py_INCREF(value);
         status = read_entry(reader, place, key, value, depth - 1);
         Py_DECREF(key);
         Py_DECREF(value);
+        if (UNLIKELY(status < 0))
+            note_item(reader, given, i);
     }
     return status;
 }
@@ -252,13 +270,13 @@ static NOINLINE int read_bare(Reader *reader, const Place *parent, const Table *
 
 /* For a key that is no field's. */
 static NOINLINE int read_other(Reader *reader, const Table *table, PyObject *key, PyObject *given,
-                               uint32_t *last_extension, int depth)
+                               ExtensionOrder *extensions, int depth)
 {
     if (!is_ascii_string(key))
         return -1;
     if (*ascii_slice(key).start != '[')
         return reader->ignore_unknown ? 0 : -1;
-    PyObject *cls = next_holder(reader->out.job, table, ascii_slice(key), last_extension);
+    PyObject *cls = next_holder(&reader->out, table, ascii_slice(key), extensions);
     if (cls == NULL)
         return -1;
     PyObject *outer = reader->held;
@@ -303,29 +321,43 @@ INLINE bool is_repeat(const Reader *reader, uint64_t *seen, const Table *table, 
            mark_seen(seen, field->oneof);
 }
 
+/* Python reads a oneof's second member before it refuses it, so a trail must lead through it. */
+static NOINLINE int refuse_repeat(Reader *reader, const Place *parent, const Table *table,
+                                  int index, PyObject *given, int depth)
+{
+    if (reader->out.job->trail && read_bare(reader, parent, table, index, given, depth) == 0 &&
+        (PyDict_CheckExact(given) || PyList_CheckExact(given)))
+        note_item(reader, given, -1);
+    return -1;
+}
+
 static int read_object(Reader *reader, const Place *parent, const Table *table, PyObject *dict,
                        bool is_packed, int depth)
 {
     uint64_t seen[SEEN_WORDS] = {0};
-    uint32_t last_extension = 0;
+    ExtensionOrder extensions = {0};
     PyObject *key, *given;
     int status = 0;
     int32_t index = -1;
-    Py_ssize_t position = 0, count = PyDict_GET_SIZE(dict);
+    Py_ssize_t position = 0, size = PyDict_GET_SIZE(dict), count = size;
     while (status == 0 && count-- > 0 && PyDict_Next(dict, &position, &key, &given)) {
         if (UNLIKELY(is_packed) && is_word(key, "@type"))
             continue;
         Py_INCREF(key), Py_INCREF(given);
         if (UNLIKELY((index = index_of(reader, table, key, (uint32_t)(index + 1))) < 0))
-            status = read_other(reader, table, key, given, &last_extension, depth);
-        else if (is_repeat(reader, seen, table, &table->fields[index], given))
-            status = -1;
+            status = read_other(reader, table, key, given, &extensions, depth);
+        else if (UNLIKELY(is_repeat(reader, seen, table, &table->fields[index], given)))
+            status = refuse_repeat(reader, parent, table, index, given, depth);
         else
             status = read_field_value(reader, parent, table, &table->fields[index], given, depth);
         Py_DECREF(key);
         Py_DECREF(given);
     }
-    return status;
+    if (UNLIKELY(status < 0))
+        note_item(reader, dict, size - count - 1);
+    return status == 0 && UNLIKELY(extensions.is_unsorted)
+               ? sort_extensions(&reader->out, &extensions)
+               : status;
 }
 
 /* ---- Messages ---- */
@@ -353,19 +385,27 @@ INLINE bool is_exact_as_double(PyObject *integer)
 
 static int read_content(Reader *reader, Table *table, PyObject *dict, int depth)
 {
-    if (names_of(table)->form == ORDINARY_FORM)
+    const Names *names = names_of(table);
+    if (names->form == ORDINARY_FORM && !(names->is_empty_type && PyDict_GET_SIZE(dict) == 2))
         return read_object(reader, NULL, table, dict, true, depth);
-    PyObject *value = Py_XNewRef(PyDict_GetItemString(dict, "value"));
+    PyObject *value = Py_XNewRef(PyDict_GetItemString(dict, "value")), *first;
+    if (value && names->is_empty_type && !(PyDict_CheckExact(value) && PyDict_GET_SIZE(value) == 0))
+        Py_CLEAR(value);
     int status = value && PyDict_GET_SIZE(dict) == 2
                      ? read_message(reader, NULL, table, value, depth)
                      : NOT_PLAIN;
     Py_XDECREF(value);
+    Py_ssize_t position = 0;
+    if (status < 0 && PyDict_Next(dict, &position, &first, NULL))
+        note_item(reader, dict, !is_word(first, "value"));
     return status;
 }
 
 static int read_any(Reader *reader, const Table *table, PyObject *given, int depth)
 {
     Buffer *out = &reader->out;
+    if (PyDict_CheckExact(given) && PyDict_GET_SIZE(given) == 0)
+        return 0;
     PyObject *url = PyDict_CheckExact(given) ? PyDict_GetItemString(given, "@type") : NULL;
     if (url == NULL || !is_ascii_string(url) || depth == 0)
         return NOT_PLAIN;

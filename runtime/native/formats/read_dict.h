@@ -29,6 +29,13 @@ PyObject *ask_python(Reader *reader, const char *method, const Field *field, PyO
  * Its records are from `start` on, and `outer` is what `reader->held` is to be again. */
 PyObject *finish_root(Reader *reader, PyObject *cls, size_t start, PyObject *outer, int status);
 
+/* json/odd.c. After a fault in an item of a list or dict: adds both to the job's trail, if it has
+ * one. */
+void note_item(Reader *reader, PyObject *container, Py_ssize_t index);
+/* For a scalar or a key of the JSON mapping that is not plain. Each may return NOT_PLAIN still. */
+int read_odd_scalar(Reader *reader, const Field *field, PyObject *given);
+int check_odd_key(Reader *reader, const Field *key, PyObject *given);
+
 INLINE bool is_ascii_string(PyObject *object)
 {
     return PyUnicode_CheckExact(object) && PyUnicode_IS_COMPACT_ASCII(object);

@@ -6,6 +6,12 @@
 
 #include "formats/formats.h"
 
+/* How far lists and objects may nest: DEEPEST in _formats/json/syntax.py. */
+#define DEEPEST_JSON (2 * (DEPTH_CEILING + 1))
+
+/* outline.c */
+PyObject *outline_json(Job *job, Slice text, size_t place);
+
 /* times.c: without the quotes. */
 typedef struct {
     int64_t seconds;
@@ -21,6 +27,9 @@ const Byte *read_duration(const Byte *p, Time *time);
 int write_string(Buffer *out, Slice text);
 /* Appends the characters of the string that follows the opening quote at `p - 1`. */
 const Byte *read_string(Buffer *out, const Byte *p, const Byte *end);
+/* The same, but it takes half a surrogate pair too, which makes the result invalid UTF-8. */
+const Byte *read_loose_string(Buffer *out, const Byte *p, const Byte *end);
+const Byte *skip_string(Buffer *scratch, const Byte *p, const Byte *end);
 Byte *write_camel_case(Byte *out, Slice path); /* of a FieldMask; it needs the path's size */
 const Byte *skip_value(Buffer *scratch, const Byte *p, const Byte *end, int depth);
 /* What holds the bytes of a str or of UTF-8 bytes; or else NULL, without an exception. */
@@ -46,6 +55,11 @@ INLINE const Byte *skip_space(const Byte *p)
     while (UNLIKELY(*p <= ' ') && (*p == ' ' || *p == '\n' || *p == '\r' || *p == '\t'))
         p++;
     return p;
+}
+
+INLINE const Byte *skip_colon(const Byte *p)
+{
+    return p && *(p = skip_space(p)) == ':' ? skip_space(p + 1) : NULL;
 }
 
 /* The first byte from `p` that ends a string, is an escape or is not allowed in one. */
@@ -86,7 +100,7 @@ INLINE const Byte *parse_magnitude(const Byte *p, uint64_t *value)
     return *value = total, p;
 }
 
-/* Digits alone. A fraction or exponent fails at the caller's next look. */
+/* Digits alone. The caller looks for a fraction or exponent. */
 INLINE const Byte *parse_integer(const Byte *p, int kind, uint64_t *raw)
 {
     bool negative = *p == '-';

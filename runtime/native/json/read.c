@@ -7,7 +7,9 @@
 typedef struct {
     Buffer out;
     Buffer seen; /* a stack of 64-bit words: each open object's fields and hashes of its keys */
+    Buffer name; /* the last name that had escapes */
     const Byte *end;
+    const Byte *item; /* the last element or member that was begun; all before it were sound */
     bool ignore_unknown;
     bool omitted; /* the last value was an unknown enum name, and wrote nothing */
 } Reader;
@@ -22,6 +24,27 @@ INLINE const Byte *close_at(Reader *reader, const Field *field, size_t start, co
 
 /* ---- Scalars ---- */
 
+/* Python reads the number, string or word at `p`. `field` is NULL for a message's whole value. */
+static NOINLINE const Byte *read_odd(Reader *reader, Question question, PyObject *subject,
+                                     const Field *field, const Byte *p)
+{
+    Slice text = {p, skip_value(&reader->out, p, reader->end, 0)};
+    if (text.end == NULL)
+        return NULL;
+    int status = append_answer(&reader->out, field,
+                               ask_about_text(reader->out.job, question, subject, text));
+    reader->omitted = status == LEFT_OUT;
+    return status < 0 ? NULL : text.end;
+}
+
+INLINE const Byte *read_odd_value(Reader *reader, const Field *field, const Byte *p)
+{
+    return read_odd(reader, VALUE_OF_TEXT, field->spec, field, p);
+}
+
+/* Whether digits that end at `p` are the whole number. */
+INLINE bool ends_number(const Byte *p) { return p && *p != '.' && (*p | 0x20) != 'e'; }
+
 INLINE const Byte *parse_number(Reader *reader, const Byte *p, int kind, uint64_t *raw)
 {
     bool quoted = *p == '"';
@@ -32,13 +55,24 @@ INLINE const Byte *parse_number(Reader *reader, const Byte *p, int kind, uint64_
     return p && quoted ? (*p == '"' ? p + 1 : NULL) : p;
 }
 
-/* A string without escapes, which is what names are. */
-INLINE const Byte *parse_name(const Reader *reader, const Byte *p, Slice *name)
+static NOINLINE const Byte *unescape_name(Reader *reader, const Byte *p)
+{
+    reader->name.cursor = reader->name.start;
+    p = read_loose_string(&reader->name, p, reader->end);
+    return p && append_byte(&reader->name, 0) == 0 ? p : NULL;
+}
+
+/* A string that seldom has escapes. It lasts until the next, and may not be valid UTF-8. */
+INLINE const Byte *parse_name(Reader *reader, const Byte *p, Slice *name)
 {
     if (*p != '"')
         return NULL;
     *name = (Slice){p + 1, find_special(p + 1, reader->end)};
-    return *name->end == '"' ? name->end + 1 : NULL;
+    if (LIKELY(*name->end == '"'))
+        return name->end + 1;
+    if ((p = unescape_name(reader, p + 1)))
+        *name = (Slice){reader->name.start, reader->name.cursor - 1};
+    return p;
 }
 
 static const Byte *read_enum(Reader *reader, const Field *field, const FieldNames *names,
@@ -46,16 +80,20 @@ static const Byte *read_enum(Reader *reader, const Field *field, const FieldName
 {
     uint64_t raw = 0;
     Slice name;
+    const Byte *start = p;
     if (*p == 'n' && names->is_null_value) {
         p = skip_word(p, "null");
     } else if (*p != '"') {
-        if ((p = parse_integer(p, INT32_KIND, &raw)) && field->closed && !is_declared(field, raw))
-            return NULL;
+        p = parse_integer(p, INT32_KIND, &raw);
+        if (!ends_number(p) || (field->closed && !is_declared(field, raw)))
+            return read_odd_value(reader, field, start);
     } else if ((p = parse_name(reader, p, &name))) {
         const Name *found = find_name(&names->numbers, name);
         if (found == NULL) {
             bool is_word = (Byte)((*name.start | 0x20) - 'a') < 26;
-            return (reader->omitted = reader->ignore_unknown && is_word) ? p : NULL;
+            return (reader->omitted = reader->ignore_unknown && is_word)
+                       ? p
+                       : read_odd_value(reader, field, start);
         }
         raw = (uint64_t)(int64_t)found->value;
     }
@@ -84,7 +122,11 @@ INLINE const Byte *read_text(Reader *reader, const Field *field, const Byte *p)
         return NULL;
     const Byte *special = find_special(p, reader->end);
     if (field->kind == BYTES_KIND) {
-        p = read_base64(reader, (Slice){p, special});
+        const Byte *quote = p - 1;
+        if (UNLIKELY(!(p = read_base64(reader, (Slice){p, special})))) {
+            out->cursor = out->start + start - field->tag_size - 1;
+            return read_odd_value(reader, field, quote);
+        }
     } else if (LIKELY(*special == '"' && special - p <= 32 && reader->end - p >= 32 &&
                       out->end - out->cursor >= 32)) {
         out->cursor = (Byte *)memcpy(out->cursor, p, 32) + (special - p);
@@ -110,10 +152,10 @@ INLINE const Byte *read_value(Reader *reader, const Field *field, const FieldNam
     if (field->kind == ENUM_KIND)
         return read_enum(reader, field, names, p);
     uint64_t raw = 0;
-    return (p = parse_number(reader, p, field->kind, &raw)) &&
-                   append_number(&reader->out, field, raw) == 0
-               ? p
-               : NULL;
+    const Byte *after = parse_number(reader, p, field->kind, &raw);
+    if (UNLIKELY(!ends_number(after)))
+        return read_odd_value(reader, field, p);
+    return append_number(&reader->out, field, raw) == 0 ? after : NULL;
 }
 
 /* ---- Lists and maps ---- */
@@ -136,11 +178,6 @@ INLINE const Byte *next_item(const Byte *p, Byte opener, bool *more)
     return p && *p == opener + 2 ? p + 1 : NULL;
 }
 
-INLINE const Byte *skip_colon(const Byte *p)
-{
-    return p && *(p = skip_space(p)) == ':' ? skip_space(p + 1) : NULL;
-}
-
 static NOINLINE const Byte *read_list(Reader *reader, const Field *field, const FieldNames *names,
                                       const Byte *p, int depth)
 {
@@ -149,7 +186,7 @@ static NOINLINE const Byte *read_list(Reader *reader, const Field *field, const 
     if (start == 0)
         return NULL;
     for (p = first_item(p, '[', &more); more;)
-        p = next_item(read_value(reader, field, names, p, depth), '[', &more);
+        p = next_item(read_value(reader, field, names, reader->item = p, depth), '[', &more);
     reader->omitted = false;
     return field->packed ? close_at(reader, field, start, p) : p;
 }
@@ -159,9 +196,12 @@ INLINE uint64_t *seen_words(const Reader *reader, size_t base)
     return (uint64_t *)(reader->seen.start + base);
 }
 
+/* Keys can be made to collide in the quick hash, so a second reading uses Python's keyed one. */
 INLINE int note_key(Reader *reader, Slice key)
 {
-    uint64_t hash = hash_slice(key);
+    uint64_t hash = UNLIKELY(reader->out.job->trail != NULL)
+                        ? (uint64_t)PyHash_GetFuncDef()->hash(key.start, key.end - key.start)
+                        : hash_slice(key);
     return append(&reader->seen, &hash, 8);
 }
 
@@ -192,10 +232,12 @@ static const Byte *read_key(Reader *reader, const Field *key, const Byte *p)
     uint64_t raw = 0;
     if (key->kind == STRING_KIND)
         return read_text(reader, key, p);
-    if (*p != '"' || p[1] == '"' || !(p = parse_number(reader, p + 1, key->kind, &raw)) ||
-        *p != '"')
+    if (*p != '"' || p[1] == '"')
         return NULL;
-    return append_number(&reader->out, key, raw) < 0 ? NULL : p + 1;
+    const Byte *after = parse_number(reader, p + 1, key->kind, &raw);
+    if (after == NULL || *after != '"')
+        return read_odd(reader, KEY_OF_TEXT, key->spec, key, p);
+    return append_number(&reader->out, key, raw) < 0 ? NULL : after + 1;
 }
 
 INLINE const Byte *read_entry(Reader *reader, const Field *field, const Byte *p, int depth)
@@ -220,7 +262,7 @@ static NOINLINE const Byte *read_map(Reader *reader, const Field *field, const B
     if (ensure_names(reader->out.job, field->child) < 0)
         return NULL;
     for (p = first_item(p, '{', &more); more;)
-        p = next_item(read_entry(reader, field, p, depth), '{', &more);
+        p = next_item(read_entry(reader, field, reader->item = p, depth), '{', &more);
     return p && keys_differ(reader, base) ? p : NULL;
 }
 
@@ -269,27 +311,47 @@ INLINE bool is_key(Slice name, const char *word) { return skip_word(name.start, 
 /* An object that is being read. */
 typedef struct {
     size_t base; /* of its words in `seen` */
-    uint32_t last_extension;
+    ExtensionOrder extensions;
     bool is_packed;
 } Members;
+
+/* A second reading is of text whose nesting has been checked. */
+INLINE const Byte *skip_unread(Reader *reader, const Byte *p, int depth)
+{
+    return skip_value(&reader->out, p, reader->end, reader->out.job->trail ? DEEPEST_JSON : depth);
+}
+
+/* Whether a key that is no field's, and whose value is at `p`, may be passed over. */
+static bool is_skipped(Reader *reader, const Table *table, bool is_packed, Slice name,
+                       const Byte *p)
+{
+    if (!reader->ignore_unknown)
+        return is_packed &&
+               (is_key(name, "@type") || (names_of(table)->is_empty_type && is_key(name, "value") &&
+                                          *p == '{' && *skip_space(p + 1) == '}'));
+    if (*name.start != '[')
+        return true;
+    PyObject *answer = ask_about_text(reader->out.job, IS_EXTENSION, table->spec, name);
+    Py_XDECREF(answer);
+    return answer == Py_False;
+}
 
 /* For a key that is no field's. */
 static NOINLINE const Byte *read_other(Reader *reader, const Table *table, Members *members,
                                        Slice name, const Byte *p, int depth)
 {
-    if (*name.start == '[') {
-        size_t start = filled(&reader->out);
-        PyObject *cls = next_holder(reader->out.job, table, name, &members->last_extension);
-        if (cls == NULL)
-            return NULL;
-        bool is_unset = *p == 'n' && !names_of(class_table(cls))->fields[0].takes_null;
-        p = is_unset ? skip_word(p, "null") : read_bare(reader, class_table(cls), 0, p, depth);
-        return settle(reader, cls, start, p);
-    }
-    bool is_skipped = reader->ignore_unknown || (members->is_packed && is_key(name, "@type"));
-    return is_skipped && note_key(reader, name) == 0
-               ? skip_value(&reader->out, p, reader->end, depth)
-               : NULL;
+    if (note_key(reader, name) < 0)
+        return NULL;
+    PyObject *cls =
+        *name.start == '[' ? next_holder(&reader->out, table, name, &members->extensions) : NULL;
+    if (cls == NULL)
+        return is_skipped(reader, table, members->is_packed, name, p)
+                   ? skip_unread(reader, p, depth)
+                   : NULL;
+    size_t start = filled(&reader->out);
+    bool is_unset = *p == 'n' && !names_of(class_table(cls))->fields[0].takes_null;
+    p = is_unset ? skip_word(p, "null") : read_bare(reader, class_table(cls), 0, p, depth);
+    return settle(reader, cls, start, p);
 }
 
 INLINE const Byte *read_member(Reader *reader, const Table *table, Members *members, const Byte *p,
@@ -306,9 +368,9 @@ INLINE const Byte *read_member(Reader *reader, const Table *table, Members *memb
         return NULL;
     if (UNLIKELY(*p == 'n') && !field_names(table, field)->takes_null)
         return skip_word(p, "null");
-    if (field->oneof && mark_seen(reader, members->base, field->oneof))
-        return NULL;
     p = read_field_value(reader, table, field, p, depth);
+    if (field->oneof && !reader->omitted && mark_seen(reader, members->base, field->oneof))
+        return NULL;
     reader->omitted = false;
     return p;
 }
@@ -318,7 +380,7 @@ INLINE const Byte *read_object(Reader *reader, const Table *table, const Byte *p
 {
     size_t base = filled(&reader->seen),
            size = (table->field_count + table->oneof_count) / 64 * 8 + 8;
-    Members members = {base, 0, is_packed};
+    Members members = {base, {0}, is_packed};
     bool more;
     if (make_room(&reader->seen, size) < 0)
         return NULL;
@@ -327,9 +389,11 @@ INLINE const Byte *read_object(Reader *reader, const Table *table, const Byte *p
         memset(reader->seen.cursor, 0, size);
     reader->seen.cursor += size;
     for (p = first_item(p, '{', &more); more;)
-        p = next_item(read_member(reader, table, &members, p, depth), '{', &more);
-    if (p == NULL ||
-        (UNLIKELY(filled(&reader->seen) > base + size) && !keys_differ(reader, base + size)))
+        p = next_item(read_member(reader, table, &members, reader->item = p, depth), '{', &more);
+    if (p == NULL || (UNLIKELY(filled(&reader->seen) > base + size) &&
+                      (!keys_differ(reader, base + size) ||
+                       (members.extensions.is_unsorted &&
+                        sort_extensions(&reader->out, &members.extensions) < 0))))
         return NULL;
     reader->seen.cursor = reader->seen.start + base;
     return p;
@@ -342,26 +406,30 @@ static Slice find_url(Reader *reader, const Byte *p, int depth)
     bool more;
     for (p = first_item(p, '{', &more); more && (p = skip_colon(parse_name(reader, p, &name)));) {
         if (is_key(name, "@type"))
-            return parse_name(reader, p, &url) ? url : (Slice){0};
-        p = next_item(skip_value(&reader->out, p, reader->end, 2 * depth), '{', &more);
+            return parse_name(reader, p, &url) && (is_ascii(url) || is_utf8(url)) ? url
+                                                                                  : (Slice){0};
+        p = next_item(skip_unread(reader, p, 2 * depth), '{', &more);
     }
     return (Slice){0};
 }
 
-/* An Any whose content has a form of its own has just the keys "@type" and "value". */
+/* An Any whose content has a form of its own has it under the key "value". */
 static const Byte *read_wrapped(Reader *reader, Table *table, const Byte *p, int depth)
 {
-    int types = 0, values = 0;
+    size_t base = filled(&reader->seen);
     Slice name;
-    bool more;
-    for (p = first_item(p, '{', &more); more && (p = skip_colon(parse_name(reader, p, &name)));) {
-        if (is_key(name, "value") && values++ == 0)
-            p = read_message(reader, table, p, depth);
+    bool more, has_value = false;
+    for (p = first_item(p, '{', &more); more; p = next_item(p, '{', &more)) {
+        if (!(p = skip_colon(parse_name(reader, reader->item = p, &name))) ||
+            note_key(reader, name) < 0)
+            return NULL;
+        if (is_key(name, "value"))
+            has_value = true, p = read_message(reader, table, p, depth);
         else
-            p = is_key(name, "@type") && types++ == 0 ? parse_name(reader, p, &name) : NULL;
-        p = next_item(p, '{', &more);
+            p = reader->ignore_unknown || is_key(name, "@type") ? skip_unread(reader, p, depth)
+                                                                : NULL;
     }
-    return values ? p : NULL;
+    return p && has_value && keys_differ(reader, base) ? p : NULL;
 }
 
 static const Byte *read_any(Reader *reader, const Table *table, const Byte *p, int depth)
@@ -401,9 +469,12 @@ static NOINLINE const Byte *read_special(Reader *reader, const Table *table, con
     if (form == ANY_FORM)
         return read_any(reader, table, p, depth);
     Slice text;
-    return (p = parse_name(reader, p, &text)) && append_spelled(&reader->out, table, text) == 0
-               ? p
-               : NULL;
+    size_t start = filled(&reader->out);
+    const Byte *after = form == FOREIGN_FORM ? NULL : parse_name(reader, p, &text);
+    if (after == NULL || append_spelled(&reader->out, table, text) == 0)
+        return after;
+    reader->out.cursor = reader->out.start + start;
+    return read_odd(reader, VALUE_OF_TEXT, table->spec, NULL, p);
 }
 
 static const Byte *read_message(Reader *reader, Table *table, const Byte *p, int depth)
@@ -415,6 +486,15 @@ static const Byte *read_message(Reader *reader, Table *table, const Byte *p, int
                : read_special(reader, table, p, depth);
 }
 
+static void note_stop(Job *job, Py_ssize_t offset)
+{
+    clear_if_protosmith_error(job->state);
+    PyObject *number = PyErr_Occurred() ? NULL : PyLong_FromSsize_t(offset);
+    if (number)
+        PyList_Append(job->trail, number);
+    Py_XDECREF(number);
+}
+
 PyObject *message_from_json(Job *job, PyObject *cls, PyObject *given)
 {
     Slice text;
@@ -424,13 +504,20 @@ PyObject *message_from_json(Job *job, PyObject *cls, PyObject *given)
     Reader reader = {.end = text.end, .ignore_unknown = job->options.ignore_unknown};
     open_buffer(&reader.out, job, SPARE_BUFFER);
     open_buffer(&reader.seen, job, SPARE_SECOND_BUFFER);
+    Byte *none = (Byte *)NOTHING.start;
+    reader.name = (Buffer){none, none, none, job, SPARE_SECOND_BUFFER};
     job->is_large = slice_size(text) >= LEAST_UNLOCKED;
     drop_lock(job);
     const Byte *p = skip_word(text.start, "\xEF\xBB\xBF");
-    p = read_message(&reader, job->root, skip_space(p ? p : text.start), job->options.max_depth);
+    reader.item = skip_space(p ? p : text.start);
+    p = read_message(&reader, job->root, reader.item, job->options.max_depth);
     PyObject *message = p && skip_space(p) == text.end ? take_message(&reader.out, 0, cls) : NULL;
     close_buffer(&reader.seen);
     close_buffer(&reader.out);
+    if (reader.name.start != none)
+        close_buffer(&reader.name);
+    if (message == NULL && job->trail)
+        note_stop(job, reader.item - text.start);
     Py_DECREF(holder);
     return message;
 }

@@ -54,27 +54,29 @@ static Byte *write_character(Byte *out, int32_t code)
 }
 
 /* `p` is after the backslash. */
-static const Byte *read_escape(Buffer *out, const Byte *p)
+static const Byte *read_escape(Buffer *out, const Byte *p, bool is_loose)
 {
     const char *known = *p ? strchr(escape_letters, *p) : NULL;
     if (known)
         return *out->cursor++ = (Byte)escaped[known - escape_letters], p + 1;
     int32_t code = *p == 'u' ? read_hex(p + 1) : -1;
-    if (code < 0 || Py_UNICODE_IS_LOW_SURROGATE(code))
+    if (code < 0)
         return NULL;
     p += 5;
     if (Py_UNICODE_IS_HIGH_SURROGATE(code)) {
         int32_t low = skip_word(p, "\\u") ? read_hex(p + 2) : -1;
-        if (low < 0 || !Py_UNICODE_IS_LOW_SURROGATE(low))
-            return NULL;
-        code = (int32_t)Py_UNICODE_JOIN_SURROGATES(code, low);
-        p += 6;
+        if (low >= 0 && Py_UNICODE_IS_LOW_SURROGATE(low)) {
+            code = (int32_t)Py_UNICODE_JOIN_SURROGATES(code, low);
+            p += 6;
+        }
     }
+    if (Py_UNICODE_IS_SURROGATE(code) && !is_loose)
+        return NULL;
     out->cursor = write_character(out->cursor, code);
     return p;
 }
 
-const Byte *read_string(Buffer *out, const Byte *p, const Byte *end)
+INLINE const Byte *read_characters(Buffer *out, const Byte *p, const Byte *end, bool is_loose)
 {
     while (p) {
         const Byte *special = find_special(p, end);
@@ -82,9 +84,19 @@ const Byte *read_string(Buffer *out, const Byte *p, const Byte *end)
             return NULL;
         if (*special == '"')
             return special + 1;
-        p = *special == '\\' ? read_escape(out, special + 1) : NULL;
+        p = *special == '\\' ? read_escape(out, special + 1, is_loose) : NULL;
     }
     return NULL;
+}
+
+const Byte *read_string(Buffer *out, const Byte *p, const Byte *end)
+{
+    return read_characters(out, p, end, false);
+}
+
+const Byte *read_loose_string(Buffer *out, const Byte *p, const Byte *end)
+{
+    return read_characters(out, p, end, true);
 }
 
 Byte *write_camel_case(Byte *out, Slice path)
@@ -100,10 +112,10 @@ Byte *write_camel_case(Byte *out, Slice path)
     return path.start < path.end ? out : NULL;
 }
 
-static const Byte *skip_string(Buffer *scratch, const Byte *p, const Byte *end)
+const Byte *skip_string(Buffer *scratch, const Byte *p, const Byte *end)
 {
     size_t size = filled(scratch);
-    p = *p == '"' ? read_string(scratch, p + 1, end) : NULL;
+    p = *p == '"' ? read_loose_string(scratch, p + 1, end) : NULL;
     scratch->cursor = scratch->start + size;
     return p;
 }
@@ -114,11 +126,8 @@ static const Byte *skip_container(Buffer *scratch, const Byte *p, const Byte *en
     if (*(p = skip_space(p + 1)) == closer)
         return p + 1;
     for (;; p = skip_space(p + 1)) {
-        if (closer == '}') {
-            if (!(p = skip_string(scratch, p, end)) || *(p = skip_space(p)) != ':')
-                return NULL;
-            p = skip_space(p + 1);
-        }
+        if (closer == '}' && !(p = skip_colon(skip_string(scratch, p, end))))
+            return NULL;
         if (!(p = skip_value(scratch, p, end, depth - 1)))
             return NULL;
         if (*(p = skip_space(p)) != ',')

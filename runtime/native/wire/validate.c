@@ -23,6 +23,12 @@ typedef struct {
     PyObject *trail;
     int fault_depth;
     uint32_t fault_group;
+    /* If that was within an unknown group: the innermost one, and its record at fault. */
+    struct {
+        Py_ssize_t record;
+        uint32_t tag;
+        int depth;
+    } skipped;
     size_t key_count;
     uint32_t keys[KEY_SLOTS];
 } Walk;
@@ -202,6 +208,27 @@ INLINE bool descend(Walk *walk, int depth)
 }
 
 static const Byte *check_unknown(Walk *walk, uint32_t tag, const Byte *p, const Byte *end,
+                                 int depth);
+
+static const Byte *check_unknown_group(Walk *walk, uint32_t tag, const Byte *p, const Byte *end,
+                                       int depth)
+{
+    const Byte *record;
+    uint32_t inner;
+    do {
+        record = p;
+        if ((p = read_tag(p, end, &inner)) && inner == tag + 1)
+            return p;
+    } while (p && (p = check_unknown(walk, inner, p, end, depth - 1)));
+    if (walk->skipped.tag == 0) {
+        walk->skipped.record = record - walk->data;
+        walk->skipped.tag = tag;
+        walk->skipped.depth = depth;
+    }
+    return NULL;
+}
+
+static const Byte *check_unknown(Walk *walk, uint32_t tag, const Byte *p, const Byte *end,
                                  int depth)
 {
     uint64_t ignored;
@@ -217,12 +244,7 @@ static const Byte *check_unknown(Walk *walk, uint32_t tag, const Byte *p, const 
     case START_GROUP:
         if (!descend(walk, depth))
             return NULL;
-        for (uint32_t inner; p && p < end && (p = read_tag(p, end, &inner));) {
-            if (inner == tag + 1)
-                return p;
-            p = check_unknown(walk, inner, p, end, depth - 1);
-        }
-        return NULL;
+        return check_unknown_group(walk, tag, p, end, depth);
     default:
         return NULL;
     }
@@ -249,6 +271,15 @@ static bool check_set_item(Walk *walk, const Table *extensions, const Byte *p, i
            check_message(walk, field->child, message.start, message.end, depth - 1);
 }
 
+/* The extended message names an extension's record itself. */
+static bool forget_last_visit(Walk *walk)
+{
+    Py_ssize_t size = walk->trail ? PyList_GET_SIZE(walk->trail) : 0;
+    if (size <= 1 || PyErr_Occurred() || PyList_SetSlice(walk->trail, size - 1, size, NULL) < 0)
+        Py_CLEAR(walk->trail);
+    return false;
+}
+
 /* Extensions stay as bytes, so all that matters is whether they are valid. */
 static bool check_extension(Walk *walk, const Table *table, uint32_t tag, Slice record,
                             const Byte *value, int depth)
@@ -258,11 +289,9 @@ static bool check_extension(Walk *walk, const Table *table, uint32_t tag, Slice 
     if (table->message_set && tag == (1 << 3 | START_GROUP))
         valid = check_set_item(walk, table->extensions, value, depth);
     else if (accepts_tag(find_field(table->extensions, tag >> 3), tag))
-        valid = check_message(walk, table->extensions, record.start, record.end, depth) != NULL;
+        valid = check_message(walk, table->extensions, record.start, record.end, depth) ||
+                forget_last_visit(walk);
     walk->facts = facts;
-    /* The reference decoder finds the way from this record on. */
-    if (!valid)
-        Py_CLEAR(walk->trail);
     return valid;
 }
 
@@ -289,6 +318,12 @@ static NOINLINE const Byte *check_other(Walk *walk, const Table *table, const By
     if (after && table->extensions &&
         !check_extension(walk, table, tag, (Slice){record, after}, p, depth))
         return NULL;
+    if (after == NULL && table->extensions && !table->message_set && (tag & 7) == START_GROUP &&
+        accepts_tag(find_field(table->extensions, tag >> 3), tag)) {
+        /* A broken group is explained by its own fields. */
+        walk->skipped.tag = 0;
+        check_extension(walk, table, tag, (Slice){record, end}, p, depth);
+    }
     return after;
 }
 
@@ -512,6 +547,7 @@ Source *validate(Table *table, PyObject *input, int max_depth)
     walk.head_end = (uintptr_t)walk.data + source->head_size;
     walk.least_depth = max_depth;
     walk.trail = NULL;
+    memset(&walk.skipped, 0, sizeof(walk.skipped));
     walk.key_count = 0;
     drop_lock(&walk);
     bool valid = check_message(&walk, table, walk.data, walk.data + source->size, max_depth);
@@ -522,8 +558,9 @@ Source *validate(Table *table, PyObject *input, int max_depth)
         return source;
     }
     if (!PyErr_Occurred())
-        Py_XDECREF(call_python(table->state, "explain", "(OOiI)", input, walk.trail,
-                               walk.fault_depth, walk.fault_group));
+        Py_XDECREF(call_python(table->state, "explain", "(OOiI(nIi))", input, walk.trail,
+                               walk.fault_depth, walk.fault_group, walk.skipped.record,
+                               walk.skipped.tag, walk.skipped.depth));
     Py_XDECREF(walk.trail);
     return release_source(source), NULL;
 }

@@ -20,7 +20,7 @@ class Lookup:
             found = type(registry).__qualname__
             raise TypeError(f"registry must be a protosmith.Registry, got {found}")
         self._root = root
-        self._registry = registry
+        self.given_registry = self._registry = registry
 
     @property
     def registry(self) -> Registry:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 from .._core import (
@@ -13,6 +14,22 @@ from .._core import (
 )
 from .._engine import engine
 from .._messages import Extension, Message
+
+
+class Tail(list[Any]):
+    """Stands for a list whose first `sound` elements have no fault, and are left out."""
+
+    def __init__(self, rest: Iterable[Any], sound: int) -> None:
+        super().__init__(rest)
+        self.sound = sound
+
+
+class Members(dict[Any, Any]):
+    """Stands for an object whose first `sound` values have no fault."""
+
+    def __init__(self, pairs: Iterable[tuple[Any, Any]], sound: int) -> None:
+        super().__init__(pairs)
+        self.sound = sound
 
 
 def below(depth: int) -> int:

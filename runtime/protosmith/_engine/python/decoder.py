@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
@@ -32,6 +33,7 @@ _M = TypeVar("_M", bound="Message")
 
 _SCALAR, _PACKED, _MESSAGE, _MAP, _EXTENSION, _SET_ITEM = range(6)
 _Plan = dict[int, tuple[int, Any, Any]]
+_VARINTS = re.compile(rb"(?:[\x00-\x7f]++|[\x80-\xff]{1,9}+[\x00-\x7f])*+")
 
 
 def decode(cls: type[_M], given: bytes | memoryview, depth: int) -> _M:
@@ -87,14 +89,27 @@ def load_field(message: Message, field: Field, records: bytes) -> None:
 
 
 def explain(
-    given: bytes | memoryview, trail: list[Visit], depth: int, group: int
+    given: bytes | memoryview,
+    trail: list[Visit],
+    depth: int,
+    group: int,
+    skipped: tuple[int, int, int],
 ) -> NoReturn:
-    """Raise the error for a bad record, given the way to it, innermost first."""
+    """Raise the error for a bad record, given the way to it, innermost first.
+
+    If that is an unknown group, `skipped` is where the record at fault within it starts,
+    and the tag and depth of the group that holds that. Otherwise the tag is 0.
+    """
     data = bytes(given)
     table, record, end, _ = trail[0]
+    inner, tag, inner_depth = skipped
     try:
-        with_stack(_read, table, None, data, record, end, depth, group)
-    except Fault as fault:
+        if tag:
+            wire.skip_value(data, inner, end, tag, inner_depth)
+        else:
+            with_stack(_read, table, None, data, record, end, depth, group)
+    except (DecodeError, Fault) as error:
+        fault = error if isinstance(error, Fault) else Fault(error)
         fault.trail[-1:] = trail
         fault.raise_error(trail[-1][0], data)
     raise AssertionError("the engines disagree on whether these bytes are valid")
@@ -247,6 +262,8 @@ def _read_packed(
     if field.wire_type != VARINT:
         values.extend(scalars.unpack_fixed(field.kind, data, pos, end))
         return end
+    if target is None and (sound := _VARINTS.match(data, pos, end)):
+        pos = sound.end()
     while pos < end:
         value, after = read(data, pos, end)
         if value is None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
+from itertools import islice
 from typing import Any, Generic, TypeVar
 
 from ..._core import (
@@ -27,7 +28,15 @@ from ..._engine import engine
 from ..._messages import Extension, Message, Registry, as_instance
 from ..lookup import Lookup
 from ..names import enum_member, no_such_member
-from ..reading import add_extensions, as_decode_error, below, converted, repeat_error
+from ..reading import (
+    Members,
+    Tail,
+    add_extensions,
+    as_decode_error,
+    below,
+    converted,
+    repeat_error,
+)
 from .plain_data import is_plain_data, takes_none
 
 _M = TypeVar("_M", bound=Message)
@@ -79,7 +88,7 @@ class DictReader(Generic[_M]):
         taken: dict[object, Field] = {}
         for key, given in self.mapping(data).items():
             field = known.get(key)
-            extension = None if field else self._extension(table, key)
+            extension = None if field else self.extension_for(table, key)
             if extension is not None:
                 field = extension._field
             if field is None:
@@ -105,7 +114,7 @@ class DictReader(Generic[_M]):
             add_extensions(message, extensions)
         return message
 
-    def _extension(self, table: Table, key: Any) -> Extension[Any, Any] | None:
+    def extension_for(self, table: Table, key: Any) -> Extension[Any, Any] | None:
         """What a key that is no field's stands for, or None if it may be ignored."""
         if not isinstance(key, str):
             raise self.mismatch("a field's name as a key", key)
@@ -130,7 +139,9 @@ class DictReader(Generic[_M]):
         if type(given) is not list and not _is_sequence(given):
             raise self.mismatch("a list", given)
         result = []
-        for index, element in enumerate(given):
+        for index, element in enumerate(
+            given, given.sound if type(given) is Tail else 0
+        ):
             try:
                 value = self.value(field, element, depth)
             except DecodeError as error:
@@ -141,14 +152,22 @@ class DictReader(Generic[_M]):
 
     def entries(self, field: Field, given: Any, depth: int) -> dict[Any, Any]:
         assert field.entry is not None
-        result = {}
-        for spelling, element in self.mapping(given).items():
+        key_field = field.entry.fields[0]
+        sound = given.sound if type(given) is Members else 0
+        # A string has one spelling, so no later key can repeat these.
+        first = sound if key_field.kind == "string" else 0
+        items = islice(self.mapping(given).items(), first, None)
+        result, keys = {}, set()
+        for index, (spelling, element) in enumerate(items, first):
             try:
-                key = self.map_key(field.entry.fields[0], spelling)
-                if key in result:
+                key = self.map_key(key_field, spelling)
+                if key in keys:
                     raise repeat_error(field, field)
             except DecodeError as error:
                 raise self.bad_key(error, spelling, Key(spelling)) from None
+            keys.add(key)
+            if index < sound:
+                continue
             try:
                 value = self.value(field, element, below(depth))
             except DecodeError as error:

@@ -3,7 +3,7 @@
 from ..._messages import registry_around
 from .document import from_json, to_json
 from .field_masks import snake_case, split_paths
-from .for_c import PartReader, describe, is_registry
+from .for_c import PartReader, answers, describe, is_registry
 from .forms import FORMS, is_null_value
 from .reader import JsonReader
 from .writer import JsonWriter
@@ -13,6 +13,7 @@ __all__ = [
     "JsonReader",
     "JsonWriter",
     "PartReader",
+    "answers",
     "describe",
     "from_json",
     "is_null_value",

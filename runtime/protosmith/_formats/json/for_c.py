@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import json
 import sys
+from collections.abc import Callable
 from typing import Any, TypedDict
 
 from ... import _upward
@@ -12,11 +14,15 @@ from ..._messages import Extension, Message, Registry
 from ..dicts import DictReader, is_plain_data, takes_none
 from ..lookup import ANY
 from ..names import enum_members, fields_by_json_key, json_keys, text_name
+from ..reading import packed
+from . import syntax
 from .forms import FORMS, is_dynamic, is_null_value
 from .reader import JsonReader
 
 # In the order of Form in native/formats/formats.h, where that of a namesake comes next.
 _FORMS = (None, "only_field", "dynamic", "timestamp", "duration", "field_mask", "any")
+# In the order of Question in native/formats/appending.h.
+_VALUE_OF_TEXT, _KEY_OF_TEXT, _VALUE_OF, _KEY_OF, _IS_EXTENSION = range(5)
 # Lets the engine copy a short name with one fixed-size read.
 _PADDING = bytes(32)
 
@@ -54,6 +60,7 @@ class _Names(TypedDict):
     extendable: bool
     has_ascii_keys: bool
     has_type_key: bool
+    is_empty_type: bool
     is_plain_data: bool
     by_json_key: dict[bytes, int]
     by_name: dict[bytes, int]
@@ -74,6 +81,7 @@ def describe(table: Table, extension: Extension[Any, Any] | None) -> _Names:
         extendable=bool(table.extension_ranges),
         has_ascii_keys=all(key.isascii() for key in keys.values()),
         has_type_key="@type" in keys.values() and table.full_name != ANY,
+        is_empty_type=table.full_name == "google.protobuf.Empty" and not table.fields,
         is_plain_data=is_plain_data(table.cls),
         by_json_key={
             k.encode(): indexes[f] for k, f in fields_by_json_key(table).items()
@@ -146,6 +154,33 @@ class PartReader:
 
     def value(self, field: Field, given: Any, depth: int) -> Any:
         return with_stack(self._reader.value, field, given, depth)
+
+
+def answers(
+    root: type[Message], registry: Registry | None, ignore_unknown: bool
+) -> Callable[[int, Any, Any], object]:
+    """Reads one odd JSON scalar or key for the engine, such as `1.0` for an integer.
+
+    The subject is its field, or the table of a message that is written as a string. The
+    answers are remembered, since a body that compresses well repeats its spellings.
+    """
+    reader = JsonReader(root, registry, ignore_unknown=ignore_unknown)
+
+    @functools.lru_cache(1 << 14, typed=True)
+    def answer(question: int, subject: Any, given: Any) -> object:
+        if question == _IS_EXTENSION:
+            key = given.decode(errors="surrogatepass")
+            return reader.extension_for(subject, key) is not None
+        if question in (_VALUE_OF_TEXT, _KEY_OF_TEXT):
+            given = syntax.scalar(given)
+        if isinstance(subject, Table):
+            return packed(reader.message(subject, given, 0))
+        if question in (_KEY_OF_TEXT, _KEY_OF):
+            return reader.map_key(subject, given)
+        value = reader.value(subject, given, 0)
+        return value.encode() if isinstance(value, str) else value
+
+    return answer
 
 
 def is_registry(given: object) -> bool:

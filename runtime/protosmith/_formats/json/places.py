@@ -54,11 +54,15 @@ def index_of(text: str, wanted: list[Any], key: bool) -> int:
     return index
 
 
-def steps_at(table: Table, text: str, index: int) -> list[Step]:
-    """The field path at a place in the text, as far as names alone tell it."""
+def route_at(text: str, index: int) -> list[Any]:
     route: list[Any] = []
     for _, route, _ in walk(text, index):  # noqa: B007
         pass
+    return route
+
+
+def steps_along(table: Table, route: list[Any]) -> list[Step]:
+    """The field path of a route, as far as names alone tell it."""
     steps: list[Step] = []
     keys = iter(route)
     for key in keys:

@@ -7,18 +7,35 @@ from collections.abc import Mapping
 from typing import Any, TypeVar
 
 from ..._core import DecodeError, Field, Table, brief, table_of, within
+from ..._engine import native
 from ..._messages import Message
 from ..dicts import DictReader
 from ..names import derived, enum_members, fields_by_json_key
 from ..reading import below, packed
 from . import field_masks, scalars, times
 from .forms import FORMS, is_dynamic, is_null_value
+from .pruning import pruned
 from .scalars import READERS, RepeatedKey, is_string, read_integer, read_string
 
 _M = TypeVar("_M", bound=Message)
 
 
 class JsonReader(DictReader[_M]):
+    def read(self, data: Any, depth: int) -> _M:
+        """The native engine goes first, so that a fault costs only its own place here."""
+        if native is not None:
+            trail: list[tuple[Any, int]] = []
+            options = self.lookup.given_registry, depth, self.ignore_unknown
+            message: _M | None = native.trace_dict(self.root, data, *options, trail)
+            if message is not None:
+                return message
+            if (part := pruned(data, trail)) is not data:
+                self.read_whole(part, depth)
+        return self.read_whole(data, depth)
+
+    def read_whole(self, data: Any, depth: int) -> _M:
+        return super().read(data, depth)
+
     def message(self, table: Table, data: Any, depth: int) -> Any:
         form = FORMS.get(table.full_name)
         if form is None:

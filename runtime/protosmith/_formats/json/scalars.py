@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import binascii
+import itertools
 import math
 import operator
 import re
@@ -37,6 +38,12 @@ class RepeatedKey:
 
     def __init__(self, key: str) -> None:
         self.key = key
+
+
+def repeated_key(keys: list[str]) -> RepeatedKey:
+    """For an object with these keys, which are not all different."""
+    differs = map(operator.ne, keys, [*dict.fromkeys(keys), None])
+    return RepeatedKey(next(itertools.compress(keys, differs)))
 
 
 def is_string(given: Any) -> bool:
