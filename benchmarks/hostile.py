@@ -14,7 +14,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import httpx
+import httpx2
 import pydantic
 
 from protosmith import DecodeError, validation, web
@@ -98,9 +98,9 @@ def _bodies(entry: Any) -> Iterator[_Shape]:
         yield _refusal(f"bytes, {name}", entry.decode, good, bad)
 
 
-def _client(app: Any) -> httpx.AsyncClient:
-    transport = httpx.ASGITransport(app)
-    return httpx.AsyncClient(transport=transport, base_url="http://127.0.0.1")
+def _client(app: Any) -> httpx2.AsyncClient:
+    transport = httpx2.ASGITransport(app)
+    return httpx2.AsyncClient(transport=transport, base_url="http://127.0.0.1")
 
 
 def _post(app: Any, status: int, *requests: tuple[str, bytes]) -> None:
