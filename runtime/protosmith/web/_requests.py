@@ -164,13 +164,9 @@ class RequestReader:
             request = self._with_body(request, body, content_type)
         if request is None:
             request = self._cls()
+        # The path wins, as in other gateways: it may be an alias, such as `users/me`.
         for fields, value in values:
-            holder, last = _holder(request, fields), fields[-1]
-            earlier = getattr(holder, last.attribute)
-            if earlier and earlier != value:
-                name = ".".join(field.name for field in fields)
-                raise malformed(f"{name} differs from its value in the path")
-            setattr(holder, last.attribute, value)
+            setattr(_holder(request, fields), fields[-1].attribute, value)
         if self._patch is not None:
             self._imply_mask(request, self._patch, given, body)
         return request
