@@ -84,7 +84,9 @@ def _our_app(stubs: Any, is_async: bool) -> Any:
         return request
 
     base = stubs.ShopAsyncServicer if is_async else stubs.ShopServicer
-    return web.app(type("Shop", (base,), {"Add": add_async if is_async else add})())
+    shop = type("Shop", (base,), {"Add": add_async if is_async else add})()
+    # The peers check no rules.
+    return web.app(shop, validate=False)
 
 
 def _connect_app(cls: Any) -> Any:

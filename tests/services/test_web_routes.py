@@ -120,6 +120,7 @@ FILES = {
 }
 
 
+@pytest.mark.slow
 def test_an_any_finds_the_services_own_types(api, tmp_path, monkeypatch):
     for name, text in FILES.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)

@@ -206,6 +206,25 @@ def test_idle_uploads_starve_no_other_call(api, kind):
             assert api.DeskClient(channel).Say(api.Ask(), timeout=10).text == "free"
 
 
+def test_idle_downloads_starve_no_other_call(api):
+    desks.drained()
+    with (
+        under_uvicorn(web.app(desks.blocking(api))) as url,
+        contextlib.ExitStack() as stack,
+    ):
+        for _ in range(50):
+            connection = stack.enter_context(connected(url))
+            connection.request("POST", "/split", '{"text": "wait"}')
+            assert desks.events.get(timeout=10) == "began"
+        with web.channel(url) as channel:
+            assert (
+                api.DeskClient(channel).Say(api.Ask(text="a"), timeout=10).text == "a"
+            )
+        stack.close()
+        events = [desks.events.get(timeout=10) for _ in range(51)]
+        assert events == ["a"] + ["ended"] * 50
+
+
 @pytest.mark.parametrize("base", ["DeskServicer", "DeskAsyncServicer"])
 def test_a_blocking_callback_holds_up_no_call(api, base):
     released, events = threading.Event(), queue.SimpleQueue()

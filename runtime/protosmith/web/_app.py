@@ -19,7 +19,7 @@ from ..grpc._server import BaseServicer, note_served, stubs_of
 from ._bindings import Binding, bindings_of, to_json
 from ._connect import ConnectServer
 from ._document import document
-from ._known_types import KnownTypes
+from ._known_types import KnownTypes, names_types
 from ._method import Method, Settings
 from ._rest import RestCall, refuse, respond
 from ._templates import Router
@@ -71,7 +71,8 @@ def app(
     application = _Application(served, openapi)
     for servicer, stub in services:
         types = KnownTypes([stub, *(other for _, other in services)], registry)
-        strict: dict[str, Any] = {"registry": types}
+        # JSON is quicker without keywords.
+        strict: dict[str, Any] = {"registry": types} if names_types(stub) else {}
         lenient = strict | {"ignore_unknown": True}
         settings = Settings(
             validate=validate,

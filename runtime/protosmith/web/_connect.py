@@ -85,7 +85,7 @@ class ConnectServer(ConnectASGIApplication[None]):
 
     async def serve(self, kind: bytes, scope: Any, receive: Any, send: Any) -> None:
         """`kind` is the request's content type."""
-        if kind.startswith(_FRAMED):
+        if kind.startswith(_FRAMED) and scope["method"] == "POST":
             send = _EarlyHeaders(kind, send)
             _announce.set(send.announce)
         else:

@@ -15,6 +15,7 @@ from connectrpc.request import RequestContext
 
 from .._core import DecodeError
 from ..grpc import StatusError
+from ..grpc._aio_contexts import Requests
 from ..grpc._status import CODES, details_in
 from ._wire import log, to_headers, to_metadata
 
@@ -127,7 +128,7 @@ class Call:
         self._code, self._details = self._failure.code, self._failure.message
         return status
 
-    async def _read(self) -> Any:
+    async def _next(self) -> Any:
         if self._inbox is None:
             return EOF
         if self._broken is not None:
@@ -191,7 +192,7 @@ def cancelled() -> StatusError:
 
 class AsyncContext(Call, grpc.aio.ServicerContext[Any, Any]):
     async def read(self) -> Any:
-        return self._checked(await self._read())
+        return self._checked(await self._next())
 
     async def write(self, message: Any) -> None:
         await self._write(message)
@@ -239,7 +240,7 @@ class BlockingContext(Call, grpc.ServicerContext):
         self._waits: set[concurrent.futures.Future[Any]] = set()
 
     def send_initial_metadata(self, initial_metadata: Any) -> None:
-        self._on_loop(functools.partial(self._begin, initial_metadata))
+        self._wait(functools.partial(self._begin, initial_metadata))
 
     def abort(self, code: grpc.StatusCode, details: str) -> NoReturn:
         raise self._abort(code, details)
@@ -270,7 +271,7 @@ class BlockingContext(Call, grpc.ServicerContext):
     def _call_back(self) -> None:
         self._callback_pool.submit(contextvars.copy_context().run, super()._call_back)
 
-    def _on_loop(self, step: Callable[[], Coroutine[Any, Any, Any]]) -> Any:
+    def _wait(self, step: Callable[[], Coroutine[Any, Any, Any]]) -> Any:
         """Wait on the method's thread. The end of the call raises grpc.RpcError."""
         if self._has_ended:
             raise grpc.RpcError()
@@ -289,29 +290,6 @@ class BlockingContext(Call, grpc.ServicerContext):
         super()._end()
         for wait in self._waits.copy():
             wait.cancel()
-
-
-class Requests:
-    """A stream of requests, for a method of either kind."""
-
-    def __init__(self, call: Any) -> None:
-        self._call = call
-
-    def __iter__(self) -> Self:
-        return self
-
-    def __aiter__(self) -> Self:
-        return self
-
-    def __next__(self) -> Any:
-        if (request := self._call._on_loop(self._call._read)) is EOF:
-            raise StopIteration
-        return request
-
-    async def __anext__(self) -> Any:
-        if (request := await self._call._read()) is EOF:
-            raise StopAsyncIteration
-        return request
 
 
 class CheckedRequests:

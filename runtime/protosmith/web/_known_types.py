@@ -5,8 +5,20 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
+from .._core import table_of
 from .._messages import File, Registry
+from .._openapi import reachable
 from ..grpc._rpc import Stub, file_of
+
+
+def names_types(stub: type[Stub]) -> bool:
+    """Whether a request or a response can hold an `Any` or an extension."""
+    classes = {cls for rpc in stub._rpcs.values() for cls in rpc._types}
+    return any(
+        table.extension_ranges or table.full_name == "google.protobuf.Any"
+        for cls in classes
+        for table in reachable(table_of(cls))
+    )
 
 
 class KnownTypes(Registry):

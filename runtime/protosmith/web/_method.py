@@ -19,7 +19,7 @@ from .._core import DecodeError, EncodeError
 from .._messages import Message, Registry
 from .._openapi import for_clients
 from ..grpc import Servicer, StatusError
-from ..grpc._aio_contexts import Aborted, Threads
+from ..grpc._aio_contexts import Aborted, Requests, Threads
 from ..grpc._rpc import Rpc, Stub, file_of
 from ..grpc._server import BaseServicer, method_of, request_check
 from ..reflect._descriptors import file_descriptor
@@ -30,7 +30,6 @@ from ._context import (
     BlockingContext,
     Call,
     CheckedRequests,
-    Requests,
     cancelled,
 )
 from ._interceptors import Chain, check_kinds
@@ -260,7 +259,7 @@ class Method:
         result = self._run(request, call)
         try:
             for response in result:
-                call._on_loop(functools.partial(call._write, response))
+                call._wait(functools.partial(call._write, response))
         finally:
             if inspect.isgenerator(result):
                 result.close()
