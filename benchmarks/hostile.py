@@ -115,6 +115,8 @@ def _post(app: Any, status: int, *requests: tuple[str, bytes]) -> None:
 
 
 def _requests(pb: Any, app: Any) -> Iterator[_Shape]:
+    good: dict[str, Any]
+    bad: dict[str, Any]
     good, bad = ({"ids": [number] * 60_000} for number in (1, 0))
     for _ in range(30):
         good, bad = {"negated": good}, {"negated": bad}

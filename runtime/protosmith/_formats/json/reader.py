@@ -23,7 +23,8 @@ _M = TypeVar("_M", bound=Message)
 class JsonReader(DictReader[_M]):
     def read(self, data: Any, depth: int) -> _M:
         """The native engine goes first, so that a fault costs only its own place here."""
-        if native is not None:
+        # The engine would pass over what a subclass reads in its own way.
+        if native is not None and type(self) is JsonReader:
             trail: list[tuple[Any, int]] = []
             options = self.lookup.given_registry, depth, self.ignore_unknown
             message: _M | None = native.trace_dict(self.root, data, *options, trail)
