@@ -33,9 +33,14 @@ message Site {
   int32 version = 10 [(google.api.field_behavior) = OUTPUT_ONLY];
   oneof owner { string person = 11; Place office = 12; }
   Kind kind = 13;
+  map<int32, string> door_codes = 14 [debug_redact = true];
 }
 message Update { Site site = 1; google.protobuf.FieldMask update_mask = 2; }
-message Batch { repeated Update requests = 1; }
+message Batch {
+  repeated Update requests = 1;
+  map<int32, Batch> parts = 2;
+  map<string, google.protobuf.FieldMask> masks = 3;
+}
 message Query {
   message Page { int32 size = 1; }
   repeated string ids = 1;
@@ -174,6 +179,30 @@ def test_a_bad_mask_is_refused(sites, sent, words):
     assert all(each.startswith("400 ") and words in each for each in refusals)
 
 
+def test_masks_are_found_at_any_depth(sites):
+    batch = {"requests": [{"updateMask": "labels.aB"}], "masks": {"k": "place.line_2"}}
+    found = sites.call("POST /batch", {"parts": {"1e0": {"parts": {"2": batch}}}})
+    assert found.parts[1].parts[2].requests[0].update_mask.paths == ["labels.aB"]
+    assert found.parts[1].parts[2].masks["k"].paths == ["place.line_2"]
+    found = sites.call("POST /list?masks[k]=labels.aB", [])
+    assert found.masks["k"].paths == ["labels.aB"]
+    deep = '{"parts":{"1":' * 2000 + json.dumps(batch) + "}}" * 2000
+    assert sites.call("POST /batch", deep).startswith("400 ")
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "updateMask=doorCodes.4711x",
+        "site.door_codes[4711=a",
+        "site.doorCodes.4711=a&site.doorCodes.4711=b",
+    ],
+)
+def test_a_refusal_shows_no_secret_key(sites, query):
+    refusal = sites.call(f"PATCH /query/1?{query}")
+    assert refusal.startswith("400 ") and "door" in refusal and "4711" not in refusal
+
+
 def test_a_body_with_a_mask_is_read_as_strictly_as_any(sites):
     twice = '{"updateMask": "title", "update_mask": "kind"}'
     assert "given twice" in sites.call("PATCH /whole/1", twice)
@@ -252,6 +281,10 @@ def test_when_a_mask_is_implied(sites):
     assert sites.call("PATCH /query/1?site.isOpen=false").update_mask.paths == [
         "is_open"
     ]
+    by_field = sites.call("PATCH /query/1?site.notes.fields[a]=1")
+    assert by_field.update_mask.paths == ["notes.a"]
+    zero = sites.call("PATCH /sites/1", {"floors": {"0e" + "9" * 30: {}}})
+    assert zero.update_mask.paths == ["floors.0"]
     assert sites.call("PUT /sites/1", {"title": "t"}).update_mask is None
     newer = {"kind": "KIND_NEW", "new": 1, "title": "t"}
     assert sites.lenient("PATCH /sites/1", newer).update_mask.paths == ["title"]

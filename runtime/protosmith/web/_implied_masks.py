@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Container
-from decimal import Decimal
 from typing import Any
 
 from .._core import Field, Table, brief, members_by_proto_name, table_of
@@ -12,7 +11,7 @@ from .._formats.json import FORMS
 from .._openapi import OUTPUT_ONLY, behaviors
 from ..reflect import descriptor
 from ._masks import MOST_NAMES
-from ._parameters import spellings
+from ._parameters import ByField, map_key, spellings
 from ._wire import malformed
 
 # Any other key is quoted, which also lets the mask be printed as JSON.
@@ -33,12 +32,11 @@ def _writable(table: Table) -> dict[str, Field]:
     return table.derived[_writable]  # type: ignore[no-any-return]
 
 
-def _spelled(key: str, kind: str = "string") -> str:
-    if kind == "string":
-        is_plain = _PLAIN_KEY.fullmatch(key) and not _OWN_NAME.fullmatch(key)
-        return key if is_plain else "`" + key.replace("`", "``") + "`"
-    # JSON has many ways to write one integer.
-    return key if kind == "bool" else str(int(Decimal(key)))
+def _spelled(key: str | int) -> str:
+    if not isinstance(key, str):
+        return str(key).lower()
+    is_plain = _PLAIN_KEY.fullmatch(key) and not _OWN_NAME.fullmatch(key)
+    return key if is_plain else "`" + key.replace("`", "``") + "`"
 
 
 class ImpliedMask:
@@ -65,15 +63,16 @@ class ImpliedMask:
             if path in self._in_url:
                 continue
             if field.entry is not None and value is not None:
-                kind = field.entry.fields[0].kind
                 for name, each in value.items():
-                    entry = self._joined(path, _spelled(name, kind))
+                    entry = self._joined(path, _spelled(map_key(field, name)))
                     self._add(field, each, entry, is_choice=True)
             else:
                 self._add(field, value, path, is_choice=field.oneof is not None)
 
     def _add(self, field: Field, value: Any, path: str, is_choice: bool) -> None:
         """`{}` names nothing, unless it makes an entry or picks a oneof's member."""
+        if type(value) is ByField and table_of(field.cls).full_name == _STRUCT:
+            value = value["fields"]
         if field.kind == "message" and type(value) is dict and (value or not is_choice):
             table = table_of(field.cls)
             if table.full_name == _STRUCT or (table.full_name == _VALUE and value):

@@ -12,7 +12,7 @@ from typing import Any
 
 from ._wire import malformed
 
-_PUNCTUATION = re.compile(r"[\s,:]*")
+_gap: Any = re.compile(r"[\s,:]*").match
 _DECODER = json.JSONDecoder()
 
 
@@ -40,33 +40,26 @@ class Cursor:
 
     def __init__(self, text: str) -> None:
         self.text = text
-        self.at = 0
-
-    def peek(self) -> str:
-        """Go to the next value or closing bracket, and give its first character."""
-        gap = _PUNCTUATION.match(self.text, self.at)
-        assert gap is not None
-        self.at = gap.end()
-        return self.text[self.at]
+        # Where the last value ended, and where the next value or closing bracket is.
+        self.end, self.at = 0, _gap(text, 0).end()
 
     def take(self) -> Any:
-        self.peek()
-        value, self.at = _DECODER.raw_decode(self.text, self.at)
+        value, self.end = _DECODER.raw_decode(self.text, self.at)
+        self.at = _gap(self.text, self.end).end()
         return value
 
     def members(self) -> Iterator[int]:
         """Stops at each member of an array or object, which the caller must take."""
-        self.at, index = self.at + 1, 0
-        while self.peek() not in "]}":
+        self.at, index = _gap(self.text, self.at + 1).end(), 0
+        while self.text[self.at] not in "]}":
             yield index
             index += 1
-        self.at += 1
+        self.at = _gap(self.text, self.at + 1).end()
 
 
 def elements_of(array: bytes) -> Iterator[bytes]:
     cursor = Cursor(checked_json(array, "the body"))
-    cursor.peek()
     for _ in cursor.members():
         start = cursor.at
         cursor.take()
-        yield cursor.text[start : cursor.at].encode()
+        yield cursor.text[start : cursor.end].encode()

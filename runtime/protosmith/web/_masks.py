@@ -5,22 +5,20 @@ from __future__ import annotations
 import contextlib
 import functools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from .._core import Error, Field, Table, brief, json_name, table_of
+from .._core import DEFAULT_DEPTH, Error, Field, Table, brief, json_name, table_of
 from .._formats.json import snake_case, split_paths
 from .._messages import respelled_path
-from .._openapi import Update, update_of
+from .._openapi import Update, reachable, update_of
 from ._json_text import Cursor
-from ._parameters import SentMask, is_mask, spellings
+from ._parameters import SentMask, is_mask, map_key, spellings, up_to_secret
 from ._wire import malformed
 
 # Each costs a step of Python, here and wherever the mask is used.
 MOST_NAMES = 100_000
 _MOST_PARTS = 4 * MOST_NAMES
-# How far into a body masks are looked for. The requests of a batch are at this level.
-_DEEPEST = 2
 # Clients send the same few masks again and again. Those this short are remembered.
 _SHORT = 500
 # How JSON could hide a letter or a digit of a key.
@@ -57,7 +55,8 @@ class Masks:
             holder = mask = request
             for field, index in route:
                 holder, mask = mask, getattr(mask, field.attribute)
-                mask = mask if index is None else mask[index]
+                if index is not None:
+                    mask = mask[index if field.repeated else map_key(field, str(index))]
             for text in texts:
                 room -= text.count(".") + text.count(",") + 1
                 if room < 0:
@@ -81,9 +80,10 @@ class Masks:
             try:
                 return respelled_path(path, update.resource.cls, _fields_by_spelling)
             except Error as error:
-                raise malformed(
-                    f"{field.name}: in {brief(path, 200)}, {error}"
-                ) from None
+                reason = f"in {brief(path, 200)}, {error}"
+            if start := up_to_secret(table_of(update.resource.cls), path):
+                reason = f"a path that starts with {brief(start, 200)} is not valid"
+            raise malformed(f"{field.name}: {reason}")
         first = path.partition(".")[0]
         for root in self._roots:
             if first in _fields_by_spelling(table_of(root)):
@@ -93,28 +93,35 @@ class Masks:
         return snake_case(path) if is_joined and "_" not in path else path
 
 
-def _leads_to_masks(table: Table, depth: int) -> dict[str, Field]:
-    """By JSON key, the fields that are masks or hold them."""
-    key = _leads_to_masks, depth
-    if key not in table.derived:
-        table.derived[key] = {
-            name: field
+def _leads_to_masks(table: Table) -> dict[str, tuple[Field, Table | None]]:
+    """By JSON key, the fields that hold masks, with their class unless it is the mask."""
+    if _leads_to_masks not in table.derived:
+        table.derived[_leads_to_masks] = {
+            name: (field, None if is_mask(field) else table_of(field.cls))
             for name, (field, _) in spellings(table).items()
-            if field.kind == "message" and field.entry is None
-            if is_mask(field)
-            or (depth > 1 and _leads_to_masks(table_of(field.cls), depth - 1))
+            if field.kind == "message"
+            if is_mask(field) or _mask_keys(table_of(field.cls))
         }
-    return table.derived[key]  # type: ignore[no-any-return]
+    return table.derived[_leads_to_masks]  # type: ignore[no-any-return]
+
+
+def _mask_keys(table: Table) -> set[str]:
+    """The JSON keys of the masks that a class holds, at any depth."""
+    if _mask_keys not in table.derived:
+        table.derived[_mask_keys] = {
+            name
+            for each in reachable(table)
+            if any(map(is_mask, each.fields))
+            for name, (field, _) in spellings(each).items()
+            if is_mask(field)
+        }
+    return table.derived[_mask_keys]  # type: ignore[no-any-return]
 
 
 def sign_of_masks(table: Table) -> re.Pattern[bytes] | None:
     """What a message's JSON must contain to have a mask. None if it cannot have one."""
     if sign_of_masks not in table.derived:
-        keys, tables = set(), {table}
-        for depth in range(_DEEPEST, 0, -1):
-            found = [pair for t in tables for pair in _leads_to_masks(t, depth).items()]
-            keys |= {re.escape(f'"{key}"') for key, field in found if is_mask(field)}
-            tables = {table_of(field.cls) for _, field in found}
+        keys = [re.escape(f'"{key}"') for key in _mask_keys(table)]
         pattern = "|".join([*sorted(keys), _ESCAPED]).encode()
         table.derived[sign_of_masks] = re.compile(pattern) if keys else None
     return table.derived[sign_of_masks]  # type: ignore[no-any-return]
@@ -128,42 +135,40 @@ def without_masks(
     pieces: list[str] = []
     copied, room = 0, _MOST_PARTS
 
-    def members() -> Iterator[int]:
-        nonlocal room
-        for index in cursor.members():
-            if (room := room - 1) < 0:
-                raise malformed(f"a body with masks has over {_MOST_PARTS} parts")
-            yield index
-
-    def visit(table: Table, route: Any, depth: int) -> None:
-        wanted = _leads_to_masks(table, depth)
-        for _ in members():
-            key = cursor.take()
-            field = wanted.get(key) if isinstance(key, str) else None
-            if field is not None and field.singular:
-                value(field, (*route, (field, None)), depth)
-            elif field is not None and cursor.peek() == "[":
-                for index in members():
-                    value(field, (*route, (field, index)), depth)
-            else:
-                cursor.take()
-
-    def value(field: Field, route: Any, depth: int) -> None:
-        nonlocal copied
-        if cursor.peek() == "{" and not is_mask(field):
-            return visit(table_of(field.cls), route, depth - 1)
-        start, text = cursor.at, cursor.take()
-        if is_mask(field) and isinstance(text, str):
-            masks.append(SentMask(route, [text], is_joined=True))
-            # The padding keeps the columns that an error gives.
-            pieces.extend([cursor.text[copied:start], '""'.ljust(cursor.at - start)])
-            copied = cursor.at
+    def visit(table: Table | None, route: Any, holder: Field | None = None) -> None:
+        """One message of the class, or the list or map of them that `holder` is."""
+        nonlocal copied, room
+        start = cursor.at
+        is_list = holder is not None and holder.repeated
+        if holder is None and table is None:
+            if isinstance(sent := cursor.take(), str):
+                masks.append(SentMask(route, [sent], True))
+                # The padding keeps the columns that an error gives.
+                pieces.extend([text[copied:start], '""'.ljust(cursor.end - start)])
+                copied = cursor.end
+        elif text[start] != ("[" if is_list else "{") or len(route) > DEFAULT_DEPTH:
+            cursor.take()
+        else:
+            wanted = {} if table is None else _leads_to_masks(table)
+            for index in cursor.members():
+                if (room := room - 1) < 0:
+                    raise malformed(f"a body with masks has over {_MOST_PARTS} parts")
+                key = index if is_list else cursor.take()
+                if holder is not None:
+                    visit(table, (*route, (holder, key)))
+                elif key not in wanted:
+                    cursor.take()
+                elif (found := wanted[key])[0].singular:
+                    visit(found[1], (*route, (found[0], None)))
+                else:
+                    visit(found[1], route, found[0])
 
     # Whatever is wrong with the text, `from_json` will say.
-    with contextlib.suppress(ValueError, IndexError, RecursionError):
-        cursor = Cursor(body.decode())
-        if cursor.peek() == "{":
-            visit(table, tuple((field, None) for field in above), _DEEPEST)
+    try:
+        cursor = Cursor(text := body.decode())
+        visit(table, tuple([(field, None) for field in above]))
+    except (ValueError, IndexError, TypeError, RecursionError):
+        pass
     if masks:
-        body = "".join([*pieces, cursor.text[copied:]]).encode()
+        body = "".join([*pieces, text[copied:]]).encode()
     return body, masks

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+import re
 from collections.abc import Sequence
+from decimal import Decimal
 from typing import Any, NamedTuple
-from urllib.parse import parse_qsl
+from urllib.parse import unquote
 
 from .._core import (
     DEFAULT_DEPTH,
@@ -19,6 +21,7 @@ from .._core import (
 )
 from .._formats import json_keys
 from .._formats.json import FORMS, JsonReader
+from .._openapi import reachable
 from ._wire import malformed
 
 _BOOLS = {"true": True, "false": False, "True": True, "False": False}
@@ -27,8 +30,8 @@ _MOST_PARAMETERS = 10_000
 
 
 class SentMask(NamedTuple):
-    # From the request to the mask: each field, with an index if it is a list.
-    route: tuple[tuple[Field, int | None], ...]
+    # From the request to the mask: each field, with an index or a key if it has them.
+    route: tuple[tuple[Field, int | str | None], ...]
     texts: list[str]
     # One text with commas, as in JSON, or else a text for each path.
     is_joined: bool
@@ -47,6 +50,24 @@ def key_of(table: Table, field: Field) -> str:
     if key_of not in table.derived:
         table.derived[key_of] = json_keys(table)
     return table.derived[key_of][field]  # type: ignore[no-any-return]
+
+
+def map_key(field: Field, text: str) -> str | int:
+    """The key that the JSON reader made of a text."""
+    assert field.entry is not None
+    kind = field.entry.fields[0].kind
+    if kind in ("string", "bool"):
+        return text if kind == "string" else text == "true"
+    # JSON has many ways to write one integer, and zero may have any exponent.
+    return int(Decimal(text)) if text.lower().partition("e")[0].strip("+-0.") else 0
+
+
+def up_to_secret(table: Table, path: str) -> str | None:
+    """The start of a path that may go on to a key below a `debug_redact` field."""
+    known = (pair for each in reachable(table) for pair in spellings(each).items())
+    secrets = "|".join(re.escape(name) for name, (field, _) in known if field.redacted)
+    found = secrets and re.search(rf"\b(?:{secrets})(?=[.\[])", path)
+    return path[: found.end()] if found else None
 
 
 def _type_name(field: Field) -> str:
@@ -69,13 +90,13 @@ def _as_json(field: Field, text: str) -> Any:
     return text
 
 
-class _ByField(dict[str, Any]):
+class ByField(dict[str, Any]):
     """The fields of a well-known type, which JSON would give in another form."""
 
 
 class _Reader(JsonReader[Any]):
     def message(self, table: Table, data: Any, depth: int) -> Any:
-        if not isinstance(data, _ByField):
+        if not isinstance(data, ByField):
             return super().message(table, data, depth)
         message = self.fields(table, data, depth)
         if FORMS[table.full_name] in ("timestamp", "duration"):
@@ -92,7 +113,7 @@ class Parameters:
     def __init__(self, table: Table) -> None:
         self._table = table
         self._is_plain = table.full_name not in FORMS
-        self.given: dict[str, Any] = {} if self._is_plain else _ByField()
+        self.given: dict[str, Any] = {} if self._is_plain else ByField()
         # These are empty in `given`.
         self.masks: list[SentMask] = []
 
@@ -108,22 +129,28 @@ class Parameters:
             raise malformed(f"the query has more than {_MOST_PARAMETERS} parameters")
         # The reader refuses the surrogates that stand for bad UTF-8, and names the field.
         text = query.decode(errors="surrogateescape")
-        for name, value in parse_qsl(
-            text, keep_blank_values=True, errors="surrogateescape"
-        ):
+        for pair in filter(None, text.replace("+", " ").split("&")):
+            name, _, value = pair.partition("=")
+            if "%" in pair:
+                name = unquote(name, errors="surrogateescape")
+                value = unquote(value, errors="surrogateescape")
             try:
-                fields, map_key = _resolved(self._table, name)
+                fields, key = _resolved(self._table, name)
                 if fields[0] in in_body:
                     raise _Unbound("belongs in the body")
             except _Unbound as error:
                 # Google's clients add system parameters, such as `$alt`.
                 if lenient or (name.startswith("$") and error.known is not None):
                     continue
-                raise malformed(f"the query parameter {brief(name)} {error}") from None
-            if not self.add(fields, value, map_key):
-                raise malformed(f"the query parameter {brief(name)} is given twice")
+                raise self._refusal(name, error) from None
+            if not self.add(fields, value, key):
+                raise self._refusal(name, "is given twice")
 
-    def add(self, fields: list[Field], text: str, map_key: str | None = None) -> bool:
+    def _refusal(self, name: str, reason: object) -> Exception:
+        name = up_to_secret(self._table, name) or name
+        return malformed(f"the query parameter {brief(name)} {reason}")
+
+    def add(self, fields: list[Field], text: str, entry: str | None = None) -> bool:
         """False if the field already has a value."""
         *above, last = fields
         table, holder = self._table, self.given
@@ -131,17 +158,17 @@ class Parameters:
             key, table = key_of(table, field), table_of(field.cls)
             if is_mask(field):
                 return self._add_path(holder, key, above, text)
-            kind = _ByField if table.full_name in FORMS else dict
+            kind = ByField if table.full_name in FORMS else dict
             self._is_plain &= kind is dict
             holder = holder.setdefault(key, kind())
             if type(holder) is not kind:
                 return False
         key = key_of(table, last)
         value = text if last.kind == "string" else _as_json(last, text)
-        if map_key is not None:
-            key, holder = map_key, holder.setdefault(key, {})
-        elif is_mask(last) and last.entry is None:
-            index = len(holder.get(key, ())) if last.repeated else None
+        if entry is not None:
+            key, holder = entry, holder.setdefault(key, {})
+        if last.kind == "message" and is_mask(last):
+            index = len(holder.get(key, ())) if last.repeated else entry
             route = (*((field, None) for field in above), (last, index))
             self.masks.append(SentMask(route, [text], is_joined=True))
             value = ""
@@ -168,7 +195,7 @@ class Parameters:
         return True
 
 
-class _Paths(_ByField):
+class _Paths(ByField):
     """An empty mask, beside the paths that are to fill it."""
 
     def __init__(self) -> None:
