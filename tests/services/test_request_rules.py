@@ -91,6 +91,11 @@ def rule_ids(found):
         ("annexes.*.city", {"annexes": {0: {"city": "a"}, 2: {}}}, "int32.gt required"),
         ("annexes.1.city", {}, "required"),
         ("doors.*.code", {"doors": [{"code": "1234"}, {}]}, "string.len"),
+        ("doors.*.city", {"doors": [{"city": "a"}] * 3}, "repeated.max_items"),
+        ("doors.*.code", {"doors": [{"code": "0000"}]}, "open"),
+        ("doors.*.city", {"doors": [{"city": "a", "code": "0000"}]}, ""),
+        ("annexes.50.city", {"annexes": {50: {"city": "x"}}}, "far low"),
+        ("annexes.1.floors annexes.50.floors", {"annexes": {1: {"city": "x"}}}, ""),
         ("email", {}, ""),
         ("email", {"email": "bad"}, "string.email"),
         ("email phone", {}, "required"),
@@ -139,6 +144,42 @@ def test_a_mask_that_names_no_field_excuses_nothing(sites):
     with pytest.raises(ValidationError, match="site.title"):
         checked = TypeAdapter(Validated[sites.UpdateSiteRequest])
         checked.validate_python(update(sites, "nope", {"desks": 1}))
+
+
+def test_an_update_that_may_create_is_judged_by_all_that_it_sets(sites, refused):
+    request = update(sites, "staff", {"desks": -1}, allow_missing=True)
+    assert rule_ids(refused("UpdateSite", request)) == ["int32.gte"]
+
+
+@pytest.mark.parametrize("transport", ["grpc", "connect", "async connect"])
+def test_a_mask_that_cannot_be_applied_is_the_callers_fault(sites, transport):
+    def apply(self, request, context):
+        own = wkt.FieldMask(paths=["typo"])
+        (own if request.reason else request.update_mask).apply(
+            request.site, sites.Site()
+        )
+
+    async def apply_later(*arguments):
+        apply(*arguments)
+
+    base, method = sites.SitesServicer, apply
+    if transport == "async connect":
+        base, method = sites.SitesAsyncServicer, apply_later
+    served = type("Sites", (base,), {"UpdateSite": method})()
+    if transport == "grpc":
+        server = running(lambda server: served.add_to_server(server, validate=False))
+    else:
+        server = under_uvicorn(web.app(served, validate=False))
+    connect = grpc.insecure_channel if transport == "grpc" else web.channel
+    with server as address, connect(address) as channel:
+        call = sites.SitesClient(channel).UpdateSite
+        with pytest.raises(grpc.RpcError) as theirs:
+            call(update(sites, "nope", {}))
+        with pytest.raises(grpc.RpcError) as ours:
+            call(update(sites, "title", {}, reason="own"))
+    assert theirs.value.code() is grpc.StatusCode.INVALID_ARGUMENT
+    assert "Site has no field 'nope'" in theirs.value.details()
+    assert ours.value.code() is grpc.StatusCode.UNKNOWN
 
 
 def test_a_patch_over_rest(sites):

@@ -9,7 +9,7 @@ from __future__ import annotations
 import copy
 import itertools
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from google.protobuf import descriptor_pb2, message_factory
@@ -22,7 +22,8 @@ from ..reflect import descriptor
 _IF_ZERO, _ALWAYS = 1, 3
 _LITERAL = re.compile(r"""("{3}|'{3}|"|')(?:\\.|.)*?\1|//[^\n]*""", re.DOTALL)
 _READ = re.compile(r"\bthis\b((?:\s*\.\s*\w+)*)")
-_OF_EACH = re.compile(r"\s*this\.all\(")
+_OF_EACH = re.compile(r"\s*this\.all\(\s*(\w+)")
+_MEMBERS = re.compile(r"(?:\.\s*\w+\s*)+")
 _serial = itertools.count()
 
 
@@ -140,18 +141,23 @@ def _unchecked(pool: Any, names: Iterable[str]) -> dict[str, Any]:
     )
 
 
+def _cel(rules: Any) -> Iterator[tuple[str, Any, str]]:
+    """Each CEL rule, between its field's name and its code less strings and comments."""
+    for kind in ("cel", "cel_expression"):
+        for rule in getattr(rules, kind, ()):
+            yield kind, rule, _LITERAL.sub("", getattr(rule, "expression", rule))
+
+
 def _expressions(pool: Any, table: Table, rules: Any) -> list[Part]:
     """One part for each CEL rule whose `this` is a message of the class."""
     parts = []
-    for kind in ("cel", "cel_expression"):
-        for rule in getattr(rules, kind, ()):
-            text = _LITERAL.sub("", rule.expression if kind == "cel" else rule)
-            reads = [re.findall(r"\w+", path) for path in _READ.findall(text)]
-            if not all(path and path[0] in table.by_name for path in reads):
-                reads = [[name] for name in table.by_name]
-            own = class_in(pool, "buf.validate.MessageRules")(**{kind: [rule]})
-            fields = _unchecked(pool, (path[0] for path in reads))
-            parts.append(Part(pool, table, fields, own, reads=reads))
+    for kind, rule, text in _cel(rules):
+        reads = [re.findall(r"\w+", path) for path in _READ.findall(text)]
+        if not all(path and path[0] in table.by_name for path in reads):
+            reads = [[name] for name in table.by_name]
+        own = class_in(pool, "buf.validate.MessageRules")(**{kind: [rule]})
+        fields = _unchecked(pool, (path[0] for path in reads))
+        parts.append(Part(pool, table, fields, own, reads=reads))
     return parts
 
 
@@ -180,15 +186,15 @@ class FieldParts:
             each = rules.repeated.items if self._field.repeated else rules.map.values
             each.ignore = _ALWAYS
         if not as_whole:
-            # A map that lacks entries may be too short, but what is true of all holds.
+            # With what is stored it may be longer, but what is true of all holds.
             rules.ClearField("required")
-            rules.map.ClearField("min_pairs")
-            for kind in ("cel", "cel_expression"):
-                listed = getattr(rules, kind, [])
-                for rule in list(listed):
-                    text = rule.expression if kind == "cel" else rule
-                    if not (values and _OF_EACH.match(text)):
-                        listed.remove(rule)
+            if self._field.repeated:
+                rules.repeated.ClearField("min_items")
+            else:
+                rules.map.ClearField("min_pairs")
+            for kind, rule, text in list(_cel(rules)):
+                if not (values and _OF_EACH.match(text)):
+                    getattr(rules, kind).remove(rule)
         return Part(self._pool, self._table, {self._field.name: rules})
 
     @cached
@@ -207,8 +213,27 @@ class FieldParts:
 
     @cached
     def keys(self) -> Part:
-        """Some keys of a map."""
+        """Some keys of a map, or the least length of a list."""
         return self._part(as_whole=False, values=False)
+
+    @cached
+    def of_each(self) -> list[Part]:
+        """Each `this.all(...)` of a list or map that can judge one message alone."""
+        inner, parts = table_of(self._field.cls), []
+        if self._field.singular or inner.full_name.startswith("google.protobuf."):
+            return []
+        for kind, rule, text in _cel(self._rules):
+            if start := _OF_EACH.match(text):
+                rest = text[start.end() :].replace(f"this[{start[1]}]", "")
+                if not _READ.search(rest):
+                    paths = (re.findall(r"\w+", p) for p in _MEMBERS.findall(rest))
+                    reads = [path for path in paths if path[0] in inner.by_name]
+                    own = type(self._rules)(**{kind: [rule]})
+                    each = own.map.values if self._field.entry else own.repeated.items
+                    each.ignore = _ALWAYS
+                    fields = {self._field.name: own}
+                    parts.append(Part(self._pool, self._table, fields, reads=reads))
+        return parts
 
     @cached
     def expressions(self) -> list[Part]:

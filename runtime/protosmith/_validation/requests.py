@@ -160,10 +160,14 @@ class _Judge:
         named = _marked_identifiers(table_of(cls)) + [p[len(prefix) :] for p in bound]
         paths += [path for path in named if _is_set(resource, path.split("."))]
         try:
-            return mask_tree(paths, cls)
+            scope = mask_tree(paths, cls)
         except Error:
             # There is no telling what the method makes of such a mask.
             return None
+        if scope is not None and getattr(request, "allow_missing", False) is True:
+            # AIP-134: this may create the resource, from all its fields.
+            return {f.name: None for f, _ in resource.ListFields()} | scope
+        return scope
 
     def _field(
         self,
@@ -179,13 +183,21 @@ class _Judge:
             return self._check(table, own.whole.of(theirs), place)
         if field.entry is not None:
             self._entries(table, field, own, theirs, scope, place)
-        if field.kind != "message" or not own.checks_values:
+        elif field.repeated:
+            self._check(table, own.keys.of(theirs), place)
+        if field.kind != "message":
             return
-        inner = table_of(field.cls)
+        inner, value = table_of(field.cls), getattr(theirs, field.name)
         for at, item, inside in self._entered(field, theirs, scope):
-            below = (*place, (table, field, at))
-            self._expressions(inner, own.expressions, item, inside, below)
-            self.message(inner, item, inside, below)
+            for part in own.of_each:
+                is_sent = field.repeated or at in value
+                if is_sent and all(_covers(inside, path) for path in part.reads):
+                    alone = [item] if field.repeated else {at: item}
+                    self._check(table, part.holding({field.name: alone}), place)
+            if own.checks_values:
+                below = (*place, (table, field, at))
+                self._expressions(inner, own.expressions, item, inside, below)
+                self.message(inner, item, inside, below)
 
     def _entries(
         self,
@@ -218,9 +230,8 @@ class _Judge:
             # In a message that is absent, the update clears what it names.
             named = (k for k in scope if k is not EVERY and scope[k] is not None)
             for key in self._newly_absent(scope, named, value):
-                yield key, class_in(self._pool, table_of(field.cls).full_name)(), scope[
-                    key
-                ]
+                empty = class_in(self._pool, table_of(field.cls).full_name)()
+                yield key, empty, scope[key]
         elif theirs.HasField(field.name):
             yield None, value, scope
         elif not (field.oneof and theirs.WhichOneof(field.oneof.name)):

@@ -11,6 +11,7 @@ import grpc
 
 from .._core import table_of
 from .._openapi import has_rules
+from ._bad_masks import refusing_bad_masks
 from ._handlers import AsyncHandler, BlockingHandler, Check, is_async
 from ._rpc import Rpc, Stub
 from ._status import Unimplemented
@@ -96,7 +97,7 @@ def method_of(servicer: BaseServicer, rpc: Rpc[Any, Any]) -> Callable[..., Any]:
     method: Callable[..., Any] = getattr(servicer, rpc._attribute)
     if is_async(method) and isinstance(servicer, Servicer):
         raise TypeError(f"{rpc._path} is async, so its class needs the AsyncServicer")
-    return method
+    return refusing_bad_masks(method, rpc)
 
 
 def request_check(stub: type[Stub], rpc: Rpc[Any, Any], validate: bool) -> Check | None:
