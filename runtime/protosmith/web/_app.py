@@ -18,7 +18,7 @@ from ..grpc._rpc import Stub
 from ..grpc._server import BaseServicer, note_served, stubs_of
 from ._bindings import Binding, bindings_of, to_json
 from ._connect import ConnectServer
-from ._document import document
+from ._document import DOCUMENT_PATH, document
 from ._known_types import KnownTypes, names_types
 from ._method import Method, Settings
 from ._rest import RestCall, refuse, respond
@@ -28,7 +28,6 @@ from ._wire import DEFAULT_MAX_BODY, Event, Receive, Send, log
 
 _Protocol = Literal["connect", "grpc-web", "rest"]
 _GRPC, _GRPC_WEB = b"application/grpc", b"application/grpc-web"
-_DOCUMENT = "/openapi.json"
 _PRINTABLE = bytes(range(0x21, 0x7F))
 
 
@@ -107,7 +106,7 @@ def _services(servicers: Sequence[object]) -> list[tuple[BaseServicer, type[Stub
 class _Application:
     def __init__(self, protocols: set[_Protocol], openapi: bool) -> None:
         self._protocols = protocols
-        self._document_path = _DOCUMENT if openapi else None
+        self._document_path = DOCUMENT_PATH if openapi else None
         self._methods: list[Method] = []
         self._servers: dict[str, ConnectServer] = {}
         self._router: Router[Binding] = Router()

@@ -29,6 +29,7 @@ from ._parameters import key_of, parameter_name
 from ._rest_errors import HTTP_CODES
 from ._templates import Router
 
+DOCUMENT_PATH = "/openapi.json"
 _HTTP_METHODS = {"get", "put", "post", "delete", "patch", "head", "options", "trace"}
 _NOT_TEXT = {f"google.protobuf.{n}" for n in ("Any", "Struct", "ListValue", "Value")}
 # Deeper fields can be given too, but listing them grows exponentially.
@@ -66,9 +67,10 @@ _ERRORS = {
 }
 
 
-def document(methods: Iterable[Method], bindings: Sequence[Binding]) -> Schema:
+def document(methods: Sequence[Method], bindings: Sequence[Binding]) -> Schema:
     """`methods` are those served over Connect, and `bindings` the REST routes."""
-    routes = [b for b in _reachable(bindings) if _is_offered(b.method)]
+    taken = {method.rpc._path for method in methods}
+    routes = [b for b in _reachable(bindings, taken) if _is_offered(b.method)]
     bound = {binding.method for binding in routes}
     unary = [m for m in methods if not (m.takes_stream or m.gives_stream)]
     calls = [m for m in unary if m not in bound and _is_offered(m)]
@@ -94,7 +96,7 @@ def _verb(binding: Binding) -> str:
     return binding.http_method.lower()
 
 
-def _reachable(bindings: Sequence[Binding]) -> Iterator[Binding]:
+def _reachable(bindings: Sequence[Binding], taken: set[str]) -> Iterator[Binding]:
     """A client puts one segment in each wildcard, and `*` takes that before `**`."""
     router: Router[Binding] = Router()
     for binding in bindings:
@@ -103,7 +105,9 @@ def _reachable(bindings: Sequence[Binding]) -> Iterator[Binding]:
         path = _spelled(binding, binding.template.segments)
         found = router.find(_verb(binding).upper(), path)
         if _verb(binding) in _HTTP_METHODS and found and found[0] is binding:
-            yield binding
+            # Connect answers at its own paths, and the document at its own.
+            if path not in taken and (_verb(binding), path) != ("get", DOCUMENT_PATH):
+                yield binding
 
 
 def _spelled(binding: Binding, segments: Iterable[str]) -> str:

@@ -1,0 +1,75 @@
+"""Which field of a request an update's mask is about, and routes that others take."""
+
+import pytest
+
+from protosmith import web
+
+from .servers import echoing, from_text, in_process
+
+SCHEMA = """
+import "google/protobuf/field_mask.proto";
+message Dhcp { string domain = 1; }
+message Net {
+  string id = 1;
+  string title = 2 [(buf.validate.field).required = true];
+  int32 size = 3 [(buf.validate.field).int32.gte = 0];
+  Dhcp dhcp = 4;
+}
+message UpdateNetRequest {
+  string id = 1;
+  google.protobuf.FieldMask update_mask = 2;
+  string title = 3;
+  Dhcp dhcp = 4;
+}
+message Edit { Dhcp hint = 1; Net net = 2; google.protobuf.FieldMask update_mask = 3; }
+service Nets {
+  rpc UpdateNet(UpdateNetRequest) returns (Net) {
+    option (google.api.http) = { patch: "/flat/{id}" body: "*" };
+  }
+  rpc Change(Edit) returns (Net) {
+    option (google.api.http) = { patch: "/nets/{net.id}" body: "net" };
+  }
+  rpc Get(Dhcp) returns (Net) {
+    option (google.api.http) = {
+      get: "/Nets/Get"
+      additional_bindings { get: "/openapi.json" }
+    };
+  }
+}
+"""
+
+
+@pytest.fixture(scope="module")
+def served(tmp_path_factory):
+    _, stubs = from_text(tmp_path_factory.mktemp("shapes"), "update_shapes", SCHEMA)
+    calls = []
+    return echoing(stubs.NetsAsyncServicer, calls), calls
+
+
+def test_the_one_message_of_a_flat_request_is_not_its_resource(served):
+    servicer, calls = served
+    client = in_process(web.app(servicer))
+    body = {"title": "a", "updateMask": "title,dhcp.domain"}
+    assert client.request("PATCH", "/flat/1", json=body).status_code == 200
+    assert calls[-1][1].update_mask.paths == ["title", "dhcp.domain"]
+
+
+@pytest.mark.parametrize("size, status", [(1, 200), (-1, 400)])
+def test_rules_go_by_the_mask_of_a_resource_that_only_the_route_names(
+    served, size, status
+):
+    client = in_process(web.app(served[0]))
+    assert client.request("PATCH", "/nets/1", json={"size": size}).status_code == status
+    body = {"net": {"size": size}, "updateMask": "size"}
+    assert client.request("POST", "/Nets/Change", json=body).status_code == status
+
+
+@pytest.mark.parametrize(
+    "protocols, verb", [(["rest", "connect"], "post"), (["rest"], "get")]
+)
+def test_openapi_lists_what_answers_at_a_contested_path(served, protocols, verb):
+    client = in_process(web.app(served[0], protocols=protocols))
+    paths = client.request("GET", "/openapi.json").json()["paths"]
+    assert list(paths["/Nets/Get"]) == [verb]
+    assert "/openapi.json" not in paths
+    assert client.request(verb.upper(), "/Nets/Get", json={}).status_code == 200
