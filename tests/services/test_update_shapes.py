@@ -14,12 +14,14 @@ message Net {
   string title = 2 [(buf.validate.field).required = true];
   int32 size = 3 [(buf.validate.field).int32.gte = 0];
   Dhcp dhcp = 4;
+  map<string, string> tags = 5;
 }
 message UpdateNetRequest {
   string id = 1;
   google.protobuf.FieldMask update_mask = 2;
   string title = 3;
   Dhcp dhcp = 4;
+  map<string, string> tags = 5;
 }
 message Edit { Dhcp hint = 1; Net net = 2; google.protobuf.FieldMask update_mask = 3; }
 service Nets {
@@ -73,3 +75,21 @@ def test_openapi_lists_what_answers_at_a_contested_path(served, protocols, verb)
     assert list(paths["/Nets/Get"]) == [verb]
     assert "/openapi.json" not in paths
     assert client.request(verb.upper(), "/Nets/Get", json={}).status_code == 200
+
+
+@pytest.mark.parametrize(
+    "body, paths",
+    [
+        ({"updateMask": "title,tags.onCall"}, ["title", "tags.onCall"]),
+        ({"updateMask": "title", "tags": {"updateMask": "size"}}, ["title"]),
+        ({"tags": {"updateMask": "size"}}, None),
+    ],
+)
+def test_only_the_mask_in_a_body_is_taken_for_it(served, body, paths):
+    servicer, calls = served
+    assert (
+        in_process(web.app(servicer)).request("PATCH", "/flat/1", json=body).is_success
+    )
+    request = calls[-1][1]
+    assert (request.update_mask and request.update_mask.paths) == paths
+    assert request.tags == body.get("tags", {})

@@ -23,6 +23,8 @@ _MOST_PARTS = 4 * MOST_NAMES
 _SHORT = 500
 # How JSON could hide a letter or a digit of a key.
 _ESCAPED = r"\\u00(?:3[0-9]|[4-7])"
+# What follows the key of a mask that `from_json` is sure to accept.
+_PLAIN_VALUE = re.compile(rb'\s*+:\s*+"([a-z][a-zA-Z]*+(?:[.,][a-z][a-zA-Z]*+)*+)"')
 
 
 def _fields_by_spelling(table: Table) -> dict[str, Field]:
@@ -125,6 +127,19 @@ def sign_of_masks(table: Table) -> re.Pattern[bytes] | None:
         pattern = "|".join([*sorted(keys), _ESCAPED]).encode()
         table.derived[sign_of_masks] = re.compile(pattern) if keys else None
     return table.derived[sign_of_masks]  # type: ignore[no-any-return]
+
+
+def lone_mask(
+    body: bytes, table: Table, sign: re.Match[bytes]
+) -> tuple[Field, str] | None:
+    """A field and its text, if the body's only mask is plain and may be that field."""
+    plain = _PLAIN_VALUE.match(body, sign.end())
+    if plain is None or sign.re.search(body, sign.end()):
+        return None
+    found = _leads_to_masks(table).get(sign[0][1:-1].decode())
+    if found is None or found[1] is not None or not found[0].singular:
+        return None
+    return found[0], plain[1].decode()
 
 
 def without_masks(

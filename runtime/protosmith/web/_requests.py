@@ -15,7 +15,7 @@ from .._core import DecodeError, Field, Table, table_of, within
 from .._openapi import Update, update_of
 from ._implied_masks import ImpliedMask
 from ._json_text import checked_json, elements_of, to_json
-from ._masks import Masks, sign_of_masks, without_masks
+from ._masks import Masks, lone_mask, sign_of_masks, without_masks
 from ._method import Method, unreadable
 from ._parameters import Parameters, SentMask, is_mask, key_of, spellings
 from ._templates import Template, Variable
@@ -202,10 +202,18 @@ class RequestReader:
     ) -> Any:
         """The message at the end of `fields`. Its masks are empty, and added to `masks`."""
         sign = sign_of_masks(table := table_of(cls))
-        if sign is not None and sign.search(body):
-            body, found = without_masks(body, table, fields)
-            masks += found
         try:
+            if sign is not None and (first := sign.search(body)):
+                # This spares the usual update a walk through its body.
+                if lone := lone_mask(body, table, first):
+                    message, (field, text) = cls.from_json(body, **self._reading), lone
+                    if (mask := getattr(message, field.attribute)) is not None:
+                        mask.paths.clear()
+                        route = [(each, None) for each in (*fields, field)]
+                        masks.append(SentMask(tuple(route), [text], True))
+                        return message
+                body, found = without_masks(body, table, fields)
+                masks += found
             return cls.from_json(body, **self._reading)
         except DecodeError as error:
             del error._steps[:1]
