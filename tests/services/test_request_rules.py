@@ -146,9 +146,22 @@ def test_a_mask_that_names_no_field_excuses_nothing(sites):
         checked.validate_python(update(sites, "nope", {"desks": 1}))
 
 
-def test_an_update_that_may_create_is_judged_by_all_that_it_sets(sites, refused):
-    request = update(sites, "staff", {"desks": -1}, allow_missing=True)
-    assert rule_ids(refused("UpdateSite", request)) == ["int32.gte"]
+@pytest.mark.parametrize(
+    "mask, site, broken",
+    [
+        ("staff", {"desks": -1}, "int32.gte"),
+        ("address.city", {"address": {"city": "a", "code": "1"}}, "string.len"),
+        ("address.code", {"address": {"code": "1234"}}, ""),
+        ("quotas.ab", {"quotas": {"ab": 1, "cd": 0}}, "int32.gt"),
+        ("quotas.ab", {"quotas": {"ab": 1}}, ""),
+        ("doors.*.city", {"doors": [{"city": "a", "code": "1"}]}, "string.len"),
+    ],
+)
+def test_an_update_that_may_create_is_judged_by_all_that_it_sets(
+    sites, refused, mask, site, broken
+):
+    request = update(sites, mask, site, allow_missing=True)
+    assert rule_ids(refused("UpdateSite", request)) == broken.split()
 
 
 @pytest.mark.parametrize("transport", ["grpc", "connect", "async connect"])

@@ -90,6 +90,16 @@ def _is_set(theirs: Any, names: Iterable[str]) -> bool:
     return theirs is not None
 
 
+def _with_all_set(scope: _Scope, theirs: Any) -> _Scope:
+    """A scope, and whatever else a message or a map holds."""
+    if hasattr(theirs, "ListFields"):
+        theirs = {f.name: value for f, value in theirs.ListFields()}
+    if scope is None or not hasattr(theirs, "keys"):
+        return None
+    held = {key: _with_all_set(scope.get(key), theirs[key]) for key in theirs}
+    return scope | held
+
+
 class _Judge:
     """One search of a request, which is in Google's form."""
 
@@ -166,7 +176,7 @@ class _Judge:
             return None
         if scope is not None and getattr(request, "allow_missing", False) is True:
             # AIP-134: this may create the resource, from all its fields.
-            return {f.name: None for f, _ in resource.ListFields()} | scope
+            return _with_all_set(scope, resource)
         return scope
 
     def _field(
