@@ -144,7 +144,8 @@ def test_rules_are_shown_only_where_they_are_enforced(api):
 
 @pytest.mark.parametrize(
     "protocol, listed",
-    [("rest", {"/say", "/split", "/join"}), ("grpc-web", set())]
+    [("rest", {"/say", "/split", "/join", "/chat", "/upload", "/absent"})]
+    + [("grpc-web", set())]
     + [("connect", {"/calls.Desk/Say", "/calls.Desk/Absent"})],
 )
 def test_only_served_routes_are_listed(api, protocol, listed):
