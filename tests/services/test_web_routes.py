@@ -25,7 +25,10 @@ CROSS = ELSEWHERE | {"sec-fetch-site": "cross-site"}
         (CROSS | {"content-type": "Text/Plain; application/json"}, 403),
         (CROSS | {"content-type": "multipart/form-data; boundary=x"}, 403),
         (CROSS | {"authorization": "Basic YTpi", "x-forwarded-for": "a"}, 403),
-        (CROSS | {"authorization": "Bearer a", "sec-fetch-mode": "navigate"}, 403),
+        (CROSS | {"x-requested-with": "a", "sec-fetch-mode": "navigate"}, 403),
+        # A proxy that signs users in adds these to a page's plain `fetch`.
+        (CROSS | {"authorization": "Bearer a", "sec-fetch-mode": "cors"}, 403),
+        (CROSS | {"x-api-key": "a", "grpc-timeout": "5S"}, 403),
         (ELSEWHERE | {"sec-fetch-site": "same-site"}, 403),
         (ELSEWHERE, 403),
         ({"origin": "null"}, 403),
@@ -35,7 +38,7 @@ CROSS = ELSEWHERE | {"sec-fetch-site": "cross-site"}
         # Behind a proxy that changes the host.
         (ELSEWHERE | {"sec-fetch-site": "same-origin"}, 200),
         (CROSS | {"content-type": "application/json"}, 200),
-        (CROSS | {"authorization": "Bearer a"}, 200),
+        (CROSS | {"x-requested-with": "a"}, 200),
     ],
 )
 def test_a_cross_site_post_needs_a_preflight(api, headers, status):

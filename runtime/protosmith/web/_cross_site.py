@@ -12,16 +12,14 @@ _SIMPLE_TYPES = {
     "application/x-www-form-urlencoded",
     "multipart/form-data",
 }
-# Only a script sets these, and each needs a preflight. A proxy may add any other.
+# Only a script sets these, and each needs a preflight. A proxy may add any other:
+# many turn the user's cookie into a bearer token, or add an API key or a deadline.
 _OF_SCRIPTS = (
     "x-requested-with",
     "x-csrf-token",
     "x-xsrf-token",
-    "x-api-key",
-    "x-goog-api-key",
     "connect-protocol-version",
     "connect-timeout-ms",
-    "grpc-timeout",
 )
 
 
@@ -46,6 +44,4 @@ def _needed_preflight(headers: Headers) -> bool:
     kind = headers.get("content-type", "").partition(";")[0].partition(",")[0]
     if kind.strip().lower() not in _SIMPLE_TYPES:
         return True
-    # A browser adds the credentials of other schemes by itself.
-    has_token = headers.get("authorization", "").lower().startswith("bearer ")
-    return has_token or any(name in headers for name in _OF_SCRIPTS)
+    return any(name in headers for name in _OF_SCRIPTS)
