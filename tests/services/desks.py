@@ -68,6 +68,9 @@ def answer(api, text, context):
         case "bare-crash":
             context.set_code(grpc.StatusCode.ABORTED)
             raise KeyError("secret")
+        case "worded-crash":
+            context.set_details("by text")
+            raise KeyError("secret")
         case "thread":
             text = str(is_on_a_loop())
         case "code":

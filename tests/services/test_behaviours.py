@@ -293,6 +293,11 @@ def test_a_status_that_was_set_outlasts_an_exception(api, client, text, sent):
         assert (error.code(), error.details()) == (StatusCode.ABORTED, sent)
 
 
+def test_details_that_were_set_outlast_an_exception(api, client):
+    for error in failures(api, client, "worded-crash"):
+        assert (error.code(), error.details()) == (StatusCode.UNKNOWN, "by text")
+
+
 @pytest.mark.parametrize("text", ["wrong", "none"])
 def test_a_response_of_the_wrong_type_fails_the_call(api, client, logged, text):
     for error in (

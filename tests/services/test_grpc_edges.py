@@ -34,6 +34,33 @@ def test_bytes_that_do_not_parse_are_internal(addresses, server):
             assert call.details() == "Exception deserializing request!"
 
 
+@run
+async def test_an_interceptor_cannot_answer_bytes_that_do_not_parse(api):
+    class Cache(grpc.aio.ServerInterceptor):
+        async def intercept_service(self, continuation, details):
+            async def cached(request, context):
+                return api.Reply(text="cached")
+
+            return interceptors.rebuilt(await continuation(details), lambda _: cached)
+
+    desk = desks.asynchronous(api)
+    async with serving_async(desk.add_to_server, [Cache()]) as channel:
+        say = channel.unary_unary("/calls.Desk/Say")
+        assert "Exception deserializing request!" in (await failure(say(CUT))).details()
+        assert api.Reply.decode(await say(b"")).text == "cached"
+
+
+@run
+async def test_a_plain_method_that_exits_ends_only_its_call(api):
+    class Desk(api.DeskServicer):
+        def Say(self, request, context):
+            raise SystemExit("secret")
+
+    async with serving_async(Desk().add_to_server) as channel:
+        error = await failure(api.DeskAsyncClient(channel).Say(api.Ask(), timeout=10))
+    assert error.code() is StatusCode.UNKNOWN and "secret" not in error.details()
+
+
 def test_a_stream_that_does_not_parse_has_no_good_end(api):
     class Desk(api.DeskServicer):
         def Join(self, request_iterator, context):

@@ -164,9 +164,10 @@ class Threads:
         def step() -> Any:
             try:
                 return self._variables.run(function, *arguments)
-            except StopIteration as error:
-                # A future of asyncio cannot hold it, and would never finish.
-                raise RuntimeError("the method raised StopIteration") from error
+            except (StopIteration, SystemExit) as error:
+                # With one a future would never finish, and the other stops the loop.
+                name = type(error).__name__
+                raise RuntimeError(f"the method raised {name}") from error
 
         return await asyncio.wrap_future(self._executor.submit(step))
 

@@ -35,7 +35,7 @@ _is_doomed = contextvars.ContextVar("is_doomed", default=False)
 _placeholders: set[int] = set()
 
 
-class _Unparsed(StatusError, grpc.RpcError):
+class _Unparsed(StatusError, grpc.RpcError):  # type: ignore[misc]
     """Also an RpcError: behind an interceptor, a cancelled stream may look the same."""
 
     def __init__(self) -> None:
@@ -250,6 +250,9 @@ class AsyncHandler(_Handler):
         return placeholder
 
     def encode(self, response: Any) -> bytes:
+        if _is_doomed.get():
+            # An interceptor, such as a cache, has answered the empty message itself.
+            raise _Unparsed
         try:
             return self.rpc._responses.encode(response)
         except EncodeError:

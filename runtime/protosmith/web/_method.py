@@ -20,6 +20,7 @@ from .._messages import Message, Registry
 from .._openapi import for_clients
 from ..grpc import Servicer, StatusError
 from ..grpc._aio_contexts import Aborted, Requests, Threads
+from ..grpc._faults import HIDDEN
 from ..grpc._rpc import Rpc, Stub, file_of
 from ..grpc._server import BaseServicer, method_of, request_check
 from ..reflect._descriptors import file_descriptor
@@ -199,7 +200,7 @@ class Method:
         if isinstance(error, StatusError):
             return error
         log.error("%s failed", self.rpc._path, exc_info=error)
-        reason = "Exception calling application"
+        reason = call._details or HIDDEN
         return call._status() or StatusError(grpc.StatusCode.UNKNOWN, reason)
 
     async def _without_request(self, reason: StatusError, call: Call) -> None:
