@@ -23,6 +23,8 @@ from protosmith.grpc import Context, enable_reflection
 HOST = "127.0.0.1"
 # How long the calls under way may take to finish when the server stops.
 GRACE_SECONDS = 20
+# A stream holds its thread while the client idles. Threads start only when needed.
+THREADS = 1000
 
 
 class RequireToken(grpc.ServerInterceptor):
@@ -50,12 +52,14 @@ def main() -> None:
     options = parser.parse_args()
     catalogue = Catalogue()
     token = os.environ.get("LIBRARY_TOKEN")
+    if token == "":
+        parser.error("LIBRARY_TOKEN is set, but empty")
     # A server's interceptors guard only that server, so both get the list.
     interceptors: list[grpc.ServerInterceptor] = []
     if token is not None:
         interceptors.append(RequireToken(token))
 
-    server = grpc.server(ThreadPoolExecutor(), interceptors=interceptors)
+    server = grpc.server(ThreadPoolExecutor(THREADS), interceptors=interceptors)
     catalogue.add_to_server(server)
     enable_reflection(server, catalogue)
     grpc_port = server.add_insecure_port(f"{HOST}:{options.grpc_port}")

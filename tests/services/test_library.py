@@ -1,6 +1,7 @@
 """examples/library, started by its one command and called by other people's tools."""
 
 import contextlib
+import itertools
 import json
 import os
 import queue
@@ -76,6 +77,19 @@ def test_every_protocol_has_the_same_books_and_errors(library):
             (found,) = error_details(invalid, Violations)
             assert [v.rule_id for v in found.violations] == ["required"]
             assert rpc_status.from_call(invalid).code == 3
+
+
+def test_idle_streams_starve_no_other_call(library):
+    queries = queue.SimpleQueue()
+    with grpc.insecure_channel(library.address, DIRECT) as channel:
+        client, calls = CatalogueClient(channel), []
+        for _ in range(40):
+            requests = itertools.chain([Query(text="E")], iter(queries.get, None))
+            calls.append(client.Browse(requests, timeout=30))
+            assert next(calls[-1]).title == "Emma"
+        assert client.GetBook(Query(text="1"), timeout=30).title == "Emma"
+        for _ in calls:
+            queries.put(None)
 
 
 def test_one_token_guards_every_protocol():
