@@ -1,34 +1,67 @@
-"""The manual's Python examples run, a page at a time, and its links lead somewhere."""
+"""The manual's examples run outside a clone, a page at a time, and its links hold.
+
+Each page is followed in an empty folder, as a reader would follow it:
+
+1. A block whose first line is a comment with only a path, such as `// proto/shop.proto`
+   or `# pyproject.toml`, is saved there.
+2. The first `protosmith generate` command after the first such schema is run. It may
+   stand in a block or in a sentence.
+3. The `python` blocks run as one program. A `py` block is only shown.
+"""
 
 import os
 import re
-import subprocess
+import shlex
 import sys
 
 import pytest
 
 from ..support import ROOT
+from .commands import run
 from .test_public_names import MODULES
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
+FILE = re.compile(
+    r"^```\w+\n((?://|#) ([\w/]+\.\w+)\n.*?)^```", re.DOTALL | re.MULTILINE
+)
+COMMAND = re.compile(r"\.proto\n.*?[\n`](protosmith generate[^`\n#]*)", re.DOTALL)
 
 
 def examples(page):
     return EXAMPLE.findall(page.read_text("utf-8"))
 
 
+def prepare(page, folder):
+    """Saves the files that a page shows, and generates as it says."""
+    text = page.read_text("utf-8")
+    files = list(FILE.finditer(text))
+    for file in files:
+        (folder / file[2]).parent.mkdir(parents=True, exist_ok=True)
+        (folder / file[2]).write_text(file[1], "utf-8")
+    schemas = [file for file in files if file[2].endswith(".proto")]
+    if schemas:
+        command = COMMAND.search(text, schemas[0].start())
+        assert command, "the page does not say how to generate from its schema"
+        run(sys.executable, "-m", *shlex.split(command[1]), cwd=folder)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("page", [*filter(examples, PAGES)], ids=lambda page: page.name)
-def test_examples_run(page, tmp_path):
-    script = tmp_path / "page.py"
-    script.write_text("\n".join(examples(page)), "utf-8")
-    path = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), str(ROOT)]))
-    env = os.environ | {"PYTHONPATH": path}
-    done = subprocess.run(
-        [sys.executable, script], cwd=tmp_path, env=env, capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stderr
+def test_examples_run_outside_a_clone(page, tmp_path):
+    prepare(page, tmp_path)
+    (tmp_path / "page.py").write_text("\n".join(examples(page)), "utf-8")
+    paths = os.environ.get("PYTHONPATH", "").split(os.pathsep)
+    outside = os.pathsep.join(p for p in paths if os.path.abspath(p) != str(ROOT))
+    env = os.environ | {"PYTHONPATH": outside}
+    run(sys.executable, "page.py", cwd=tmp_path, **env)
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_no_example_imports_from_the_clone(page):
+    ours = r"^ *(?:from|import) (?:generated\.tensorflow|examples|tests|benchmarks)\b.*"
+    assert re.findall(ours, page.read_text("utf-8"), re.MULTILINE) == []
 
 
 @pytest.mark.once
