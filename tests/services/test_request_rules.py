@@ -269,6 +269,15 @@ def test_secrets_are_in_no_422(sites, body):
     assert reply.status_code == 422 and SECRET not in reply.text
 
 
+@pytest.mark.parametrize(
+    "body", [{"user": {"password": SECRET}}, {"mask": f"door_codes.{SECRET}"}]
+)
+def test_a_secret_out_of_place_is_in_no_error_of_pydantic(sites, body):
+    with pytest.raises(ValidationError) as caught:
+        TypeAdapter(sites.Login).validate_python(body)
+    assert SECRET not in caught.value.json()
+
+
 def test_fastapi_publishes_the_rules_that_it_enforces(sites):
     app = FastAPI()
 

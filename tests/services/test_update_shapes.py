@@ -1,6 +1,7 @@
 """Which field of a request an update's mask is about, and routes that others take."""
 
 import pytest
+from pydantic import TypeAdapter
 
 from protosmith import web
 
@@ -8,6 +9,7 @@ from .servers import echoing, from_text, in_process
 
 SCHEMA = """
 import "google/protobuf/field_mask.proto";
+import "google/protobuf/struct.proto";
 message Dhcp { string domain = 1; }
 message Net {
   string id = 1;
@@ -15,6 +17,8 @@ message Net {
   int32 size = 3 [(buf.validate.field).int32.gte = 0];
   Dhcp dhcp = 4;
   map<string, string> tags = 5;
+  map<int32, Net> parts = 6;
+  google.protobuf.Struct notes = 7;
 }
 message UpdateNetRequest {
   string id = 1;
@@ -24,7 +28,9 @@ message UpdateNetRequest {
   map<string, string> tags = 5;
 }
 message Edit { Dhcp hint = 1; Net net = 2; google.protobuf.FieldMask update_mask = 3; }
+message Edits { repeated Edit edits = 1; }
 service Nets {
+  rpc ChangeAll(Edits) returns (Net);
   rpc UpdateNet(UpdateNetRequest) returns (Net) {
     option (google.api.http) = { patch: "/flat/{id}" body: "*" };
   }
@@ -93,3 +99,27 @@ def test_only_the_mask_in_a_body_is_taken_for_it(served, body, paths):
     request = calls[-1][1]
     assert (request.update_mask and request.update_mask.paths) == paths
     assert request.tags == body.get("tags", {})
+
+
+@pytest.mark.parametrize(
+    "sent, net, path",
+    [
+        ("tags.onCall", {"tags": {"onCall": ""}}, "tags.onCall"),
+        ("tags.OnCall", {"tags": {"OnCall": ""}}, "tags.OnCall"),
+        ("tags.onCall", {"tags": {"on_call": "", "onCall": ""}}, "tags.on_call"),
+        ("tags.onCall", {}, "tags.on_call"),
+        ("tags.`on_call`", {"tags": {"onCall": ""}}, "tags.`on_call`"),
+        ("parts.1.tags.aB", {"parts": {"1": {"tags": {"aB": ""}}}}, "parts.1.tags.aB"),
+        ("parts.true.aB", {"parts": {"2": {}}}, "parts.true.a_b"),
+        ("parts.99999999999.aB", {"parts": {"2": {}}}, "parts.99999999999.a_b"),
+        ("notes.aB.cD", {"notes": {"aB": {"cD": 1}}}, "notes.aB.cD"),
+    ],
+)
+def test_a_protojson_mask_names_the_entry_that_came_with_it(served, sent, net, path):
+    servicer, calls = served
+    body = {"edits": [{"net": net, "updateMask": sent}]}
+    client = in_process(web.app(servicer, validate=False))
+    assert client.request("POST", "/Nets/ChangeAll", json=body).status_code == 200
+    request = calls[-1][1]
+    assert request.edits[0].update_mask.paths == [path]
+    assert TypeAdapter(type(request)).validate_python(body) == request

@@ -12,6 +12,7 @@ from .options import (
     reachable,
     secret_names,
 )
+from .recased import restore_keys
 from .requests import RequestSchemas
 from .schemas import Schema, Schemas, has_definition
 from .updates import Update, update_of
@@ -20,6 +21,7 @@ from .wording import for_clients
 
 __all__ = [
     "IDENTIFIER",
+    "restore_keys",
     "secret_names",
     "OUTPUT_ONLY",
     "RULES",

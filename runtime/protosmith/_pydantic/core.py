@@ -33,7 +33,7 @@ from .._core import (
 )
 from .._formats.json import JsonReader
 from .._messages import Message
-from .._openapi import for_clients, secret_names
+from .._openapi import for_clients, restore_keys, secret_names
 from .._views import View
 from .schemas import definition_key
 
@@ -53,7 +53,9 @@ def schema_of(cls: type[Message]) -> core_schema.CoreSchema:
     def validate(value: Any) -> Message:
         if isinstance(value, View):
             value = value.clone()
-        return value if isinstance(value, cls) else _parse(cls, value)
+        if not isinstance(value, cls):
+            restore_keys(value := _parse(cls, value))
+        return value  # type: ignore[no-any-return]
 
     serialization = core_schema.wrap_serializer_function_ser_schema(
         serialize, schema=core_schema.any_schema()
@@ -118,7 +120,9 @@ def _parse(cls: type[Message], data: Any) -> Message:
         # Any iterable may stand for a list, and not all can be indexed.
         if isinstance(data, (dict, list, tuple)):
             data = data[key]
-    if data and may_be_secret(table := table_of(cls), steps):
+    table = table_of(cls)
+    is_nested = isinstance(data, (dict, list, tuple)) and secret_names(table)
+    if data and (is_nested or may_be_secret(table, steps)):
         # A secret in the wrong shape, or under a misspelt name, is still a secret.
         name = str(reader.route[-1]) if reader.route else ""
         if not isinstance(data, (int, float)) or suggestion(name, secret_names(table)):
@@ -132,6 +136,9 @@ def may_be_secret(table: Table, steps: Sequence[Step]) -> bool:
         if isinstance(step, str) and (found := table.by_name.get(step)):
             if found.redacted or found.kind != "message":
                 return found.redacted
+            if table_of(found.cls).full_name == "google.protobuf.FieldMask":
+                # Its paths may have the keys of a secret map beside it.
+                break
             table = table_of(found.cls)
     return bool(secret_names(table))
 

@@ -11,6 +11,7 @@ from connectrpc.server import ConnectASGIApplication, Endpoint
 
 from .._core import DecodeError, EncodeError
 from .._messages import Message
+from .._openapi import restore_keys
 from ._context import Announce
 from ._method import Method, Settings, unreadable, unwritable
 from ._wire import Event, Gzip, Send
@@ -63,9 +64,11 @@ class Json:
 
     def decode(self, data: bytes | bytearray, message_class: type[Message]) -> Any:
         try:
-            return message_class.from_json(data, **self._reading)
+            message = message_class.from_json(data, **self._reading)
         except DecodeError as error:
             return _unparsed(error, message_class, self._settings)
+        restore_keys(message)
+        return message
 
 
 class ConnectServer(ConnectASGIApplication[None]):
