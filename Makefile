@@ -25,15 +25,15 @@ unexport PYTHONDONTWRITEBYTECODE
 .PHONY: test-free-threaded test-races test-arm test-windows
 .PHONY: generate check watch test test-native test-python test-generator test-sanitized
 .PHONY: test-slow test-slow-native test-slow-python test-exhaustive
-.PHONY: conformance fuzz lint assemble format docs bench tools clean
+.PHONY: conformance fuzz lint format docs bench tools clean
 
 generate: $(INSTALLED)
-	$(RUN) protosmith._cli.well_known
+	$(RUN) protosmith_generator._cli.well_known
 	$(PROTOSMITH) generate
 	cd examples/library && $(PROTOSMITH) generate
 
 check: $(INSTALLED)
-	$(RUN) protosmith._cli.well_known --check
+	$(RUN) protosmith_generator._cli.well_known --check
 	$(PROTOSMITH) generate --check
 	cd examples/library && $(PROTOSMITH) generate --check
 
@@ -84,20 +84,12 @@ fuzz: $(TOOLS)
 	$(PIP) atheris==3.0.0
 	$(RUN) tests.fuzz.run $(FUZZ_SECONDS)
 
-lint: $(TOOLS) assemble
+lint: $(TOOLS)
 	$(RUN) ruff check .
 	$(RUN) black --check --quiet .
 	@"$(BIN)/clang-format" --dry-run --Werror $(C_FILES)
-	cd build/assembled && "$(BIN)/lint-imports" ../../.importlinter --no-cache
+	"$(BIN)/lint-imports" --no-cache
 	$(RUN) mypy --strict
-
-# The package in one folder, as it is installed, for the tools that cannot follow pyproject.toml.
-assemble:
-	rm -rf build/assembled && mkdir -p build/assembled
-	cp -Rp runtime/protosmith runtime/pytest_protosmith build/assembled
-	cp -Rp generator templates build/assembled/protosmith
-	cp -Rp generated build/assembled/protosmith/_tensorflow_classes
-	cp -Rp cli build/assembled/protosmith/_cli
 
 format: $(TOOLS)
 	$(RUN) ruff check --fix-only --quiet .

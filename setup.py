@@ -13,10 +13,8 @@ runtime = tomllib.loads(Path("runtime/pyproject.toml").read_text("utf-8"))["proj
 setup(
     packages=[
         *packages("runtime/protosmith", "protosmith"),
-        *packages("cli", "protosmith._cli"),
-        *packages("generator", "protosmith.generator"),
-        *packages("generated", "protosmith._tensorflow_classes"),
-        "protosmith.templates",
+        *packages("generator/protosmith_generator", "protosmith_generator"),
+        "protosmith_generator.templates",
         "pytest_protosmith",
     ],
     ext_modules=[native_engine("runtime/native")],

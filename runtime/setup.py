@@ -5,9 +5,6 @@ import sys
 from pathlib import Path
 
 from setuptools import Extension, find_packages, setup
-from setuptools.command.build_py import build_py
-
-LEFT_OUT = ["_cli", "_tensorflow_classes", "generator"]
 
 
 def packages(folder: str, name: str) -> list[str]:
@@ -40,22 +37,9 @@ def native_engine(folder: str) -> Extension:
     )
 
 
-class BuildWithStandIns(build_py):
-    """Adds left_out.py. In the package's folder, it would shadow an editable install."""
-
-    def find_package_modules(
-        self, package: str, package_dir: str
-    ) -> list[tuple[str, str, str]]:
-        modules = super().find_package_modules(package, package_dir)
-        if package == "protosmith":
-            modules += [(package, name, "left_out.py") for name in LEFT_OUT]
-        return modules
-
-
 if __name__ == "__main__":
     setup(
         packages=[*packages("protosmith", "protosmith"), "pytest_protosmith"],
-        package_data={"protosmith": ["py.typed"]},
+        package_data={"protosmith": ["py.typed", "*.pyi"]},
         ext_modules=[native_engine("native")],
-        cmdclass={"build_py": BuildWithStandIns},
     )

@@ -28,9 +28,6 @@ def build(name, compiler, *flags, checks=_CHECKS):
     for part in (ROOT / "runtime" / "protosmith").iterdir():
         if part.suffix != ".so" and part.name != "__pycache__":
             (package / part.name).symlink_to(part)
-    for name in ("generator", "templates", "_cli"):
-        (package / name).symlink_to(ROOT / name.lstrip("_"))
-    (package / "_tensorflow_classes").symlink_to(ROOT / "generated")
     command = [compiler, "-shared", "-fPIC", "-g", "-O1", "-fno-omit-frame-pointer"]
     command += [*checks, *flags, f"-I{sysconfig.get_path('include')}"]
     command += [

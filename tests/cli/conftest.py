@@ -1,7 +1,7 @@
 import pytest
 
-from protosmith._cli.data import convert, inspect
-from protosmith._cli.data.schema import Typed, full_name
+from protosmith_generator._cli.data import convert, inspect
+from protosmith_generator._cli.data.schema import Typed, full_name
 
 from ..support import ours
 from .helpers import CORE

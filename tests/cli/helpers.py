@@ -7,12 +7,16 @@ import sys
 from click.testing import CliRunner
 
 from protosmith import stream
-from protosmith._cli.main import main
+from protosmith_generator._cli.main import main
 
 from ..support import ROOT, SCHEMAS, descriptor_set, google_class, ours
 
 CORE = SCHEMAS / "core"
-COMMAND = [sys.executable, "-c", "from protosmith._cli.main import main; main()"]
+COMMAND = [
+    sys.executable,
+    "-c",
+    "from protosmith_generator._cli.main import main; main()",
+]
 
 
 def cls(name):

@@ -10,7 +10,7 @@ import pytest
 from google.protobuf import json_format, proto, text_format
 
 from protosmith import stream, tfrecord, wkt
-from protosmith._cli.data import convert as command
+from protosmith_generator._cli.data import convert as command
 
 from .helpers import COMMAND, cls, convert, google, leaves, run, typed
 

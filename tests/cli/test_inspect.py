@@ -259,6 +259,6 @@ def test_sizes_added_in_bulk_are_those_of_a_walk(quick, monkeypatch, schema):
         flipped[rng.randrange(len(flipped))] = rng.randrange(256)
     arguments = ["inspect", "-", "--from=delimited", "--sizes", "--full", *schema]
     found = run(*arguments, input=delimited(records)).output
-    monkeypatch.setattr("protosmith._cli.data.sizes.native", None)
+    monkeypatch.setattr("protosmith_generator._cli.data.sizes.native", None)
     assert found == run(*arguments, input=delimited(records)).output
     assert f"{sum(map(len, records)):,}  100.0%" in found

@@ -10,8 +10,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from protosmith import wkt
-from protosmith._cli.data.formats import OUTPUTS, SINGLE
 from protosmith._core import wire
+from protosmith_generator._cli.data.formats import OUTPUTS, SINGLE
 
 from .helpers import cls, convert, delimited, run, typed
 
@@ -201,6 +201,6 @@ def test_a_broken_connection_is_a_failure(quick, tmp_path, monkeypatch):
     def broken(*_):
         raise OSError(errno.EPIPE, "Broken pipe")
 
-    monkeypatch.setattr("protosmith._cli.data.convert.write_all", broken)
+    monkeypatch.setattr("protosmith_generator._cli.data.convert.write_all", broken)
     result = convert(b"", "three.Leaf", "binary", "json", "-o", tmp_path / "out")
     assert result.exit_code == 2 and "Broken pipe" in result.stderr

@@ -10,8 +10,8 @@ from google.protobuf import message_factory
 from google.protobuf.message import DecodeError
 from google.protobuf.unknown_fields import UnknownFieldSet
 
-from protosmith._cli.data import convert as command
-from protosmith._cli.data.schema import Typed
+from protosmith_generator._cli.data import convert as command
+from protosmith_generator._cli.data.schema import Typed
 
 from ..differential.inputs import Writer
 from ..support import SCHEMAS, google_class, ours

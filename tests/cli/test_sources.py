@@ -248,7 +248,7 @@ def test_the_input_is_closed_before_it_is_replaced(quick, tmp_path, monkeypatch)
 @pytest.mark.once
 def test_windows_closed_pipe_ends_quietly(tmp_path):
     (path := tmp_path / "x").write_bytes(RECORDS[0])
-    setup = """import errno, protosmith._cli.data.common as common
+    setup = """import errno, protosmith_generator._cli.data.common as common
 def closed(*_): raise OSError(errno.EINVAL, "Invalid argument")
 common.write_all = closed
 """

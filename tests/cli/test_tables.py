@@ -133,7 +133,7 @@ def test_to_parquet_and_back(quick, tmp_path, name, count):
 
 
 def test_parquet_is_written_a_row_group_at_a_time(quick, monkeypatch):
-    monkeypatch.setattr("protosmith._cli.data.parquet._ROW_GROUP_BYTES", 1)
+    monkeypatch.setattr("protosmith_generator._cli.data.parquet._ROW_GROUP_BYTES", 1)
     monkeypatch.setattr("protosmith._arrow.layout.BATCH_SIZE", 2)
     result = convert(delimited(leaves(*range(5))), "three.Leaf", "delimited", "parquet")
     file = pq.ParquetFile(io.BytesIO(result.stdout_bytes))
@@ -219,8 +219,10 @@ def test_damaged_parquet(quick):
 
 @pytest.mark.once
 def test_without_pyarrow_the_extra_is_named(quick, monkeypatch):
-    monkeypatch.delitem(sys.modules, "protosmith._cli.data.parquet", raising=False)
-    monkeypatch.delattr("protosmith._cli.data.parquet", raising=False)
+    monkeypatch.delitem(
+        sys.modules, "protosmith_generator._cli.data.parquet", raising=False
+    )
+    monkeypatch.delattr("protosmith_generator._cli.data.parquet", raising=False)
     monkeypatch.setitem(sys.modules, "pyarrow", None)
     result = convert(b"", "three.Leaf", "binary", "parquet")
     assert result.exit_code == 2 and "protosmith[arrow]" in result.stderr

@@ -15,7 +15,7 @@ import pytest
 from click.testing import CliRunner
 from google.protobuf.descriptor_pb2 import FileDescriptorSet
 
-from protosmith._cli.main import main
+from protosmith_generator._cli.main import main
 
 from ..support import ROOT
 

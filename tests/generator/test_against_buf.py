@@ -12,8 +12,8 @@ import pytest
 from google.protobuf import descriptor_pool
 from google.protobuf.descriptor_pb2 import FileDescriptorProto, FileDescriptorSet
 
-from protosmith.generator._model import Schema
-from protosmith.generator._output import Comparison
+from protosmith_generator._model import Schema
+from protosmith_generator._output import Comparison
 
 from ..support import ROOT, descriptor_set
 from .helpers import buf, write

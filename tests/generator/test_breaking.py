@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from protosmith.generator._input import Inputs, Sources
-from protosmith.generator._output import Comparison
+from protosmith_generator._input import Inputs, Sources
+from protosmith_generator._output import Comparison
 
 from .helpers import commit, descriptors, generate, proto, tree, write
 

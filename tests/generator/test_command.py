@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 import protosmith
-from protosmith._cli import reports
+from protosmith_generator._cli import reports
 
 from .helpers import SCRIPTS, generate, proto, run, tree, write
 

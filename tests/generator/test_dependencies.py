@@ -10,8 +10,8 @@ from google.api import http_pb2
 from google.protobuf.descriptor_pb2 import FileDescriptorProto
 
 from protosmith.generator import load
-from protosmith.generator._embedded import embedded_file
-from protosmith.generator._input.distributions import Distribution
+from protosmith_generator._embedded import embedded_file
+from protosmith_generator._input.distributions import Distribution
 
 from .helpers import PROTOC, descriptors, generate, proto, run, tree, write
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from protosmith._io.replacing import leftovers
-from protosmith.generator._output import Change, Folder, cache
+from protosmith_generator._output import Change, Folder, cache
 
 from ..io.writing.stores import FAULTS, break_disk
 from ..support import needs_posix

@@ -6,8 +6,8 @@ import pytest
 
 from protosmith import Registry
 from protosmith._core.tables import table_of
-from protosmith.generator._model import module_parts
-from protosmith.generator._render import size
+from protosmith_generator._model import module_parts
+from protosmith_generator._render import size
 
 from ..support import google_class
 from . import helpers

@@ -11,8 +11,8 @@ import pytest
 import protosmith
 from protosmith import generator
 from protosmith.generator import _paths
-from protosmith.generator._input import Selection
-from protosmith.generator._input.roots import schemas_under
+from protosmith_generator._input import Selection
+from protosmith_generator._input.roots import schemas_under
 
 from .helpers import SCRIPTS, commit, descriptors, generate, proto, run, tree, write
 from .test_dependencies import modules

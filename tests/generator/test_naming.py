@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import protosmith
-from protosmith.generator._model import naming
+from protosmith_generator._model import naming
 
 pytestmark = pytest.mark.once
 

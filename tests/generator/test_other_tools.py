@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from protosmith.generator._output import locked
+from protosmith_generator._output import locked
 
 from ..support import ROOT
 from .helpers import (
@@ -192,7 +192,7 @@ def test_what_a_killed_run_left_is_removed():
 def test_a_terminated_run_leaves_no_temporary_file():
     write(".", {"set.pb": descriptors(M)})
     script = (
-        "import os, signal; from protosmith._cli.main import main\n"
+        "import os, signal; from protosmith_generator._cli.main import main\n"
         "os.replace = lambda *_: signal.raise_signal(signal.SIGTERM)\n"
         "main(['generate', 'set.pb'])"
     )

@@ -3,7 +3,7 @@
 import pytest
 
 from protosmith.generator import load
-from protosmith.generator._render import size
+from protosmith_generator._render import size
 
 from . import helpers
 from .helpers import generate, imported, proto, tree, write

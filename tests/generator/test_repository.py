@@ -6,7 +6,7 @@ import pytest
 
 from generated.tensorflow.core.framework.kernel_def_pb import KernelDef, KernelList
 from protosmith import Message, wkt
-from protosmith._cli import well_known as _wkt
+from protosmith_generator._cli import well_known as _wkt
 
 from ..support import ROOT, google_class, ours, payloads
 from . import helpers
@@ -38,7 +38,7 @@ def test_the_committed_output_is_fresh(monkeypatch):
 def test_the_generator_runs_without_the_well_known_types():
     script = (
         "import sys; sys.modules['protosmith.wkt'] = None\n"
-        "from protosmith._cli.well_known import main; main(['--check'])"
+        "from protosmith_generator._cli.well_known import main; main(['--check'])"
     )
     assert run(sys.executable, "-c", script) == ""
 

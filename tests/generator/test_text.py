@@ -8,8 +8,8 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from protosmith.generator._render import escape, header
-from protosmith.generator._render.layout import Brackets, Layout
+from protosmith_generator._render import escape, header
+from protosmith_generator._render.layout import Brackets, Layout
 
 pytestmark = [pytest.mark.once, pytest.mark.slow]
 

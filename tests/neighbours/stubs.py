@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import grpc
 
-from protosmith._cli.main import main
+from protosmith_generator._cli.main import main
 
 from ..support import SCHEMAS
 

@@ -95,7 +95,7 @@ def test_a_fork_during_an_import_on_first_use(project, module, use):
 def test_a_child_does_not_hold_the_generators_lock(project):
     project.script("""
         import os, pathlib, signal
-        from protosmith.generator._output.lock import locked
+        from protosmith_generator._output.lock import locked
 
         signal.alarm(20)
         ended, alive = os.pipe()

@@ -27,7 +27,10 @@ def test_they_agree():
 
 
 def test_each_extra_that_an_error_names_exists():
-    files = [*ROOT.glob("runtime/protosmith/**/*.py"), *ROOT.glob("cli/**/*.py")]
+    files = [
+        *ROOT.glob("runtime/protosmith/**/*.py"),
+        *ROOT.glob("generator/*/_cli/**/*.py"),
+    ]
     source = "\n".join(path.read_text("utf-8") for path in files)
     named = set(re.findall(r'(?:needs_extra\(\s*"|protosmith\[)(\w+)', source))
     assert named and named <= EXTRAS
@@ -37,7 +40,7 @@ def test_each_extra_that_an_error_names_exists():
 def test_an_error_names_the_distribution_that_is_installed(installed, monkeypatch):
     monkeypatch.setitem(sys.modules, "fsspec", None)
     if installed == "protosmith-runtime":
-        monkeypatch.setitem(sys.modules, "protosmith.templates", None)
+        monkeypatch.setitem(sys.modules, "protosmith_generator", None)
     with pytest.raises(ImportError, match=rf"pip install '{installed}\[fsspec\]'$"):
         stream.write("memory://file", [])
 

@@ -14,7 +14,7 @@ import pytest
 
 import protosmith
 from protosmith import reflect
-from protosmith._cli.main import main
+from protosmith_generator._cli.main import main
 
 from ..support import ROOT
 

@@ -74,7 +74,7 @@ def run(folder, module, *arguments):
 
 def generate(folder, root, out):
     arguments = "generate", root, "--views", "--out", folder / out
-    code = "from protosmith._cli.main import main; main()"
+    code = "from protosmith_generator._cli.main import main; main()"
     subprocess.run([sys.executable, "-c", code, *arguments], cwd=folder, check=True)
     views, messages = ([*(folder / out).rglob(f"*_{s}.py")] for s in ("view", "pb"))
     assert len(views) == len(messages) > 0

@@ -12,8 +12,6 @@ import click
 
 import protosmith
 
-from .installation import warn_if_both_installed
-
 
 @click.command()
 @click.argument("sources", metavar="[SOURCE]...", nargs=-1)
@@ -88,7 +86,6 @@ def command(fail_on_untracked: bool, **given: Any) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A diff or a name may have characters that the console lacks.
         sys.stdout.reconfigure(errors="backslashreplace")
-    warn_if_both_installed()
     flags = {name.replace("_", "-"): value for name, value in given.items()}
     settings = read_settings(flags)
     if protosmith.ENGINE != "native" and not os.environ.get("PROTOSMITH_ENGINE"):

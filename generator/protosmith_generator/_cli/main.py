@@ -8,8 +8,6 @@ import click
 
 import protosmith
 
-from .installation import warn_if_both_installed
-
 # Each command's name, and the module that defines it as `command`.
 _COMMANDS = {
     "generate": ".generate",
@@ -58,7 +56,6 @@ def describe(error: Exception) -> str:
 def _show_version(context: click.Context, _: click.Parameter, wanted: bool) -> None:
     if wanted:
         click.echo(f"protosmith {protosmith.__version__} ({protosmith.ENGINE} engine)")
-        warn_if_both_installed()
         context.exit()
 
 

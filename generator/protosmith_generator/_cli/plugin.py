@@ -10,8 +10,9 @@ from google.protobuf.message import DecodeError
 
 from protosmith import Error
 from protosmith._for_generator import suggestion
-from protosmith.generator._input import SharedPackages
-from protosmith.generator._model import (
+
+from .._input import SharedPackages
+from .._model import (
     NEWEST_EDITION,
     OLDEST_EDITION,
     SWITCHES,
@@ -19,7 +20,7 @@ from protosmith.generator._model import (
     Schema,
     parse_options,
 )
-from protosmith.generator._render import all_modules
+from .._render import all_modules
 
 _USAGE = (
     "protoc-gen-protosmith is a plugin: run protoc --protosmith_out=DIR, name it in "

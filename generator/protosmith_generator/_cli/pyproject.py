@@ -6,8 +6,9 @@ from typing import Any
 
 from protosmith import Error
 from protosmith._for_generator import suggestion
-from protosmith.generator._model import SWITCHES
-from protosmith.generator._paths import display_path
+
+from .._model import SWITCHES
+from .._paths import display_path
 
 Table = dict[str, Any]
 

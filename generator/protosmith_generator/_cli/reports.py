@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 
 import click
 
-from protosmith.generator import BreakingChange
-from protosmith.generator._output import Change, Folder, untracked
-from protosmith.generator._paths import display_path
-from protosmith.generator._run import Plan, run
-from protosmith.generator._target import Target
+from .. import BreakingChange
+from .._output import Change, Folder, untracked
+from .._paths import display_path
+from .._run import Plan, run
+from .._target import Target
 
 _MOST_WARNINGS = 10
 _QUIET_SECONDS = 0.5

@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from protosmith import Error, Registry
-from protosmith.generator._input import Inputs, Selection, SharedPackages
-from protosmith.generator._load import load_inputs
-from protosmith.generator._model import Options, parse_options
-from protosmith.generator._paths import absolute, display_path
-from protosmith.generator._target import Target
 
+from .._input import Inputs, Selection, SharedPackages
+from .._load import load_inputs
+from .._model import Options, parse_options
+from .._paths import absolute, display_path
+from .._target import Target
 from .pyproject import SWITCH_KEYS, Table, find_tables
 
 _STDIN = "-"

@@ -9,11 +9,11 @@ from pathlib import Path
 import click
 
 from protosmith import Error
-from protosmith.generator._output import Folder
-from protosmith.generator._paths import display_path, is_foreign, is_under
-from protosmith.generator._run import find_sources
-from protosmith.generator._target import Target
 
+from .._output import Folder
+from .._paths import display_path, is_foreign, is_under
+from .._run import find_sources
+from .._target import Target
 from .main import describe
 from .reports import run_and_report
 

@@ -1,4 +1,4 @@
-"""Writes `protosmith/wkt/`: `python -m protosmith._cli.well_known [--check]`."""
+"""Writes `protosmith/wkt/`: `python -m protosmith_generator._cli.well_known [--check]`."""
 
 import sys
 from pathlib import Path
@@ -7,10 +7,11 @@ import click
 from google.protobuf.descriptor_pb2 import FileDescriptorProto
 
 import protosmith
-from protosmith.generator._input import parse_set, run_protoc
-from protosmith.generator._model import WELL_KNOWN_FILES, Options, Schema, module_parts
-from protosmith.generator._output import Folder
-from protosmith.generator._render import PACKAGE_HEADER, all_modules, render_template
+
+from .._input import parse_set, run_protoc
+from .._model import WELL_KNOWN_FILES, Options, Schema, module_parts
+from .._output import Folder
+from .._render import PACKAGE_HEADER, all_modules, render_template
 
 _OPTIONS = Options(views=True, well_known=True)
 # The docstrings of the types that programs use directly. The rest only name their file.

@@ -98,7 +98,7 @@ def _types(
 def _tool_stamps() -> Iterator[bytes]:
     """Changes with any upgrade or edit of the generator, its templates or black."""
     yield protosmith.__version__.encode()
-    for package in ("protosmith.generator", "protosmith.templates", "black"):
+    for package in ("protosmith_generator", "protosmith_generator.templates", "black"):
         spec = importlib.util.find_spec(package)
         for folder in spec and spec.submodule_search_locations or ():
             for file in sorted(Path(folder).rglob("*")):

@@ -19,7 +19,7 @@ def render_template(template: str, options: Options, **values: object) -> str:
 @functools.cache
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("protosmith.templates", ""),
+        loader=jinja2.PackageLoader("protosmith_generator.templates", ""),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

@@ -46,7 +46,7 @@ PyObject *read_record(State *state, Framing framing, PyObject *read, size_t limi
 PyObject *pack_records(State *state, Framing framing, PyObject *items, PyObject *buffers,
                        Py_ssize_t count, Py_ssize_t full, EncodeOptions options);
 
-/* sizes.c: cli/data/sizes.py says what this returns. */
+/* sizes.c: _cli/data/sizes.py says what this returns. */
 PyObject *tally_fields(State *state, const Spans *spans, uint32_t scope, PyObject *resolve);
 
 #endif

@@ -4,7 +4,7 @@
  * tag means in a scope, and ends the nesting at its depth limit. Damage is left to it. */
 #include "records/records.h"
 
-/* What a value's bytes must be. In the order of `Content` in cli/data/sizes.py. */
+/* What a value's bytes must be. In the order of `Content` in _cli/data/sizes.py. */
 typedef enum {
     ANY_BYTES,
     TEXT,
@@ -115,7 +115,7 @@ static bool is_plain_text(Slice text)
     return is_utf8(text);
 }
 
-/* The same guess as `is_message` in cli/data/guesses.py. */
+/* The same guess as `is_message` in _cli/data/guesses.py. */
 static bool is_likely_message(Slice rest)
 {
     if (rest.start == rest.end || (*rest.start != '\n' && is_plain_text(rest)))

@@ -16,7 +16,7 @@ def needs_extra(extra: str, user: str) -> Iterator[None]:
 
         # Given the name that is not installed, pip would look for it on an index.
         ours = (
-            "protosmith" if find_spec("protosmith.templates") else "protosmith-runtime"
+            "protosmith" if find_spec("protosmith_generator") else "protosmith-runtime"
         )
         raise ModuleNotFoundError(
             f"{user} needs {error.name}; pip install '{ours}[{extra}]'",

@@ -2,5 +2,8 @@
 
 from PyInstaller.utils.hooks import collect_data_files, collect_submodules
 
-hiddenimports = [*collect_submodules("protosmith.generator"), "protosmith.templates"]
-datas = collect_data_files("protosmith.templates")
+hiddenimports = [
+    *collect_submodules("protosmith_generator"),
+    "protosmith_generator.templates",
+]
+datas = collect_data_files("protosmith_generator.templates")

@@ -6,96 +6,92 @@ numpy or pyarrow when it is first asked for, so the classes need neither.
 
 from __future__ import annotations
 
-import contextlib
 import importlib
 from typing import TYPE_CHECKING
 
 from .._core import needs_extra
-
-# protosmith-runtime comes without them.
-with contextlib.suppress(ModuleNotFoundError):
-    from .._tensorflow_classes.tensorflow.core.example.example_pb import (
-        Example,
-        SequenceExample,
-    )
-    from .._tensorflow_classes.tensorflow.core.example.feature_pb import (
-        BytesList,
-        Feature,
-        FeatureList,
-        FeatureLists,
-        Features,
-        FloatList,
-        Int64List,
-    )
-    from .._tensorflow_classes.tensorflow.core.framework.attr_value_pb import (
-        AttrValue,
-        NameAttrList,
-    )
-    from .._tensorflow_classes.tensorflow.core.framework.device_attributes_pb import (
-        DeviceAttributes,
-        DeviceLocality,
-        InterconnectLink,
-        LocalLinks,
-    )
-    from .._tensorflow_classes.tensorflow.core.framework.full_type_pb import (
-        FullTypeDef,
-        FullTypeId,
-    )
-    from .._tensorflow_classes.tensorflow.core.framework.function_pb import (
-        FunctionDef,
-        FunctionDefLibrary,
-        GradientDef,
-        RegisteredGradient,
-    )
-    from .._tensorflow_classes.tensorflow.core.framework.graph_debug_info_pb import (
-        GraphDebugInfo,
-    )
-    from .._tensorflow_classes.tensorflow.core.framework.graph_pb import GraphDef
-    from .._tensorflow_classes.tensorflow.core.framework.kernel_def_pb import (
-        KernelDef,
-        KernelList,
-    )
-    from .._tensorflow_classes.tensorflow.core.framework.node_def_pb import NodeDef
-    from .._tensorflow_classes.tensorflow.core.framework.op_def_pb import (
-        OpDef,
-        OpDeprecation,
-        OpList,
-    )
-    from .._tensorflow_classes.tensorflow.core.framework.resource_handle_pb import (
-        ResourceHandleProto,
-    )
-    from .._tensorflow_classes.tensorflow.core.framework.summary_pb import (
-        DataClass,
-        HistogramProto,
-        Summary,
-        SummaryDescription,
-        SummaryMetadata,
-    )
-    from .._tensorflow_classes.tensorflow.core.framework.tensor_pb import (
-        TensorProto,
-        VariantTensorDataProto,
-    )
-    from .._tensorflow_classes.tensorflow.core.framework.tensor_shape_pb import (
-        TensorShapeProto,
-    )
-    from .._tensorflow_classes.tensorflow.core.framework.types_pb import (
-        DataType,
-        SerializedDType,
-    )
-    from .._tensorflow_classes.tensorflow.core.framework.versions_pb import VersionDef
-    from .._tensorflow_classes.tensorflow.core.util.event_pb import (
-        Event,
-        LogMessage,
-        RequestedExitCode,
-        SessionLog,
-        SourceMetadata,
-        TaggedRunMetadata,
-        WatchdogConfig,
-        WorkerHealth,
-        WorkerHeartbeatRequest,
-        WorkerHeartbeatResponse,
-        WorkerShutdownMode,
-    )
+from .._tensorflow_classes.tensorflow.core.example.example_pb import (
+    Example,
+    SequenceExample,
+)
+from .._tensorflow_classes.tensorflow.core.example.feature_pb import (
+    BytesList,
+    Feature,
+    FeatureList,
+    FeatureLists,
+    Features,
+    FloatList,
+    Int64List,
+)
+from .._tensorflow_classes.tensorflow.core.framework.attr_value_pb import (
+    AttrValue,
+    NameAttrList,
+)
+from .._tensorflow_classes.tensorflow.core.framework.device_attributes_pb import (
+    DeviceAttributes,
+    DeviceLocality,
+    InterconnectLink,
+    LocalLinks,
+)
+from .._tensorflow_classes.tensorflow.core.framework.full_type_pb import (
+    FullTypeDef,
+    FullTypeId,
+)
+from .._tensorflow_classes.tensorflow.core.framework.function_pb import (
+    FunctionDef,
+    FunctionDefLibrary,
+    GradientDef,
+    RegisteredGradient,
+)
+from .._tensorflow_classes.tensorflow.core.framework.graph_debug_info_pb import (
+    GraphDebugInfo,
+)
+from .._tensorflow_classes.tensorflow.core.framework.graph_pb import GraphDef
+from .._tensorflow_classes.tensorflow.core.framework.kernel_def_pb import (
+    KernelDef,
+    KernelList,
+)
+from .._tensorflow_classes.tensorflow.core.framework.node_def_pb import NodeDef
+from .._tensorflow_classes.tensorflow.core.framework.op_def_pb import (
+    OpDef,
+    OpDeprecation,
+    OpList,
+)
+from .._tensorflow_classes.tensorflow.core.framework.resource_handle_pb import (
+    ResourceHandleProto,
+)
+from .._tensorflow_classes.tensorflow.core.framework.summary_pb import (
+    DataClass,
+    HistogramProto,
+    Summary,
+    SummaryDescription,
+    SummaryMetadata,
+)
+from .._tensorflow_classes.tensorflow.core.framework.tensor_pb import (
+    TensorProto,
+    VariantTensorDataProto,
+)
+from .._tensorflow_classes.tensorflow.core.framework.tensor_shape_pb import (
+    TensorShapeProto,
+)
+from .._tensorflow_classes.tensorflow.core.framework.types_pb import (
+    DataType,
+    SerializedDType,
+)
+from .._tensorflow_classes.tensorflow.core.framework.versions_pb import VersionDef
+from .._tensorflow_classes.tensorflow.core.util.event_pb import (
+    Event,
+    LogMessage,
+    RequestedExitCode,
+    SessionLog,
+    SourceMetadata,
+    TaggedRunMetadata,
+    WatchdogConfig,
+    WorkerHealth,
+    WorkerHeartbeatRequest,
+    WorkerHeartbeatResponse,
+    WorkerShutdownMode,
+)
 
 if TYPE_CHECKING:
     from ._examples import from_example, to_example
@@ -177,9 +173,6 @@ if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
         if name not in _FUNCTIONS:
-            if name in __all__:
-                # Its error says what to install.
-                importlib.import_module(".._tensorflow_classes", __name__)
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         with needs_extra("tensorflow", f"{__name__}.{name}"):
             module = importlib.import_module(_FUNCTIONS[name], __name__)
