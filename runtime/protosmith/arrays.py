@@ -11,7 +11,7 @@ from ._core import (
     needs_extra,
     suggestion,
     table_of,
-    wrong_type,
+    type_error,
 )
 from ._engine import engine, native
 from ._messages import Message, NotFound, message_of
@@ -67,9 +67,9 @@ def set(message: Message, field: str, array: ArrayLike, /) -> None:
 
 def _numeric_field(message: Message, name: str) -> Field:
     if not isinstance(message, Message):
-        raise TypeError(wrong_type("a message", message)._reason)
+        raise type_error("a message", message)
     if not isinstance(name, str):
-        raise TypeError(wrong_type("a field's name", name)._reason)
+        raise type_error("a field's name", name)
     table = table_of(type(message))
     found = table.by_name.get(name)
     if found is None:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Annotated, Any, TypeAlias, TypeVar
 
 from . import _upward
-from ._core import Error, table_of, within, wrong_type
+from ._core import Error, table_of, type_error, within
 from ._messages import Message, message_of
 from ._validation import (
     RuleError,
@@ -54,7 +54,7 @@ def violations(message: Message | View[Any]) -> list[Violation]:
         found = None
     if found is None:
         if not isinstance(message, (Message, View)):
-            raise TypeError(wrong_type("a message", message)._reason)
+            raise type_error("a message", message)
         found = every_violation(message_of(message))
     if not found:
         return []

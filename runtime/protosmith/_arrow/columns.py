@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 import pyarrow as pa
 
-from .._core import Field, Table, brief, suggestion, table_of, wrong_type
+from .._core import Field, Table, brief, suggestion, table_of, type_error
 from .._messages import NotFound
 from .members import AnyExtension, Members
 
@@ -106,7 +106,7 @@ def columns_of(
 
 def _choose(choice: _Choice, root: Table, path: str, members: Members) -> None:
     if not isinstance(path, str):
-        raise TypeError(wrong_type("a field's path", path)._reason)
+        raise type_error("a field's path", path)
     names = names_in(path)
     if len(names) > MOST_LEVELS:
         raise ValueError(f"{brief(path)} is longer than {MOST_LEVELS} names")

@@ -105,7 +105,9 @@ def each(convert: Callable[[Any], Any], values: Sequence[Any]) -> list[Any]:
         for value in values:
             converted.append(None if value is None else convert(value))
     except Error as error:
-        raise Unfit(len(converted), error._reason, *error._steps) from None
+        raise Unfit(
+            len(converted), error._bare_reason(), *error._steps_from(0)
+        ) from None
     return converted
 
 
@@ -126,7 +128,7 @@ def _ticks(form: str, unit: str, message: Any) -> int:
     try:
         check(message.seconds, message.nanos)
     except Error as error:
-        raise Error(f"{error._reason}; {as_struct}") from None
+        raise Error(f"{error._bare_reason()}; {as_struct}") from None
     total: int = message.seconds * BILLION + message.nanos
     ticks, rest = divmod(total * TICKS[unit], BILLION)
     if not rest and -(2**63) <= ticks < 2**63:

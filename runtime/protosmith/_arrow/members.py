@@ -68,7 +68,7 @@ def extension_value(extension: AnyExtension, message: Message, depth: int) -> An
             return extension.get(carrier, max_depth=depth)
     except DecodeError as error:
         # The column's path takes the place of the type's name and its own.
-        del error._steps[:2]
+        error._replace_steps(2)
         raise
     return None
 

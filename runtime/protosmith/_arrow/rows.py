@@ -55,7 +55,7 @@ class Rows(NamedTuple):
 
 
 def in_row(error: _E, index: int, first: int = 0) -> _E:
-    error._reason += f", in row {first + index}"
+    error._add_to_reason(f", in row {first + index}")
     return error
 
 
@@ -132,7 +132,7 @@ def _wire_bytes(value: Any, table: Table, row: int) -> bytes:
     message = unwrapped(value)
     if not isinstance(message, table.cls):
         error = wrong_type(table.cls.__qualname__, message)
-        raise TypeError(in_row(error, row)._reason)
+        raise TypeError(in_row(error, row)._bare_reason())
     try:
         data: bytes = message.encode(partial=True, max_depth=DEPTH_CEILING)
     except EncodeError as error:

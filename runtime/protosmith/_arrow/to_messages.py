@@ -233,5 +233,5 @@ def _parsed(parse: Callable[[Any], Any], data: bytes | str) -> Any:
         return parse(data)
     except DecodeError as error:
         # The column's path takes the place of the type's name.
-        del error._steps[:1]
+        error._replace_steps(1)
         raise

@@ -31,6 +31,7 @@ from .checks import (
     refuse_positional,
     refuse_rival_members,
     taken_whole,
+    type_error,
     wrong_container,
     wrong_type,
 )
@@ -204,6 +205,7 @@ __all__ = [
     "suggestion",
     "table_of",
     "taken_whole",
+    "type_error",
     "unknown_by_number",
     "varint",
     "wire",

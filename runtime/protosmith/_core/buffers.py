@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 from . import wire_format as wire
-from .checks import wrong_type
+from .checks import type_error
 from .errors import DecodeError, EncodeError
 from .limits import MAX_SIZE, TOO_LARGE
 
@@ -37,7 +37,7 @@ def _view(data: Any) -> memoryview:
     try:
         return memoryview(data)
     except TypeError:
-        raise TypeError(wrong_type("a bytes-like object", data)._reason) from None
+        raise type_error("a bytes-like object", data) from None
 
 
 def as_bytes(data: Buffer) -> bytes:

@@ -65,9 +65,12 @@ def wrong_type(expected: str, value: object, advice: str = "") -> EncodeError:
         reason += ", which is a view; its clone() is a message"
     elif found == expected:
         reason += f" from {type(value).__module__}, which is another class"
-    error = EncodeTypeError(reason + advice)
-    error._quotes_input = False
-    return error
+    return EncodeTypeError(reason + advice)._quoting_nothing()
+
+
+def type_error(expected: str, value: object, advice: str = "") -> TypeError:
+    """The same words for a function's argument, which is no fault of a message."""
+    return TypeError(str(wrong_type(expected, value, advice)))
 
 
 def _is_googles(cls: type) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Literal, TypeVar
+from typing import TYPE_CHECKING, Literal, Self, TypeVar
 
 if TYPE_CHECKING:
     from .._upward import Field
@@ -66,6 +66,7 @@ class Error(ValueError):
 
     __module__ = "protosmith"
 
+    # Stored pickles hold these attributes by name. Other modules use the methods below.
     _kind: ErrorKind = "other"
     # A suggestion, which ends the sentence after the place.
     _hint = ""
@@ -82,6 +83,43 @@ class Error(ValueError):
     def path(self) -> str:
         """Where it went wrong, such as `KernelList.kernel[12].op`."""
         return format_path(self._steps)
+
+    def _bare_reason(self) -> str:
+        """What went wrong, without the path, the place and the suggestion."""
+        return self._reason
+
+    def _suggestion(self) -> str:
+        return self._hint
+
+    def _add_to_reason(self, words: str) -> None:
+        self._reason += words
+
+    def _is_kind(self, kind: ErrorKind) -> bool:
+        return self._kind == kind
+
+    def _quoting_nothing(self) -> Self:
+        """Mark the reason as safe to show for a `debug_redact` field."""
+        self._quotes_input = False
+        return self
+
+    def _recast(self, cls: type[_E]) -> _E:
+        """A new error with the same reason, and no path or place."""
+        error = cls(self._reason)
+        error._kind, error._quotes_input = self._kind, self._quotes_input
+        return error
+
+    def _starts_at(self, step: Step) -> bool:
+        return self._steps[:1] == [step]
+
+    def _steps_from(self, start: int) -> list[Step]:
+        return self._steps[start:]
+
+    def _replace_steps(self, count: int, *steps: Step) -> None:
+        """Put `steps`, or nothing, in place of the path's first `count`."""
+        self._steps[:count] = steps
+
+    def _hide_keys(self) -> None:
+        self._steps[:] = without_keys(self._steps)
 
     def _place(self) -> str:
         return ""
@@ -107,7 +145,7 @@ def within(error: Error, *steps: Step) -> Error:
 def within_field(error: Error, field: Field) -> Error:
     """`within` for a field's name. Of a `debug_redact` field, the error quotes nothing."""
     if field.redacted:
-        error._steps[:] = without_keys(error._steps)
+        error._hide_keys()
         conceal(error, HIDDEN)
     return within(error, field.name)
 

@@ -25,7 +25,7 @@ _NUMBER = attrgetter("extension.number")
 
 def from_holder(error: _E) -> _E:
     """Take the holder's own name off the path of an error."""
-    del error._steps[:1]
+    error._replace_steps(1)
     return error
 
 

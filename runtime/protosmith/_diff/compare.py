@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .._core import wrong_type
+from .._core import type_error
 from .._messages import Message, Registry, message_of
 from .._views import View
 from .result import Difference, Differences
@@ -25,7 +25,7 @@ def diff(
     ours, theirs = _safe_to_hand_out(left), _safe_to_hand_out(right)
     cls = ours._declaration.cls
     if not isinstance(theirs, cls):
-        raise TypeError(wrong_type(cls.__qualname__, theirs)._reason)
+        raise type_error(cls.__qualname__, theirs)
     return Differences(differences(ours, theirs, registry))
 
 

@@ -48,9 +48,7 @@ def converted(field: Field, value: Any) -> Any:
 
 def as_decode_error(error: EncodeError) -> DecodeError:
     """The same reason, without the path."""
-    failure = DecodeError(error._reason)
-    failure._quotes_input = error._quotes_input
-    return failure
+    return error._recast(DecodeError)
 
 
 def repeat_error(earlier: Field, field: Field) -> DecodeError:
@@ -60,8 +58,7 @@ def repeat_error(earlier: Field, field: Field) -> DecodeError:
         if field.oneof is None or earlier is field
         else f"oneof {field.oneof.name!r} holds one member, and already has {earlier.name!r}"
     )
-    error._quotes_input = False
-    return error
+    return error._quoting_nothing()
 
 
 def add_extensions(message: Message, values: dict[Extension[Any, Any], Any]) -> None:

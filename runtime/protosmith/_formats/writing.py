@@ -39,8 +39,8 @@ def as_decoded(text: str) -> str:
 
 def unreadable(error: DecodeError) -> EncodeError:
     """The error for bytes inside a message that turn out not to parse."""
-    failure = EncodeError(f"holds bytes that do not parse: {error._reason}")
-    within(failure, *error._steps[1:])
+    failure = EncodeError(f"holds bytes that do not parse: {error._bare_reason()}")
+    within(failure, *error._steps_from(1))
     return failure
 
 

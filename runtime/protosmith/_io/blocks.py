@@ -18,7 +18,7 @@ Frame: TypeAlias = tuple[int | None, int, bytes]
 def in_record(error: _E, number: int | None, shard: str | None = None) -> _E:
     places = ([] if number is None else [f"record {number}"]) + [shard] * bool(shard)
     if places:
-        error._reason += f", in {' of '.join(map(str, places))}"
+        error._add_to_reason(f", in {' of '.join(map(str, places))}")
     return error
 
 

@@ -90,7 +90,7 @@ class Delimited(Framing):
         try:
             size, end = wire.read_varint(data, pos, len(data), LONGEST_VARINT)
         except DecodeError as error:
-            if error._kind == "truncated":
+            if error._is_kind("truncated"):
                 return None
             raise
         # Reading dropped the bits past the 64th, which could make a huge length small.

@@ -59,7 +59,7 @@ def _first_fault(error: DecodeError, data: bytes) -> DecodeError:
             f"the file is {actual}-compressed, which allows no random access; "
             "decompress it, or iterate with tfrecord.read"
         )
-    error._reason += ", so this may not be a TFRecord file"
+    error._add_to_reason(", so this may not be a TFRecord file")
     return error
 
 

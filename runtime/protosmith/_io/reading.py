@@ -146,7 +146,7 @@ class Reading:
 
     def _report(self, damage: Damage) -> None:
         # A sound file in another compression is not to be skipped.
-        if self.on_damage is None or damage.error._kind == "compression":
+        if self.on_damage is None or damage.error._is_kind("compression"):
             raise damage.error from None
         self.on_damage(damage.skipped())
 

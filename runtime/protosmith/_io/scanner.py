@@ -6,7 +6,7 @@ from array import array
 from collections.abc import Generator, Iterator
 from typing import TypeVar, cast
 
-from .._core import DecodeError, of_kind
+from .._core import DecodeError
 from .._engine import native
 from .blocks import Block, Damage, Frame, framing_error
 from .compression import announced
@@ -227,16 +227,15 @@ class Scanner:
                 window.gather()
             if cause := still_compressed(window.data[window.pos :]):
                 return self._damage(cause, None, _SKIPPED)
-            error._reason += "" if is_cut else ", so this may not be a TFRecord file"
+            if not is_cut:
+                error._add_to_reason(", so this may not be a TFRecord file")
         return self._cut(error, None) if is_cut else self._damage(error, None)
 
     def _cut(self, error: DecodeError, remains: Frame | None) -> Damage:
         if fault := self._window.fault:
             ending = _RESUMED if self._source.resumes else _SKIPPED
             # Records inside a half may come between two meetings with one fault.
-            return self._damage(
-                of_kind(fault._kind, DecodeError(fault._reason)), remains, ending
-            )
+            return self._damage(fault._recast(DecodeError), remains, ending)
         return self._damage(error, remains)
 
     def _damage(

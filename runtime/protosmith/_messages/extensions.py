@@ -171,7 +171,7 @@ class Extension(Generic[_M, _V]):
     def _extended(self, message: Any) -> Message:
         if not isinstance(message, self.extendee):
             error = wrong_type(self.extendee.__qualname__, message)
-            raise TypeError(f"{self.full_name}: {error._reason}")
+            raise TypeError(f"{self.full_name}: {error._bare_reason()}")
         return message
 
     def _decoded(self, own: bytes, depth: int) -> Any:

@@ -31,10 +31,10 @@ from .._core import (
     refuse_keyword,
     refuse_rival_members,
     table_of,
+    type_error,
     wire,
     within,
     write_into,
-    wrong_type,
 )
 from .._engine import engine
 from . import instances, layouts
@@ -426,7 +426,7 @@ def as_instance(cls: type[_M], message: Any) -> _M:
 def _check_same_type(message: Message, other: object) -> None:
     expected = message._declaration.cls
     if not issubclass(type(other), expected):
-        raise TypeError(wrong_type(expected.__qualname__, other)._reason)
+        raise type_error(expected.__qualname__, other)
 
 
 def _write_into(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from .._core import wrong_type
+from .._core import type_error
 from .message import Message
 
 
@@ -27,5 +27,5 @@ def unwrapped(value: object) -> Any:
 def message_of(source: object) -> Message:
     message = unwrapped(source)
     if not isinstance(message, Message):
-        raise TypeError(wrong_type("a message or a view", source)._reason)
+        raise type_error("a message or a view", source)
     return message

@@ -45,7 +45,7 @@ def schema_of(cls: type[Message]) -> core_schema.CoreSchema:
     def serialize(value: Any, finish: Callable[[Any], Any]) -> Any:
         if not isinstance(value, cls):
             # A union takes this as the sign to try its next member.
-            reason = wrong_type(cls.__qualname__, value)._reason
+            reason = str(wrong_type(cls.__qualname__, value))
             raise PydanticSerializationUnexpectedValue(reason)
         # `finish` applies `include` and `exclude`.
         return finish(value.to_dict(json=True))
@@ -75,7 +75,7 @@ def enum_schema_of(cls: type[Enum]) -> core_schema.CoreSchema:
 
     def serialize(value: Any, info: Any) -> Any:
         if not isinstance(value, cls):
-            reason = wrong_type(cls.__qualname__, value)._reason
+            reason = str(wrong_type(cls.__qualname__, value))
             raise PydanticSerializationUnexpectedValue(reason)
         if info.mode != "json":
             return value
@@ -87,7 +87,9 @@ def enum_schema_of(cls: type[Enum]) -> core_schema.CoreSchema:
                 return as_field.convert(value)
             return reader.value(as_field, value, 0)
         except Error as error:
-            raise _invalid(cls, error._reason + error._hint, value, ()) from None
+            raise _invalid(
+                cls, error._bare_reason() + error._suggestion(), value, ()
+            ) from None
 
     serialization = core_schema.plain_serializer_function_ser_schema(
         serialize, info_arg=True
@@ -100,7 +102,7 @@ def enum_schema_of(cls: type[Enum]) -> core_schema.CoreSchema:
 def _parse(cls: type[Message], data: Any) -> Message:
     is_foreign = isinstance(data, Message) or hasattr(data, "SerializeToString")
     if is_foreign or not hasattr(cls, "_declaration"):
-        reason = wrong_type(cls.__qualname__, data)._reason
+        reason = str(wrong_type(cls.__qualname__, data))
         # The text of another library's message may show its secrets.
         raise _invalid(cls, reason, type(data).__qualname__, ())
     with contextlib.suppress(DecodeError):
@@ -110,8 +112,8 @@ def _parse(cls: type[Message], data: Any) -> Message:
     try:
         return reader.read(data, DEFAULT_DEPTH)
     except DecodeError as error:
-        reason = for_clients(error._reason + error._hint, cls)
-        steps, is_in_secret = error._steps[1:], error._kind == "redacted"
+        reason = for_clients(error._bare_reason() + error._suggestion(), cls)
+        steps, is_in_secret = error._steps_from(1), error._is_kind("redacted")
     if is_in_secret:
         # pydantic prints the input, and the route may go through a secret's map keys.
         keys = [step.value if isinstance(step, Key) else step for step in steps]

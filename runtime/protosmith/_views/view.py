@@ -18,7 +18,15 @@ from typing import (
     overload,
 )
 
-from .._core import DEFAULT_DEPTH, DEPTH_CEILING, Buffer, Field, Writer, wrong_type
+from .._core import (
+    DEFAULT_DEPTH,
+    DEPTH_CEILING,
+    Buffer,
+    Field,
+    Writer,
+    type_error,
+    wrong_type,
+)
 from .._engine import engine
 from .._messages import Message, Shown, Wrapper, offer_to_pprint, shown_call, unwrapped
 from .classes import views_beside, wrap
@@ -119,7 +127,7 @@ class View(Wrapper, Generic[_M], metaclass=_ViewType):
         message = unwrapped(source)
         if not isinstance(message, cls._message_class):
             error = wrong_type(cls._message_class.__qualname__, message)
-            raise TypeError(f"{cls.__qualname__}: {error._reason}")
+            raise TypeError(f"{cls.__qualname__}: {error._bare_reason()}")
         return wrap(cls, isinstance(source, View) and source._frozen, message)
 
     encode = forwarded(Message.encode)
@@ -227,7 +235,7 @@ def freeze(view: _V, /) -> _V:
     """Return an immutable, hashable snapshot of a view, of the same view type."""
     if not isinstance(view, View):
         hint = "; wrap it in its view class first" if isinstance(view, Message) else ""
-        raise TypeError(wrong_type("a view", view)._reason + hint)
+        raise type_error("a view", view, hint)
     if view._frozen:
         return view
     # The wire checks what was put in containers, and gives every value its plain form.

@@ -27,14 +27,14 @@ def refusing_bad_masks(
 
     def refuse_if_bad(request: Any, error: Error) -> None:
         mask = getattr(request, field.attribute)
-        if mask is None or list(error._steps[:1]) != ["FieldMask"]:
+        if mask is None or not error._starts_at("FieldMask"):
             return
         try:
             mask_tree(mask.paths, resource)
         except Error as bad:
             # A path may hold the key of a secret map.
             is_secret = secret_names(table_of(resource))
-            reason = "has a path that is not valid" if is_secret else bad._reason
+            reason = "has a path that is not valid" if is_secret else bad._bare_reason()
             code = grpc.StatusCode.INVALID_ARGUMENT
             raise StatusError(code, f"{field.name}: {reason}") from None
 

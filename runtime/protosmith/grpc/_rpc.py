@@ -11,7 +11,7 @@ from typing import Any, ClassVar, Generic, Self, TypedDict, TypeVar
 
 import grpc
 
-from .._core import DecodeError, EncodeError, wrong_type
+from .._core import DecodeError, EncodeError, type_error, wrong_type
 from .._messages import FORMAT, File, Message
 
 Request = TypeVar("Request", bound=Message)
@@ -164,6 +164,4 @@ def stream_of(requests: Iterable[_M]) -> Iterator[_M]:
     try:
         return iter(requests)
     except TypeError:
-        raise TypeError(
-            wrong_type("an iterable of requests", requests)._reason
-        ) from None
+        raise type_error("an iterable of requests", requests) from None

@@ -5,7 +5,7 @@ from __future__ import annotations
 import importlib
 from typing import Any
 
-from .._core import brief, table_of, wrong_type
+from .._core import brief, table_of, type_error
 from .._messages import Message, message_of
 
 _MODULES = {
@@ -29,7 +29,7 @@ def class_named(cls: type[Message] | None, *names: str) -> Any:
 def message_named(value: object, name: str) -> Any:
     message = message_of(value)
     if not _is_named(type(message), name):
-        raise TypeError(wrong_type(name, message)._reason)
+        raise type_error(name, message)
     return message
 
 

@@ -75,7 +75,7 @@ def _records(shard: Shard) -> Iterator[object]:
 
 
 def _unless_unfinished(error: DecodeError) -> None:
-    if error._kind != "truncated":
+    if not error._is_kind("truncated"):
         raise error
 
 

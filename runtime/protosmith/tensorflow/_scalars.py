@@ -121,7 +121,7 @@ def _read(run: _Run, shard: Shard, cls: type[Message], on_damage: OnDamage) -> N
         on_damage(error)
 
     def unless_unfinished(error: DecodeError) -> None:
-        if error._kind != "truncated":
+        if not error._is_kind("truncated"):
             report(error)
 
     for block in read_blocks(shard, TFRECORD, on_damage=unless_unfinished):

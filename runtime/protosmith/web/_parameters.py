@@ -103,7 +103,7 @@ class _Reader(JsonReader[Any]):
             try:
                 message.to_json()
             except EncodeError as error:
-                raise DecodeError(error._reason) from None
+                raise DecodeError(error._bare_reason()) from None
         return message
 
 

@@ -216,7 +216,7 @@ class RequestReader:
                 masks += found
             return cls.from_json(body, **self._reading)
         except DecodeError as error:
-            del error._steps[:1]
+            error._replace_steps(1)
             names = (field.name for field in fields)
             raise within(error, self._route.table.name, *names) from None
 

@@ -42,7 +42,7 @@ def is_well_formed(
         for _ in wire.records(data, start, end):
             pass
     except DecodeError as error:
-        return cut and error._kind == "truncated"
+        return cut and error._is_kind("truncated")
     return True
 
 

@@ -47,7 +47,7 @@ class File:
         """A fault in words, with what the file seems to be if that is something else."""
         if actual := surely_announced(self.head):
             return f"{self.title}: {wrong_compression(actual)} (--compression {actual})"
-        if getattr(fault, "_kind", None) == "compression" and announced(self.head):
+        if _is_other_compression(fault) and announced(self.head):
             return f"{self.title}: {fault} (--compression {announced(self.head)})"
         advice = looks.advice(self.head, self.format)
         if not advice and self.is_guessed and self.format == "binary":
@@ -151,7 +151,7 @@ class Inputs:
     def report(self, file: File, damage: Damage) -> None:
         """Fail, or with --skip-damaged warn."""
         # A sound file in another compression is not to be skipped.
-        is_sound = getattr(damage.error, "_kind", None) == "compression"
+        is_sound = _is_other_compression(damage.error)
         if is_sound or not self.skip_damaged:
             raise Error(file.explained(damage.error)) from None
         self._skipped += 1
@@ -165,3 +165,7 @@ class Inputs:
         if self._skipped:
             places = "1 place" if self._skipped == 1 else f"{self._skipped:,} places"
             self.warn(f"skipped damage in {places}, and read {sound:,} sound.")
+
+
+def _is_other_compression(fault: object) -> bool:
+    return isinstance(fault, Error) and fault._is_kind("compression")

@@ -46,8 +46,8 @@ def _parsed(
     try:
         return cls.from_json(data, **options)
     except DecodeError as error:
-        if error._kind == "syntax" and error.line and error.column:
-            error._reason += _slip(as_text(data), error.line, error.column, slips)
+        if error._is_kind("syntax") and error.line and error.column:
+            error._add_to_reason(_slip(as_text(data), error.line, error.column, slips))
         raise
 
 

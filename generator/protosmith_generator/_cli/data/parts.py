@@ -107,7 +107,7 @@ def _dumped(dump: Iterator[dumps.Dumped | DecodeError]) -> Iterator[Part | Damag
                 if isinstance(item, Part):
                     yield item._replace(number=number, line=found.line)
                 else:
-                    item.error._reason += f" of line {found.line}"
+                    item.error._add_to_reason(f" of line {found.line}")
                     yield item
                 number += 1
     except DecodeError as error:

@@ -103,7 +103,7 @@ class Survey:
         # The fault lies in no message, so its offset counts from the file's start.
         yield Part(None, 0, b"")
         offset = error.offset or 0
-        reason = error._reason if error.line is None else str(error)
+        reason = error._bare_reason() if error.line is None else str(error)
         yield Flaw(0, offset, offset, reason, stops=False)
 
     def _shown(self, part: Part) -> Iterator[Item]:

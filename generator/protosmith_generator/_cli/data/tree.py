@@ -135,7 +135,7 @@ class Walk:
 
     def _damage(self, depth: int, pos: int, stop: int, error: DecodeError) -> Flaw:
         self._last_damaged_stop = stop
-        return Flaw(depth, pos, stop, error._reason)
+        return Flaw(depth, pos, stop, error._bare_reason())
 
     def _node(self, scope: _Scope, pos: int) -> Node | None:
         """The field at `pos`, or None at the tag that closes the scope."""

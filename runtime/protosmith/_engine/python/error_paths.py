@@ -13,7 +13,6 @@ from ..._core import (
     Table,
     wire,
     within,
-    without_keys,
 )
 from . import scalars
 
@@ -34,7 +33,7 @@ class Fault(Exception):
             field, steps = _steps(data, *visit)
             within(self.error, *steps)
             if field is not None and field.redacted:
-                self.error._steps[:] = without_keys(self.error._steps)
+                self.error._hide_keys()
         within(self.error, root.name)
         try:
             raise self.error.with_traceback(None)

@@ -231,7 +231,7 @@ def _from_value(table: Table, given: Any, depth: int) -> Any:
         return message
     except EncodeError as error:
         # Only encoding starts its path with a name, that of the message.
-        steps = error._steps[error._steps[:1] == [table.name] :]
+        steps = error._steps_from(1 if error._starts_at(table.name) else 0)
         raise within(as_decode_error(error), *steps) from None
 
 

@@ -250,8 +250,8 @@ class _Reader:
         try:
             i = self._fields(field.entry, entry, {}, i + 1, closer, depth - 1)
         except DecodeError as error:
-            if error._steps[:1] == ["value"] and "key" in entry:
-                error._steps[0] = Key(entry["key"])
+            if error._starts_at("value") and "key" in entry:
+                error._replace_steps(1, Key(entry["key"]))
             raise
         if self.merge:
             self._build_drafts(entry)

@@ -151,7 +151,7 @@ class _Writer:
                 pair = [(key_field, key), (value_field, value)]
                 self._fields(plan, pair, inner, below(depth))
             except EncodeError as error:
-                error._steps[:1] = [Key(key)]
+                error._replace_steps(1, Key(key))
                 raise
             self.lines.append(pad + "}")
 

@@ -50,9 +50,9 @@ def each(paths: list[str], read: Callable[[Path], _T]) -> list[_T]:
         try:
             results.append(read(parse(path)))
         except Error as error:
-            failure = Error(f"in {brief(path, 200)}, {error._reason}")
+            failure = Error(f"in {brief(path, 200)}, {error._bare_reason()}")
             raise within(
-                with_hint(failure, error._hint), "FieldMask", "paths", index
+                with_hint(failure, error._suggestion()), "FieldMask", "paths", index
             ) from None
     return results
 

@@ -10,7 +10,7 @@ import time
 from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypeVar
 
 from ... import _upward
-from ..._core import DEFAULT_DEPTH, DecodeError, brief, within, wrong_type
+from ..._core import DEFAULT_DEPTH, DecodeError, brief, type_error, within
 from ..._engine import engine
 from ..message import Message
 from ..wrappers import message_of, unwrapped
@@ -40,7 +40,7 @@ class _Methods:
 
 def _require(expected: type, value: object) -> None:
     if not isinstance(value, expected):
-        raise TypeError(wrong_type(expected.__qualname__, value)._reason)
+        raise type_error(expected.__qualname__, value)
 
 
 def _full_name(cls: type[Message]) -> str:
