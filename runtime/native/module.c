@@ -1,5 +1,5 @@
 /* protosmith._native: the same functions as protosmith._engine.python, which documents them. */
-#include "engine.h"
+#include "message.h"
 #include "objects/collector.h"
 #include "objects/extensions.h"
 #include "objects/free_lists.h"
@@ -130,9 +130,10 @@ FUNCTION_WITH_STATE(blank)
 
 FUNCTION(assign)
 {
-    Message *target, *source;
-    return parse_pair(args, &target, &source) ? none_unless_failed(assign_message(target, source))
-                                              : NULL;
+    Message *target, *original;
+    return parse_pair(args, &target, &original)
+               ? none_unless_failed(assign_message(target, original))
+               : NULL;
 }
 
 FUNCTION(equal)

@@ -1,6 +1,6 @@
 /* Free-threaded builds. On the others, the interpreter lock does it all, and this is no code.
  *
- * - A message's cells, source and unknown fields, and the items of a list or dict, are used
+ * - A message's cells, backing and unknown fields, and the items of a list or dict, are used
  *   only within LOCKED on that object, unless no other thread can reach it yet. Whoever starts on
  *   a message locks it: a function that is given one takes it to be locked, unless it says not.
  * - Like the interpreter lock, such a lock is let go wherever Python code can run. That includes

@@ -1,4 +1,4 @@
-"""The parsers of record files, tables and lent buffers, for the tests and the fuzzers.
+"""The parsers of record files, tables and zero-copy buffers, for the tests and the fuzzers.
 
 Each `observe_` function takes a class and any bytes, and gives what must not depend on the
 engine. Each `sample_` function wraps some messages' bytes as input that is nearly all sound.
@@ -115,7 +115,7 @@ def observe_examples(cls, data):
     return seen
 
 
-def sample_lent(rng, messages):
+def sample_zero_copy(rng, messages):
     return rng.randbytes(4) + b"".join(messages)
 
 
@@ -133,7 +133,7 @@ USES = (
 )
 
 
-def observe_lent(cls, data):
+def observe_zero_copy(cls, data):
     """`data` is four bytes that choose how the buffer changes, and then a message."""
     rng, buffer = random.Random(data[:4]), bytearray(data[4:])
     messages = [outcome(cls.decode, buffer, copy=False) for _ in USES]

@@ -1,4 +1,4 @@
-"""Large `bytes` values and lent buffers, which are not copied for nothing."""
+"""Large `bytes` values and zero-copy buffers, which are not copied for nothing."""
 
 import io
 import mmap
@@ -85,7 +85,7 @@ def test_a_buffer_is_copied_unless_the_caller_lends_it(model):
 
 
 @saves_memory
-def test_a_lent_buffer_is_held_for_as_long_as_it_is_needed(mapped):
+def test_a_zero_copy_buffer_is_held_for_as_long_as_it_is_needed(mapped):
     node = All.decode(mapped, copy=False).many_all[2]
     with pytest.raises(BufferError):
         mapped.close()
@@ -97,7 +97,7 @@ def test_a_lent_buffer_is_held_for_as_long_as_it_is_needed(mapped):
 @pytest.mark.parametrize(
     "lend", [bytearray, memoryview, lambda b: io.BytesIO(b).getbuffer()]
 )
-def test_small_lent_buffers_give_the_same_message(lend):
+def test_small_zero_copy_buffers_give_the_same_message(lend):
     for message in (All(), Leaf(label="a"), busy()):
         again = type(message).decode(lend(message.encode()), copy=False)
         assert again.encode() == message.encode() and read_all(again) == message

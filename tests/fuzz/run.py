@@ -14,7 +14,7 @@ import atheris
 from .. import sanitized
 from ..support import ROOT
 
-PARSERS = "binary json text dict lent records sizes table examples".split()
+PARSERS = "binary json text dict zero_copy records sizes table examples".split()
 
 
 def main(seconds, *formats):

@@ -120,12 +120,12 @@ static PyObject *of_cell(PyObject *empty, PyObject *dtypes, const Field *field, 
         Py_XDECREF(list);
         return array;
     }
-    Slice records = span_slice(message->source, cell);
-    if (!is_canonical(message->source, records))
+    Slice records = span_slice(message->backing, cell);
+    if (!is_canonical(message->backing, records))
         Py_RETURN_NONE;
-    Source *source = retain_source(message->source);
+    Backing *backing = retain_backing(message->backing);
     PyObject *array = of_records(empty, dtypes, field, records);
-    release_source(source);
+    release_backing(backing);
     return array;
 }
 

@@ -1,6 +1,6 @@
 /* The parts of appending records that are too long to inline. */
 #include "formats/appending.h"
-#include "formats/content.h"
+#include "formats/canonical_records.h"
 
 int close_long_record(Buffer *out, const Field *field, size_t start)
 {

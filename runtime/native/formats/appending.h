@@ -3,7 +3,7 @@
 #ifndef PROTOSMITH_APPENDING_H
 #define PROTOSMITH_APPENDING_H
 
-#include "json/json.h"
+#include "formats/json/json.h"
 
 /* For a tag, written with a wider store, and a number. */
 #define RECORD_ROOM 32
@@ -32,7 +32,8 @@ PyObject *next_holder(Buffer *out, const Table *table, Slice key, ExtensionOrder
 /* After the message's last record, since extensions are kept in the order that they come in. */
 int sort_extensions(Buffer *out, const ExtensionOrder *order);
 
-/* json/odd.c. These take the lock. The questions are those of `answers` in _formats/json/for_c.py.
+/* json/ask_python.c. These take the lock. The questions are those of `answers` in
+ * _formats/json/for_c.py.
  */
 typedef enum { VALUE_OF_TEXT, KEY_OF_TEXT, VALUE_OF, KEY_OF, IS_EXTENSION } Question;
 #define LEFT_OUT 1

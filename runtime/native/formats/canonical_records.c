@@ -1,5 +1,5 @@
 /* Making the canonical records that writers walk. Encoding does it, and so checks them. */
-#include "formats/content.h"
+#include "formats/canonical_records.h"
 
 #define LEAST_ALLOWANCE (256 << 10)
 #define ALLOWED_COPIES 4

@@ -2,8 +2,8 @@
  *
  * In these a field comes once and in order, and unknown ones come last. They lie in an Output
  * or a Buffer, so a little may be read on either side of them. */
-#ifndef PROTOSMITH_CONTENT_H
-#define PROTOSMITH_CONTENT_H
+#ifndef PROTOSMITH_CANONICAL_RECORDS_H
+#define PROTOSMITH_CANONICAL_RECORDS_H
 
 #include "formats/formats.h"
 
@@ -26,7 +26,8 @@ typedef struct {
     Output copy;
 } Content;
 
-/* content.c. After an `open_` or `next_` function that fails, there is nothing to close. */
+/* canonical_records.c. After an `open_` or `next_` function that fails, there is nothing to close.
+ */
 int open_root(Walk *walk, Content *root, Message *message);
 void close_root(Walk *walk, Content *root);
 /* Steals `cls`, which is what a lookup just returned. */

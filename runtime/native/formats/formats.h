@@ -371,7 +371,7 @@ PyObject *message_to_dict(Job *job, Message *message);
 PyObject *message_from_json(Job *job, PyObject *cls, PyObject *text);
 PyObject *message_from_dict(Job *job, PyObject *cls, PyObject *data);
 
-/* calls.c: `args` and `names` are a vector call's, with all the positional arguments. */
+/* functions.c: `args` and `names` are a vector call's, with all the positional arguments. */
 PyObject *answer_to_json(PyObject *const *args, PyObject *names);
 PyObject *answer_to_text(PyObject *const *args, PyObject *names);
 PyObject *answer_to_dict(PyObject *const *args, PyObject *names);

@@ -1,5 +1,6 @@
-/* The calls of Message's format methods whose options are plain. Python has the rest. */
-#include "json/json.h"
+/* Where to_json, from_dict and the like enter C, if their options are plain. Python has the rest.
+ */
+#include "formats/json/json.h"
 
 #define WIDEST_INDENT 64
 

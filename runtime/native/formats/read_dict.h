@@ -20,7 +20,8 @@ typedef struct Place {
     Py_ssize_t item; /* an element's index, or where an entry's key is in the buffer; or -1 */
 } Place;
 
-/* held.c: steals `value`, which may be NULL. An item needs a record too, to keep its place. */
+/* deferred_values.c: steals `value`, which may be NULL. An item needs a record too, to keep its
+ * place. */
 int hold(Reader *reader, const Place *place, PyObject *value);
 /* Returns None for a value that is to be left out. */
 PyObject *ask_python(Reader *reader, const char *method, const Field *field, PyObject *given,
@@ -29,8 +30,8 @@ PyObject *ask_python(Reader *reader, const char *method, const Field *field, PyO
  * Its records are from `start` on, and `outer` is what `reader->held` is to be again. */
 PyObject *finish_root(Reader *reader, PyObject *cls, size_t start, PyObject *outer, int status);
 
-/* json/odd.c. After a fault in an item of a list or dict: adds both to the job's trail, if it has
- * one. */
+/* json/ask_python.c. After a fault in an item of a list or dict: adds both to the job's trail, if
+ * it has one. */
 void note_item(Reader *reader, PyObject *container, Py_ssize_t index);
 /* For a scalar or a key of the JSON mapping that is not plain. Each may return NOT_PLAIN still. */
 int read_odd_scalar(Reader *reader, const Field *field, PyObject *given);

@@ -3,7 +3,7 @@
  * A writer first defines two types. `Writer` has a member `Walk walk`. `Items` is a message,
  * list or map that is being written; `into` is always the one that a value belongs to. It then
  * includes this file and defines the functions declared next. */
-#include "formats/content.h"
+#include "formats/canonical_records.h"
 
 typedef enum { MESSAGE_ITEMS, LIST_ITEMS, MAP_ITEMS } ItemsKind;
 

@@ -1,5 +1,5 @@
 /* From a message to nested dicts, of native values or of the JSON mapping. */
-#include "formats/content.h"
+#include "formats/canonical_records.h"
 
 typedef struct {
     Walk walk;
@@ -12,7 +12,7 @@ typedef struct {
     bool is_message;
 } Items;
 
-#include "json/mapping.h"
+#include "formats/json/mapping.h"
 
 INLINE bool is_json(const Writer *writer) { return options_of(writer)->json; }
 

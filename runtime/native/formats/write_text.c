@@ -1,5 +1,5 @@
 /* From a message to text format. Every line ends in one byte: a newline, or a space. */
-#include "formats/content.h"
+#include "formats/canonical_records.h"
 
 #define INDENT 2
 

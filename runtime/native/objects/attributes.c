@@ -7,25 +7,25 @@
 
 static PyObject *open_field(Message *message, const Field *field, Cell cell)
 {
-    if (cell.bits && check_unchanged(message->source, cell) < 0)
+    if (cell.bits && check_unchanged(message->backing, cell) < 0)
         return NULL;
-    Source *source = cell.bits ? retain_source(message->source) : NULL;
-    PyObject *value = source                     ? build_field(field, source, cell)
+    Backing *backing = cell.bits ? retain_backing(message->backing) : NULL;
+    PyObject *value = backing                    ? build_field(field, backing, cell)
                       : field->shape == REPEATED ? take_list(field->state, 0)
                                                  : take_dict(field->state);
     /* Building may have let another thread open or assign the field. Its object wins. */
     bool unchanged =
-        cell_of(message, field).bits == cell.bits && (!source || message->source == source);
+        cell_of(message, field).bits == cell.bits && (!backing || message->backing == backing);
     if (UNLIKELY(value == NULL || !unchanged)) {
-        release_source(source);
+        release_backing(backing);
         return value ? (Py_DECREF(value), read_field(message, field)) : NULL;
     }
     message->cells[field->cell].object = Py_NewRef(value);
     if (may_cycle(field))
         track_field(message, field, value);
-    if (source)
-        drop_unused_source(message);
-    release_source(source);
+    if (backing)
+        drop_unused_backing(message);
+    release_backing(backing);
     return value;
 }
 

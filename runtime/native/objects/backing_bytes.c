@@ -2,36 +2,36 @@
 #include "objects/collector.h"
 #include "wire/output.h"
 
-Source *new_source(PyObject *owner, Facts facts)
+Backing *new_backing(PyObject *owner, Facts facts)
 {
-    bool is_lent = !PyBytes_CheckExact(owner);
-    Source *source = PyMem_Malloc(sizeof(Source) + (is_lent ? 2 * MARGIN : 0));
-    if (source == NULL)
+    bool is_view = !PyBytes_CheckExact(owner);
+    Backing *backing = PyMem_Malloc(sizeof(Backing) + (is_view ? 2 * MARGIN : 0));
+    if (backing == NULL)
         return PyErr_NoMemory(), NULL;
-    source->references = 1;
-    source->owner = Py_NewRef(owner);
-    source->data = is_lent ? PyMemoryView_GET_BUFFER(owner)->buf : PyBytes_AS_STRING(owner);
-    source->size =
-        (size_t)(is_lent ? PyMemoryView_GET_BUFFER(owner)->len : PyBytes_GET_SIZE(owner));
-    source->facts = facts;
-    source->odd_blocks = NULL;
-    source->sums = NULL;
-    source->head_size = is_lent ? MARGIN : 0;
-    if (is_lent) {
-        memset(source->head, 0, 2 * MARGIN);
-        memcpy(source->head + MARGIN, source->data, Py_MIN(source->size, MARGIN));
+    backing->references = 1;
+    backing->owner = Py_NewRef(owner);
+    backing->data = is_view ? PyMemoryView_GET_BUFFER(owner)->buf : PyBytes_AS_STRING(owner);
+    backing->size =
+        (size_t)(is_view ? PyMemoryView_GET_BUFFER(owner)->len : PyBytes_GET_SIZE(owner));
+    backing->facts = facts;
+    backing->odd_blocks = NULL;
+    backing->sums = NULL;
+    backing->head_size = is_view ? MARGIN : 0;
+    if (is_view) {
+        memset(backing->head, 0, 2 * MARGIN);
+        memcpy(backing->head + MARGIN, backing->data, Py_MIN(backing->size, MARGIN));
     }
-    return source;
+    return backing;
 }
 
-void free_source(Source *source)
+void free_backing(Backing *backing)
 {
-    Py_DECREF(source->owner);
-    if (source->odd_blocks)
-        PyMem_RawFree(source->odd_blocks);
-    if (source->sums)
-        PyMem_Free(source->sums);
-    PyMem_Free(source);
+    Py_DECREF(backing->owner);
+    if (backing->odd_blocks)
+        PyMem_RawFree(backing->odd_blocks);
+    if (backing->sums)
+        PyMem_Free(backing->sums);
+    PyMem_Free(backing);
 }
 
 /* Where a message's unopened fields lie. Interleaved ones overlap, so `sum` can be larger. */
@@ -53,8 +53,8 @@ static Extent measure(const Message *message)
     return extent;
 }
 
-/* Copies part of a source to `offset` in new bytes, and carries its facts over. */
-static void copy_part(PyObject *bytes, size_t offset, Facts *facts, const Source *from,
+/* Copies part of a backing to `offset` in new bytes, and carries its facts over. */
+static void copy_part(PyObject *bytes, size_t offset, Facts *facts, const Backing *from,
                       size_t start, size_t end)
 {
     memcpy(PyBytes_AS_STRING(bytes) + offset, from->data + start, end - start);
@@ -78,7 +78,7 @@ static void move_spans(Message *message, PyObject *bytes, size_t offset, Facts *
 {
     bool as_one = extent.sum >= extent.end - extent.start;
     if (as_one)
-        copy_part(bytes, offset, facts, message->source, extent.start, extent.end);
+        copy_part(bytes, offset, facts, message->backing, extent.start, extent.end);
     for (uint32_t i = 0; i < table_of(message)->cell_count; i++) {
         Cell *cell = &message->cells[i];
         if (!is_unopened(*cell))
@@ -87,38 +87,38 @@ static void move_spans(Message *message, PyObject *bytes, size_t offset, Facts *
         if (as_one) {
             *cell = make_span(start - extent.start + offset, end - extent.start + offset);
         } else {
-            copy_part(bytes, offset, facts, message->source, start, end);
+            copy_part(bytes, offset, facts, message->backing, start, end);
             *cell = make_span(offset, offset + end - start);
             offset += end - start;
         }
     }
 }
 
-/* Gives a message that has a source one with only its own bytes, after all of `extra`. */
-int compact_source(Message *message, const Source *extra)
+/* Replaces a message's backing with one of only its own bytes, after all of `extra`. */
+int compact_backing(Message *message, const Backing *extra)
 {
     Extent extent = measure(message);
     size_t own = Py_MIN(extent.sum, extent.end - extent.start);
-    size_t whole = message->source->size;
+    size_t whole = message->backing->size;
     size_t offset = extra ? extra->size : 0;
     /* Nearly all its own already: a copy would save less than it costs. */
-    if (!extra && !message->source->head_size && whole - own <= Py_MAX(whole / 16, 256))
+    if (!extra && !message->backing->head_size && whole - own <= Py_MAX(whole / 16, 256))
         return 0;
-    if (check_unchanged(message->source, make_span(extent.start, extent.end)) < 0)
+    if (check_unchanged(message->backing, make_span(extent.start, extent.end)) < 0)
         return -1;
     if (offset + own > MAX_SIZE)
         return refuse_size(table_of(message));
     PyObject *bytes = PyBytes_FromStringAndSize(NULL, (Py_ssize_t)(offset + own));
-    Source *source = bytes ? new_source(bytes, (Facts){.odd_start = UINT32_MAX}) : NULL;
+    Backing *backing = bytes ? new_backing(bytes, (Facts){.odd_start = UINT32_MAX}) : NULL;
     Py_XDECREF(bytes);
-    if (source == NULL)
+    if (backing == NULL)
         return -1;
     if (extra)
-        copy_part(bytes, 0, &source->facts, extra, 0, offset);
-    move_spans(message, bytes, offset, &source->facts, extent);
-    Source *old = message->source;
-    message->source = source;
-    release_source(old);
+        copy_part(bytes, 0, &backing->facts, extra, 0, offset);
+    move_spans(message, bytes, offset, &backing->facts, extent);
+    Backing *old = message->backing;
+    message->backing = backing;
+    release_backing(old);
     return 0;
 }
 
@@ -126,11 +126,11 @@ int compact_source(Message *message, const Source *extra)
 PyObject *field_records(Message *message, const Field *field)
 {
     Cell cell = cell_of(message, field);
-    if (!is_unopened(cell) || !is_canonical(message->source, span_slice(message->source, cell)))
+    if (!is_unopened(cell) || !is_canonical(message->backing, span_slice(message->backing, cell)))
         return encode_field(message, field);
-    if (check_unchanged(message->source, cell) < 0)
+    if (check_unchanged(message->backing, cell) < 0)
         return NULL;
-    return view_of(message->source->owner, span_start(cell), span_end(cell));
+    return view_of(message->backing->owner, span_start(cell), span_end(cell));
 }
 
 PyObject *view_of(PyObject *owner, size_t start, size_t end)
@@ -153,17 +153,17 @@ int load_field(Message *message, const Field *field, PyObject *records)
     Cell span = donor->cells[field->cell], old = message->cells[field->cell];
     int status = 0;
     /* Held, so that no Python code runs until the message is whole again. */
-    Source *held = message->source ? retain_source(message->source) : NULL;
+    Backing *held = message->backing ? retain_backing(message->backing) : NULL;
     message->cells[field->cell].bits = 0;
-    drop_unused_source(message);
-    if (span.bits && message->source)
-        status = compact_source(message, donor->source);
+    drop_unused_backing(message);
+    if (span.bits && message->backing)
+        status = compact_backing(message, donor->backing);
     else if (span.bits)
-        message->source = retain_source(donor->source);
+        message->backing = retain_backing(donor->backing);
     message->cells[field->cell] = status == 0 ? span : old;
     if (status == 0)
         release_cell(old);
-    release_source(held);
+    release_backing(held);
     Py_DECREF(donor);
     return status;
 }

@@ -51,7 +51,7 @@ static int deepen_field(Message *copy, const Field *field, int depth)
 {
     Cell cell = cell_of(copy, field);
     /* Bytes that may nest past the ceiling are opened, to find out. */
-    if (cell.bits == 0 || (is_unopened(cell) && copy->source->facts.depth <= depth))
+    if (cell.bits == 0 || (is_unopened(cell) && copy->backing->facts.depth <= depth))
         return 0;
     PyObject *old = read_field(copy, field), *value = NULL;
     if (old == NULL)
@@ -99,10 +99,10 @@ static PyObject *clone_within(Message *message, int depth)
         for (const Field *field = table->fields;
              status == 0 && field < table->fields + table->field_count; field++)
             if (field->lazy && holds_object(copy->cells[field->cell]) |
-                                   (copy->source && copy->source->facts.depth > depth))
+                                   (copy->backing && copy->backing->facts.depth > depth))
                 status = deepen_field(copy, field, depth);
-        if (status == 0 && copy->source)
-            status = compact_source(copy, NULL);
+        if (status == 0 && copy->backing)
+            status = compact_backing(copy, NULL);
     }
     if (status == 0 && UNLIKELY(is_live(unknown_of(copy))))
         status = deepen_extensions(copy, depth);

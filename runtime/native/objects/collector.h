@@ -11,7 +11,7 @@
 #ifndef PROTOSMITH_COLLECTOR_H
 #define PROTOSMITH_COLLECTOR_H
 
-#include "engine.h"
+#include "message.h"
 
 #define TRACKED ((uintptr_t)1)
 

@@ -73,7 +73,7 @@ static int same_dict(const Field *part, PyObject *left, PyObject *right, int dep
     return result;
 }
 
-INLINE bool same_bytes(const Source *left, Cell a, const Source *right, Cell b)
+INLINE bool same_bytes(const Backing *left, Cell a, const Backing *right, Cell b)
 {
     Slice x = span_slice(left, a), y = span_slice(right, b);
     return slice_size(x) == slice_size(y) &&
@@ -100,8 +100,8 @@ INLINE int same_field(const Field *field, Message *left, Message *right, int dep
     Cell a = cell_of(left, field), b = cell_of(right, field);
     if (field->in_slot)
         return same_value(field, a.object, b.object, depth);
-    if (is_unopened(a) && is_unopened(b) && left->source->facts.depth <= depth &&
-        same_bytes(left->source, a, right->source, b))
+    if (is_unopened(a) && is_unopened(b) && left->backing->facts.depth <= depth &&
+        same_bytes(left->backing, a, right->backing, b))
         return 1;
     return a.bits == b.bits && !is_unopened(a) ? 1 : same_lazy_field(field, left, right, depth);
 }

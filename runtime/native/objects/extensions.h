@@ -6,7 +6,7 @@
 #ifndef PROTOSMITH_EXTENSIONS_H
 #define PROTOSMITH_EXTENSIONS_H
 
-#include "engine.h"
+#include "message.h"
 
 /* `unknown` may be NULL. */
 INLINE bool is_live(PyObject *unknown) { return unknown && !PyByteArray_CheckExact(unknown); }

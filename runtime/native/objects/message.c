@@ -16,7 +16,7 @@ Message *allocate_message(PyTypeObject *cls)
     }
     Message *message = unfilled_message(table);
     if (message)
-        memset(&message->source, 0,
+        memset(&message->backing, 0,
                MESSAGE_HEADER - sizeof(PyObject) + table->cell_count * sizeof(Cell));
     return message;
 }
@@ -79,7 +79,7 @@ INLINE void free_message(Message *message)
         release_slot(cell->object);
     for (; cell < end; cell++)
         release_field(table->state, *cell);
-    release_source(message->source);
+    release_backing(message->backing);
     Py_XDECREF(unknown_of(message));
     /* The collector's mark of a finalized object would stay with the memory. */
     bool is_finalized = (message->extra & TRACKED) && PyObject_GC_IsFinalized((PyObject *)message);
@@ -113,16 +113,16 @@ void message_dealloc(PyObject *self)
     Py_TRASHCAN_END
 }
 
-void drop_unused_source(Message *message)
+void drop_unused_backing(Message *message)
 {
     const Table *table = table_of(message);
     for (uint32_t i = table->cell_count; i-- > table->scalar_count;)
         if (is_unopened(message->cells[i]))
             return;
-    /* Letting go of a lent buffer can run Python code. */
-    Source *source = message->source;
-    message->source = NULL;
-    release_source(source);
+    /* Letting go of a zero-copy buffer can run Python code. */
+    Backing *backing = message->backing;
+    message->backing = NULL;
+    release_backing(backing);
 }
 
 void store_cell(Message *message, const Field *field, PyObject *value)
@@ -134,7 +134,7 @@ void store_cell(Message *message, const Field *field, PyObject *value)
     if (value && may_cycle(field))
         track_field(message, field, value);
     if (is_unopened(old))
-        drop_unused_source(message);
+        drop_unused_backing(message);
     /* Last, since it can run Python code. */
     release_cell(old);
 }
@@ -167,17 +167,17 @@ static NOINLINE int share_unknown(Message *target, PyObject *unknown)
     return 0;
 }
 
-int share_cells(Message *target, Message *source)
+int share_cells(Message *target, Message *original)
 {
-    const Table *table = table_of(source);
-    if (UNLIKELY(unknown_of(source)) && share_unknown(target, unknown_of(source)) < 0)
+    const Table *table = table_of(original);
+    if (UNLIKELY(unknown_of(original)) && share_unknown(target, unknown_of(original)) < 0)
         return -1;
     for (uint32_t i = 0; i < table->cell_count; i++) {
-        target->cells[i] = source->cells[i];
-        if (holds_object(source->cells[i]))
-            Py_INCREF(source->cells[i].object);
+        target->cells[i] = original->cells[i];
+        if (holds_object(original->cells[i]))
+            Py_INCREF(original->cells[i].object);
     }
-    target->source = source->source ? retain_source(source->source) : NULL;
+    target->backing = original->backing ? retain_backing(original->backing) : NULL;
     return 0;
 }
 
@@ -188,15 +188,15 @@ static void swap_contents(Message *target, Message *spare, bool is_tracked)
         publish(&target->cells[i].object, spare->cells[i].object);
         spare->cells[i] = old;
     }
-    Source *source = target->source;
-    target->source = spare->source;
-    spare->source = source;
+    Backing *backing = target->backing;
+    target->backing = spare->backing;
+    spare->backing = backing;
     swap_unknown(spare, swap_unknown(target, unknown_of(spare)));
     if (is_tracked)
         track_message(target);
 }
 
-int assign_message(Message *target, Message *source)
+int assign_message(Message *target, Message *original)
 {
     /* The old contents leave in a spare message, once the target is whole again. */
     Message *spare = allocate_message(table_of(target)->cls);
@@ -204,7 +204,7 @@ int assign_message(Message *target, Message *source)
         return -1;
     int status;
     bool is_tracked;
-    LOCKED(source, status = share_cells(spare, source), is_tracked = source->extra & TRACKED);
+    LOCKED(original, status = share_cells(spare, original), is_tracked = original->extra & TRACKED);
     if (status == 0)
         LOCKED(target, swap_contents(target, spare, is_tracked));
     Py_DECREF(spare);

@@ -79,7 +79,7 @@ enum { SSE4_2_FEATURE = 38 };
 #ifdef __ARM_FEATURE_CRC32
 #define HAS_CRC_INSTRUCTIONS true
 #else
-/* The C library's functions are not among those that engine.h hides. */
+/* The C library's functions are not among those that state.h hides. */
 #pragma GCC visibility push(default)
 #include <sys/auxv.h>
 #pragma GCC visibility pop

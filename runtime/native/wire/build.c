@@ -2,7 +2,7 @@
 #include "wire/build.h"
 #include "objects/free_lists.h"
 
-/* A bytes value of this size is left in its source until it is read. */
+/* A bytes value of this size is left in its backing until it is read. */
 #define LEAST_UNOPENED 1024
 
 /* ---- Undeclared numbers of closed enums, which join the unknown fields ---- */
@@ -47,14 +47,14 @@ INLINE Py_ssize_t count_packed(const Field *field, Slice run)
     return (Py_ssize_t)count;
 }
 
-INLINE Py_ssize_t count_items(const Field *field, const Source *source, Slice span)
+INLINE Py_ssize_t count_items(const Field *field, const Backing *backing, Slice span)
 {
     Py_ssize_t count = 0;
     while (span.start < span.end) {
         uint32_t tag = take_tag(&span.start);
         Slice value = take_value(&span.start, tag & 7);
         if (accepts_tag(field, tag))
-            count += is_packed_tag(field, tag) ? count_packed(field, readable(source, value)) : 1;
+            count += is_packed_tag(field, tag) ? count_packed(field, readable(backing, value)) : 1;
     }
     return count;
 }
@@ -86,23 +86,23 @@ INLINE const Byte *add_small_ints(PyObject *list, PyObject *const *small_ints, S
     return run.start;
 }
 
-INLINE int add_numbers(PyObject *list, const Field *field, const Source *source, Slice run)
+INLINE int add_numbers(PyObject *list, const Field *field, const Backing *backing, Slice run)
 {
     bool direct = field->kind >= INT32_KIND && field->kind <= UINT64_KIND;
     while (run.start < run.end) {
         if (direct && (run.start = add_small_ints(list, field->state->small_ints, run)) == run.end)
             break;
         uint64_t raw = take_number(&run.start, field->wire_type);
-        if (!(may_be_stray(field, source) && !is_declared(field, raw)) &&
+        if (!(may_be_stray(field, backing) && !is_declared(field, raw)) &&
             add_item(list, make_number(field, raw)) < 0)
             return -1;
     }
     return 0;
 }
 
-static PyObject *build_list(const Field *field, Source *source, Slice span)
+static PyObject *build_list(const Field *field, Backing *backing, Slice span)
 {
-    PyObject *list = take_list(field->state, count_items(field, source, span));
+    PyObject *list = take_list(field->state, count_items(field, backing, span));
     if (list == NULL || PyList_GET_SIZE(list) == 0)
         return list;
     /* It is filled as it grows, since a closed enum may leave some numbers out. */
@@ -112,10 +112,10 @@ static PyObject *build_list(const Field *field, Source *source, Slice span)
         Slice value = take_value(&span.start, tag & 7);
         if (UNLIKELY(!accepts_tag(field, tag)))
             continue;
-        int status = field->packable ? add_numbers(list, field, source, value)
+        int status = field->packable ? add_numbers(list, field, backing, value)
                      : field->kind == MESSAGE_KIND
-                         ? add_item(list, build_message(field->child->cls, source, value))
-                         : add_item(list, make_text(field, readable(source, value)));
+                         ? add_item(list, build_message(field->child->cls, backing, value))
+                         : add_item(list, make_text(field, readable(backing, value)));
         if (status < 0 || allow_signals(field->state) < 0)
             return Py_DECREF(list), NULL;
     }
@@ -133,12 +133,12 @@ static PyObject *default_part(const Field *part)
 }
 
 /* An entry's key or value, given the span of its records and the last one's value. */
-INLINE PyObject *build_part(const Field *part, Source *source, Cell span, const Byte *last)
+INLINE PyObject *build_part(const Field *part, Backing *backing, Cell span, const Byte *last)
 {
     if (UNLIKELY(span.bits == 0))
         return default_part(part);
-    return part->kind == MESSAGE_KIND ? build_field(part, source, span)
-                                      : build_scalar(part, source, &last);
+    return part->kind == MESSAGE_KIND ? build_field(part, backing, span)
+                                      : build_scalar(part, backing, &last);
 }
 
 /* Steals the key and value, either of which may be NULL. */
@@ -151,19 +151,19 @@ INLINE int add_pair(PyObject *dict, PyObject *key, PyObject *value)
 }
 
 /* A canonical entry is its key and then its value, each after a one-byte tag. */
-INLINE int add_tidy_entry(PyObject *dict, const Field *parts, Source *source, const Byte *p)
+INLINE int add_tidy_entry(PyObject *dict, const Field *parts, Backing *backing, const Byte *p)
 {
     p++;
-    PyObject *key = build_scalar(&parts[0], source, &p);
+    PyObject *key = build_scalar(&parts[0], backing, &p);
     if (key == NULL)
         return -1;
     p++;
     if (parts[1].kind == MESSAGE_KIND)
-        return add_pair(dict, key, build_message(parts[1].child->cls, source, take_delimited(&p)));
-    return add_pair(dict, key, build_scalar(&parts[1], source, &p));
+        return add_pair(dict, key, build_message(parts[1].child->cls, backing, take_delimited(&p)));
+    return add_pair(dict, key, build_scalar(&parts[1], backing, &p));
 }
 
-static NOINLINE int add_entry(PyObject *dict, const Table *entry, Source *source, Slice records)
+static NOINLINE int add_entry(PyObject *dict, const Table *entry, Backing *backing, Slice records)
 {
     Cell spans[2] = {{NULL}, {NULL}};
     const Byte *last[2] = {NULL, NULL};
@@ -174,25 +174,25 @@ static NOINLINE int add_entry(PyObject *dict, const Table *entry, Source *source
         take_value(&p, tag & 7);
         int part = tag == entry->fields[1].tag;
         if (part || tag == entry->fields[0].tag) {
-            spans[part] = widen_span(spans[part], source, record, p);
+            spans[part] = widen_span(spans[part], backing, record, p);
             last[part] = value;
         }
     }
-    PyObject *key = build_part(&entry->fields[0], source, spans[0], last[0]);
+    PyObject *key = build_part(&entry->fields[0], backing, spans[0], last[0]);
     return add_pair(dict, key,
-                    key ? build_part(&entry->fields[1], source, spans[1], last[1]) : NULL);
+                    key ? build_part(&entry->fields[1], backing, spans[1], last[1]) : NULL);
 }
 
-static int add_entries(PyObject *dict, const Field *field, Source *source, Slice span)
+static int add_entries(PyObject *dict, const Field *field, Backing *backing, Slice span)
 {
     while (span.start < span.end) {
         uint32_t tag = take_tag(&span.start);
         Slice entry = take_value(&span.start, tag & 7);
-        if (tag != field->tag || (may_be_stray(field, source) && is_stray(field, entry)))
+        if (tag != field->tag || (may_be_stray(field, backing) && is_stray(field, entry)))
             continue;
-        int status = is_canonical(source, entry)
-                         ? add_tidy_entry(dict, field->child->fields, source, entry.start)
-                         : add_entry(dict, field->child, source, entry);
+        int status = is_canonical(backing, entry)
+                         ? add_tidy_entry(dict, field->child->fields, backing, entry.start)
+                         : add_entry(dict, field->child, backing, entry);
         if (status < 0 || allow_signals(field->state) < 0)
             return -1;
     }
@@ -201,25 +201,25 @@ static int add_entries(PyObject *dict, const Field *field, Source *source, Slice
 
 /* ---- Messages ---- */
 
-static NOINLINE PyObject *build_joined(const Field *field, Source *source, Cell span)
+static NOINLINE PyObject *build_joined(const Field *field, Backing *backing, Cell span)
 {
-    Source *joined = join_records(field, source, span);
+    Backing *joined = join_records(field, backing, span);
     if (joined == NULL)
         return NULL;
     PyObject *child = build_field(field, joined, make_span(0, joined->size));
-    release_source(joined);
+    release_backing(joined);
     return child;
 }
 
-/* The caller holds `source` throughout. */
-PyObject *build_field(const Field *field, Source *source, Cell span)
+/* The caller holds `backing` throughout. */
+PyObject *build_field(const Field *field, Backing *backing, Cell span)
 {
-    Slice records = span_slice(source, span);
+    Slice records = span_slice(backing, span);
     if (field->shape == REPEATED)
-        return build_list(field, source, records);
+        return build_list(field, backing, records);
     if (field->shape == MAP) {
         PyObject *dict = take_dict(field->state);
-        if (dict && add_entries(dict, field, source, records) < 0)
+        if (dict && add_entries(dict, field, backing, records) < 0)
             Py_CLEAR(dict);
         if (dict)
             PyObject_GC_UnTrack(dict);
@@ -227,15 +227,15 @@ PyObject *build_field(const Field *field, Source *source, Cell span)
     }
     take_tag(&records.start);
     if (field->kind == BYTES_KIND)
-        return build_scalar(field, source, &records.start);
+        return build_scalar(field, backing, &records.start);
     Slice child = take_value(&records.start, field->wire_type);
     if (UNLIKELY(records.start != records.end))
-        return build_joined(field, source, span);
-    return build_message(field->child->cls, source, child);
+        return build_joined(field, backing, span);
+    return build_message(field->child->cls, backing, child);
 }
 
 /* Replaces any value from an earlier record. */
-INLINE int fill_scalar(Message *message, const Field *field, Source *source, const Byte *record,
+INLINE int fill_scalar(Message *message, const Field *field, Backing *backing, const Byte *record,
                        const Byte **cursor)
 {
     Cell *cell = &message->cells[field->cell];
@@ -243,22 +243,22 @@ INLINE int fill_scalar(Message *message, const Field *field, Source *source, con
     if (UNLIKELY(holds_object(*cell)))
         Py_DECREF(cell->object);
     if (field->kind == BYTES_KIND && slice_size(take_delimited(&after)) >= LEAST_UNOPENED) {
-        *cell = widen_span((Cell){NULL}, source, record, *cursor = after);
-        if (message->source == NULL)
-            message->source = retain_source(source);
+        *cell = widen_span((Cell){NULL}, backing, record, *cursor = after);
+        if (message->backing == NULL)
+            message->backing = retain_backing(backing);
         return 0;
     }
-    return (cell->object = build_scalar(field, source, cursor)) ? 0 : -1;
+    return (cell->object = build_scalar(field, backing, cursor)) ? 0 : -1;
 }
 
 /* For a message whose cells are empty and that nothing else can reach. */
-INLINE int fill_cells(Message *message, const Table *table, Source *source, Slice records)
+INLINE int fill_cells(Message *message, const Table *table, Backing *backing, Slice records)
 {
     for (const Byte *p = records.start; p < records.end;) {
         const Byte *record = p;
         uint32_t tag = take_tag(&p);
         const Field *field = find_field(table, tag >> 3);
-        int status = set_aside(message, field, source, tag, record, &p);
+        int status = set_aside(message, field, backing, tag, record, &p);
         if (UNLIKELY(status < 0))
             return -1;
         if (UNLIKELY(status))
@@ -271,40 +271,40 @@ INLINE int fill_cells(Message *message, const Table *table, Source *source, Slic
         }
         if (field->lazy) {
             p = skip_run(field, tag, p, records.end);
-            *cell = widen_span(*cell, source, record, p);
-            if (message->source == NULL)
-                message->source = retain_source(source);
-        } else if (UNLIKELY(fill_scalar(message, field, source, record, &p) < 0)) {
+            *cell = widen_span(*cell, backing, record, p);
+            if (message->backing == NULL)
+                message->backing = retain_backing(backing);
+        } else if (UNLIKELY(fill_scalar(message, field, backing, record, &p) < 0)) {
             return -1;
         }
     }
     return 0;
 }
 
-PyObject *build_message(PyTypeObject *cls, Source *source, Slice records)
+PyObject *build_message(PyTypeObject *cls, Backing *backing, Slice records)
 {
     Message *message = allocate_message(cls);
     if (message == NULL)
         return NULL;
-    int status = fill_cells(message, table_of(message), source, records);
+    int status = fill_cells(message, table_of(message), backing, records);
     fill_initials(message);
     if (status < 0)
         return Py_DECREF(message), NULL;
     /* A scalar may have displaced a oneof's only unopened member. */
-    if (UNLIKELY(source->facts.odd_end) && message->source)
-        drop_unused_source(message);
+    if (UNLIKELY(backing->facts.odd_end) && message->backing)
+        drop_unused_backing(message);
     return (PyObject *)message;
 }
 
 PyObject *decode_message(State *state, PyTypeObject *cls, PyObject *input, int max_depth)
 {
     Table *table = ready_table(state, (PyObject *)cls);
-    Source *source = table ? validate(table, input, max_depth) : NULL;
-    if (source == NULL)
+    Backing *backing = table ? validate(table, input, max_depth) : NULL;
+    if (backing == NULL)
         return NULL;
-    PyObject *message = UNLIKELY(source->head_size) && sum_lent(source, table) < 0
+    PyObject *message = UNLIKELY(backing->head_size) && sum_blocks(backing, table) < 0
                             ? NULL
-                            : build_message(cls, source, whole_slice(source));
-    release_source(source);
+                            : build_message(cls, backing, whole_slice(backing));
+    release_backing(backing);
     return message;
 }

@@ -5,34 +5,34 @@
 #include "wire/scalars.h"
 
 /* Validation has made the class's table ready. */
-PyObject *build_message(PyTypeObject *cls, Source *source, Slice records);
+PyObject *build_message(PyTypeObject *cls, Backing *backing, Slice records);
 
 /* Adds a record's undeclared enum numbers to the unknown fields. Returns 1 if that was all. */
 int keep_strays(Message *message, const Field *field, const Byte *record);
 
-INLINE bool may_be_stray(const Field *field, const Source *source)
+INLINE bool may_be_stray(const Field *field, const Backing *backing)
 {
-    return UNLIKELY(source->facts.has_strays) && field->closed;
+    return UNLIKELY(backing->facts.has_strays) && field->closed;
 }
 
 /* Returns 1 if the record went to the unknown fields, in which case `cursor` is past it. */
-INLINE int set_aside(Message *message, const Field *field, const Source *source, uint32_t tag,
+INLINE int set_aside(Message *message, const Field *field, const Backing *backing, uint32_t tag,
                      const Byte *record, const Byte **cursor)
 {
     int status = 0;
     if (UNLIKELY(!accepts_tag(field, tag))) {
         take_value(cursor, tag & 7);
         status = add_unknown(message, record, *cursor) < 0 ? -1 : 1;
-    } else if (may_be_stray(field, source) && (status = keep_strays(message, field, record)) > 0) {
+    } else if (may_be_stray(field, backing) && (status = keep_strays(message, field, record)) > 0) {
         take_value(cursor, tag & 7);
     }
     return status;
 }
 
-INLINE PyObject *build_scalar(const Field *field, const Source *source, const Byte **cursor)
+INLINE PyObject *build_scalar(const Field *field, const Backing *backing, const Byte **cursor)
 {
     if (field->wire_type == LENGTH)
-        return make_text(field, readable(source, take_delimited(cursor)));
+        return make_text(field, readable(backing, take_delimited(cursor)));
     return make_number(field, take_number(cursor, field->wire_type));
 }
 
@@ -46,10 +46,10 @@ INLINE const Byte *skip_run(const Field *field, uint32_t tag, const Byte *p, con
     return p;
 }
 
-INLINE Cell widen_span(Cell span, const Source *source, const Byte *record, const Byte *end)
+INLINE Cell widen_span(Cell span, const Backing *backing, const Byte *record, const Byte *end)
 {
-    return make_span(span.bits ? span_start(span) : (size_t)(record - source->data),
-                     (size_t)(end - source->data));
+    return make_span(span.bits ? span_start(span) : (size_t)(record - backing->data),
+                     (size_t)(end - backing->data));
 }
 
 #endif

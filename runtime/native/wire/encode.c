@@ -229,17 +229,17 @@ static NOINLINE int put_dict(Output *out, const Field *field, PyObject *dict, in
     return status;
 }
 
-static NOINLINE int put_unopened(Output *out, const Field *field, Source *source, Cell cell,
+static NOINLINE int put_unopened(Output *out, const Field *field, Backing *backing, Cell cell,
                                  int depth)
 {
-    Slice span = span_slice(source, cell);
-    if (check_unchanged(source, cell) < 0)
+    Slice span = span_slice(backing, cell);
+    if (check_unchanged(backing, cell) < 0)
         return -1;
-    if (LIKELY(may_copy(out, source, span, depth)))
-        return put_owned(out, source->owner, span);
+    if (LIKELY(may_copy(out, backing, span, depth)))
+        return put_owned(out, backing->owner, span);
     /* The rewriter may have to make a table ready, which runs Python code. */
-    int status = put_rewritten(out, field, retain_source(source), span, depth);
-    release_source(source);
+    int status = put_rewritten(out, field, retain_backing(backing), span, depth);
+    release_backing(backing);
     return status;
 }
 
@@ -280,7 +280,7 @@ INLINE int put_cell(Output *out, Message *message, const Step *step, Cell cell, 
         return 0;
     }
     if (cell.bits & 1)
-        return put_unopened(out, step->field, message->source, cell, depth);
+        return put_unopened(out, step->field, message->backing, cell, depth);
     if (step->put == PUT_CHILD)
         return put_child(out, step->field, cell.object, depth);
     if (step->put == PUT_CONTAINER)
@@ -376,19 +376,19 @@ PyObject *encode_field(Message *message, const Field *field)
     return call_python(field->state, "field_records", "(OO)", message, field->spec);
 }
 
-Source *join_records(const Field *field, Source *source, Cell span)
+Backing *join_records(const Field *field, Backing *backing, Cell span)
 {
     Output out;
     open_output(&out, field->child, true, false);
     PyObject *bytes =
         finish(&out, output_as_bytes,
-               put_rewritten(&out, field, source, span_slice(source, span), DEPTH_CEILING));
+               put_rewritten(&out, field, backing, span_slice(backing, span), DEPTH_CEILING));
     if (bytes == NULL)
         return NULL;
-    Facts facts = source->facts;
+    Facts facts = backing->facts;
     facts.odd_start = UINT32_MAX;
     facts.odd_end = 0;
-    Source *joined = new_source(bytes, facts);
+    Backing *joined = new_backing(bytes, facts);
     Py_DECREF(bytes);
     return joined;
 }

@@ -18,7 +18,7 @@ typedef struct {
 } Change;
 
 typedef struct {
-    Source *source;
+    Backing *backing;
     Change *changes;
     size_t count, capacity;
     bool met_live; /* a message with live extensions */
@@ -127,7 +127,7 @@ static int merge_child(Merge *merge, Message *message, const Field *field, Slice
     int status;
     if (child == Py_None)
         status = set_field(merge, message, field,
-                           build_message(field->child->cls, merge->source, records));
+                           build_message(field->child->cls, merge->backing, records));
     else
         LOCKED(child, status = merge_records(merge, (Message *)child, records));
     Py_DECREF(child);
@@ -160,8 +160,8 @@ static int update_dict(Merge *merge, PyObject *dict, PyObject *items)
 static int merge_items(Merge *merge, Message *message, const Field *field, Slice records)
 {
     PyObject *container = read_field(message, field);
-    Cell span = widen_span((Cell){NULL}, merge->source, records.start, records.end);
-    PyObject *items = container ? build_field(field, merge->source, span) : NULL;
+    Cell span = widen_span((Cell){NULL}, merge->backing, records.start, records.end);
+    PyObject *items = container ? build_field(field, merge->backing, span) : NULL;
     int status =
         items ? (field->shape == MAP ? update_dict : extend_list)(merge, container, items) : -1;
     Py_XDECREF(items);
@@ -181,10 +181,10 @@ static int merge_records(Merge *merge, Message *message, Slice records)
         uint32_t tag = take_tag(&p);
         const Field *field = find_field(table_of(message), tag >> 3);
         if ((status = allow_signals(table_of(message)->state)) < 0 ||
-            (status = set_aside(message, field, merge->source, tag, record, &p)) != 0)
+            (status = set_aside(message, field, merge->backing, tag, record, &p)) != 0)
             continue;
         if (!field->lazy) {
-            status = set_field(merge, message, field, build_scalar(field, merge->source, &p));
+            status = set_field(merge, message, field, build_scalar(field, merge->backing, &p));
         } else if (field->shape == SINGULAR) {
             status = merge_child(merge, message, field, take_value(&p, tag & 7));
         } else {
@@ -197,11 +197,11 @@ static int merge_records(Merge *merge, Message *message, Slice records)
 
 static int merge_bytes(Merge *merge, Message *message, PyObject *bytes, int max_depth)
 {
-    if (!(merge->source = validate(table_of(message), bytes, max_depth)))
+    if (!(merge->backing = validate(table_of(message), bytes, max_depth)))
         return -1;
     int status;
-    LOCKED(message, status = merge_records(merge, message, whole_slice(merge->source)));
-    release_source(merge->source);
+    LOCKED(message, status = merge_records(merge, message, whole_slice(merge->backing)));
+    release_backing(merge->backing);
     return status;
 }
 

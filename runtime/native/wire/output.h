@@ -66,7 +66,7 @@ int put_unknown_fields(Output *out, Message *message, int depth);
 int check_unknown_fields(const Output *out, const Table *table, size_t size);
 
 /* rewrite.c: writes the canonical form of one field's records within `span`. */
-int put_rewritten(Output *out, const Field *field, const Source *source, Slice span, int depth);
+int put_rewritten(Output *out, const Field *field, const Backing *backing, Slice span, int depth);
 
 /* entries.c. Both merge repeated keys as a dict would, and need at least two entries. */
 
@@ -214,10 +214,10 @@ INLINE bool may_lack_required(const Output *out, const Facts *facts)
 }
 
 /* Whether records that may nest `depth` levels further can go out as they are. */
-INLINE bool may_copy(const Output *out, const Source *source, Slice records, int depth)
+INLINE bool may_copy(const Output *out, const Backing *backing, Slice records, int depth)
 {
-    const Facts *facts = &source->facts;
-    return is_canonical(source, records) && facts->depth <= depth &&
+    const Facts *facts = &backing->facts;
+    return is_canonical(backing, records) && facts->depth <= depth &&
            (out->partial || !may_lack_required(out, facts)) &&
            !(out->deterministic && facts->has_maps);
 }

@@ -3,7 +3,7 @@
  * A large tree lies scattered, and a depth-first walk waits for memory at every step. Going
  * breadth first over a few subtrees makes those waits overlap. Nothing here runs Python code
  * or changes an object, so every pointer is borrowed. */
-#include "engine.h"
+#include "message.h"
 
 #define QUEUE_SIZE 512
 #define MOST_LIST_ITEMS 4

@@ -1,6 +1,6 @@
 /* From validated bytes to canonical bytes, with no objects between: what the encoder would
  * write had the message been read. It is also where depth and required fields are checked
- * exactly, when a source's facts leave them in doubt.
+ * exactly, when a backing's facts leave them in doubt.
  *
  * A message's records are stacked as Items, sorted by field, and written last to first. */
 #include "wire/output.h"
@@ -60,24 +60,24 @@ static NOINLINE int stack_closed(Output *out, const Field *field, uint32_t tag, 
     return 0;
 }
 
-INLINE int stack_record(Output *out, const Source *source, const Field *field, uint32_t tag,
+INLINE int stack_record(Output *out, const Backing *backing, const Field *field, uint32_t tag,
                         Slice record, Slice value)
 {
     if (UNLIKELY(!accepts_tag(field, tag)))
         return stack(out, record, UNKNOWN_INDEX, WHOLE_RECORD);
-    if (UNLIKELY(source->facts.has_strays) && field->closed)
+    if (UNLIKELY(backing->facts.has_strays) && field->closed)
         return stack_closed(out, field, tag, record, value);
     return stack(out, value, field->index, is_packed_tag(field, tag) ? PACKED_RUN : ONE_VALUE);
 }
 
-INLINE int stack_records(Output *out, const Source *source, const Table *table, Slice records)
+INLINE int stack_records(Output *out, const Backing *backing, const Table *table, Slice records)
 {
     for (const Byte *p = records.start; p < records.end;) {
         const Byte *record = p;
         uint32_t tag = take_tag(&p);
         Slice value = take_value(&p, tag & 7);
-        if (stack_record(out, source, find_field(table, tag >> 3), tag, (Slice){record, p}, value) <
-            0)
+        if (stack_record(out, backing, find_field(table, tag >> 3), tag, (Slice){record, p},
+                         value) < 0)
             return -1;
     }
     return 0;
@@ -156,7 +156,7 @@ INLINE int sort_items(Output *out, const Table *table, size_t first)
 
 /* ---- Writing them ---- */
 
-static int put_records(Output *out, const Source *source, const Table *table, Range parts,
+static int put_records(Output *out, const Backing *backing, const Table *table, Range parts,
                        int depth);
 
 INLINE uint64_t number_in(const Field *field, const Byte *p)
@@ -164,12 +164,12 @@ INLINE uint64_t number_in(const Field *field, const Byte *p)
     return canonical_number(field, take_number(&p, field->wire_type));
 }
 
-INLINE int put_scalar(Output *out, const Source *source, const Field *field, Slice value)
+INLINE int put_scalar(Output *out, const Backing *backing, const Field *field, Slice value)
 {
     if (field->wire_type == LENGTH)
         return value.start == value.end && field->implicit
                    ? 0
-                   : put_delimited(out, field, source->owner, readable(source, value));
+                   : put_delimited(out, field, backing->owner, readable(backing, value));
     uint64_t raw = number_in(field, value.start);
     return raw == 0 && field->implicit ? 0 : put_number(out, field, raw);
 }
@@ -192,21 +192,22 @@ static NOINLINE int put_numbers(Output *out, const Field *field, Slice run)
     return 0;
 }
 
-INLINE int put_packable(Output *out, const Source *source, const Field *field, Range range)
+INLINE int put_packable(Output *out, const Backing *backing, const Field *field, Range range)
 {
     size_t mark = written(out);
-    bool copies = field->packed && (field->wire_type != VARINT || !source->facts.has_odd_packing);
+    bool copies = field->packed && (field->wire_type != VARINT || !backing->facts.has_odd_packing);
     for (size_t i = range.end; i-- > range.first;) {
         Slice run = slice_of(out->items[i]);
         bool copy = copies && form_of(out->items[i]) == PACKED_RUN;
-        if ((copy ? put_owned(out, source->owner, run) : put_numbers(out, field, run)) < 0)
+        if ((copy ? put_owned(out, backing->owner, run) : put_numbers(out, field, run)) < 0)
             return -1;
     }
     return field->packed && written(out) > mark ? put_head(out, field, written(out) - mark) : 0;
 }
 
 /* One child or map entry, merged from the records in `parts`. */
-INLINE int put_child(Output *out, const Source *source, const Field *field, Range parts, int depth)
+INLINE int put_child(Output *out, const Backing *backing, const Field *field, Range parts,
+                     int depth)
 {
     size_t mark;
     if (UNLIKELY(depth == 0) || ensure_ready(field->child) < 0 ||
@@ -214,27 +215,28 @@ INLINE int put_child(Output *out, const Source *source, const Field *field, Rang
         return -1;
     int status;
     if (parts.end - parts.first == 1 &&
-        may_copy(out, source, slice_of(out->items[parts.first]), depth - 1))
-        status = put_owned(out, source->owner, slice_of(out->items[parts.first]));
+        may_copy(out, backing, slice_of(out->items[parts.first]), depth - 1))
+        status = put_owned(out, backing->owner, slice_of(out->items[parts.first]));
     else
-        status = put_records(out, source, field->child, parts, depth - 1);
+        status = put_records(out, backing, field->child, parts, depth - 1);
     return status < 0 ? -1 : put_child_start(out, field, mark);
 }
 
-INLINE int put_items(Output *out, const Source *source, const Field *field, Range range, int depth)
+INLINE int put_items(Output *out, const Backing *backing, const Field *field, Range range,
+                     int depth)
 {
     if (!field->lazy)
-        return put_scalar(out, source, field, slice_of(out->items[range.end - 1]));
+        return put_scalar(out, backing, field, slice_of(out->items[range.end - 1]));
     if (field->packable)
-        return put_packable(out, source, field, range);
+        return put_packable(out, backing, field, range);
     size_t count = range.end - range.first, step = field->shape == SINGULAR ? count : 1;
     if (field->shape == MAP && count > 1 &&
         settle_items(out, field, out->items + range.first, &count) < 0)
         return -1;
     for (size_t i = range.first + count; i > range.first; i -= step) {
         int status = field->kind == MESSAGE_KIND
-                         ? put_child(out, source, field, (Range){i - step, i}, depth)
-                         : put_scalar(out, source, field, slice_of(out->items[i - 1]));
+                         ? put_child(out, backing, field, (Range){i - step, i}, depth)
+                         : put_scalar(out, backing, field, slice_of(out->items[i - 1]));
         if (status < 0)
             return -1;
     }
@@ -266,7 +268,7 @@ static NOINLINE int stack_entry_defaults(Output *out, const Table *entry)
 }
 
 /* An absent message value is written as an empty one. */
-static NOINLINE int put_absent_value(Output *out, const Source *source, const Table *entry,
+static NOINLINE int put_absent_value(Output *out, const Backing *backing, const Table *entry,
                                      size_t first, int depth)
 {
     if (entry->fields[1].kind != MESSAGE_KIND)
@@ -274,10 +276,10 @@ static NOINLINE int put_absent_value(Output *out, const Source *source, const Ta
     for (size_t i = first; i < out->item_count; i++)
         if (index_of(out->items[i]) == 1)
             return 0;
-    return put_child(out, source, &entry->fields[1], (Range){0, 0}, depth);
+    return put_child(out, backing, &entry->fields[1], (Range){0, 0}, depth);
 }
 
-static int put_records(Output *out, const Source *source, const Table *table, Range parts,
+static int put_records(Output *out, const Backing *backing, const Table *table, Range parts,
                        int depth)
 {
     size_t first = out->item_count;
@@ -285,12 +287,12 @@ static int put_records(Output *out, const Source *source, const Table *table, Ra
         (table->is_entry && stack_entry_defaults(out, table) < 0))
         return -1;
     for (size_t i = parts.first; i < parts.end; i++)
-        if (stack_records(out, source, table, slice_of(out->items[i])) < 0)
+        if (stack_records(out, backing, table, slice_of(out->items[i])) < 0)
             return -1;
     if (table->oneof_count && out->item_count - first > 1 && drop_displaced(out, table, first) < 0)
         return -1;
     if (sort_items(out, table, first) < 0 ||
-        (table->is_entry && put_absent_value(out, source, table, first, depth) < 0))
+        (table->is_entry && put_absent_value(out, backing, table, first, depth) < 0))
         return -1;
     uint32_t required = 0;
     for (Range range = {out->item_count, 0}; range.first > first;) {
@@ -304,14 +306,14 @@ static int put_records(Output *out, const Source *source, const Table *table, Ra
             continue;
         }
         required += table->fields[index].required;
-        if (put_items(out, source, &table->fields[index], range, depth) < 0)
+        if (put_items(out, backing, &table->fields[index], range, depth) < 0)
             return -1;
     }
     out->item_count = first;
     return out->partial || table->is_entry || required == table->required_count ? 0 : -1;
 }
 
-int put_rewritten(Output *out, const Field *field, const Source *source, Slice span, int depth)
+int put_rewritten(Output *out, const Field *field, const Backing *backing, Slice span, int depth)
 {
     size_t first = out->item_count, kept = first;
     int status = 0;
@@ -320,7 +322,7 @@ int put_rewritten(Output *out, const Field *field, const Source *source, Slice s
         uint32_t tag = take_tag(&p);
         Slice value = take_value(&p, tag & 7);
         if (accepts_tag(field, tag))
-            status = stack_record(out, source, field, tag, (Slice){record, p}, value);
+            status = stack_record(out, backing, field, tag, (Slice){record, p}, value);
     }
     /* The field's owner took the strays when it was built. */
     for (size_t i = first; i < out->item_count; i++)
@@ -328,7 +330,7 @@ int put_rewritten(Output *out, const Field *field, const Source *source, Slice s
             out->items[kept++] = out->items[i];
     out->item_count = kept;
     if (status == 0 && kept > first)
-        status = put_items(out, source, field, (Range){first, kept}, depth);
+        status = put_items(out, backing, field, (Range){first, kept}, depth);
     out->item_count = first;
     return status;
 }

@@ -18,9 +18,10 @@ static bool is_plainly_complete(const Table *table, PyObject *bytes)
         return true;
     PyObject *cls = call_python(table->state, "extension_checker", "(O)", table->cls);
     Table *checker = cls && cls != Py_None ? ready_table(table->state, cls) : NULL;
-    Source *source = checker ? validate(checker, bytes, DEFAULT_DEPTH) : NULL;
-    bool is_complete = source && !source->facts.may_lack_required && !source->facts.has_extensions;
-    release_source(source);
+    Backing *backing = checker ? validate(checker, bytes, DEFAULT_DEPTH) : NULL;
+    bool is_complete =
+        backing && !backing->facts.may_lack_required && !backing->facts.has_extensions;
+    release_backing(backing);
     Py_XDECREF(cls);
     clear_if_protosmith_error(table->state);
     return is_complete;

@@ -12,12 +12,12 @@
 #define PAUSE_BYTES (64 << 20)
 
 typedef struct {
-    Source *source;
+    Backing *backing;
     const Byte *data;
     Facts facts;
     PyThreadState *thread; /* while the lock is let go */
     uintptr_t next_pause;  /* the address at which signals are next looked at */
-    uintptr_t head_end;    /* of the source's head: see `readable` */
+    uintptr_t head_end;    /* of the backing's head: see `readable` */
     int least_depth;
     /* After a fault: the way to it, innermost first, and the state it was met in. */
     PyObject *trail;
@@ -41,13 +41,13 @@ static const Byte *check_group(Walk *walk, const Table *table, const Byte *p, co
 /* Notes that the encoder would not write the record at `p` as it stands. */
 static NOINLINE void mark_odd(Walk *walk, const Byte *p)
 {
-    Source *source = walk->source;
+    Backing *backing = walk->backing;
     uint32_t offset = (uint32_t)(p - walk->data), block = offset / ODD_BLOCK;
     /* Only at the first mark, so that none is missing. Without memory, the range will do. */
-    if (walk->facts.odd_end == 0 && source->odd_blocks == NULL)
-        source->odd_blocks = PyMem_RawCalloc(source->size / ODD_BLOCK / 64 + 1, sizeof(uint64_t));
-    if (source->odd_blocks)
-        source->odd_blocks[block / 64] |= UINT64_C(1) << block % 64;
+    if (walk->facts.odd_end == 0 && backing->odd_blocks == NULL)
+        backing->odd_blocks = PyMem_RawCalloc(backing->size / ODD_BLOCK / 64 + 1, sizeof(uint64_t));
+    if (backing->odd_blocks)
+        backing->odd_blocks[block / 64] |= UINT64_C(1) << block % 64;
     walk->facts.odd_start = Py_MIN(walk->facts.odd_start, offset);
     walk->facts.odd_end = Py_MAX(walk->facts.odd_end, offset + 1);
 }
@@ -63,7 +63,7 @@ static void take_lock(Walk *walk)
 
 INLINE void drop_lock(Walk *walk)
 {
-    walk->thread = walk->source->size >= LEAST_UNLOCKED ? PyEval_SaveThread() : NULL;
+    walk->thread = walk->backing->size >= LEAST_UNLOCKED ? PyEval_SaveThread() : NULL;
 }
 
 /* Runs Python, for signals and to make a table ready. On failure it keeps the lock. */
@@ -381,7 +381,7 @@ INLINE bool may_repeat_key(Walk *walk, size_t first_key, uint64_t *filter, Slice
         return true;
     const Byte *p = entry.start;
     uint32_t tag = take_tag(&p);
-    uint32_t hash = (uint32_t)hash_slice(readable(walk->source, take_value(&p, tag & 7)));
+    uint32_t hash = (uint32_t)hash_slice(readable(walk->backing, take_value(&p, tag & 7)));
     uint64_t bit = UINT64_C(1) << (hash >> 26);
     bool found = false;
     if (*filter & bit)
@@ -534,33 +534,33 @@ static NOINLINE const Byte *check_group(Walk *walk, const Table *table, const By
     return check_records(walk, table, p, end, depth, group);
 }
 
-Source *validate(Table *table, PyObject *input, int max_depth)
+Backing *validate(Table *table, PyObject *input, int max_depth)
 {
-    Source *source = new_source(input, (Facts){0});
-    if (source == NULL)
+    Backing *backing = new_backing(input, (Facts){0});
+    if (backing == NULL)
         return NULL;
     Walk walk;
-    walk.source = source;
-    walk.data = source->data;
+    walk.backing = backing;
+    walk.data = backing->data;
     walk.facts = (Facts){.odd_start = UINT32_MAX};
     walk.next_pause = (uintptr_t)walk.data + PAUSE_BYTES;
-    walk.head_end = (uintptr_t)walk.data + source->head_size;
+    walk.head_end = (uintptr_t)walk.data + backing->head_size;
     walk.least_depth = max_depth;
     walk.trail = NULL;
     memset(&walk.skipped, 0, sizeof(walk.skipped));
     walk.key_count = 0;
     drop_lock(&walk);
-    bool valid = check_message(&walk, table, walk.data, walk.data + source->size, max_depth);
+    bool valid = check_message(&walk, table, walk.data, walk.data + backing->size, max_depth);
     take_lock(&walk);
     if (valid) {
-        source->facts = walk.facts;
-        source->facts.depth = (uint16_t)(max_depth - walk.least_depth);
-        return source;
+        backing->facts = walk.facts;
+        backing->facts.depth = (uint16_t)(max_depth - walk.least_depth);
+        return backing;
     }
     if (!PyErr_Occurred())
         Py_XDECREF(call_python(table->state, "explain", "(OOiI(nIi))", input, walk.trail,
                                walk.fault_depth, walk.fault_group, walk.skipped.record,
                                walk.skipped.tag, walk.skipped.depth));
     Py_XDECREF(walk.trail);
-    return release_source(source), NULL;
+    return release_backing(backing), NULL;
 }

@@ -1,12 +1,12 @@
 /* Reading the wire format.
  *
  * Some loads end at a value's end and start up to 32 bytes before that, which saves a branch on
- * its size. The header of a bytes object allows that; for a Source's data, see `readable`.
+ * its size. The header of a bytes object allows that; for a Backing's data, see `readable`.
  * Functions named `take_` and `skip_` trust validated bytes. */
 #ifndef PROTOSMITH_WIRE_H
 #define PROTOSMITH_WIRE_H
 
-#include "engine.h"
+#include "message.h"
 
 typedef char bytes_header_allows_early_loads[offsetof(PyBytesObject, ob_sval) >= 32 ? 1 : -1];
 
@@ -192,25 +192,25 @@ INLINE size_t varint_size(uint64_t value)
 #endif
 }
 
-INLINE Slice span_slice(const Source *source, Cell span)
+INLINE Slice span_slice(const Backing *backing, Cell span)
 {
-    return (Slice){source->data + span_start(span), source->data + span_end(span)};
+    return (Slice){backing->data + span_start(span), backing->data + span_end(span)};
 }
 
 #define MARGIN 32
 
-INLINE Slice whole_slice(const Source *source)
+INLINE Slice whole_slice(const Backing *backing)
 {
-    return (Slice){source->data, source->data + source->size};
+    return (Slice){backing->data, backing->data + backing->size};
 }
 
 /* The same bytes, in a place where MARGIN bytes before their end can be read. */
-INLINE Slice readable(const Source *source, Slice value)
+INLINE Slice readable(const Backing *backing, Slice value)
 {
-    size_t end = (uintptr_t)value.end - (uintptr_t)source->data;
-    if (LIKELY(end >= source->head_size))
+    size_t end = (uintptr_t)value.end - (uintptr_t)backing->data;
+    if (LIKELY(end >= backing->head_size))
         return value;
-    return (Slice){source->head + MARGIN + end - slice_size(value), source->head + MARGIN + end};
+    return (Slice){backing->head + MARGIN + end - slice_size(value), backing->head + MARGIN + end};
 }
 
 /* For offsets `start` < `end`. */
@@ -227,14 +227,14 @@ INLINE bool has_odd_block(const uint64_t *blocks, size_t start, size_t end)
 }
 
 /* Whether whole records are exactly what the encoder would write for them. */
-INLINE bool is_canonical(const Source *source, Slice records)
+INLINE bool is_canonical(const Backing *backing, Slice records)
 {
-    size_t start = (size_t)(records.start - source->data),
-           end = (size_t)(records.end - source->data);
-    if (LIKELY(end <= source->facts.odd_start) || start >= source->facts.odd_end)
+    size_t start = (size_t)(records.start - backing->data),
+           end = (size_t)(records.end - backing->data);
+    if (LIKELY(end <= backing->facts.odd_start) || start >= backing->facts.odd_end)
         return true;
     /* An empty map entry is odd, and is marked on both sides. */
-    return source->odd_blocks && start < end && !has_odd_block(source->odd_blocks, start, end);
+    return backing->odd_blocks && start < end && !has_odd_block(backing->odd_blocks, start, end);
 }
 
 #endif

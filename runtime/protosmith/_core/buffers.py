@@ -48,7 +48,7 @@ def as_bytes(data: Buffer) -> bytes:
     return data if type(data) is bytes else bytes(memoryview(data))
 
 
-def lent(data: Buffer) -> bytes | memoryview:
+def without_copy(data: Buffer) -> bytes | memoryview:
     """The same for a caller who promises not to change it: no copy, where that can be."""
     view = _view(data)
     if type(data) is bytes or not view.c_contiguous or not 0 < view.nbytes <= MAX_SIZE:

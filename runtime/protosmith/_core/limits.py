@@ -13,7 +13,7 @@ _T = TypeVar("_T")
 _Args = TypeVarTuple("_Args")
 
 DEFAULT_DEPTH = 100
-# No `max_depth` goes past this, which bounds the C stack. native/engine.h has it too.
+# No `max_depth` goes past this, which bounds the C stack. native/state.h has it too.
 DEPTH_CEILING = 1000
 MAX_SIZE = 2**31 - 1
 

@@ -10,7 +10,7 @@ from .._core import Declaration, Field, Oneof, Table, members_by_number, table_o
 if TYPE_CHECKING:
     from .._upward import Message
 
-# In the order of Kind and Shape in native/engine.h.
+# In the order of Kind and Shape in native/table.h.
 _KINDS = (
     *("double", "float", "int32", "int64", "uint32", "uint64", "sint32", "sint64"),
     *("fixed32", "fixed64", "sfixed32", "sfixed64", "bool", "enum"),

@@ -4,10 +4,10 @@ Every walk takes `depth`, the levels still allowed below the message in hand. It
 as on the wire, where a map's entry is a level, so what one format reads the others write.
 """
 
+from .input_text import as_text
 from .lookup import ANY, Lookup
 from .names import json_keys
 from .reading import add_extensions, packed
-from .source import as_text
 from .writing import split_unknown
 
 __all__ = [

@@ -5,14 +5,14 @@ from __future__ import annotations
 from .._core import Buffer, DecodeError
 
 
-def as_text(source: str | Buffer) -> str:
+def as_text(given: str | Buffer) -> str:
     """The characters of a string or of UTF-8 bytes, without a BOM."""
-    if isinstance(source, str):
-        return source.removeprefix("\ufeff")
+    if isinstance(given, str):
+        return given.removeprefix("\ufeff")
     try:
-        return str(source, "utf-8-sig")
+        return str(given, "utf-8-sig")
     except TypeError:
-        found = type(source).__qualname__
+        found = type(given).__qualname__
         raise TypeError(f"expected str or UTF-8 bytes, got {found}") from None
     except UnicodeDecodeError as error:
         before = error.object[: error.start].decode()

@@ -26,7 +26,6 @@ from .._core import (
     Writer,
     as_bytes,
     depth_limit,
-    lent,
     read_frame,
     refuse_keyword,
     refuse_rival_members,
@@ -34,6 +33,7 @@ from .._core import (
     type_error,
     wire,
     within,
+    without_copy,
     write_into,
 )
 from .._engine import engine
@@ -153,7 +153,7 @@ class Message(engine.Base, metaclass=MessageType):
         With `copy=False`, a buffer such as an `mmap` is kept in place of a copy, and must
         not be changed while the message or any part of it lives.
         """
-        given = as_bytes(data) if copy else lent(data)
+        given = as_bytes(data) if copy else without_copy(data)
         return engine.decode(cls, given, depth_limit(max_depth))
 
     @classmethod

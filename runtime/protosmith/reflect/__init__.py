@@ -21,14 +21,14 @@ from ._descriptors import (
     OneofDescriptor,
     ServiceDescriptor,
 )
-from ._paths import get_path, set_path
-from ._sources import (
+from ._lookup import (
     default_instance,
     descriptor,
     file_descriptor_set,
     files,
     view_class,
 )
+from ._paths import get_path, set_path
 from ._whole import (
     discard_unknown_fields,
     initialization_errors,

@@ -24,11 +24,11 @@ from ._descriptors import (
 )
 
 _Readable = TypeVar("_Readable", bound=Message | View[Message])
-_MessageSource = Message | View[Message] | type[Message] | type[View[Message]]
+_MessageLike = Message | View[Message] | type[Message] | type[View[Message]]
 
 
 @overload
-def descriptor(source: _MessageSource, /) -> MessageDescriptor: ...
+def descriptor(source: _MessageLike, /) -> MessageDescriptor: ...
 @overload
 def descriptor(source: type[Enum], /) -> EnumDescriptor: ...
 @overload
@@ -66,7 +66,7 @@ def files(registry: Registry, /) -> list[FileDescriptor]:
 
 
 def file_descriptor_set(
-    *sources: _MessageSource
+    *sources: _MessageLike
     | type[Enum]
     | Extension[Any, Any]
     | ModuleType
@@ -96,7 +96,7 @@ def default_instance(source: Any, /) -> Any:
     return wrap(cls, True, empty) if issubclass(cls, View) else empty
 
 
-def view_class(source: _MessageSource, /) -> type[Any]:
+def view_class(source: _MessageLike, /) -> type[Any]:
     """The view class of a message or its class. Raises LookupError if it has none."""
     return view_class_of(message_descriptor(_message_class(source)).cls)
 

@@ -1,5 +1,5 @@
 /* Base64: written in the standard alphabet with padding, and read in either, with or without. */
-#include "json/json.h"
+#include "formats/json/json.h"
 
 #if HAS_GNU_C && defined(__x86_64__)
 #include <immintrin.h>

@@ -1,6 +1,6 @@
 /* The walk, with what ProtoJSON adds to it, for the writers of JSON text and of its objects. */
+#include "formats/json/json.h"
 #include "formats/walk.h"
-#include "json/json.h"
 
 INLINE int emit_null(Writer *writer, Items *into);
 INLINE int emit_integer(Writer *writer, Items *into, int64_t value);

@@ -1,6 +1,6 @@
 /* The lists and objects around one place in JSON text, so that Python need read no others.
  * `Level` in _formats/json/outline.py says what is noted of each. */
-#include "json/json.h"
+#include "formats/json/json.h"
 
 typedef struct {
     Buffer marks; /* a stack, with the items of each open list or object */

@@ -1,5 +1,5 @@
 /* JSON strings, and skipping JSON that no field takes. */
-#include "json/json.h"
+#include "formats/json/json.h"
 
 static const char escaped[] = "\"\\\b\f\n\r\t/", escape_letters[] = "\"\\bfnrt/";
 

@@ -1,5 +1,5 @@
 /* Timestamps and durations as JSON text. */
-#include "json/json.h"
+#include "formats/json/json.h"
 
 #define FIRST_SECOND INT64_C(-62135596800) /* of the year 1 */
 #define LAST_SECOND INT64_C(253402300799)  /* of the year 9999 */

@@ -1,5 +1,5 @@
 /* From a message to JSON text. */
-#include "formats/content.h"
+#include "formats/canonical_records.h"
 
 typedef struct {
     Buffer out;
@@ -12,7 +12,7 @@ typedef struct {
     Byte closer;
 } Items;
 
-#include "json/mapping.h"
+#include "formats/json/mapping.h"
 
 /* ---- Layout ---- */
 

@@ -17,7 +17,7 @@ from typing import Any, TypeVar
 from ..._core import Buffer, DecodeError, table_of, with_stack, within
 from ..._engine import native
 from ..._messages import Message, Registry
-from ..source import as_text, placed
+from ..input_text import as_text, placed
 from . import places, syntax
 from .outline import read_declined
 from .reader import JsonReader

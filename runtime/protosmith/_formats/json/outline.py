@@ -14,8 +14,8 @@ from typing import Any, NamedTuple, TypeVar
 from ..._core import DecodeError, Field, Table, table_of, within
 from ..._engine import native
 from ..._messages import Message, Registry
+from ..input_text import placed
 from ..reading import Members, Tail
-from ..source import placed
 from . import places, syntax
 from .reader import JsonReader
 from .scalars import repeated_key

@@ -19,7 +19,7 @@ from ..._core import (
     with_stack,
     within,
 )
-from ..source import placed
+from ..input_text import placed
 from . import places
 from .scalars import Number, repeated_key
 

@@ -22,10 +22,10 @@ from ..._core import (
     within_field,
 )
 from ..._messages import Message, Registry, as_instance
+from ..input_text import as_text, placed
 from ..lookup import ANY, Lookup
 from ..names import derived, enum_member, no_such_member, text_name
 from ..reading import add_extensions, packed, repeat_error
-from ..source import as_text, placed
 from . import tokens as syntax
 from .scalars import READERS, as_string, unexpected
 from .tokens import QUOTES, SEPARATORS, at, expected, opening
