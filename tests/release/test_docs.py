@@ -4,8 +4,8 @@ Each page is followed in an empty folder, as a reader would follow it:
 
 1. A block whose first line is a comment with only a path, such as `// proto/shop.proto`
    or `# pyproject.toml`, is saved there.
-2. The first `protosmith generate` command after the first such schema is run. It may
-   stand in a block or in a sentence.
+2. One `protosmith generate` command is run: the first in the paragraph that introduces
+   the first such schema, or after it. It may stand in a block or in a sentence.
 3. The `python` blocks run as one program. A `py` block is only shown.
 """
 
@@ -25,7 +25,7 @@ EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
 FILE = re.compile(
     r"^```\w+\n((?://|#) ([\w/]+\.\w+)\n.*?)^```", re.DOTALL | re.MULTILINE
 )
-COMMAND = re.compile(r"\.proto\n.*?[\n`](protosmith generate[^`\n#]*)", re.DOTALL)
+COMMAND = re.compile(r"[\n`](protosmith generate[^`\n#]*)")
 
 
 def examples(page):
@@ -41,7 +41,8 @@ def prepare(page, folder):
         (folder / file[2]).write_text(file[1], "utf-8")
     schemas = [file for file in files if file[2].endswith(".proto")]
     if schemas:
-        command = COMMAND.search(text, schemas[0].start())
+        introduction = text[: schemas[0].start()].rstrip().rfind("\n\n")
+        command = COMMAND.search(text, introduction)
         assert command, "the page does not say how to generate from its schema"
         run(sys.executable, "-m", *shlex.split(command[1]), cwd=folder)
 
