@@ -30,7 +30,9 @@ __all__ = ["get", "set"]
 _NATIVE_DTYPES = tuple(
     DTYPES[k] for k in "bool float double int32 uint32 int64 uint64".split()
 )
-_empty, _field_array = np.empty, native and native.field_array
+_empty = np.empty
+if native:
+    _field_array = native.field_array
 
 
 def get(message: Message | View[Any], field: str, /) -> NDArray[Any]:

@@ -1,5 +1,6 @@
 """Choosing an engine, what importing costs, and what a message keeps alive."""
 
+import ast
 import os
 import subprocess
 import sys
@@ -109,3 +110,19 @@ def test_a_message_with_nothing_unread_lets_the_buffer_go(keep):
 def test_a_child_outlives_its_parent_and_the_bytes():
     child = All.decode(bytearray(busy().encode())).one_all
     assert child == busy().one_all
+
+
+@pytest.mark.once
+@native_only
+def test_the_stub_declares_what_the_native_engine_has():
+    native = sys.modules["protosmith._native"]
+    stub = ast.parse((ROOT / "runtime/protosmith/_native.pyi").read_bytes())
+    declared = {node.name: node for node in stub.body if hasattr(node, "name")}
+    assert declared.keys() == {name for name in vars(native) if name[0] != "_"}
+    for name, node in declared.items():
+        found = getattr(native, name)
+        assert isinstance(found, type) == isinstance(node, ast.ClassDef), name
+        if isinstance(node, ast.FunctionDef):
+            # C functions have no signature to read, but they refuse a wrong count.
+            with pytest.raises((TypeError, ValueError), match="argument"):
+                found(*[None] * (len(node.args.posonlyargs) + 1))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import importlib
 import os
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Literal
 
 from .._core import Declaration
 from . import called_from_c, cycles
@@ -33,16 +33,17 @@ def _load() -> tuple[Literal["native", "python"], ModuleType]:
 ENGINE, _module = _load()
 
 if TYPE_CHECKING:
+    # Checkers lose a module's names once it may be None, so they are not told that it may.
+    from .. import _native as native
     from . import python as engine
 else:
     engine = _module
-
-native: Any = _module if ENGINE == "native" else None
+    native = _module if ENGINE == "native" else None
 
 
 def note_state(declaration: Declaration) -> None:
     """Tell the engine that a subclass of this class has slots or a dict."""
-    if native is not None:
+    if native:
         cycles.spread_state(declaration, native.note_state)
 
 

@@ -45,9 +45,9 @@ def note_extension(extension: Extension[Any, Any], *, is_known: bool) -> None:
         with locks.set_up:
             extendee.checked_extensions[extension.number] = extension
             extendee.extension_checker = None
-        if native is not None:
+        if native:
             native.check_extensions(extendee.cls)
-    if native is not None:
+    if native:
         with locks.set_up:
             cycles.find_components(cls._declaration, native.note_state)
             cycles.note_holder(cls._declaration, extendee, native.note_state)

@@ -55,8 +55,7 @@ class Block:
 
     def records(self) -> list[bytes]:
         if native:
-            found: list[bytes] = native.slice_records(self.data, self.spans)
-            return found
+            return native.slice_records(self.data, self.spans)
         bounds = iter(self.spans)
         return [self.data[start:stop] for start, stop in zip(bounds, bounds)]
 

@@ -57,9 +57,9 @@ class Decoder(Generic[Record]):
         index, count = 0, len(block)
         while index < count:
             spans = block.spans[2 * index : 2 * (index + _BATCH)]
-            found = native and native.decode_records(
-                self.cls, block.data, spans, self.depth
-            )
+            found: list[Any] | DecodeError = []
+            if native:
+                found = native.decode_records(self.cls, block.data, spans, self.depth)
             try:
                 found = found or [self.decode(block.frame(index), block.shard)]
             except DecodeError as error:

@@ -99,12 +99,14 @@ class Scanner:
         that it has read, which are left for `items`.
         """
         window, framing, limit = self._window, self._framing, self._limit
-        if not native or window.left:
+        if not native or window.left or framing.code is None:
             return
         read_record, read, code = native.read_record, window.file.read, framing.code
         count, end = 0, window.offset + window.pos
         try:
-            while type(found := read_record(code, read, limit, cls, depth)) is tuple:
+            while isinstance(
+                found := read_record(code, read, limit, cls, depth), tuple
+            ):
                 size, record = found
                 end += size
                 count += 1

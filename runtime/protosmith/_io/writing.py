@@ -211,11 +211,10 @@ def _pack(
     Returns the new count, and the item that was taken but not framed, if any. None in
     its place means that there are no more.
     """
-    if native:
-        found: tuple[int, tuple[Any, ...] | None] = native.pack_records(
+    if native and framing.code is not None:
+        return native.pack_records(
             framing.code, pending, buffers, count, size, *options
         )
-        return found
     for message in pending:
         return count, (message,)
     return count, None

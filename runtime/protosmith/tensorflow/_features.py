@@ -72,7 +72,7 @@ class Examples(Builder[Found]):
         if not result:
             return None
         columns, capsule = result
-        kinds = {Name(*name): _KINDS[member] for *name, member in columns}
+        kinds = {Name(is_sequence, text): _KINDS[n] for is_sequence, text, n in columns}
         schema = pa.schema([("", n.column_type(kind)) for n, kind in kinds.items()])
         batch = Exported(schema, capsule).batch()
         return Found(len(batch), kinds, dict(zip(kinds, batch.columns)))

@@ -86,7 +86,7 @@ def from_json(
         text = as_text(source)
     except DecodeError as error:
         raise within(error, table.name) from None
-    if native is not None:
+    if native:
         message = read_declined(cls, text, registry, depth, ignore_unknown)
         if message is not None:
             return message

@@ -61,7 +61,7 @@ def read_declined(
         _raise_syntax_error(table_of(cls), text, data, levels, end)
         return None
     stop: list[int] = []
-    message: _M | None = native.trace_json(cls, data, registry, depth, ignore, stop)
+    message = native.trace_json(cls, data, registry, depth, ignore, stop)
     if message is None and (levels := _outline(data, stop[0])[0]):
         reader = _LevelReader(cls, registry, ignore_unknown=ignore)
         reader.raise_error(text, data, levels, stop[0], depth)

@@ -24,10 +24,10 @@ class JsonReader(DictReader[_M]):
     def read(self, data: Any, depth: int) -> _M:
         """The native engine goes first, so that a fault costs only its own place here."""
         # The engine would pass over what a subclass reads in its own way.
-        if native is not None and type(self) is JsonReader:
+        if native and type(self) is JsonReader:
             trail: list[tuple[Any, int]] = []
             options = self.lookup.given_registry, depth, self.ignore_unknown
-            message: _M | None = native.trace_dict(self.root, data, *options, trail)
+            message = native.trace_dict(self.root, data, *options, trail)
             if message is not None:
                 return message
             if (part := pruned(data, trail)) is not data:
