@@ -10,7 +10,8 @@ from typing import Any, TypeAlias, TypeVar
 from _typeshed import ReadableBuffer
 from typing_extensions import CapsuleType
 
-from ._core import Declaration, Field, LiveRecords
+from ._core import Declaration, Field
+from ._engine import LiveRecords
 from ._upward import Message
 
 _T = TypeVar("_T")

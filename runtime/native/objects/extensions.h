@@ -1,4 +1,4 @@
-/* Extensions whose values a program holds. _core/live_extensions.py has the rules.
+/* Extensions whose values a program holds. _engine/live_extensions.py has the rules.
  *
  * A message that has any keeps its unknown fields in a LiveRecords. That is a subclass of
  * bytearray, which also holds each value in a message of one field: its holder. Such a message is

@@ -10,17 +10,9 @@ from typing import Any, NamedTuple, TypeVar
 
 import pyarrow as pa
 
-from .._core import (
-    DEPTH_CEILING,
-    DecodeError,
-    EncodeError,
-    Error,
-    Table,
-    as_bytes,
-    wrong_type,
-)
+from .._core import DEPTH_CEILING, DecodeError, EncodeError, Error, Table, wrong_type
 from .._io import Block
-from .._messages import unwrapped
+from .._messages import as_bytes, unwrapped
 from .columns import is_binary
 
 _E = TypeVar("_E", bound=Error)

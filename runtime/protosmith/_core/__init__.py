@@ -7,13 +7,8 @@ from .buffers import (
     Buffer,
     Reader,
     Writer,
-    as_bytes,
-    read_frame,
-    read_prefix,
     read_up_to,
-    without_copy,
     write_all,
-    write_into,
 )
 from .checks import (
     INTEGER_RANGES,
@@ -27,9 +22,6 @@ from .checks import (
     plain_elements,
     plain_or_same,
     refuse_class,
-    refuse_keyword,
-    refuse_positional,
-    refuse_rival_members,
     taken_whole,
     type_error,
     wrong_container,
@@ -45,7 +37,6 @@ from .declarations import (
     refuse_pickling,
 )
 from .enums import Enum, member_named, members_by_number, members_by_proto_name
-from .equality import same_floats, same_unknown, unknown_by_number
 from .errors import (
     HIDDEN,
     DecodeError,
@@ -65,12 +56,6 @@ from .errors import (
     within_field,
     without_keys,
 )
-from .extension_records import (
-    ExtensionRecords,
-    in_extension_ranges,
-    known_records,
-    numbered_records,
-)
 from .extras import needs_extra
 from .field_docs import FieldDoc, field_doc
 from .limits import (
@@ -83,14 +68,6 @@ from .limits import (
     TOO_LARGE,
     depth_limit,
     with_stack,
-)
-from .live_extensions import LiveRecords, LiveValue, from_holder, live_records
-from .required_fields import (
-    Place,
-    are_complete_records,
-    has_complete_extensions,
-    missing_required,
-    missing_required_error,
 )
 from .tables import Field, Oneof, Table, json_name, table_of
 from .threads import cached, locks
@@ -110,13 +87,11 @@ from .wire_format import (
 )
 
 __all__ = [
-    "HIDDEN",
-    "FieldDoc",
-    "field_doc",
     "CHUNK",
     "DEFAULT_DEPTH",
     "DEPTH_CEILING",
     "END_GROUP",
+    "HIDDEN",
     "INTEGER_RANGES",
     "LENGTH",
     "LONGEST_VARINT",
@@ -137,22 +112,17 @@ __all__ = [
     "Enum",
     "Error",
     "ErrorKind",
-    "ExtensionRecords",
     "Field",
+    "FieldDoc",
     "FieldSpec",
     "Key",
-    "LiveRecords",
-    "LiveValue",
     "Oneof",
     "OneofSpec",
-    "Place",
     "Reader",
     "Step",
     "Table",
     "UnknownField",
     "Writer",
-    "are_complete_records",
-    "as_bytes",
     "brief",
     "cached",
     "checked",
@@ -163,50 +133,34 @@ __all__ = [
     "conceal",
     "depth_limit",
     "field",
+    "field_doc",
     "format_path",
-    "from_holder",
     "from_root",
-    "has_complete_extensions",
-    "in_extension_ranges",
     "is_any_message",
     "is_iterable",
     "is_reloaded",
     "json_name",
-    "known_records",
-    "without_copy",
-    "live_records",
     "locks",
     "member_named",
     "members_by_number",
     "members_by_proto_name",
-    "missing_required",
-    "missing_required_error",
     "needs_extra",
     "no_such_field",
-    "numbered_records",
     "of_kind",
     "oneof",
     "parse_unknown",
     "plain_elements",
     "plain_or_same",
-    "read_frame",
     "read_length",
-    "read_prefix",
     "read_up_to",
     "read_varint",
     "refuse_class",
-    "refuse_keyword",
     "refuse_pickling",
-    "refuse_positional",
-    "refuse_rival_members",
-    "same_floats",
-    "same_unknown",
     "shortest_float",
     "suggestion",
     "table_of",
     "taken_whole",
     "type_error",
-    "unknown_by_number",
     "varint",
     "wire",
     "with_hint",
@@ -215,7 +169,6 @@ __all__ = [
     "within_field",
     "without_keys",
     "write_all",
-    "write_into",
     "wrong_container",
     "wrong_type",
 ]

@@ -16,13 +16,10 @@ from .._core import (
     Field,
     Table,
     parse_unknown,
-    same_floats,
-    same_unknown,
     table_of,
-    unknown_by_number,
     with_stack,
 )
-from .._engine import engine
+from .._engine import engine, same_floats, same_unknown, unknown_by_number
 from .._formats import ANY, Lookup, split_unknown
 from .._messages import Message, Registry, unseen, value_repr
 from .result import Difference

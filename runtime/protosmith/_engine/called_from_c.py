@@ -12,22 +12,17 @@ from .._core import (
     Error,
     Field,
     Oneof,
-    are_complete_records,
     checked,
     checked_choice,
     field_doc,
-    has_complete_extensions,
     locks,
     plain_or_same,
     refuse_class,
-    refuse_keyword,
-    refuse_positional,
-    refuse_rival_members,
-    same_floats,
-    same_unknown,
     shortest_float,
 )
+from .arguments import refuse_keyword, refuse_positional, refuse_rival_members
 from .cycles import Notify, find_components
+from .equality import same_floats, same_unknown
 from .native_tables import count_cells, table_parts
 from .python.decoder import explain
 from .python.encoder import (
@@ -38,6 +33,7 @@ from .python.encoder import (
     refuse_size,
 )
 from .python.methods import reduce_class_method
+from .required_fields import are_complete_records, has_complete_extensions
 
 if TYPE_CHECKING:
     from .._upward import Message

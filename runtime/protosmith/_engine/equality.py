@@ -4,11 +4,16 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from . import wire_format as wire
-from .errors import DecodeError, EncodeError
+from .._core import (
+    DEPTH_CEILING,
+    TOO_DEEP_TO_WALK,
+    DecodeError,
+    EncodeError,
+    Field,
+    Table,
+    wire,
+)
 from .extension_records import known_records
-from .limits import DEPTH_CEILING, TOO_DEEP_TO_WALK
-from .tables import Field, Table
 
 if TYPE_CHECKING:
     from .._upward import Extension

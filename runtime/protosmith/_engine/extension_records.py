@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from . import wire_format as wire
-from .tables import Field, Table
+from .._core import Field, Table, wire
 
 if TYPE_CHECKING:
     from .._upward import Extension

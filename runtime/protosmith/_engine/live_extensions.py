@@ -12,9 +12,8 @@ from collections.abc import Iterable, Sequence
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from .errors import EncodeError, Error, within
+from .._core import DEPTH_CEILING, EncodeError, Error, within
 from .extension_records import numbered_records
-from .limits import DEPTH_CEILING
 
 if TYPE_CHECKING:
     from .._upward import Extension

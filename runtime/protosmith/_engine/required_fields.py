@@ -8,12 +8,22 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from .errors import DecodeError, EncodeError, Step, format_path, within, without_keys
+from .._core import (
+    DEPTH_CEILING,
+    TOO_DEEP_TO_WALK,
+    DecodeError,
+    EncodeError,
+    Field,
+    Step,
+    Table,
+    children,
+    format_path,
+    table_of,
+    within,
+    without_keys,
+)
 from .extension_records import known_records
-from .limits import DEPTH_CEILING, TOO_DEEP_TO_WALK
 from .live_extensions import live_records
-from .tables import Field, Table, table_of
-from .walks import children
 
 if TYPE_CHECKING:
     from .._upward import Extension, Message

@@ -11,12 +11,10 @@ from .._core import (
     EncodeError,
     Table,
     children,
-    live_records,
-    numbered_records,
     table_of,
     within,
 )
-from .._engine import engine
+from .._engine import engine, live_records, numbered_records
 from .._messages import Extension, Message
 from .lookup import ANY, Lookup
 

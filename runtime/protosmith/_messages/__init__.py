@@ -1,5 +1,6 @@
 """Message classes, their extensions, their files and registries of them."""
 
+from .buffers import as_bytes
 from .extension_storage import store_records, stored_records
 from .extensions import Extension, extension
 from .layouts import Shown, offer_to_pprint, shown_call
@@ -26,9 +27,8 @@ from .well_known.time_ranges import BILLION, FIRST_SECOND, LAST_SECOND, LONGEST_
 from .wrappers import Wrapper, message_of, unwrapped
 
 __all__ = [
-    "EVERY",
-    "mask_tree",
     "BILLION",
+    "EVERY",
     "FIRST_SECOND",
     "FORMAT",
     "LAST_SECOND",
@@ -52,11 +52,13 @@ __all__ = [
     "TimestampMethods",
     "ValueMethods",
     "Wrapper",
+    "as_bytes",
     "as_instance",
     "check_duration",
     "check_timestamp",
     "extension",
     "file",
+    "mask_tree",
     "message_of",
     "offer_to_pprint",
     "registry_around",

@@ -10,20 +10,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from .._core import (
-    DEFAULT_DEPTH,
-    DecodeError,
-    Key,
-    LiveRecords,
-    LiveValue,
-    Table,
-    children,
-    live_records,
-    locks,
-    numbered_records,
-    table_of,
-)
-from .._engine import engine
+from .._core import DEFAULT_DEPTH, DecodeError, Key, Table, children, locks, table_of
+from .._engine import LiveRecords, LiveValue, engine, live_records, numbered_records
 
 if TYPE_CHECKING:
     from .._upward import Extension, Message

@@ -10,21 +10,26 @@ from .._core import (
     DEPTH_CEILING,
     DecodeError,
     EncodeError,
-    ExtensionRecords,
     Field,
     FieldSpec,
-    LiveValue,
     cached,
     checked,
     depth_limit,
-    from_holder,
-    live_records,
     locks,
     within,
     wrong_type,
 )
 from .._core import field as declare_field
-from .._engine import Reach, engine, note_extension, reach_of
+from .._engine import (
+    ExtensionRecords,
+    LiveValue,
+    Reach,
+    engine,
+    from_holder,
+    live_records,
+    note_extension,
+    reach_of,
+)
 from .extension_storage import (
     RecordsByPath,
     make_live,

@@ -24,20 +24,15 @@ from .._core import (
     EncodeError,
     Reader,
     Writer,
-    as_bytes,
     depth_limit,
-    read_frame,
-    refuse_keyword,
-    refuse_rival_members,
     table_of,
     type_error,
     wire,
     within,
-    without_copy,
-    write_into,
 )
-from .._engine import engine
+from .._engine import engine, refuse_keyword, refuse_rival_members
 from . import instances, layouts
+from .buffers import as_bytes, read_frame, without_copy, write_into
 from .conversions import conversion_for
 from .extension_storage import share_extensions
 from .for_fastapi import PydanticSerializer

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from .._core import Field, Table, known_records, table_of, unknown_by_number, with_stack
-from .._engine import engine
+from .._core import Field, Table, table_of, with_stack
+from .._engine import engine, known_records, unknown_by_number
 from .._messages import Message
 
 

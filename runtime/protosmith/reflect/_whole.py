@@ -7,17 +7,13 @@ from typing import Any
 
 from .._core import (
     DEFAULT_DEPTH,
-    Place,
     UnknownField,
     children,
     format_path,
-    in_extension_ranges,
-    live_records,
-    missing_required,
     parse_unknown,
     table_of,
 )
-from .._engine import engine
+from .._engine import Place, engine, in_extension_ranges, live_records, missing_required
 from .._formats import Lookup, split_unknown
 from .._messages import (
     Extension,

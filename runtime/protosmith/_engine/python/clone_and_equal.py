@@ -9,13 +9,12 @@ from ..._core import (
     TOO_DEEP_TO_WALK,
     EncodeError,
     Field,
-    live_records,
     plain_or_same,
-    same_floats,
-    same_unknown,
     table_of,
     with_stack,
 )
+from ..equality import same_floats, same_unknown
+from ..live_extensions import live_records
 from .storage import blank, get_unknown, share_unknown, store, value_of
 
 if TYPE_CHECKING:

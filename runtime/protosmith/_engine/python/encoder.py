@@ -14,11 +14,7 @@ from ..._core import (
     EncodeError,
     Field,
     Key,
-    LiveRecords,
-    LiveValue,
     Table,
-    has_complete_extensions,
-    missing_required_error,
     plain_elements,
     table_of,
     wire,
@@ -27,6 +23,8 @@ from ..._core import (
     within_field,
     wrong_container,
 )
+from ..live_extensions import LiveRecords, LiveValue
+from ..required_fields import has_complete_extensions, missing_required_error
 from . import scalars
 from .scalars import with_length
 from .storage import occupied

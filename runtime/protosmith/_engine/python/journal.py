@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..._core import LiveRecords, live_records, table_of
+from ..._core import table_of
+from ..live_extensions import LiveRecords, live_records
 from .storage import store
 
 _ABSENT = object()

@@ -11,17 +11,14 @@ from ..._core import (
     Declaration,
     Field,
     FieldDoc,
-    LiveRecords,
     Oneof,
     Table,
     checked,
     checked_choice,
-    live_records,
-    refuse_keyword,
-    refuse_positional,
-    refuse_rival_members,
     table_of,
 )
+from ..arguments import refuse_keyword, refuse_positional, refuse_rival_members
+from ..live_extensions import LiveRecords, live_records
 
 if TYPE_CHECKING:
     from ..._upward import Message

@@ -15,13 +15,10 @@ from ..._core import (
     Field,
     Table,
     brief,
-    in_extension_ranges,
     no_such_field,
-    same_floats,
-    same_unknown,
     table_of,
 )
-from ..._engine import engine
+from ..._engine import engine, in_extension_ranges, same_floats, same_unknown
 from ..message import Message
 from . import mask_paths
 from .mask_paths import Path, Segment
