@@ -27,7 +27,8 @@ TYPES = {
 
 def _swap(modules):
     """Put `modules` in the package's place, and return those that were there."""
-    names = [name for name in sys.modules if name[:11] in ("protosmith", "protosmith.")]
+    ours = ("protosmith", "protosmith_generator")
+    names = [name for name in sys.modules if name.partition(".")[0] in ours]
     before = {name: sys.modules.pop(name) for name in names}
     sys.modules.update(modules)
     return before
