@@ -26,7 +26,7 @@ from protosmith.tensorflow import (
     to_numpy,
 )
 
-from .tensors import DTYPES, values_of
+from ..tensorflow.tensors import DTYPES, values_of
 
 ID, WIDE_ID, IMAGE = 2**24 + 1, 2**53 + 1, b"\x89PNG\0"
 Label = enum.IntEnum("Label", {"cat": WIDE_ID})

@@ -69,7 +69,7 @@ sample_table = sample_sizes
 
 
 def _rows(make, *arguments, **options):
-    from ..tables.samples import rows_of
+    from ..arrow.samples import rows_of
 
     table = outcome(make, *arguments, **options)
     return table if isinstance(table, tuple) else rows_of(table)

@@ -150,7 +150,7 @@ def test_a_bad_response_is_logged_with_its_path(api, caplog):
 def test_the_log_shows_without_any_setup(stub_folder):
     program = f"""
 import grpc
-from tests.neighbours.stubs import imported, serving
+from tests.grpc.stubs import imported, serving
 pb, rpc = imported({str(stub_folder)!r}, "echo_api.ecosystem_echo_pb", "echo_api.ecosystem_echo_grpc")
 class Broken(rpc.EchoServicer):
     def Say(self, request, context):

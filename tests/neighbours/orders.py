@@ -5,8 +5,8 @@ import subprocess
 import sys
 import tempfile
 
+from ..grpc.stubs import imported
 from ..support import SCHEMAS, ours
-from .stubs import imported
 
 ORDERS = SCHEMAS / "orders"
 

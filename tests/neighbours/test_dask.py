@@ -11,8 +11,8 @@ import pytest
 from protosmith import DecodeError, arrow, stream, tfrecord
 from protosmith.tensorflow import to_example
 
+from ..arrow.samples import trip_class, trips
 from ..support import ROOT, SCHEMAS, ours
-from .samples import trip_class, trips
 
 # Importing Dask takes seconds.
 pytestmark = pytest.mark.slow

@@ -4,8 +4,8 @@ import json
 import runpy
 from pathlib import Path
 
+from ..grpc.stubs import generate
 from .orders import ORDERS, order_pb2
-from .stubs import generate
 
 PROGRAMS = Path(__file__).with_name("order_desk")
 UPDATES = [

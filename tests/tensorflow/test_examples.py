@@ -7,9 +7,9 @@ import pytest
 from protosmith import DecodeError, Error, tfrecord
 from protosmith.tensorflow import SequenceExample, read_examples, to_example
 
+from ..arrow.samples import rows_of
 from ..differential.inputs import Writer, damaged
 from ..support import ROOT, google_class, ours
-from .samples import rows_of
 
 SEQUENCES = "##SEQUENCE##"
 

@@ -2,7 +2,7 @@
 
 TensorFlow is no dependency of the tests. In an environment that has it:
 
-    python -m tests.tables.with_tensorflow
+    python -m tests.tensorflow.with_tensorflow
 """
 
 import json

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from ..neighbours.stubs import running
+from ..grpc.stubs import running
 from .servers import PROTO, generated, under_grpc_aio, under_uvicorn
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from protosmith import wkt
 
-from ..neighbours.stubs import generate, imported
+from ..grpc.stubs import generate, imported
 
 PROTO = Path(__file__).parent / "proto"
 DEPS = ["--dep", "googleapis-common-protos", "--dep", "protovalidate"]

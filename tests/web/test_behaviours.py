@@ -17,9 +17,9 @@ from grpc_status import rpc_status
 from protosmith import EncodeError, web, wkt
 from protosmith.grpc import error_details
 
-from ..neighbours.stubs import running
-from ..neighbours.test_grpc_aio import failure as async_failure
-from ..neighbours.test_grpc_aio import one_by_one, run, texts
+from ..grpc.stubs import running
+from ..grpc.test_grpc_aio import failure as async_failure
+from ..grpc.test_grpc_aio import one_by_one, run, texts
 from . import desks, interceptors
 from .desks import GOOGLES_DETAIL, drained, events
 from .servers import under_grpc_aio, under_uvicorn

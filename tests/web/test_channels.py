@@ -14,7 +14,7 @@ from pyqwest.testing import ASGITransport
 
 from protosmith import web
 
-from ..neighbours.test_grpc_aio import run, texts
+from ..grpc.test_grpc_aio import run, texts
 from . import desks
 from .servers import under_uvicorn
 from .test_behaviours import asks, failure, failures

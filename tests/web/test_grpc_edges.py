@@ -13,8 +13,8 @@ from grpc import StatusCode
 from protosmith import wkt
 from protosmith.grpc import StatusError, error_details
 
-from ..neighbours.stubs import DIRECT, running, serving, serving_async
-from ..neighbours.test_grpc_aio import failure, run, texts
+from ..grpc.stubs import DIRECT, running, serving, serving_async
+from ..grpc.test_grpc_aio import failure, run, texts
 from . import desks, interceptors
 from .servers import under_grpc_aio
 

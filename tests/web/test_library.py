@@ -22,7 +22,7 @@ from protosmith import web
 from protosmith.grpc import error_details
 
 from ..generator.helpers import buf
-from ..neighbours.stubs import DIRECT
+from ..grpc.stubs import DIRECT
 from ..support import ROOT
 from .servers import descriptor_set
 

@@ -15,7 +15,7 @@ from protosmith import web, wkt
 from protosmith.grpc import error_details
 from protosmith.validation import RuleError, Validated, validate, violations
 
-from ..neighbours.stubs import running
+from ..grpc.stubs import running
 from .servers import generated, in_process, under_uvicorn
 
 SECRET = "hunter2"

@@ -15,7 +15,7 @@ from google.protobuf import any_pb2, json_format
 from protosmith import web
 from protosmith.grpc import StatusError
 
-from ..neighbours.stubs import DIRECT
+from ..grpc.stubs import DIRECT
 
 TRANSPORTS = ["grpc", "connect", "grpc-web", "rest"]
 
