@@ -15,10 +15,10 @@ from .compression import Compression
 from .files import os_error
 from .framings import TFRECORD, Framing
 from .opening import Input, NotYet, plain_input
+from .read_buffer import BLOCK_SIZE
 from .remote import Remote, RemoteFile, version_in
 from .scanner import Scanner
 from .shards import Shard
-from .window import BLOCK_SIZE
 
 Items: TypeAlias = Iterator[Block | Damage]
 
@@ -203,16 +203,16 @@ class Tail:
         """From a position in the plain bytes on. Raises NotYet if there are too few."""
         self._raw.seek(0)
         salvage = self._framing is TFRECORD
-        source = plain_input(
+        plain = plain_input(
             self._raw, self.shard, self._compression, salvage, self._resume
         )
-        if not source.is_compressed:
+        if not plain.is_compressed:
             self._raw.seek(position)
             return Input(self._raw, position)
         left = position
-        while left and (data := source.file.read(min(left, BLOCK_SIZE))):
+        while left and (data := plain.file.read(min(left, BLOCK_SIZE))):
             left -= len(data)
-        return source._replace(offset=position)
+        return plain._replace(offset=position)
 
     def _sample(self, start: int, size: int) -> bytes:
         data = b""
@@ -237,10 +237,10 @@ class Tail:
 
     def start(self, progress: Progress) -> None:
         """Read on after those records. Raises NotYet if its start has not arrived."""
-        source = self._plain(progress.end)
+        plain = self._plain(progress.end)
         self.progress = progress
         self.scanner = Scanner(
-            source, self._framing, self._limit, self.shard.label, first=progress.number
+            plain, self._framing, self._limit, self.shard.label, first=progress.number
         )
         self._steps = self.scanner.steps()
         self.is_replaced = False

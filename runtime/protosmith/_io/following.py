@@ -15,11 +15,11 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from .._core import DecodeError
+from .followed_file import Items, Options, Progress, Replaced, Stamp, Tail
 from .opening import NotYet, pause
 from .remote import Remote
 from .scanner import Scanner
 from .shards import Shard, matching, namesakes
-from .tails import Items, Options, Progress, Replaced, Stamp, Tail
 
 _Turns: TypeAlias = Iterator[tuple[Scanner, Items]]
 

@@ -11,14 +11,14 @@ from .opening import Input, NotYet
 BLOCK_SIZE = 1 << 18
 
 
-class Window:
-    def __init__(self, source: Input, exact: bool) -> None:
-        self.file = source.file
+class ReadBuffer:
+    def __init__(self, plain: Input, exact: bool) -> None:
+        self.file = plain.file
         self._exact = exact
         self.data = b""
         self.pos = 0
         # Where `data` starts in the file.
-        self.offset = source.offset
+        self.offset = plain.offset
         # What ended the stream early, such as damage to its compression.
         self.fault: DecodeError | None = None
         # Whether the end of a growing file is waited at, or taken as it is.

@@ -12,6 +12,7 @@ from .._engine import engine, native
 from .._messages import Message
 from .blocks import Block, Damage, Frame, content_error
 from .compression import Compression, checked
+from .followed_file import Items, Options
 from .following import Following, can_grow
 from .framings import DEFAULT_MAX_SIZE, TFRECORD, Framing, size_limit
 from .opening import opened
@@ -19,7 +20,6 @@ from .ranges import items_in_range
 from .remote import StorageOptions
 from .scanner import Scanner
 from .shards import OneWrite, Shard, Sources, shards_of
-from .tails import Items, Options
 
 Record = TypeVar("Record", bound=Message | bytes)
 OnDamage: TypeAlias = Callable[[DecodeError], object] | None
@@ -159,8 +159,8 @@ def _scanner(
     salvage = framing is TFRECORD
     with opened(
         shard, compression, follow=follow, salvage=salvage, resume=resume
-    ) as source:
-        yield Scanner(source, framing, limit, shard.label, exact=exact)
+    ) as plain:
+        yield Scanner(plain, framing, limit, shard.label, exact=exact)
 
 
 def read_blocks(

@@ -12,7 +12,7 @@ from typing import NamedTuple, TypeAlias
 
 from .._core import LONGEST_VARINT, DecodeError, wire
 from .framings import TFRECORD
-from .window import BLOCK_SIZE, Window
+from .read_buffer import BLOCK_SIZE, ReadBuffer
 
 Waiting: TypeAlias = Generator[None, None, None]
 
@@ -95,7 +95,7 @@ def _is_content(data: bytes, start: int, stop: int, run: _Run) -> bool:
 class Recovery:
     """Moves a window past damage, in time that grows as the file does."""
 
-    def __init__(self, window: Window, limit: int) -> None:
+    def __init__(self, window: ReadBuffer, limit: int) -> None:
         self._window = window
         self._limit = limit
         self._origin = window.position

@@ -13,8 +13,8 @@ from .compression import announced
 from .decompression import still_compressed
 from .framings import TFRECORD, Framing, check_size, cut_short
 from .opening import Input
+from .read_buffer import ReadBuffer
 from .recovery import Recovery, is_boundary
-from .window import Window
 
 _T = TypeVar("_T")
 
@@ -39,7 +39,7 @@ class Scanner:
 
     def __init__(
         self,
-        source: Input,
+        plain: Input,
         framing: Framing,
         limit: int,
         shard: str | None,
@@ -47,9 +47,9 @@ class Scanner:
         exact: bool = False,
         first: int | None = 0,
     ) -> None:
-        self._window = Window(source, exact)
+        self._window = ReadBuffer(plain, exact)
         self._recovery = Recovery(self._window, limit)
-        self._source = source
+        self._input = plain
         self._framing = framing
         self._limit = limit
         self._shard = shard
@@ -82,7 +82,7 @@ class Scanner:
             yield from self._recovery.pass_damage(self._was_checked)
             window.is_patient = True
             if item.ending and not window.left:
-                if not self._source.resumes:
+                if not self._input.resumes:
                     break
                 window.fault = None
         self.is_ended = True
@@ -121,7 +121,7 @@ class Scanner:
         error = None if self._framing is TFRECORD else still_compressed(self._start)
         if error is None:
             return None
-        error = framing_error(error, None, self._source.offset, self._shard)
+        error = framing_error(error, None, self._input.offset, self._shard)
         return Damage(error, ending=_SKIPPED)
 
     def _next(self) -> Generator[None, None, Block | Damage | None]:
@@ -235,7 +235,7 @@ class Scanner:
 
     def _cut(self, error: DecodeError, remains: Frame | None) -> Damage:
         if fault := self._window.fault:
-            ending = _RESUMED if self._source.resumes else _SKIPPED
+            ending = _RESUMED if self._input.resumes else _SKIPPED
             # Records inside a half may come between two meetings with one fault.
             return self._damage(fault._recast(DecodeError), remains, ending)
         return self._damage(error, remains)

@@ -3,8 +3,8 @@
 from .buffers import as_bytes
 from .extension_storage import store_records, stored_records
 from .extensions import Extension, extension
-from .layouts import Shown, offer_to_pprint, shown_call
 from .message import Message, as_instance
+from .pretty_printing import Shown, offer_to_pprint, shown_call
 from .proto_file import FORMAT, File, file
 from .registry import LOADED_PREFIX, NotFound, Registry, registry_around, set_item_name
 from .reprs import unseen, value_repr

@@ -31,7 +31,7 @@ from .._core import (
     within,
 )
 from .._engine import engine, refuse_keyword, refuse_rival_members
-from . import instances, layouts
+from . import instances, pretty_printing
 from .buffers import as_bytes, read_frame, without_copy, write_into
 from .conversions import conversion_for
 from .extension_storage import share_extensions
@@ -341,17 +341,17 @@ class Message(engine.Base, metaclass=MessageType):
         return engine.equal(self, other)  # type: ignore[arg-type]
 
     def __repr__(self) -> str:
-        layouts.offer_to_pprint(Message.__repr__)
+        pretty_printing.offer_to_pprint(Message.__repr__)
         return message_repr(self)
 
-    def _outline(self) -> layouts.Shown:
+    def _outline(self) -> pretty_printing.Shown:
         return outline(self)
 
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
-        layouts.for_ipython(self._outline(), printer)
+        pretty_printing.for_ipython(self._outline(), printer)
 
     def __rich_repr__(self) -> Iterator[Any]:
-        return layouts.for_rich(self._outline())
+        return pretty_printing.for_rich(self._outline())
 
     def __copy__(self) -> Self:
         # Reading makes the native engine build what both copies are to share.

@@ -19,7 +19,7 @@ from .._core import (
     with_stack,
 )
 from .._engine import engine
-from .layouts import Group, Shown, one_line, shown_call
+from .pretty_printing import Group, Shown, one_line, shown_call
 
 if TYPE_CHECKING:
     from .._upward import Message

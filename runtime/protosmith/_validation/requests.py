@@ -13,8 +13,8 @@ from .._messages import EVERY, Message, mask_tree
 from .._openapi import IDENTIFIER, Update, behaviors, has_rules, reachable, update_of
 from ..reflect import descriptor
 from .findings import Finding, findings
-from .parts import FieldParts, Part, class_in, parts_of
 from .search import Collect, left_after, searched, step_cost
+from .split_rules import FieldParts, Part, class_in, parts_of
 
 _MOST_REPORTED = 100
 _MOST_STEPS_REPORTED = 1000

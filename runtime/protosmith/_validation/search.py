@@ -12,7 +12,7 @@ from .. import pb2
 from .._core import Error, Table, table_of, within
 from .._messages import Message
 from .._openapi import has_rules, secret_names
-from .parts import parts_of
+from .split_rules import parts_of
 
 # What a violation costs apart from its path, in steps of a path.
 _FIXED_COST = 8

@@ -6,7 +6,7 @@ from protosmith import DecodeError
 from protosmith._core import wire
 from protosmith._io import DEFAULT_MAX_SIZE, Framing, cut_short
 
-from .guesses import is_well_formed
+from .schemaless import is_well_formed
 
 _COMPRESSED = 0x01
 # gRPC-Web's trailers, and the end of a Connect stream.

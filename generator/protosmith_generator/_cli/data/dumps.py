@@ -10,7 +10,7 @@ from protosmith import DecodeError, Error
 from protosmith._core import brief, wire
 
 from .captures import GRPC, is_confluent, is_framed
-from .guesses import is_well_formed
+from .schemaless import is_well_formed
 
 # What a log, a list or a table puts around a value.
 _AROUND = " \t\n\"',\xa0"

@@ -7,7 +7,7 @@ from protosmith._io import DELIMITED, TFRECORD
 from .captures import GRPC, U32BE, is_confluent, is_framed
 from .dumps import is_dump
 from .formats import WIRE
-from .guesses import has_controls, is_well_formed
+from .schemaless import has_controls, is_well_formed
 
 HEAD_SIZE = 1 << 16
 

@@ -23,7 +23,7 @@ from protosmith._io import (
     wrong_compression,
 )
 
-from . import dumps, looks, partitions
+from . import dumps, format_hints, partitions
 from .formats import format_of
 
 _MOST_WARNINGS = 20
@@ -49,7 +49,7 @@ class File:
             return f"{self.title}: {wrong_compression(actual)} (--compression {actual})"
         if _is_other_compression(fault) and announced(self.head):
             return f"{self.title}: {fault} (--compression {announced(self.head)})"
-        advice = looks.advice(self.head, self.format)
+        advice = format_hints.advice(self.head, self.format)
         if not advice and self.is_guessed and self.format == "binary":
             advice = "It was read as one binary message; --from names another form."
         return f"{self.title}: {fault}" + (advice and f"\n{advice}")
@@ -69,7 +69,7 @@ class _Recorder(io.RawIOBase):
         if size < 0:
             return self.readall()
         data = read_some(self._source, size)
-        if room := looks.HEAD_SIZE - len(self._file.head):
+        if room := format_hints.HEAD_SIZE - len(self._file.head):
             self._file.head += data[:room]
         return data
 

@@ -11,9 +11,9 @@ from . import reports, selection
 from .common import extras_as_errors, input_options, layout_of, print_chunks
 from .formats import WIRE
 from .inputs import Inputs
+from .inspection import Inspection
 from .schema import load_type
 from .sizes import Path
-from .survey import Survey
 from .tree import Node
 
 
@@ -70,18 +70,18 @@ def command(
         """Those on the way to a selected path, and those inside it."""
         return not paths or any(p[: len(path)] == path[: len(p)] for p in paths)
 
-    survey = Survey(inputs, typed, limit)
+    inspection = Inspection(inputs, typed, limit)
     if sizes:
         with inputs.progress(is_printing=False):
-            found = survey.sizes()
+            found = inspection.sizes()
         _print(reports.sizes(found, is_selected, full))
     else:
-        items = survey.items()
+        items = inspection.items()
         kept = (i for i in items if not isinstance(i, Node) or is_selected(i.path))
         with inputs.progress(is_printing=True):
             _print(reports.tree(kept, full))
-    if survey.first_fault:
-        raise Error(survey.first_fault)
+    if inspection.first_fault:
+        raise Error(inspection.first_fault)
 
 
 def _print(lines: Iterable[str]) -> None:

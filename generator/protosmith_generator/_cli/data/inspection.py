@@ -8,20 +8,20 @@ from protosmith._core import table_of
 from protosmith._formats import Lookup
 from protosmith._io import Block, Damage
 
-from . import parts
+from . import wire_input
 from .inputs import File, Inputs
-from .parts import Part
 from .reports import Item
 from .schema import Typed
 from .sizes import Sizes
 from .tree import Flaw, Node, Walk
 from .values import flaw
+from .wire_input import Part
 
 # Each damaged message costs a look at all that are offered with it.
 _AT_ONCE = 4096
 
 
-class Survey:
+class Inspection:
     def __init__(self, inputs: Inputs, typed: Typed | None, limit: int | None) -> None:
         self._inputs = inputs
         self._lookup = Lookup(*typed) if typed else None
@@ -74,7 +74,7 @@ class Survey:
                 yield self._file
             with self._inputs.open(self._file) as source:
                 format, layout = self._file.format, self._inputs.layout
-                for found in parts.read(source, format, layout, self._is_one):
+                for found in wire_input.read(source, format, layout, self._is_one):
                     yield found
                     if self._count == self._limit:
                         break

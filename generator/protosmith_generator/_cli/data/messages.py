@@ -11,7 +11,7 @@ from protosmith._core import DEFAULT_DEPTH
 from protosmith._engine import engine
 from protosmith._io import Block, Damage, Decoder, Input, in_record
 
-from . import json_input, looks, parts
+from . import format_hints, json_input, wire_input
 from .dumps import Ambiguous
 from .formats import SINGLE, WIRE
 from .inputs import File, Inputs
@@ -83,7 +83,7 @@ class Messages:
 
     def _check_guess(self, item: Message | Damage, file: File) -> None:
         """Text or records can pass for one message, though seldom for a tidy one."""
-        other = looks.likely_format(file.head)
+        other = format_hints.likely_format(file.head)
         if isinstance(item, Damage) or other is None or other == "parquet":
             return
         data = self.bytes_of(item)
@@ -120,9 +120,9 @@ class Messages:
                     registry=self._typed.registry,
                 )
             elif file.format == "jsonl":
-                lines = parts.lines(source.file)
+                lines = wire_input.lines(source.file)
                 yield from json_input.read_lines(self._cls, lines, self._options)
-            elif isinstance(data := parts.whole(source.file), Damage):
+            elif isinstance(data := wire_input.whole(source.file), Damage):
                 yield data
             elif file.format == "json":
                 yield json_input.read_one(self._cls, data, self._options)
@@ -134,7 +134,7 @@ class Messages:
     def _decoded(self, source: Input, format: str) -> Iterator[Message | Damage]:
         decoder = Decoder(self._cls, DEFAULT_DEPTH)
         layout, is_one = self._inputs.layout, self._typed.is_one_message
-        for item in parts.read(source, format, layout, is_one):
+        for item in wire_input.read(source, format, layout, is_one):
             self.block = item if isinstance(item, Block) else None
             if isinstance(item, Damage):
                 yield item

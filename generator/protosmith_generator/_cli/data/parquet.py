@@ -12,8 +12,8 @@ from protosmith._core import needs_extra, table_of
 from protosmith._io import Damage, Input
 
 from . import partitions
+from .format_hints import HEAD_SIZE
 from .inputs import File, Inputs
-from .looks import HEAD_SIZE
 from .selection import Path
 
 with needs_extra("arrow", "Parquet"):

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import TypeAlias
 
 from .inputs import File
-from .parts import Part
 from .sizes import Path, Sizes
 from .tree import Flaw, Node
 from .values import Speller
+from .wire_input import Part
 
 _LEAST_SHARE = 0.001
 

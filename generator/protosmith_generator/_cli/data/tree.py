@@ -20,7 +20,7 @@ from protosmith._core import (
 )
 from protosmith._formats import ANY, Lookup
 
-from . import guesses
+from . import schemaless
 
 
 def declared(
@@ -179,4 +179,4 @@ class Walk:
             return True
         if node.typed:
             return False
-        return guesses.is_message(self._data, node.start, node.stop, bool(node.cut))
+        return schemaless.is_message(self._data, node.start, node.stop, bool(node.cut))

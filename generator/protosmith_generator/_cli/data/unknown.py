@@ -17,7 +17,7 @@ from protosmith._engine import engine
 from protosmith._formats import ANY, Lookup, split_unknown
 from protosmith._io import Block
 
-from . import looks, selection
+from . import format_hints, selection
 from .formats import WIRE
 from .messages import Messages
 from .schema import Typed
@@ -99,7 +99,7 @@ class Guard:
         file = source.file
         error = source.blame(Error(f"{self._to} output would lose {lost}"))
         # Hex and the like can pass for a message of unknown fields.
-        advice = looks.advice(file.head, file.format) if file.is_guessed else ""
+        advice = format_hints.advice(file.head, file.format) if file.is_guessed else ""
         return Error(
             f"{error}\n{advice or 'Check --type and --schema.'} To drop what the "
             "schema does not know, pass --ignore-unknown."

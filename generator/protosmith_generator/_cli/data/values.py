@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from protosmith import DecodeError
 from protosmith._core import Field, members_by_number, shortest_float, wire
 
-from . import guesses
+from . import schemaless
 from .tree import Node
 
 _CHARACTERS = 100
@@ -25,7 +25,7 @@ def flaw(data: bytes, node: Node) -> str | None:
     if field is None or node.cut or node.nests or node.wire_type != wire.LENGTH:
         return None
     value = data[node.start : node.stop]
-    if field.kind == "string" and field.verified and guesses.text_of(value) is None:
+    if field.kind == "string" and field.verified and schemaless.text_of(value) is None:
         return "the string is not valid UTF-8"
     if field.packable and not _is_whole_run(field.kind, value):
         return f"the bytes are not a whole run of {field.kind} values"
@@ -63,19 +63,19 @@ class Speller:
 
     def _guessed(self, node: Node, value: bytes) -> str:
         if node.wire_type == wire.VARINT:
-            return guesses.varint(wire.read_varint(value, 0, len(value))[0])
+            return schemaless.varint(wire.read_varint(value, 0, len(value))[0])
         if node.wire_type in (wire.FIXED32, wire.FIXED64):
-            return guesses.fixed(value)
+            return schemaless.fixed(value)
         if text := self._text_or_none(node, value):
             return text
-        kind = guesses.packed_kind(value)
+        kind = schemaless.packed_kind(value)
         reading = f" (packed {kind} {self._run(kind, value, None)})" if kind else ""
         return self._bytes(value) + reading
 
     def _text_or_none(self, node: Node, value: bytes) -> str | None:
-        if not guesses.is_mostly_text(value):
+        if not schemaless.is_mostly_text(value):
             return None
-        text = guesses.text_of(value, cut=node.cut is not None)
+        text = schemaless.text_of(value, cut=node.cut is not None)
         return None if text is None else self._text(text)
 
     def _text(self, text: str) -> str:

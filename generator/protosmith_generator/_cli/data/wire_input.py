@@ -18,7 +18,7 @@ from protosmith._io import (
 
 from . import dumps
 from .captures import GRPC, U32BE, confluent_start, is_confluent, is_framed
-from .guesses import is_well_formed
+from .schemaless import is_well_formed
 
 _FRAMINGS = {**FRAMINGS, "grpc": GRPC, "u32be": U32BE()}
 

@@ -110,7 +110,7 @@ class RemoteStore(Store):
             file.write(data)
 
     @abc.abstractmethod
-    def move(self, source: str, target: str) -> None: ...
+    def move(self, origin: str, target: str) -> None: ...
 
     def close(self, is_tidy: bool) -> None:
         _running.discard(self.stem)
@@ -126,9 +126,9 @@ class RemoteStore(Store):
         finally:
             _close(file)
 
-    def _pour(self, source: str, target: str) -> None:
+    def _pour(self, origin: str, target: str) -> None:
         """Copy by way of this machine."""
-        with self._opened(source, "rb") as old:
+        with self._opened(origin, "rb") as old:
             old.seek(0)
             with self._opened(target, "wb") as new:
                 shutil.copyfileobj(old, new, _BLOCK)
@@ -159,10 +159,10 @@ class RemoteStore(Store):
 class RenamingStore(RemoteStore):
     """One that renames, as FTP, SMB and HDFS do, and may be unable to copy."""
 
-    def move(self, source: str, target: str) -> None:
+    def move(self, origin: str, target: str) -> None:
         is_taken = self.exists(target)
         try:
-            self.system.mv(source, target)
+            self.system.mv(origin, target)
         except FileExistsError:
             raise NameTaken from None
         if not is_taken:
@@ -170,9 +170,9 @@ class RenamingStore(RemoteStore):
         # HDFS declines to replace a file without an error. The name may have changed
         # by now, so the question is worth a second try.
         try:
-            is_left = self.exists(source)
+            is_left = self.exists(origin)
         except OSError:
-            is_left = self.exists(source)
+            is_left = self.exists(origin)
         if is_left:
             raise NameTaken
 
@@ -202,15 +202,15 @@ class CopyingStore(RemoteStore):
 
     is_atomic = False
 
-    def _copy(self, source: str, target: str) -> None:
+    def _copy(self, origin: str, target: str) -> None:
         try:
-            self.system.cp_file(source, target)
+            self.system.cp_file(origin, target)
         except NotImplementedError:
-            self._pour(source, target)
+            self._pour(origin, target)
 
-    def move(self, source: str, target: str) -> None:
-        """The source is left for `discard`, so that its removal cannot fail the write."""
-        self._copy(source, target)
+    def move(self, origin: str, target: str) -> None:
+        """The origin is left for `discard`, so that its removal cannot fail the write."""
+        self._copy(origin, target)
 
     def keep(self, path: str, backup: str) -> bool:
         with self.naming(path):

@@ -94,17 +94,17 @@ class SftpStore(RenamingStore):
                 path = self.sftp.call("realpath", path)
         return _SftpDraft(self, path, self._name_for(path, number), old)
 
-    def move(self, source: str, target: str) -> None:
+    def move(self, origin: str, target: str) -> None:
         """Not by sshfs's `mv`, which falls back on copying over the old file."""
         try:
-            self.sftp.call("posix_rename", source, target)
+            self.sftp.call("posix_rename", origin, target)
         except PermissionError:
             raise
         except OSError:
             # That is an extension. The protocol's own rename needs a free name.
             if self.exists(target):
                 raise NameTaken from None
-            self.sftp.call("rename", source, target)
+            self.sftp.call("rename", origin, target)
 
 
 class _SftpDraft(RemoteDraft):
