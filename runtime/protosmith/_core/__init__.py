@@ -71,7 +71,6 @@ from .limits import (
 )
 from .tables import Field, Oneof, Table, json_name, table_of
 from .threads import cached, locks
-from .unknown_fields import UnknownField, parse_unknown
 from .walks import children, from_root
 from .wire_format import (
     END_GROUP,
@@ -121,7 +120,6 @@ __all__ = [
     "Reader",
     "Step",
     "Table",
-    "UnknownField",
     "Writer",
     "brief",
     "cached",
@@ -148,7 +146,6 @@ __all__ = [
     "no_such_field",
     "of_kind",
     "oneof",
-    "parse_unknown",
     "plain_elements",
     "plain_or_same",
     "read_length",

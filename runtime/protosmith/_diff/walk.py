@@ -15,12 +15,11 @@ from .._core import (
     EncodeError,
     Field,
     Table,
-    parse_unknown,
     table_of,
     with_stack,
 )
 from .._engine import engine, same_floats, same_unknown, unknown_by_number
-from .._formats import ANY, Lookup, split_unknown
+from .._formats import ANY, Lookup, parse_unknown, split_unknown
 from .._messages import Message, Registry, unseen, value_repr
 from .result import Difference
 from .secrets import may_be_secret

@@ -8,14 +8,17 @@ from .input_text import as_text
 from .lookup import ANY, Lookup
 from .names import json_keys
 from .reading import add_extensions, packed
+from .unknown_fields import UnknownField, parse_unknown
 from .writing import split_unknown
 
 __all__ = [
     "ANY",
     "Lookup",
+    "UnknownField",
     "add_extensions",
     "as_text",
     "json_keys",
     "packed",
+    "parse_unknown",
     "split_unknown",
 ]

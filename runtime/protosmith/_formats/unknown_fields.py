@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from . import wire_format as wire
+from .._core import wire
 
 
 class UnknownField(NamedTuple):

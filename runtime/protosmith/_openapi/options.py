@@ -8,7 +8,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from .._core import Table, parse_unknown, table_of
+from .._core import Table, table_of
+from .._formats import parse_unknown
 from .._messages import registry_around
 from ..reflect import FieldDescriptor, descriptor
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from typing import Any, NamedTuple
 
-from .._core import Field, Table, parse_unknown, table_of
+from .._core import Field, Table, table_of
+from .._formats import parse_unknown
 from .._messages import Message
 from ..reflect import descriptor
 from .options import custom_option

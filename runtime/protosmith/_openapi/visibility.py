@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from .._core import parse_unknown
+from .._formats import parse_unknown
 from ..reflect import FieldDescriptor
 from .options import custom_option
 

@@ -1,6 +1,6 @@
 """Schemas at run time, and access to any message or view without knowing its type."""
 
-from .._core import UnknownField
+from .._formats import UnknownField
 from ._access import (
     all_fields,
     clear_field,

@@ -14,7 +14,6 @@ from .._core import (
     Table,
     brief,
     checked_element,
-    parse_unknown,
     suggestion,
     table_of,
     with_stack,
@@ -22,7 +21,7 @@ from .._core import (
     within_field,
 )
 from .._engine import engine
-from .._formats import ANY, Lookup
+from .._formats import ANY, Lookup, parse_unknown
 from .._messages import Extension, Message, NotFound, Registry, message_of
 from ._access import Readable, clear_field, writable
 

@@ -5,16 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from .._core import (
-    DEFAULT_DEPTH,
-    UnknownField,
-    children,
-    format_path,
-    parse_unknown,
-    table_of,
-)
+from .._core import DEFAULT_DEPTH, children, format_path, table_of
 from .._engine import Place, engine, in_extension_ranges, live_records, missing_required
-from .._formats import Lookup, split_unknown
+from .._formats import Lookup, UnknownField, parse_unknown, split_unknown
 from .._messages import (
     Extension,
     Message,
