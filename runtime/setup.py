@@ -1,6 +1,7 @@
 """Builds protosmith-runtime. The full distribution's setup.py calls these functions too."""
 
 import os
+import re
 import sys
 from pathlib import Path
 
@@ -12,7 +13,12 @@ def packages(folder: str, name: str) -> list[str]:
     return [name, *(f"{name}.{child}" for child in find_packages(folder))]
 
 
-def native_engine(folder: str) -> Extension:
+def version(folder: str) -> str:
+    source = Path(folder, "__init__.py").read_text("utf-8")
+    return re.findall(r'^__version__ = "(.+)"', source, re.MULTILINE)[0]
+
+
+def native_engine(folder: str, package: str) -> Extension:
     def files(pattern: str) -> list[str]:
         return sorted(path.as_posix() for path in Path(folder).rglob(pattern))
 
@@ -27,7 +33,7 @@ def native_engine(folder: str) -> Extension:
         # Python's own flags ask for debug symbols, five times the size of the code.
         flags.append("-g0")
     return Extension(
-        "protosmith._native",
+        f"{package}._native",
         sources=files("*.c"),
         include_dirs=[folder],
         depends=files("*.h"),
@@ -39,7 +45,8 @@ def native_engine(folder: str) -> Extension:
 
 if __name__ == "__main__":
     setup(
+        version=version("protosmith"),
         packages=[*packages("protosmith", "protosmith"), "pytest_protosmith"],
         package_data={"protosmith": ["py.typed", "*.pyi"]},
-        ext_modules=[native_engine("native")],
+        ext_modules=[native_engine("native", "protosmith")],
     )

@@ -18,6 +18,7 @@ from google.protobuf.descriptor_pb2 import DescriptorProto, EnumDescriptorProto
 import protosmith
 from protosmith._for_generator import replace_tree
 
+from .._locations import TEMPLATES
 from .._model import Options, Schema, module_path
 from .._render import KINDS, modules_of
 from .folder import Folder
@@ -98,13 +99,15 @@ def _types(
 def _tool_stamps() -> Iterator[bytes]:
     """Changes with any upgrade or edit of the generator, its templates or black."""
     yield protosmith.__version__.encode()
-    for package in ("protosmith_generator", "protosmith_generator.templates", "black"):
+    folders = [TEMPLATES]
+    for package in ("protosmith_generator", "black"):
         spec = importlib.util.find_spec(package)
-        for folder in spec and spec.submodule_search_locations or ():
-            for file in sorted(Path(folder).rglob("*")):
-                if file.is_file() and file.parent.name != "__pycache__":
-                    status = file.stat()
-                    yield f"{file.name} {status.st_size} {status.st_mtime_ns}".encode()
+        folders += map(Path, spec and spec.submodule_search_locations or ())
+    for folder in folders:
+        for file in sorted(folder.rglob("*")):
+            if file.is_file() and file.parent.name != "__pycache__":
+                status = file.stat()
+                yield f"{file.name} {status.st_size} {status.st_mtime_ns}".encode()
 
 
 def _entry(inputs: bytes, modules: Mapping[str, str]) -> str:

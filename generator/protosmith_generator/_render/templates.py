@@ -4,6 +4,7 @@ import functools
 
 import jinja2
 
+from .._locations import TEMPLATES
 from .._model import Options
 from .escape import docstring, literal
 from .header import header
@@ -19,7 +20,7 @@ def render_template(template: str, options: Options, **values: object) -> str:
 @functools.cache
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("protosmith_generator.templates", ""),
+        loader=jinja2.FileSystemLoader(TEMPLATES),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

@@ -12,13 +12,17 @@ def needs_extra(extra: str, user: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        from importlib.util import find_spec  # here, to keep start-up short
-
-        # Given the name that is not installed, pip would look for it on an index.
-        ours = (
-            "protosmith" if find_spec("protosmith_generator") else "protosmith-runtime"
-        )
         raise ModuleNotFoundError(
-            f"{user} needs {error.name}; pip install '{ours}[{extra}]'",
+            f"{user} needs {error.name}; pip install '{_distribution()}[{extra}]'",
             name=error.name,
         ) from None
+
+
+def _distribution() -> str:
+    """The one in use. Given a name that is not installed, pip would search an index."""
+    from importlib.metadata import distributions  # here, to keep start-up short
+
+    for name in ("protosmith-runtime", "protosmith"):
+        if list(distributions(name=name)):
+            return name
+    return "protosmith-runtime"

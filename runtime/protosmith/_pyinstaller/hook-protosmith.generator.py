@@ -1,9 +1,9 @@
-"""What `protosmith.generator.load` reads by name."""
+"""What `protosmith.generator` loads by name, where the full distribution is installed."""
 
-from PyInstaller.utils.hooks import collect_data_files, collect_submodules
+import importlib.util
 
-hiddenimports = [
-    *collect_submodules("protosmith_generator"),
-    "protosmith_generator.templates",
-]
-datas = collect_data_files("protosmith_generator.templates")
+if importlib.util.find_spec("protosmith_generator"):
+    from protosmith_generator._locations import TEMPLATES
+
+    hiddenimports = ["protosmith_generator._generate", "protosmith_generator._load"]
+    datas = [(str(TEMPLATES), "protosmith_generator/templates")]
