@@ -1,11 +1,18 @@
 import gc
 import os
 import signal
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from .messages.schemas import ORIGINS
+
+# Every test in these folders has the marker `neighbours`.
+NEIGHBOURS = [
+    Path(__file__).with_name(name)
+    for name in ("arrow", "grpc", "neighbours", "tensorflow", "web")
+]
 
 settings.register_profile(
     "seeded",
@@ -18,6 +25,26 @@ settings.load_profile("seeded")
 
 # A shell's background job ignores Ctrl-C, and so would every command that it starts.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_configure(config):
+    """With no paths and no `-m`, pytest runs what `make test` has installed for."""
+    has_paths = config.args_source is pytest.Config.ArgsSource.ARGS
+    if not has_paths and config.option.markexpr == "not slow":
+        config.option.markexpr = "not slow and not neighbours"
+
+
+def pytest_ignore_collect(collection_path, config):
+    """A marker alone would come too late, since these modules import their libraries."""
+    if collection_path in NEIGHBOURS and "not neighbours" in config.option.markexpr:
+        return True
+
+
+def pytest_itemcollected(item):
+    if any(folder in NEIGHBOURS for folder in item.path.parents):
+        item.add_marker("neighbours")
+    if item.get_closest_marker("exhaustive"):
+        item.add_marker("slow")
 
 
 @pytest.hookimpl(wrapper=True)

@@ -7,8 +7,9 @@ import os
 import subprocess
 import sys
 import sysconfig
+from pathlib import Path
 
-from .support import NATIVE, ROOT
+from .support import NATIVE, ROOT, is_stale
 
 _CHECKS = [
     "-DPROTOSMITH_NO_FREE_LISTS",
@@ -23,20 +24,18 @@ def build(name, compiler, *flags, checks=_CHECKS):
     package = folder / "protosmith"
     package.mkdir(parents=True, exist_ok=True)
     for old in package.iterdir():
-        if old.is_symlink():
+        if not old.exists():
             old.unlink()
     for part in (ROOT / "runtime" / "protosmith").iterdir():
-        if part.suffix != ".so" and part.name != "__pycache__":
-            (package / part.name).symlink_to(part)
-    command = [compiler, "-shared", "-fPIC", "-g", "-O1", "-fno-omit-frame-pointer"]
-    command += [*checks, *flags, f"-I{sysconfig.get_path('include')}"]
-    command += [
-        f"-I{NATIVE}",
-        *sorted(NATIVE.rglob("*.c")),
-        "-o",
-        package / "_native.so",
-    ]
-    subprocess.run(command, check=True)
+        link = package / part.name
+        if part.suffix != ".so" and part.name != "__pycache__" and not link.exists():
+            link.symlink_to(part)
+    engine = package / f"_native{sysconfig.get_config_var('EXT_SUFFIX')}"
+    if is_stale(engine, [*NATIVE.rglob("*.[ch]"), Path(__file__)]):
+        command = [compiler, "-shared", "-fPIC", "-g", "-O1", "-fno-omit-frame-pointer"]
+        command += [*checks, *flags, f"-I{sysconfig.get_path('include')}"]
+        command += [f"-I{NATIVE}", *sorted(NATIVE.rglob("*.c")), "-o", engine]
+        subprocess.run(command, check=True)
     return folder
 
 

@@ -25,6 +25,11 @@ needs_posix = pytest.mark.skipif(
 )
 
 
+def is_stale(made, sources):
+    newest = max(source.stat().st_mtime for source in sources)
+    return not made.exists() or made.stat().st_mtime < newest
+
+
 def corpus_root():
     if not (CORPUS / "manifest.json").exists():
         reason = f"no corpus at {CORPUS}; set PROTOSMITH_CORPUS"

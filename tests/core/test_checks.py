@@ -172,7 +172,8 @@ def test_a_value_that_fits_is_stored_in_its_plain_form(name, given, stored):
 
 
 def test_numpy_values_are_taken():
-    np = pytest.importorskip("numpy")
+    import numpy as np
+
     message = All(
         one_uint64=np.uint64(2**64 - 1),
         one_float=np.float32(0.5),

@@ -155,6 +155,7 @@ def test_errors_about_values_hide_them(fields):
 
 
 @pytest.mark.once
+@pytest.mark.neighbours
 def test_pydantics_errors_hide_them():
     from pydantic import TypeAdapter
 

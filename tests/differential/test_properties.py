@@ -16,7 +16,7 @@ pytestmark = pytest.mark.once
 every_type = pytest.mark.parametrize("name", TYPES)
 seeds = st.integers(0, 2**64).map(random.Random)
 messes = st.sampled_from([0, 0.03, 0.3])
-some = settings(max_examples=20)
+some = settings(max_examples=30)
 
 
 def _wire(name, rng, mess, **options):
@@ -70,7 +70,7 @@ def test_google_reads_our_json_as_it_reads_its_own(name, rng):
 
 
 @every_type
-@settings(max_examples=20)
+@some
 @given(rng=seeds)
 def test_text_and_its_damage_are_read_alike(name, rng):
     text = str(google(name).FromString(_wire(name, rng, 0))).encode()

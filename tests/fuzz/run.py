@@ -13,8 +13,7 @@ import atheris
 
 from .. import sanitized
 from ..support import ROOT
-
-PARSERS = "binary json text dict zero_copy records sizes table examples".split()
+from .parsers import PARSERS
 
 
 def main(seconds, *formats):

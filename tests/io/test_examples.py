@@ -1,7 +1,6 @@
 import math
 
 import pytest
-from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from ..cli.helpers import python
 from ..support import google_class
@@ -34,7 +33,10 @@ def test_tfrecord_numpy(tmp_path):
     ]
 
 
+@pytest.mark.neighbours
 def test_tensorboard_reads_the_scalars(tmp_path):
+    from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
     python("-m", "examples.tensorboard_scalars", tmp_path / "run")
     events = EventAccumulator(str(tmp_path / "run")).Reload()
     assert events.Tags()["scalars"] == ["loss", "accuracy"]

@@ -6,19 +6,25 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from tensorboard.summary.writer.record_writer import RecordWriter
 
 from protosmith import DecodeError, tfrecord
 from protosmith.wkt import Duration
 
 from ..cli.helpers import Trickle, cls, leaves, python, until_error
 from ..support import google_class, needs_posix, ours, payloads
+from .helpers import framed
 
 PACKERS = {None: bytes, "gzip": gzip.compress, "zlib": zlib.compress}
 UNPACKERS = {None: bytes, "gzip": gzip.decompress, "zlib": zlib.decompress}
 
 
+def by_hand(messages):
+    return framed(tfrecord, [message.encode() for message in messages])
+
+
 def by_tensorboard(messages):
+    from tensorboard.summary.writer.record_writer import RecordWriter
+
     file = io.BytesIO()
     for message in messages:
         RecordWriter(file).write(message.encode())
@@ -31,8 +37,11 @@ def read(source, **options):
 
 @pytest.mark.parametrize("compression", PACKERS)
 @pytest.mark.parametrize("sizes", [(), (0,), (3, 0, 70_000, 1)])
-def test_agrees_with_tensorboard(compression, sizes):
-    expected, target = by_tensorboard(leaves(*sizes)), Trickle(step=1000)
+@pytest.mark.parametrize(
+    "oracle", [by_hand, pytest.param(by_tensorboard, marks=pytest.mark.neighbours)]
+)
+def test_agrees_with_other_writers(compression, sizes, oracle):
+    expected, target = oracle(leaves(*sizes)), Trickle(step=1000)
     assert tfrecord.write(target, leaves(*sizes), compression=compression) == len(sizes)
     assert UNPACKERS[compression](target.file.getvalue()) == expected
     packed = PACKERS[compression](expected)
@@ -42,12 +51,12 @@ def test_agrees_with_tensorboard(compression, sizes):
 
 def test_a_gz_name_implies_gzip(tmp_path):
     tfrecord.write(path := tmp_path / "a.tfrecord.GZ", leaves(1))
-    assert gzip.decompress(path.read_bytes()) == by_tensorboard(leaves(1))
+    assert gzip.decompress(path.read_bytes()) == by_hand(leaves(1))
     assert list(read(path)) == leaves(1)
 
 
 def test_joined_and_padded_gzip_files_read_as_one():
-    parts = [gzip.compress(by_tensorboard(leaves(*s))) for s in ((1,), (), (2, 3))]
+    parts = [gzip.compress(by_hand(leaves(*s))) for s in ((1,), (), (2, 3))]
     data = b"".join(parts) + bytes(9)
     for source in (data, Trickle(data)):
         assert list(read(source, compression="gzip")) == leaves(1, 2, 3)
@@ -64,17 +73,17 @@ def test_joined_and_padded_gzip_files_read_as_one():
 )
 def test_the_wrong_compression_is_named(actual, given, reason):
     with pytest.raises(DecodeError, match=reason):
-        list(read(PACKERS[actual](by_tensorboard(leaves(1))), compression=given))
+        list(read(PACKERS[actual](by_hand(leaves(1))), compression=given))
 
 
 def test_a_length_that_looks_like_a_gzip_header_is_still_plain():
-    data = by_tensorboard(leaves(0x8B1F - 8))
+    data = by_hand(leaves(0x8B1F - 8))
     assert data.startswith(b"\x1f\x8b")
     assert list(read(data)) == leaves(0x8B1F - 8)
 
 
 def test_every_flipped_byte_and_every_cut_is_caught():
-    first, data = len(by_tensorboard(leaves(1))), by_tensorboard(leaves(1, 2))
+    first, data = len(by_hand(leaves(1))), by_hand(leaves(1, 2))
     for index in range(first, len(data)):
         flipped = bytearray(data)
         flipped[index] ^= 1
@@ -88,8 +97,8 @@ def test_every_flipped_byte_and_every_cut_is_caught():
 @pytest.mark.parametrize("compression, bits", [("gzip", 31), ("zlib", 15)])
 def test_a_cut_compressed_file_gives_every_whole_record(compression, bits):
     messages = leaves(*range(1, 9))
-    ends = [len(by_tensorboard(messages[: n + 1])) for n in range(len(messages))]
-    data = PACKERS[compression](by_tensorboard(messages))
+    ends = [len(by_hand(messages[: n + 1])) for n in range(len(messages))]
+    data = PACKERS[compression](by_hand(messages))
     for end in range(1, len(data)):
         size = len(zlib.decompressobj(bits).decompress(data[:end]))
         cut = read(data[:end], compression=compression)
@@ -106,8 +115,8 @@ def test_bad_arguments_and_other_files():
     with pytest.raises(DecodeError, match="may not be a TFRecord file"):
         list(read(b"name,age\nAda,36\n"))
     with pytest.raises(DecodeError, match="above max_size"):
-        list(read(by_tensorboard(leaves(9)), max_size=5))
-    damaged = gzip.compress(by_tensorboard(leaves(9)))[:-8] + bytes(8)
+        list(read(by_hand(leaves(9)), max_size=5))
+    damaged = gzip.compress(by_hand(leaves(9)))[:-8] + bytes(8)
     with pytest.raises(DecodeError, match="gzip stream is damaged"):
         list(read(damaged, compression="gzip"))
 

@@ -5,7 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from ..support import NATIVE, ROOT
+from ..support import NATIVE, ROOT, is_stale
 
 PYTHON = "3.11"
 _PINS = ROOT / "requirements-dev.txt"
@@ -46,7 +46,7 @@ def install_project(python):
 def build_engine(file_name, compiler, *flags):
     """Puts the engine beside this machine's own, whose file has another name."""
     engine = ROOT / "runtime" / "protosmith" / file_name
-    if _is_stale(engine, NATIVE.rglob("*.[ch]")):
+    if is_stale(engine, NATIVE.rglob("*.[ch]")):
         command = [compiler, "-shared", "-std=c11", "-O2", "-fwrapv", "-DNDEBUG"]
         command += ["-Wall", "-Wextra", "-Werror", f"-I{NATIVE}", "-o", engine]
         run(*command, *sorted(NATIVE.rglob("*.c")), *flags)
@@ -54,11 +54,6 @@ def build_engine(file_name, compiler, *flags):
 
 def install_if_stale(home, install):
     stamp = home / "installed"
-    if _is_stale(stamp, [_PINS, _LIBRARIES]):
+    if is_stale(stamp, [_PINS, _LIBRARIES]):
         install()
         stamp.touch()
-
-
-def _is_stale(made, sources):
-    newest = max(source.stat().st_mtime for source in sources)
-    return not made.exists() or made.stat().st_mtime < newest

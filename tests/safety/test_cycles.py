@@ -40,7 +40,6 @@ def test_a_message_that_contains_itself():
 
 
 @pytest.mark.slow
-@pytest.mark.exhaustive
 @isolated
 def test_a_chain_a_million_deep():
     gc.disable()

@@ -145,7 +145,6 @@ def test_no_growth(operation):
 
 
 @pytest.mark.slow
-@pytest.mark.exhaustive
 @pytest.mark.parametrize("operation", COMMON)
 def test_no_growth_over_300_000_calls(operation):
     check_steady(operation, 2000)

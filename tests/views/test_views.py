@@ -1,4 +1,5 @@
 import copy
+import importlib
 import inspect
 import io
 import operator
@@ -313,7 +314,7 @@ def test_views_pickle_and_stay_what_they_were(duplicate):
 def test_a_views_parsers_can_be_sent_to_another_process(library):
     message, dumps = (
         wkt.Struct.from_python({"a": 1}),
-        pytest.importorskip(library).dumps,
+        importlib.import_module(library).dumps,
     )
     for parse, data in (
         (StructView.decode, message.encode()),
