@@ -45,6 +45,8 @@ def pytest_itemcollected(item):
         item.add_marker("neighbours")
     if item.get_closest_marker("exhaustive"):
         item.add_marker("slow")
+    if item.get_closest_marker("no_engine"):
+        item.add_marker("once")
 
 
 @pytest.hookimpl(wrapper=True)

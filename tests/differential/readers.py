@@ -50,8 +50,9 @@ def sample_sizes(rng, messages):
 def observe_sizes(cls, data):
     from click.testing import CliRunner
 
-    inspect, seen = _module("_cli.data.inspect"), {}
-    typed = _module("_cli.data.schema").Typed(cls, _module("_messages").Registry([cls]))
+    inspect = importlib.import_module("protosmith_generator._cli.data.inspect")
+    schema = importlib.import_module("protosmith_generator._cli.data.schema")
+    typed, seen = schema.Typed(cls, _module("_messages").Registry([cls])), {}
     with mock.patch.object(inspect, "load_type", lambda *_: typed):
         for more in ((), ("--type", "any")):
             arguments = ["-", "--sizes", "--full", *more]

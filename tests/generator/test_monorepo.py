@@ -10,7 +10,7 @@ import pytest
 
 import protosmith
 from protosmith import generator
-from protosmith.generator import _paths
+from protosmith_generator import _paths
 from protosmith_generator._input import Selection
 from protosmith_generator._input.roots import schemas_under
 
