@@ -78,7 +78,19 @@ class Message(engine.Base, metaclass=MessageType):
     ) -> bytes:
         """Return the wire bytes: fields in number order, then unknown ones.
 
-        `partial` allows unset required fields. `deterministic` sorts maps by key.
+        Args:
+            partial: Allow required fields to be unset.
+            deterministic: Sort maps by key, so that their order does not matter.
+            max_depth: The deepest nesting of messages to allow.
+
+        Raises:
+            EncodeError: A required field is unset, a list or dict holds a wrong
+                value, or the message is too deep or too large.
+
+        Example:
+            >>> from protosmith.wkt import Duration
+            >>> Duration(seconds=3).encode().hex()
+            '0803'
         """
         return engine.encode(self, partial, deterministic, depth_limit(max_depth))
 
@@ -90,9 +102,14 @@ class Message(engine.Base, metaclass=MessageType):
         deterministic: bool = False,
         max_depth: int = DEFAULT_DEPTH,
     ) -> int:
-        """Append to a bytearray or binary file, or fill a writable view.
+        """Write the wire bytes to a buffer or a file, and return their number.
 
-        Returns the number of bytes. On an error nothing is written.
+        Args:
+            buffer: A bytearray or binary file to append to, or a writable view to fill.
+            partial, deterministic, max_depth: As for `encode`.
+
+        Raises:
+            EncodeError: As for `encode`, or the view is too small. Nothing is written.
         """
         depth = depth_limit(max_depth)
         return _write_into(
@@ -127,7 +144,18 @@ class Message(engine.Base, metaclass=MessageType):
         deterministic: bool = False,
         max_depth: int = DEFAULT_DEPTH,
     ) -> bytes | int:
-        """Like `encode`, or `encode_into` given a buffer, after a varint length."""
+        """Encode the message after its length, which is written as a varint.
+
+        Args:
+            buffer: Where to write, as for `encode_into`.
+            partial, deterministic, max_depth: As for `encode`.
+
+        Returns:
+            The bytes, or their number if they went to `buffer`.
+
+        Raises:
+            EncodeError: As for `encode_into`.
+        """
         depth = depth_limit(max_depth)
         parts = engine.encode_in_parts(self, partial, deterministic, depth)
         parts.insert(0, wire.varint(sum(map(len, parts))))
@@ -143,10 +171,21 @@ class Message(engine.Base, metaclass=MessageType):
     def decode(
         cls, data: Buffer, *, max_depth: int = DEFAULT_DEPTH, copy: bool = True
     ) -> Self:
-        """Parse wire bytes. Every fault is raised here, as a DecodeError.
+        """Parse wire bytes. All of the input is checked here, not when a field is read.
 
-        With `copy=False`, a buffer such as an `mmap` is kept in place of a copy, and must
-        not be changed while the message or any part of it lives.
+        Args:
+            data: The bytes of one message.
+            max_depth: The deepest nesting of messages to accept.
+            copy: If false, keep a buffer such as an `mmap` in place of a copy. It must
+                not change while the message or any part of it lives.
+
+        Raises:
+            DecodeError: The bytes are not a valid message, or are nested too deeply.
+
+        Example:
+            >>> from protosmith.wkt import Duration
+            >>> Duration.decode(bytes.fromhex("0803"))
+            Duration(seconds=3)
         """
         given = as_bytes(data) if copy else without_copy(data)
         return engine.decode(cls, given, depth_limit(max_depth))
@@ -156,9 +195,15 @@ class Message(engine.Base, metaclass=MessageType):
     def decode_length_delimited(
         cls, source: Buffer | Reader, *, max_depth: int = DEFAULT_DEPTH
     ) -> Self:
-        """Parse the first message of some bytes, or the next one of a binary file.
+        """Parse one message that follows its length, which is a varint.
 
-        Raises EOFError at a clean end, and DecodeError at a cut one.
+        Args:
+            source: Bytes that start with the length, or a binary file to read on from.
+            max_depth: As for `decode`.
+
+        Raises:
+            EOFError: The source is at its end.
+            DecodeError: The message is cut short or invalid.
         """
         depth = depth_limit(max_depth)
         data, prefix = _read_frame(cls, source)
@@ -168,7 +213,18 @@ class Message(engine.Base, metaclass=MessageType):
             raise _shifted(error, prefix) from None
 
     def merge(self, source: Buffer | Self, *, max_depth: int = DEFAULT_DEPTH) -> None:
-        """Merge wire bytes or another message in. A failed merge changes nothing."""
+        """Merge another message into this one. A failed merge changes nothing.
+
+        Set scalars replace ours, lists are appended, and child messages are merged.
+
+        Args:
+            source: A message of the same type, or its wire bytes.
+            max_depth: As for `decode`.
+
+        Raises:
+            DecodeError: The bytes are not a valid message.
+            TypeError: The message is of another type.
+        """
         depth = depth_limit(max_depth)
         if isinstance(source, Message):
             _check_same_type(self, source)
@@ -178,7 +234,10 @@ class Message(engine.Base, metaclass=MessageType):
     def merge_length_delimited(
         self, source: Buffer | Reader, *, max_depth: int = DEFAULT_DEPTH
     ) -> None:
-        """Merge the message that `decode_length_delimited` would read."""
+        """Merge the message that `decode_length_delimited` would read.
+
+        The arguments and errors are that method's.
+        """
         depth = depth_limit(max_depth)
         data, prefix = _read_frame(type(self), source)
         try:
@@ -194,7 +253,16 @@ class Message(engine.Base, metaclass=MessageType):
         *,
         max_depth: int = DEFAULT_DEPTH,
     ) -> None:
-        """Merge one field. `data` is exactly what follows its tag on the wire."""
+        """Merge one field from its wire form.
+
+        Args:
+            number, wire_type: The two parts of the field's tag.
+            data: Exactly what follows the tag on the wire.
+            max_depth: As for `decode`.
+
+        Raises:
+            DecodeError: The tag or the value is invalid, or bytes follow the value.
+        """
         depth = depth_limit(max_depth)
         try:
             tag, record = _one_record(number, wire_type, data)
@@ -215,7 +283,11 @@ class Message(engine.Base, metaclass=MessageType):
         return engine.clone(self)
 
     def clone_from(self, other: Self) -> None:
-        """Become a deep copy of `other`."""
+        """Become a deep copy of `other`.
+
+        Raises:
+            TypeError: `other` is of another type.
+        """
         _check_same_type(self, other)
         engine.assign(self, engine.clone(other))
 
@@ -230,10 +302,23 @@ class Message(engine.Base, metaclass=MessageType):
         registry: Registry | None = None,
         max_depth: int = DEFAULT_DEPTH,
     ) -> str:
-        """Return ProtoJSON, on one line unless `indent` is given.
+        """Return the message as ProtoJSON.
 
-        `print_defaults` adds the empty and zero fields that have no presence.
-        `schema_names` writes `snake_case` keys as the schema does, not in camel case.
+        Args:
+            indent: The spaces for each level. By default the text is one line.
+            print_defaults: Add the empty and zero fields that have no presence.
+            schema_names: Spell keys as the schema does, not in camel case.
+            enums_as_numbers: Print enum values as numbers, not names.
+            registry: Where to find the types of `Any` values, and extensions.
+            max_depth: The deepest nesting of messages to allow.
+
+        Raises:
+            EncodeError: A value has no JSON form, such as an `Any` of unknown type.
+
+        Example:
+            >>> from protosmith.wkt import SourceContext
+            >>> SourceContext(file_name="a.proto").to_json()
+            '{"fileName":"a.proto"}'
         """
         flags = print_defaults, schema_names, enums_as_numbers
         depth = depth_limit(max_depth)
@@ -249,7 +334,16 @@ class Message(engine.Base, metaclass=MessageType):
         registry: Registry | None = None,
         max_depth: int = DEFAULT_DEPTH,
     ) -> Self:
-        """Parse ProtoJSON. `ignore_unknown` skips unknown fields and enum names."""
+        """Parse ProtoJSON. A key may be a field's JSON name or its schema name.
+
+        Args:
+            text: The JSON, as a string or as bytes.
+            ignore_unknown: Skip unknown fields and enum names.
+            registry, max_depth: As for `to_json`.
+
+        Raises:
+            DecodeError: The text is not JSON, or does not fit the schema.
+        """
         depth = depth_limit(max_depth)
         return _upward.json.from_json(
             cls, text, registry, depth, ignore_unknown=ignore_unknown
@@ -264,7 +358,16 @@ class Message(engine.Base, metaclass=MessageType):
         registry: Registry | None = None,
         max_depth: int = DEFAULT_DEPTH,
     ) -> str:
-        """Return text format. `print_unknown` adds unknown fields, by number."""
+        """Return the message in protobuf's text format.
+
+        Args:
+            one_line: Separate fields with spaces, not line breaks.
+            print_unknown: Add unknown fields by number. They do not parse back.
+            registry, max_depth: As for `to_json`.
+
+        Raises:
+            EncodeError: A list or dict holds a wrong value, or the message is too deep.
+        """
         depth = depth_limit(max_depth)
         return _upward.text.to_text(
             self, registry, depth, one_line=one_line, print_unknown=print_unknown
@@ -281,9 +384,21 @@ class Message(engine.Base, metaclass=MessageType):
         registry: Registry | None = None,
         max_depth: int = DEFAULT_DEPTH,
     ) -> Self:
-        """Parse text format. `ignore_unknown` skips unknown fields and enum names.
+        """Parse protobuf's text format.
 
-        `merge` lets a singular field repeat: the last scalar wins, and messages merge.
+        Args:
+            text: The text, as a string or as bytes.
+            ignore_unknown: Skip unknown fields and enum names.
+            merge: Let a singular field repeat. The last scalar wins, and messages merge.
+            registry, max_depth: As for `to_json`.
+
+        Raises:
+            DecodeError: The text is malformed, or does not fit the schema.
+
+        Example:
+            >>> from protosmith.wkt import Duration
+            >>> Duration.from_text("seconds: 3")
+            Duration(seconds=3)
         """
         depth = depth_limit(max_depth)
         return _upward.text.from_text(
@@ -301,11 +416,22 @@ class Message(engine.Base, metaclass=MessageType):
         registry: Registry | None = None,
         max_depth: int = DEFAULT_DEPTH,
     ) -> Any:
-        """Return the set fields as a new dict of native values, under schema names.
+        """Return the set fields as a new dict of Python values, under schema names.
 
-        A Struct, ListValue or Value is its plain data, and a Value with no kind raises
-        EncodeError. `json` gives what `to_json` would print instead, as objects. The
-        other options are `to_json`'s.
+        A `Struct`, `ListValue` or `Value` becomes its plain data.
+
+        Args:
+            json: Give the keys and values that `to_json` would print.
+            print_defaults, schema_names, enums_as_numbers: As for `to_json`.
+            registry, max_depth: As for `to_json`.
+
+        Raises:
+            EncodeError: A value cannot be converted, such as a `Value` with no kind.
+
+        Example:
+            >>> from protosmith.wkt import SourceContext
+            >>> SourceContext(file_name="a.proto").to_dict()
+            {'file_name': 'a.proto'}
         """
         depth = depth_limit(max_depth)
         writer = _upward.json.JsonWriter if json else _upward.dicts.DictWriter
@@ -323,9 +449,17 @@ class Message(engine.Base, metaclass=MessageType):
         registry: Registry | None = None,
         max_depth: int = DEFAULT_DEPTH,
     ) -> Self:
-        """Build from what `to_dict` returns or a constructor takes, sharing nothing.
+        """Build a message from plain data. The message shares nothing with it.
 
-        None is null for a singular Value, and leaves any other field unset.
+        Args:
+            data: What `to_dict` returns, or what the constructor takes. None leaves a
+                field unset, except that it is null for a singular `Value`.
+            json: Read ProtoJSON's keys and values.
+            ignore_unknown: Skip unknown fields and enum names.
+            registry, max_depth: As for `to_json`.
+
+        Raises:
+            DecodeError: The data does not fit the schema.
         """
         depth = depth_limit(max_depth)
         reader = _upward.json.JsonReader if json else _upward.dicts.DictReader
