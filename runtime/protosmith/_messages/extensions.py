@@ -74,8 +74,14 @@ class Extension(Generic[_M, _V]):
         """Return the value, or the default when it is not set.
 
         A message or list is the message's own, so an edit of it is kept. That holds for
-        the default too, which counts as set once it is not empty. From a view it is
-        read-only. Raises DecodeError if its bytes do not parse within `max_depth`.
+        the default too, which counts as set once it is not empty.
+
+        Args:
+            message: The extended message. From a view, the value is read-only.
+            max_depth: The deepest nesting to accept in the value.
+
+        Raises:
+            DecodeError: The value's bytes do not parse.
         """
         plain, depth = self._extended(unwrapped(message)), depth_limit(max_depth)
         if self._is_editable:
@@ -98,10 +104,17 @@ class Extension(Generic[_M, _V]):
         return bool(own) or (live is not None and live.is_edited(own))
 
     def set(self, message: _M, value: _V, *, max_depth: int = DEFAULT_DEPTH) -> None:
-        """Store `value` in place of any earlier one, as assigning a field does.
+        """Store a value in place of any earlier one, as assigning a field does.
 
-        A message or list that needs no converting is kept, not copied. Raises TypeError
-        or ValueError for a wrong value, and EncodeError for one deeper than `max_depth`.
+        Args:
+            message: The extended message.
+            value: A message or list that needs no converting is kept, not copied.
+            max_depth: The deepest nesting to allow in the value.
+
+        Raises:
+            TypeError: The value is of the wrong type.
+            ValueError: The value is out of range.
+            EncodeError: The value is nested too deeply.
         """
         self._extended(message)
         holder = self._holder(value=checked(self._field, value))
