@@ -30,8 +30,14 @@ class NotFound(KeyError):
 class Registry:
     """Messages, enums and extensions by full name. A miss raises KeyError.
 
-    It holds the files of the given modules, classes or extensions, the files that
-    those import, and the well-known types.
+    Args:
+        sources: Generated modules, classes or extensions. The registry holds their
+            files, the files that those import, and the well-known types.
+
+    Example:
+        >>> from protosmith import Registry
+        >>> Registry().message("google.protobuf.Duration")(seconds=3)
+        Duration(seconds=3)
     """
 
     __module__ = "protosmith"
@@ -48,7 +54,14 @@ class Registry:
 
     @classmethod
     def from_package(cls, package: ModuleType | str) -> Registry:
-        """Import every generated message module of an output folder."""
+        """Import every generated message module of an output folder, and hold them all.
+
+        Args:
+            package: The folder's package, or its name, such as `"generated"`.
+
+        Raises:
+            ImportError: The package cannot be imported.
+        """
         if isinstance(package, str):
             package = importlib.import_module(package)
         return cls(module for module in _modules(package) if hasattr(module, "_FILE"))
