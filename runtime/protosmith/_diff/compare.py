@@ -15,9 +15,23 @@ def diff(
     *,
     registry: Registry | None = None,
 ) -> list[Difference]:
-    """Where two messages or views of one type differ: nowhere, exactly when `==`.
+    """List the places where two messages differ. It is empty exactly when `==`.
 
-    The list prints one difference a line. `registry` resolves `Any` and extensions.
+    The list prints one difference a line.
+
+    Args:
+        left, right: Messages or views of one type.
+        registry: Where to find the types of `Any` values, and extensions.
+
+    Raises:
+        TypeError: The messages are of different types.
+
+    Example:
+        >>> from protosmith import diff
+        >>> from protosmith.wkt import Duration
+        >>> [change] = diff(Duration(seconds=1), Duration(seconds=2))
+        >>> change.path, change.left, change.right
+        ('seconds', 1, 2)
     """
     # Imported here, so that `import protosmith` does not load the formats.
     from .walk import differences
