@@ -11,9 +11,12 @@ _M = TypeVar("_M", bound=Message)
 
 
 def redact(message: _M | View[_M], /, *, registry: Registry | None = None) -> _M:
-    """A clone with every `debug_redact` field cleared, inside `Any` and extensions too.
+    """Return a copy with every `debug_redact` field cleared, at any depth.
 
-    An `Any` or an extension that `registry` cannot resolve is cleared whole.
+    Args:
+        message: A message or a view.
+        registry: Where to find the types of `Any` values, and extensions. One that
+            cannot be found is cleared whole.
     """
     # Imported here, so that `import protosmith` does not load the formats.
     from .secrets import redacted
