@@ -232,7 +232,12 @@ def refuse_write(
 
 
 def freeze(view: _V, /) -> _V:
-    """Return an immutable, hashable snapshot of a view, of the same view type."""
+    """Return an immutable, hashable snapshot of a view, of the same view type.
+
+    Raises:
+        TypeError: The argument is not a view. Wrap a message in its view class first.
+        EncodeError: A list or dict of the message holds a wrong value.
+    """
     if not isinstance(view, View):
         hint = "; wrap it in its view class first" if isinstance(view, Message) else ""
         raise type_error("a view", view, hint)
