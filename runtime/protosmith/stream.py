@@ -46,15 +46,30 @@ def read(
     follow: bool = False,
     storage_options: StorageOptions = None,
 ) -> Iterator[Record]:
-    """Iterate over the messages of a file or a data set; or its records, with `bytes`.
+    """Iterate over the messages of a file or a data set.
 
-    The source is a path, a glob, `name@N`, a URL, a binary file, a socket, bytes or a
-    list of these. `compression` is "gzip", "zlib" or "zstd"; a name that ends in `.gz`
-    or `.zst` implies it. `follow` waits at the end for more.
+    Args:
+        source: A path, glob, `name@N`, URL, binary file, socket or bytes, or a list.
+        cls: The message class, or `bytes` for the records as they are.
+        compression: "gzip", "zlib" or "zstd". A name such as `a.gz` implies it.
+        max_size: The most bytes to accept in one record.
+        max_depth: The deepest nesting of messages to accept.
+        on_damage: Called with each DecodeError, in place of raising it. After a bad
+            length, reading goes on at the next file.
+        follow: Wait at the end for more records, as `tail -f` does.
+        storage_options: Settings for the fsspec store behind a URL.
 
-    Damaged input gives every whole record, then a DecodeError with the record's number
-    and offset. So does a record of more than `max_size` bytes. `on_damage` is called
-    with that error instead; after a bad length, reading goes on at the next file.
+    Raises:
+        DecodeError: A record is damaged or too long. The records before it come first.
+        OSError: A file or shard is missing, or the store fails.
+
+    Example:
+        >>> from protosmith import stream
+        >>> from protosmith.wkt import Duration
+        >>> stream.write("waits.delimited", [Duration(seconds=3)])
+        1
+        >>> list(stream.read("waits.delimited", Duration))
+        [Duration(seconds=3)]
     """
     return Reading(
         source, DELIMITED, compression, storage_options, max_size, on_damage, follow
@@ -68,7 +83,15 @@ def read_async(
     max_size: int = DEFAULT_MAX_SIZE,
     max_depth: int = DEFAULT_DEPTH,
 ) -> AsyncIterator[Record]:
-    """Like `read`, for `async for` over an uncompressed `asyncio.StreamReader`."""
+    """Iterate with `async for` over the messages of an uncompressed stream.
+
+    Args:
+        source: An `asyncio.StreamReader`, or anything with such a `read` method.
+        cls, max_size, max_depth: As for `read`.
+
+    Raises:
+        DecodeError: A record is damaged or too long.
+    """
     return _messages(source, Decoder(cls, max_depth), size_limit(max_size))
 
 
@@ -83,14 +106,22 @@ def write(
     shards: int | None = None,
     storage_options: StorageOptions = None,
 ) -> int:
-    """Write messages or bytes to a path, a URL, a file or a socket; return their number.
+    """Write messages, each after its length, and return their number.
 
-    A path is replaced only once all are written, and implies compression if it ends in
-    `.gz` or `.zst`. `shards` deals the records out to `target-00000-of-0000N` and so on.
-    `partial`, `deterministic` and `max_depth` are those of `encode`.
+    A path is replaced only once all are written. After an error it has its old content.
 
-    Raises `EncodeError` for a record, `OSError` for the store, and `Error` for a name
-    that promises another format. After any error, a path has its old content.
+    Args:
+        target: A path or URL to replace, or a binary file or socket to append to.
+        messages: Messages, views or encoded bytes.
+        compression: "gzip", "zlib" or "zstd". A name such as `a.gz` implies it.
+        partial, deterministic, max_depth: As for `Message.encode`.
+        shards: Deal the records out to this many files, `target-00000-of-0000N` first.
+        storage_options: Settings for the fsspec store behind a URL.
+
+    Raises:
+        EncodeError: A message cannot be encoded.
+        Error: The target's name promises another format.
+        OSError: The store fails.
     """
     output = outputs(target, compression, shards, storage_options)
     options = EncodeOptions(partial, deterministic, max_depth)
