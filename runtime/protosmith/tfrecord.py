@@ -49,19 +49,31 @@ def read(
     follow: bool = False,
     storage_options: StorageOptions = None,
 ) -> Iterator[Record]:
-    """Iterate over the messages of a file or a data set; or its records, with `bytes`.
+    """Iterate over the messages of a file or a data set, verifying each checksum.
 
-    The source is a path, a glob, `name@N`, a URL, a binary file, a socket, bytes or a
-    list of these. `compression` is "gzip", "zlib" or "zstd"; a name that ends in `.gz`
-    or `.zst` implies it. `follow` waits for more: in every file, in later files of a
-    pattern, and across a rotation.
+    Args:
+        source: A path, glob, `name@N`, URL, binary file, socket or bytes, or a list.
+        cls: The message class, or `bytes` for the records as they are.
+        compression: "gzip", "zlib" or "zstd". A name such as `a.gz` implies it.
+        max_size: The most bytes to accept in one record.
+        max_depth: The deepest nesting of messages to accept.
+        on_damage: Called with each DecodeError, in place of raising it. Reading goes
+            on at the next sound record.
+        follow: Wait for more records, in new files too and across a rotation.
+        storage_options: Settings for the fsspec store behind a URL.
 
-    Checksums are verified. Damaged input gives every sound record before the damage,
-    then a DecodeError with the record's number and offset. `on_damage` is called with
-    that error instead, and reading goes on at the next sound record.
+    Raises:
+        DecodeError: A record is damaged or too long. The records before it come first.
+        OSError: A file or shard is missing, the shards come from two writes, or the
+            store fails.
 
-    A pattern that matches nothing, lacks a numbered shard or matches those of two writes
-    is an OSError, as is any failure of a store.
+    Example:
+        >>> from protosmith import tfrecord
+        >>> from protosmith.wkt import Duration
+        >>> tfrecord.write("waits", [Duration(seconds=n) for n in (1, 2)], shards=2)
+        2
+        >>> list(tfrecord.read("waits@2", Duration))
+        [Duration(seconds=1), Duration(seconds=2)]
     """
     return Reading(
         source, TFRECORD, compression, storage_options, max_size, on_damage, follow
@@ -79,11 +91,22 @@ def write(
     shards: int | None = None,
     storage_options: StorageOptions = None,
 ) -> int:
-    """Write messages or bytes to a path, a URL, a file or a socket; return their number.
+    """Write messages as TFRecord, and return their number.
 
-    A path is replaced only once all are written, and implies compression if it ends in
-    `.gz` or `.zst`. `shards` deals the records out to `target-00000-of-0000N` and so on.
-    `partial`, `deterministic` and `max_depth` are those of `encode`.
+    A path is replaced only once all are written. After an error it has its old content.
+
+    Args:
+        target: A path or URL to replace, or a binary file or socket to append to.
+        messages: Messages, views or encoded bytes.
+        compression: "gzip", "zlib" or "zstd". A name such as `a.gz` implies it.
+        partial, deterministic, max_depth: As for `Message.encode`.
+        shards: Deal the records out to this many files, `target-00000-of-0000N` first.
+        storage_options: Settings for the fsspec store behind a URL.
+
+    Raises:
+        EncodeError: A message cannot be encoded.
+        Error: The target's name promises another format.
+        OSError: The store fails.
     """
     output = outputs(target, compression, shards, storage_options)
     options = EncodeOptions(partial, deterministic, max_depth)
@@ -96,11 +119,18 @@ def _remote(url: str, options: dict[str, Any], name: str, path: str) -> Remote:
 
 
 class Records(Sequence[Record]):
-    """The messages of uncompressed files, each read when it is asked for.
+    """A read-only list of the messages in uncompressed files, each read on demand.
 
-    `path` may be a glob, `name@N`, a URL or a list too. It keeps eight bytes a record and
-    no open file, so threads and processes can share it, and a pickled copy does not scan
-    the files again.
+    It keeps eight bytes a record and no open file, so threads and processes can share
+    it. A pickled copy does not scan the files again.
+
+    Args:
+        path: A path, glob, `name@N` or URL, or a list of them.
+        cls, max_size, max_depth, storage_options: As for `read`.
+
+    Raises:
+        DecodeError: A file is cut short, or a record that you ask for is damaged.
+        OSError: As for `read`.
     """
 
     def __init__(
