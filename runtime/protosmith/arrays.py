@@ -36,7 +36,15 @@ if native:
 
 
 def get(message: Message | View[Any], field: str, /) -> NDArray[Any]:
-    """A repeated field of numbers, bools or enums, as a new array of its own dtype."""
+    """Copy a repeated field of numbers, bools or enums into an array of its own dtype.
+
+    Args:
+        message: A message or a view.
+        field: The field's name.
+
+    Raises:
+        TypeError: The field is of another kind.
+    """
     if native:
         array: Array | None = _field_array(message, field, _empty, _NATIVE_DTYPES)
         if array is not None:
@@ -50,8 +58,23 @@ def get(message: Message | View[Any], field: str, /) -> NDArray[Any]:
 def set(message: Message, field: str, array: ArrayLike, /) -> None:
     """Replace a repeated field by a copy of a one-dimensional array.
 
-    Any dtype will do if the field can hold each value exactly. If not, this raises
-    ValueError and changes nothing.
+    Args:
+        message: The message to change.
+        field: The name of a repeated field of numbers, bools or enums.
+        array: Any dtype will do if the field can hold each value exactly.
+
+    Raises:
+        TypeError: The field is of another kind.
+        ValueError: The field cannot hold a value. Nothing is changed.
+
+    Example:
+        >>> import numpy as np
+        >>> from protosmith import arrays
+        >>> from protosmith.wkt import SourceCodeInfo
+        >>> location = SourceCodeInfo.Location()
+        >>> arrays.set(location, "span", np.arange(3))
+        >>> arrays.get(location, "span")
+        array([0, 1, 2], dtype=int32)
     """
     found = _numeric_field(message, field)
     dtype = DTYPES[found.kind]
