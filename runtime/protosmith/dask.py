@@ -57,10 +57,14 @@ def read(
     max_size: int = DEFAULT_MAX_SIZE,
     max_depth: int = DEFAULT_DEPTH,
 ) -> dd.DataFrame:
-    """What `arrow.read` reads, with a partition for each shard.
+    """Read record files as a Dask frame, with a partition for each shard.
 
-    An uncompressed TFRecord file is cut into ranges of at most `partition_size` bytes.
-    Workers read only the columns that a query uses.
+    Workers read only the columns that a query uses. The other arguments and the errors
+    are those of `arrow.read`.
+
+    Args:
+        partition_size: An uncompressed TFRecord file is cut into partitions of at
+            most this many bytes.
     """
     paths = fields if fields is None or isinstance(fields, str) else list(fields)
     options: dict[str, Any] = dict(
@@ -88,9 +92,13 @@ def read_examples(
     max_size: int = DEFAULT_MAX_SIZE,
     max_depth: int = DEFAULT_DEPTH,
 ) -> dd.DataFrame:
-    """What `tensorflow.read_examples` reads, partitioned as by `read`.
+    """Read `Example` records as a Dask frame, with a list column for each feature.
 
-    The columns are inferred here and now, unless `features` gives every kind.
+    The columns are inferred during this call, unless `features` gives every kind. The
+    other arguments and the errors are those of `tensorflow.read_examples`.
+
+    Args:
+        partition_size: As for `read`.
     """
     cls, shards = example_class(cls), shards_of(source, storage_options)
     files = Files(shards, "tfrecord", compression, max_size, on_damage)
