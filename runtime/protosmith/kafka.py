@@ -39,9 +39,12 @@ _HEADER_READER = "schema.id.deserializer"
 
 
 class Serializer(protobuf.ProtobufSerializer, Generic[_M]):
-    """Writes messages of `cls`, and registers their schema and those that it imports.
+    """Writes messages to Kafka, and registers their schema and those that it imports.
 
-    The other arguments are those of confluent-kafka's `ProtobufSerializer`.
+    Args:
+        cls: The message class.
+        registry_client: The client of the schema registry.
+        conf, options: As for confluent-kafka's `ProtobufSerializer`.
     """
 
     def __init__(
@@ -63,9 +66,12 @@ class Serializer(protobuf.ProtobufSerializer, Generic[_M]):
 
 
 class Deserializer(protobuf.ProtobufDeserializer, Generic[_M]):
-    """Reads messages of `cls`. Given the registry, it refuses records of other types.
+    """Reads messages from Kafka.
 
-    The other arguments are those of confluent-kafka's `ProtobufDeserializer`.
+    Args:
+        cls: The message class.
+        schema_registry_client: If given, records of other types are refused.
+        conf, options: As for confluent-kafka's `ProtobufDeserializer`.
     """
 
     def __init__(
