@@ -30,9 +30,16 @@ _Theirs = TypeVar("_Theirs")
 
 
 def from_pb2(obj: object, cls: type[_Ours], *, max_depth: int = DEFAULT_DEPTH) -> _Ours:
-    """Copy a message of Google's or proto-plus into a new `cls`, with unknown fields.
+    """Copy a message of Google's protobuf or proto-plus, with its unknown fields.
 
-    Raises TypeError unless both have the same full name in their schemas.
+    Args:
+        obj: The message to copy.
+        cls: The protosmith class of the copy.
+        max_depth: The deepest nesting of messages to accept.
+
+    Raises:
+        TypeError: The two types have different full names in their schemas.
+        DecodeError: The message is too deep, or is not valid as a `cls`.
     """
     plain = type(obj).pb(obj) if _is_proto_plus(type(obj)) else obj  # type: ignore[attr-defined]
     if not isinstance(plain, _google.Message):
@@ -56,10 +63,23 @@ def to_pb2(
 def to_pb2(
     message: Message | View[Any], cls: Any = None, *, max_depth: int = DEFAULT_DEPTH
 ) -> Any:
-    """Copy a message into a new `cls` of Google's or proto-plus, with unknown fields.
+    """Copy a message to Google's protobuf or proto-plus, with its unknown fields.
 
-    Raises TypeError unless both have the same full name in their schemas. Without
-    `cls`, the class is `google_class(type(message))`.
+    Args:
+        message: The message or view to copy.
+        cls: The class of the copy. The default is `google_class(type(message))`.
+        max_depth: The deepest nesting of messages to allow.
+
+    Raises:
+        TypeError: The two types have different full names in their schemas.
+        EncodeError: The message cannot be encoded, or Google's parser refuses it.
+
+    Example:
+        >>> from google.protobuf import duration_pb2
+        >>> from protosmith import pb2, wkt
+        >>> theirs = pb2.to_pb2(wkt.Duration(seconds=3), duration_pb2.Duration)
+        >>> pb2.from_pb2(theirs, wkt.Duration)
+        Duration(seconds=3)
     """
     if not isinstance(message, (Message, View)):
         raise TypeError(f"expected a protosmith message, got {_kind(message)}")
