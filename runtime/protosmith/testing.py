@@ -41,9 +41,24 @@ _DEEPEST = 8
 def messages(
     cls: type[_M], /, **fields: st.SearchStrategy[Any]
 ) -> st.SearchStrategy[_M]:
-    """Valid messages of `cls`, which shrink towards the one with nothing set.
+    """A Hypothesis strategy for valid messages, which shrink towards the empty one.
 
-    A keyword gives the strategy for one field or oneof, which then is always drawn.
+    Args:
+        cls: The message class.
+        fields: Strategies for some fields or oneofs, which then are always drawn.
+
+    Raises:
+        hypothesis.errors.InvalidArgument: A keyword names no field or is not a
+            strategy, or the required fields of `cls` never end.
+
+    Example:
+        >>> from hypothesis import given, strategies as st
+        >>> from protosmith.testing import messages
+        >>> from protosmith.wkt import Method
+        >>> @given(messages(Method, name=st.just("Get")))
+        ... def test_name(method):
+        ...     assert method.name == "Get"
+        >>> test_name()
     """
     if not (isinstance(cls, type) and issubclass(cls, Message)):
         raise InvalidArgument(f"expected a message class, got {cls!r}")
