@@ -41,9 +41,10 @@ class ValidationError(Error):
 
 
 def violations(message: Message | View[Any]) -> list[Violation]:
-    """Every rule that a message or view breaks, at any depth.
+    """List every rule that a message or view breaks, at any depth.
 
-    Raises RuleError if a rule cannot be compiled or evaluated.
+    Raises:
+        RuleError: A rule cannot be compiled or evaluated.
     """
     try:
         # The short way, for a class that was seen before: a call is a tenth of the time.
@@ -63,7 +64,12 @@ def violations(message: Message | View[Any]) -> list[Violation]:
 
 
 def validate(message: Message | View[Any]) -> None:
-    """Raise ValidationError if the message breaks any rule."""
+    """Check a message or view against its schema's rules, at any depth.
+
+    Raises:
+        ValidationError: The message breaks rules. Its `violations` has them all.
+        RuleError: A rule cannot be compiled or evaluated.
+    """
     if found := violations(message):
         error = ValidationError(summary(found), found)
         raise within(error, table_of(type(message_of(message))).name)
