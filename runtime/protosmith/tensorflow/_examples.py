@@ -31,12 +31,22 @@ def to_example(mapping: Mapping[str, Any], /, *, cls: type[_M]) -> _M: ...
 def to_example(
     mapping: Mapping[str, Any], /, *, cls: type[Message] | None = None
 ) -> Message:
-    """An `Example` of these features, of your own generated class if `cls` is that.
+    """Build an `Example` from a dict of features.
 
-    A value is a number, text or bytes, or a list or array of them, which is flattened.
-    Floats are rounded to 32 bits. None and `[]` give a feature with no kind.
-    Raises ValueError for an integer that would be rounded or is out of range, and
-    TypeError for a value of another type, such as a null in a list.
+    Args:
+        mapping: Each value is a number, text or bytes, or a list or array of them,
+            which is flattened. Floats are rounded to 32 bits. None and `[]` give a
+            feature with no kind.
+        cls: Your own generated `Example`, in place of the bundled one.
+
+    Raises:
+        TypeError: A value is of another type, such as a null in a list.
+        ValueError: An integer is out of range, or would be rounded.
+
+    Example:
+        >>> from protosmith.tensorflow import from_example, to_example
+        >>> from_example(to_example({"ids": [1, 2]}))["ids"].tolist()
+        [1, 2]
     """
     example_class = class_named(cls, "Example")
     features_class = member_class(example_class, "features")
@@ -91,6 +101,9 @@ def from_example(example: Message | View[Any], /) -> dict[str, NDArray[Any]]:
     """An `Example`'s features as new arrays of `int64`, `float32` or `bytes` objects.
 
     A feature with no kind gives an empty array of `float64`, as `np.array([])` is.
+
+    Raises:
+        TypeError: The argument is not an `Example` or a view of one.
     """
     features = message_named(example, "Example").features
     return {k: _array(v) for k, v in features.feature.items()} if features else {}

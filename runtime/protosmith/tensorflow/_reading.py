@@ -46,10 +46,20 @@ def read_examples(
 ) -> pa.RecordBatchReader:
     """Stream `Example` or `SequenceExample` records, with a list column a feature.
 
-    `features` is a list of names to keep, or a dict of names to "int64", "float", "bytes"
-    or "string". What it leaves open is inferred from the first `infer_from` records, or
-    for None from all. A feature that appears later, or changes kind, raises DecodeError.
-    `cls` is your own generated class. The other options are those of `tfrecord.read`.
+    Args:
+        source: The TFRecord files, as for `tfrecord.read`.
+        features: A list of names to keep, or a dict from names to "int64", "float",
+            "bytes" or "string". What it leaves open is inferred.
+        batch_size: The most rows in a batch.
+        infer_from: How many records to infer the columns from, or None for all.
+        cls: Your own generated class, in place of the bundled one.
+        compression, storage_options, on_damage: As for `tfrecord.read`.
+        follow, max_size, max_depth: As for `tfrecord.read`.
+
+    Raises:
+        DecodeError: A record is damaged, or a feature changes kind or first appears
+            after the columns were inferred.
+        OSError: As for `tfrecord.read`.
     """
     shards = shards_of(source, storage_options)
     files = Files(

@@ -40,12 +40,19 @@ def read_scalars(
     storage_options: StorageOptions = None,
     on_damage: OnDamage = None,
 ) -> pa.Table:
-    """A table of `run`, `tag`, `step`, `wall_time` and `value`, from a folder of logs.
+    """Read TensorBoard's logs as a table of `run`, `tag`, `step`, `wall_time`, `value`.
 
-    `logdir` may also be a URL, a pattern or one event file. A run is a folder's path
-    below it, or ".". Steps that a restart abandoned are left out, as is a record that is
-    still being written. Other damage raises DecodeError, or goes to `on_damage`. `cls`
-    is your own `Event`.
+    Steps that a restart abandoned are left out. So is a record that is still being
+    written.
+
+    Args:
+        logdir: A folder, URL, pattern or event file. A run is named by its folder's
+            path below this, or ".".
+        cls: Your own generated `Event`, in place of the bundled one.
+        storage_options, on_damage: As for `tfrecord.read`.
+
+    Raises:
+        DecodeError: A record is damaged, and there is no `on_damage`.
     """
     event_class = class_named(cls, "Event")
     tables = [_SCHEMA.empty_table()]

@@ -86,9 +86,13 @@ def to_numpy(
 ) -> NDArray[Any]:
     """A `TensorProto` as a new array. Strings come as `bytes`, in an array of objects.
 
-    A tensor with fewer values than its shape repeats the last. A few bytes can so ask
-    for any amount of memory: past `max_size` bytes that raises `protosmith.Error`, as
-    do data and a shape that disagree.
+    Args:
+        tensor: If it has fewer values than its shape needs, the last is repeated.
+        max_size: The most bytes that such repeating may ask for. Without a limit, a
+            tiny tensor could take any amount of memory.
+
+    Raises:
+        Error: The array would pass `max_size`, or the data and the shape disagree.
     """
     proto = message_named(tensor, "TensorProto")
     try:
@@ -231,10 +235,20 @@ def from_numpy(array: ArrayLike, /) -> TensorProto: ...
 @overload
 def from_numpy(array: ArrayLike, /, *, cls: type[_M]) -> _M: ...
 def from_numpy(array: ArrayLike, /, *, cls: type[Message] | None = None) -> Message:
-    """An array as a `TensorProto`, of your own generated class if `cls` is that.
+    """Build a `TensorProto` from an array.
 
-    Text is stored as UTF-8. A dtype that TensorFlow lacks raises TypeError, and a
-    list whose numbers no one dtype holds exactly raises ValueError.
+    Args:
+        array: An array or a list. Text is stored as UTF-8.
+        cls: Your own generated `TensorProto`, in place of the bundled one.
+
+    Raises:
+        TypeError: TensorFlow has no such dtype.
+        ValueError: No one dtype holds all the numbers of a list exactly.
+
+    Example:
+        >>> from protosmith.tensorflow import from_numpy, to_numpy
+        >>> to_numpy(from_numpy([[1, 2], [3, 4]])).shape
+        (2, 2)
     """
     tensor_class, values = class_named(cls, "TensorProto"), as_array(array)
     number = _NUMBERS.get(values.dtype.name)
