@@ -18,9 +18,16 @@ def enable_reflection(
     server: grpc.Server | grpc.aio.Server,
     *services: Servicer | AsyncServicer | ServiceDescriptor,
 ) -> None:
-    """Describe these services to clients. Call it once, before the server starts.
+    """Describe services to tools such as grpcurl. Call it once, before the start.
 
-    A service on Google's stubs is given as `x_pb2.DESCRIPTOR.services_by_name[name]`.
+    Args:
+        server: A blocking or an async grpcio server.
+        services: Servicer objects. For a service on Google's stubs, give
+            `x_pb2.DESCRIPTOR.services_by_name[name]`.
+
+    Raises:
+        ModuleNotFoundError: grpcio-reflection is not installed.
+        TypeError: A service is neither a servicer object nor a descriptor.
     """
     try:
         from grpc_reflection.v1alpha import reflection, reflection_pb2

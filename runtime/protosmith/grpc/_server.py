@@ -60,7 +60,9 @@ class Servicer(BaseServicer):
     ) -> None:
         """Serve this object's methods. Call it before the server starts.
 
-        `validate` refuses requests that break their `buf.validate` rules.
+        Args:
+            server: A blocking or an async grpcio server.
+            validate: Refuse requests that break their `buf.validate` rules.
         """
         _register(self, server, validate)
 
@@ -71,7 +73,12 @@ class AsyncServicer(BaseServicer):
     def add_to_server(self, server: grpc.aio.Server, *, validate: bool = True) -> None:
         """Serve this object's methods. Call it before the server starts.
 
-        `validate` refuses requests that break their `buf.validate` rules.
+        Args:
+            server: A server from `grpc.aio.server()`.
+            validate: Refuse requests that break their `buf.validate` rules.
+
+        Raises:
+            TypeError: The server is a blocking one.
         """
         if isinstance(server, grpc.Server):
             name = type(self).__name__

@@ -26,9 +26,16 @@ class Status(Message, name="google.rpc.Status"):
 
 
 class StatusError(Exception):
-    """Raised in a servicer, it ends the call with this status.
+    """Raise this in a servicer's method to end the call with a status.
 
-    The details are messages: ours, Google's or protobuf-py's. An `Any` goes as it is.
+    Args:
+        code: Any `grpc.StatusCode` but `OK`.
+        message: The text for the client.
+        details: Messages of protosmith, Google's protobuf or protobuf-py. An `Any` is
+            sent as it is.
+
+    Raises:
+        ValueError: The code is `OK`.
     """
 
     __module__ = "protosmith.grpc"
@@ -73,7 +80,21 @@ def details_in(trailers: Iterable[Any] | None) -> list[wkt.Any]:
 def error_details(error: BaseException, *classes: type[_T]) -> list[_T]:
     """The details of a failed call that are of these classes, in the order sent.
 
-    The classes may be Google's too. With `Any` among them, the rest come packed.
+    Args:
+        error: A `grpc.RpcError` or a `StatusError`.
+        classes: Message classes, which may be Google's. With `Any` among them, the
+            other details come packed.
+
+    Raises:
+        TypeError: The error is of another kind.
+
+    Example:
+        >>> import grpc
+        >>> from protosmith.grpc import StatusError, error_details
+        >>> from protosmith.wkt import Duration
+        >>> busy = StatusError(grpc.StatusCode.UNAVAILABLE, "busy", [Duration(seconds=3)])
+        >>> error_details(busy, Duration)
+        [Duration(seconds=3)]
     """
     if isinstance(error, StatusError):
         details = error._packed
