@@ -42,18 +42,24 @@ def app(
     registry: Registry | None = None,
     executor: Executor | None = None,
 ) -> Callable[[Event, Receive, Send], Awaitable[None]]:
-    """An ASGI application: Connect, gRPC-Web, `google.api.http` and `/openapi.json`.
+    """Return an ASGI application that serves gRPC servicers over HTTP.
 
-    `interceptors` are grpcio's server interceptors, blocking or async as the servicers
-    are. They must be stated if a gRPC server has one of these objects too. `protocols`
-    and `openapi` say what is served. `validate` refuses requests that break their
-    `buf.validate` rules. `max_body` is the most bytes in one request message, after
-    decompression. `ignore_unknown` skips unknown JSON keys, which by default only
-    Connect and gRPC-Web do. `registry` has more types for `Any`. Blocking methods run
-    on `executor`.
+    Args:
+        servicers: Objects of your servicer classes, blocking or async.
+        interceptors: grpcio's server interceptors, blocking or async as the servicers
+            are. You must pass this if a gRPC server has one of the objects too.
+        protocols: The protocols to serve.
+        openapi: Serve `/openapi.json`.
+        validate: Refuse requests that break their `buf.validate` rules.
+        max_body: The most bytes in one request message, also after decompression.
+        ignore_unknown: Skip unknown JSON keys. By default only REST refuses them.
+        registry: More types that an `Any` may hold.
+        executor: Where blocking methods run.
 
-    Raises TypeError for a servicer or an interceptor of the wrong kind, ValueError for
-    settings that cannot be served, and protosmith.Error for a faulty HTTP rule.
+    Raises:
+        TypeError: A servicer or an interceptor is of the wrong kind.
+        ValueError: The settings cannot be served.
+        Error: A `google.api.http` rule is faulty.
     """
     if max_body < 1:
         raise ValueError(f"max_body must be positive, got {max_body}")

@@ -21,7 +21,11 @@ def async_channel(
     max_body: int = DEFAULT_MAX_BODY,
     http_client: pyqwest.Client | None = None,
 ) -> grpc.aio.Channel:
-    """What a generated `FooAsyncClient` takes. The arguments are those of `channel`."""
+    """Return a channel on which a generated `FooAsyncClient` calls a Connect server.
+
+    Args:
+        url, max_body, http_client: As for `channel`.
+    """
     return _Channel(Server(url, max_body, http_client))
 
 

@@ -24,10 +24,12 @@ def channel(
     max_body: int = DEFAULT_MAX_BODY,
     http_client: pyqwest.Client | None = None,
 ) -> grpc.Channel:
-    """What a generated `FooClient` takes, to call a Connect server at this base URL.
+    """Return a channel on which a generated `FooClient` calls a Connect server.
 
-    `max_body` is the most bytes in one response. `http_client` has the settings of HTTP,
-    such as certificates.
+    Args:
+        url: The server's base URL.
+        max_body: The most bytes in one response.
+        http_client: A client with your HTTP settings, such as certificates.
     """
     return _Channel(Server(url, max_body, http_client))
 
