@@ -14,7 +14,13 @@ from ._target import Target
 
 @dataclass(frozen=True)
 class Result:
-    """What `generate` did, or with `check` what it would do. Paths are absolute."""
+    """What `generate` did, or with `check` what it would do.
+
+    Attributes:
+        written, removed: The absolute paths of the files.
+        broken: What the changes to the schemas break.
+        warnings: What the command would warn of.
+    """
 
     written: list[Path]
     removed: list[Path]
@@ -43,8 +49,30 @@ def generate(
 ) -> Result:
     """Generate modules from schemas, as `protosmith generate` does.
 
-    Each keyword is the option of that name; `extern` may also map prefixes to packages.
-    It prints nothing and reads no settings. Bad input raises `protosmith.Error`.
+    It prints nothing, and reads no settings from `pyproject.toml`.
+
+    Args:
+        sources: Folders, `.proto` files or FileDescriptorSet files.
+        out: The output folder.
+        include: More folders or descriptor sets to search for imports.
+        deps: Installed distributions to search for imports.
+        only: Generate just the files with these path prefixes, and their imports.
+        exclude: Globs of files or folders to leave out.
+        extern: Path prefixes whose files are imported from another output package,
+            as a mapping or as `"PREFIX=PACKAGE"`.
+        grpc: Also write gRPC clients and servers.
+        views: Also write read-only views.
+        no_comments: Leave the schemas' comments out.
+        protoc: A protoc to use in place of the bundled one.
+        check: Write nothing, and report what would change.
+        fail_on_breaking: Write nothing if a change breaks stored data.
+        against: Judge breaking changes against the output at this git commit.
+
+    Returns:
+        What changed. Its `ok` is false if `check` or `fail_on_breaking` failed.
+
+    Raises:
+        Error: A schema or an option is wrong.
     """
     if isinstance(extern, Mapping):
         extern = [f"{prefix}={package}" for prefix, package in extern.items()]
