@@ -22,10 +22,25 @@ def load(
 ) -> Registry:
     """Make classes from schemas without writing any file.
 
-    A source is a folder, a `.proto` file or a FileDescriptorSet file. Imports are also
-    searched for in the roots `include` and the installed distributions `deps`. `views`
-    makes the view classes too. Bad input raises `protosmith.Error`. The classes are
-    freed with the last reference to them.
+    Args:
+        source: Folders, `.proto` files or FileDescriptorSet files.
+        include: More folders or descriptor sets to search for imports.
+        deps: Installed distributions to search for imports.
+        views: Make the view classes too.
+
+    Returns:
+        A registry of the classes. They are freed with the last reference to them.
+
+    Raises:
+        Error: A schema or an option is wrong.
+
+    Example:
+        >>> from pathlib import Path
+        >>> from protosmith.generator import load
+        >>> schema = 'syntax = "proto3"; message Point { int32 x = 1; }'
+        >>> _ = Path("point.proto").write_text(schema)
+        >>> load("point.proto").message("Point")(x=1)
+        Point(x=1)
     """
     inputs = Inputs(several(source), several(include), strings(deps))
     return load_inputs([inputs], views)
