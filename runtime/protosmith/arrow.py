@@ -35,13 +35,17 @@ def schema(
     time_unit: TimeUnit = "ns",
     enum_names: bool = False,
 ) -> pa.Schema:
-    """The schema of a message type's tables.
+    """The Arrow schema of a message type's tables.
 
-    `fields` are the dotted paths to keep, such as `"pickup.latitude"`, in their order.
-    The extensions that `registry` knows have columns named `[full.name]`. `time_unit` is
-    that of `Timestamp` and `Duration` columns: "ns", "us", "ms" or "s". With
-    `enum_names`, an enum's column has names, and the digits of a number that has none.
-    A path that names no field raises KeyError.
+    Args:
+        cls: The message class.
+        fields: The paths to keep, such as `"pickup.latitude"`, in their order.
+        registry: The extensions that it knows get columns named `[full.name]`.
+        time_unit: "ns", "us", "ms" or "s", for `Timestamp` and `Duration` columns.
+        enum_names: Give enum values as names, or as digits where there is no name.
+
+    Raises:
+        KeyError: A path names no field.
     """
     return layout_of(
         cls, fields, registry=registry, time_unit=time_unit, enum_names=enum_names
@@ -58,11 +62,25 @@ def to_table(
     enum_names: bool = False,
     max_depth: int = DEFAULT_DEPTH,
 ) -> pa.Table:
-    """A row for each message, view or wire `bytes`, or each value of a binary column.
+    """Build a table with a row for each record.
 
-    The columns are those of `schema`. What `fields` leaves out is skipped, and not
-    checked. Damaged bytes, and a value that its column cannot hold exactly, raise a
-    DecodeError with the row and the path.
+    Args:
+        records: Messages, views or wire bytes, or an Arrow column of wire bytes.
+        cls, registry, time_unit, enum_names: As for `schema`.
+        fields: As for `schema`. What it leaves out is skipped, and not checked.
+        max_depth: The deepest nesting of messages to accept.
+
+    Raises:
+        DecodeError: A record is damaged, or a column cannot hold a value exactly.
+
+    Example:
+        >>> from protosmith import arrow
+        >>> from protosmith.wkt import Method
+        >>> table = arrow.to_table([Method(name="Get")], Method, fields=["name"])
+        >>> table.to_pylist()
+        [{'name': 'Get'}]
+        >>> list(arrow.from_table(table, Method))
+        [Method(name='Get')]
     """
     layout = layout_of(
         cls,
@@ -82,12 +100,17 @@ def from_table(
     registry: Registry | None = None,
     ignore_unknown: bool = False,
 ) -> Iterator[_M]:
-    """Iterate over the rows of a table as messages. A missing column leaves its field unset.
+    """Iterate over the rows of a table as messages.
 
-    It takes pyarrow's tables, batches and readers, the frames of pandas and Polars, and
-    DuckDB's results. A value that does not fit raises a DecodeError with its row and path.
-    So does a column or an enum's name that the schema lacks, unless `ignore_unknown`.
-    Columns named `[full.name]` are looked up in `registry`.
+    Args:
+        table: A pyarrow table, batch or reader, a frame of pandas or Polars, or a
+            result of DuckDB. A missing column leaves its field unset.
+        cls: The message class.
+        registry: Where to find the extensions of columns named `[full.name]`.
+        ignore_unknown: Skip columns and enum names that the schema lacks.
+
+    Raises:
+        DecodeError: A value does not fit its field, or a column or name is unknown.
     """
     return messages_from(table, cls, registry, ignore_unknown)
 
@@ -109,11 +132,19 @@ def read(
     max_size: int = DEFAULT_MAX_SIZE,
     max_depth: int = DEFAULT_DEPTH,
 ) -> pa.RecordBatchReader:
-    """Stream record files as batches of at most `batch_size` rows.
+    """Stream record files as Arrow batches.
 
-    `format` is "tfrecord" or "delimited", unless the files' names tell. The columns are
-    those of `schema`. The source and the options after `batch_size` are those of
-    `tfrecord.read`.
+    Args:
+        source: The files, as for `tfrecord.read`.
+        cls, fields, registry, time_unit, enum_names: As for `schema`.
+        format: "tfrecord" or "delimited". By default the files' names tell.
+        batch_size: The most rows in a batch.
+        compression, storage_options, on_damage: As for `tfrecord.read`.
+        follow, max_size, max_depth: As for `tfrecord.read`.
+
+    Raises:
+        DecodeError: A record is damaged, or a column cannot hold a value exactly.
+        OSError: As for `tfrecord.read`.
     """
     layout = layout_of(
         cls,
