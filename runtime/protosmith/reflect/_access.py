@@ -25,7 +25,12 @@ _FieldKey = str | int | FieldDescriptor | Extension[Any, Any]
 def all_fields(
     message: Readable, /, *, registry: Registry | None = None
 ) -> dict[FieldDescriptor, Any]:
-    """The set fields and known extensions with their values, in number order."""
+    """The set fields and known extensions with their values, in number order.
+
+    Args:
+        message: A message or a view.
+        registry: Where to find extensions.
+    """
     plain = message_of(message)
     owner = message_descriptor(type(plain))
     found = {
@@ -43,7 +48,15 @@ def all_fields(
 
 
 def get_field(message: Readable, field: _FieldKey, /) -> Any:
-    """A field's value. An unset one gives its default, or a new empty message."""
+    """A field's value. An unset field gives its default, or a new empty message.
+
+    Args:
+        message: A message or a view.
+        field: The field's name, number or descriptor.
+
+    Raises:
+        KeyError: The message has no such field.
+    """
     found = _field(message, field)
     if isinstance(found, ExtensionDescriptor):
         return found.extension.get(message)
@@ -54,7 +67,13 @@ def get_field(message: Readable, field: _FieldKey, /) -> Any:
 
 
 def has_field(message: Readable, field: _FieldKey | OneofDescriptor, /) -> bool:
-    """Whether a field or oneof is set. Without presence, whether it would be written."""
+    """Whether a field or oneof, given as for `get_field`, is set.
+
+    A field without presence counts as set if it would be written.
+
+    Raises:
+        KeyError: The message has no such field or oneof.
+    """
     found = _field_or_oneof(message, field)
     if isinstance(found, OneofDescriptor):
         return which_oneof(message, found) is not None
@@ -67,7 +86,13 @@ def has_field(message: Readable, field: _FieldKey | OneofDescriptor, /) -> bool:
 
 
 def set_field(message: Message, field: _FieldKey, value: Any, /) -> None:
-    """Assign a field, with the checks of its attribute."""
+    """Assign a field, given as for `get_field`, with the checks of its attribute.
+
+    Raises:
+        KeyError: The message has no such field.
+        TypeError: The value is of the wrong type.
+        ValueError: The value is out of range.
+    """
     found = _field(writable(message, "set a field"), field)
     if isinstance(found, ExtensionDescriptor):
         found.extension.set(message, value)
@@ -76,7 +101,13 @@ def set_field(message: Message, field: _FieldKey, value: Any, /) -> None:
 
 
 def clear_field(message: Message, field: _FieldKey | OneofDescriptor, /) -> None:
-    """Unset a field or oneof, leaving its old list, dict or child as it is."""
+    """Unset a field or oneof, given as for `get_field`.
+
+    Its old list, dict or child is left as it is.
+
+    Raises:
+        KeyError: The message has no such field or oneof.
+    """
     found = _field_or_oneof(writable(message, "clear a field"), field)
     if isinstance(found, OneofDescriptor):
         setattr(message, found._oneof.attribute, None)
@@ -91,7 +122,15 @@ def clear_field(message: Message, field: _FieldKey | OneofDescriptor, /) -> None
 def which_oneof(
     message: Readable, oneof: str | OneofDescriptor, /
 ) -> FieldDescriptor | None:
-    """The member of a oneof that is set, if any. It also equals its own name."""
+    """The member of a oneof that is set, if any. The result also equals its own name.
+
+    Args:
+        message: A message or a view.
+        oneof: The oneof's name or descriptor.
+
+    Raises:
+        KeyError: The message has no such oneof.
+    """
     plain = message_of(message)
     owner = message_descriptor(type(plain))
     found = oneof if isinstance(oneof, OneofDescriptor) else owner.oneof(oneof)
@@ -103,7 +142,15 @@ def which_oneof(
 def field_bytes(
     message: Readable, field: _FieldKey, /, index: int | str | None = None
 ) -> bytes:
-    """The bytes of a string or bytes field. `index` picks from a list or a map."""
+    """The bytes of a string or bytes field.
+
+    Args:
+        message, field: As for `get_field`.
+        index: The position in a list, or the key in a map.
+
+    Raises:
+        TypeError: The field is of another type, or `index` is missing or not wanted.
+    """
     found = _field(message, field)
     if found.type not in ("string", "bytes"):
         raise TypeError(f"{found.full_name} holds {found.type}, not string or bytes")

@@ -38,9 +38,20 @@ def descriptor(source: Extension[Any, Any], /) -> ExtensionDescriptor: ...
 @overload
 def descriptor(source: ModuleType, /) -> FileDescriptor: ...
 def descriptor(source: Any, /) -> Any:
-    """Describe a message or view, an enum, an extension or a generated `_pb` module.
+    """Return the descriptor of something generated.
 
-    A message or view may be an instance or a class. An enum's member gives its value.
+    Args:
+        source: A message, view, enum or extension, or a `_pb` module. A message or
+            view may be an instance or a class. An enum's member gives its value.
+
+    Raises:
+        TypeError: It is none of these.
+
+    Example:
+        >>> from protosmith import reflect
+        >>> from protosmith.wkt import Duration
+        >>> reflect.descriptor(Duration).field("nanos").number
+        2
     """
     cls = _class_of(source)
     if issubclass(cls, Message):
@@ -72,7 +83,14 @@ def file_descriptor_set(
     | ModuleType
     | Descriptor[Any, Any],
 ) -> wkt.FileDescriptorSet:
-    """The files that declare `sources` and all that they import, imports first."""
+    """The files that declare `sources` and all that they import, imports first.
+
+    Args:
+        sources: Descriptors, or anything that `descriptor` takes.
+
+    Raises:
+        Error: The sources need two versions of one file.
+    """
     described = [s if isinstance(s, Descriptor) else descriptor(s) for s in sources]
     by_name: dict[str, File] = {}
     for file in with_imports([each._file for each in described]):
@@ -97,7 +115,11 @@ def default_instance(source: Any, /) -> Any:
 
 
 def view_class(source: _MessageLike, /) -> type[Any]:
-    """The view class of a message or its class. Raises LookupError if it has none."""
+    """The view class of a message or its class.
+
+    Raises:
+        LookupError: No view was generated for it.
+    """
     return view_class_of(message_descriptor(_message_class(source)).cls)
 
 

@@ -48,10 +48,16 @@ class _Step(NamedTuple):
 def get_path(
     message: Readable, path: str, /, *, registry: Registry | None = None
 ) -> Any:
-    """The value at a path such as `node[0].attr['T'].type`.
+    """The value at a path. Unset fields give their defaults, as in `get_field`.
 
-    Unset fields, and all below an absent message, give their defaults as `get_field`
-    does. A missing index raises IndexError, and a missing key or field KeyError.
+    Args:
+        message: A message or a view.
+        path: A path such as `node[0].attr['T'].type`.
+        registry: Where to find the types of `Any` values, and extensions.
+
+    Raises:
+        KeyError: A field or a map's key does not exist.
+        IndexError: A list has no such index.
     """
     value: Any = message
     for step in _steps(message_of(message), path, registry):
@@ -66,8 +72,26 @@ def set_path(
 ) -> None:
     """Assign at a path, creating the messages and map entries on the way.
 
-    The index one past a list's end appends, and None unsets a field. An error changes
-    nothing.
+    An error changes nothing.
+
+    Args:
+        message: The message to change.
+        path, registry: As for `get_path`. The index one past a list's end appends.
+        value: The new value. None unsets a field.
+
+    Raises:
+        KeyError: A field does not exist.
+        IndexError: An index is further past a list's end.
+        TypeError: The value is of the wrong type.
+        ValueError: The value is out of range.
+
+    Example:
+        >>> from protosmith import reflect
+        >>> from protosmith.wkt import Api
+        >>> api = Api()
+        >>> reflect.set_path(api, "methods[0].name", "Get")
+        >>> reflect.get_path(api, "methods[0]")
+        Method(name='Get')
     """
     steps = list(_steps(writable(message, "set a path"), path, registry))
     if isinstance(steps[-1].target, int):

@@ -22,7 +22,12 @@ from ._access import Readable, extensions_and_unknown, writable
 def unknown_fields(
     message: Readable, /, *, registry: Registry | None = None
 ) -> list[UnknownField]:
-    """The message's own records that are neither fields nor known extensions."""
+    """The message's own records that are neither fields nor known extensions.
+
+    Args:
+        message: A message or a view.
+        registry: Where to find extensions.
+    """
     return parse_unknown(extensions_and_unknown(message_of(message), registry)[1])
 
 
@@ -42,7 +47,15 @@ def discard_unknown_fields(message: Message, /) -> None:
 def initialization_errors(
     message: Readable, /, *, registry: Registry | None = None
 ) -> list[str]:
-    """The path of every unset `required` field, at any depth and in known extensions."""
+    """The path of every unset `required` field, at any depth and in known extensions.
+
+    Args:
+        message: A message or a view.
+        registry: Where to find extensions.
+
+    Raises:
+        Error: The message holds itself, or an extension does not parse.
+    """
     # The latest path, a level at a time. The next one shares most of it.
     spelled: list[tuple[Place, str]] = []
     return [_spell(p, spelled) for p in _missing(message_of(message), registry)]
