@@ -177,7 +177,9 @@ def with_hint(error: _E, hint: str) -> _E:
 class DecodeError(Error):
     """Input that is not a valid message.
 
-    Binary input sets `offset`. JSON and text set `line` and `column`, from 1.
+    Attributes:
+        offset: The position of the fault in binary input, or None.
+        line, column: Its position in JSON or text, counted from 1, or None.
     """
 
     __module__ = "protosmith"
@@ -204,7 +206,9 @@ class DecodeError(Error):
 class EncodeError(Error):
     """A message that cannot be written.
 
-    A buffer that is too small sets `required` and `remaining`, in bytes.
+    Attributes:
+        required, remaining: If a buffer is too small, the bytes that the message
+            needs and those that the buffer has. Otherwise None.
     """
 
     __module__ = "protosmith"
