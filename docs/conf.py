@@ -17,6 +17,7 @@ extensions = [
     "myst_parser",
     "sphinx.ext.autodoc",
     "sphinx.ext.autosummary",
+    "sphinx.ext.napoleon",
 ]
 root_doc = "docs/index"
 include_patterns = ["*.md", "docs/*.md", "docs/api/*.rst"]
@@ -32,6 +33,9 @@ autodoc_default_options = {
     "inherited-members": "Message,View,Enum,int,list,tuple,BaseException",
 }
 autodoc_preserve_defaults = True
+# Options that share a line in a docstring share it on the page.
+napoleon_use_param = False
+napoleon_use_ivar = True
 add_module_names = False
 python_maximum_signature_line_length = 88
 
