@@ -9,6 +9,7 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from . import _paths as paths
     from . import _pydantic as pydantic
     from . import wkt
     from ._core import Field, Oneof, Table
@@ -28,6 +29,7 @@ __all__ = [
     "View",
     "dicts",
     "json",
+    "paths",
     "pydantic",
     "text",
     "wkt",
@@ -36,6 +38,7 @@ __all__ = [
 _MODULES = {
     "dicts": "._formats.dicts",
     "json": "._formats.json",
+    "paths": "._paths",
     "pydantic": "._pydantic",
     "text": "._formats.text",
     "wkt": ".wkt",

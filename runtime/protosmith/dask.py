@@ -28,7 +28,8 @@ with needs_extra("dask", "protosmith.dask"):
     # isort: split
     import dask.dataframe as dd
 
-from ._arrow import Files, TimeUnit, layout_of, names_in
+from ._arrow import Files, TimeUnit, layout_of
+from ._paths import parse
 from .tensorflow._columns import Columns, Features
 from .tensorflow._features import Examples
 from .tensorflow._reading import INFER_FROM, example_class, ignore, inferred
@@ -167,7 +168,7 @@ def _messages(
     files: Files,
     columns: Sequence[str],
 ) -> pa.Table:
-    paths = [path for path in paths or columns if names_in(path)[0] in columns]
+    paths = [path for path in paths or columns if parse(path)[0].name in columns]
     layout = layout_of(cls, paths, registry=Registry(extensions), **options)
     batches = [batch for batch, _ in files.batches(layout)]
     return pa.Table.from_batches(batches, layout.schema)

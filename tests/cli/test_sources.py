@@ -182,9 +182,9 @@ def test_skipping_bad_lines_but_not_all(quick):
         ("many_leaf[-1],one_all.one_int32", '{"manyLeaf":[{"id":2,"label":"xx"}]}'),
         ("map_string_string[b],pick_int32", '{"mapStringString":{"b":"2"}}'),
         ("one_lef", "has no field 'one_lef'"),
-        ("one_int32.a", "one_int32 has no fields"),
+        ("one_int32.a", "one_int32 is not a message"),
         ("many_leaf[a]", "takes a subscript of int"),
-        ("far,,far", "is not paths"),
+        ("far,,far", "is not a path"),
     ],
 )
 def test_select(quick, paths, expected):

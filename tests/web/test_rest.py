@@ -319,7 +319,7 @@ def test_a_bad_rule_names_its_method(tmp_path):
         'get: "v1"': "not a valid path template",
         'get: "/{x=**}/**"': "more than once",
         'get: "/{y}"': "M has no field 'y'",
-        'get: "/{x.y}"': "not a single message",
+        'get: "/{x.y}"': "M.x is not a message",
         'get: "/{many}"': "is a map",
         'post: "/" body: "y"': "M has no field 'y'",
     }

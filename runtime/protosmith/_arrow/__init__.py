@@ -1,7 +1,7 @@
 """Arrow tables from wire bytes, and messages from tables. This needs pyarrow."""
 
 from .batches import Builder, Exported, Unfit, batch_of
-from .columns import TimeUnit, names_in
+from .columns import TimeUnit
 from .files import Files
 from .layout import Layout, layout_of
 from .nesting import children_of, with_children
@@ -24,6 +24,5 @@ __all__ = [
     "children_of",
     "layout_of",
     "messages_from",
-    "names_in",
     "with_children",
 ]

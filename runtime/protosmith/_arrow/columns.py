@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import dataclasses
-import re
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any, Literal
 
 import pyarrow as pa
 
-from .._core import Field, Table, brief, suggestion, table_of, type_error
-from .._messages import NotFound
+from .._core import Field, Table, brief, table_of, type_error
+from .._paths import parse, resolve
 from .members import AnyExtension, Members
 
 # Arrow nests 64 types deep at most, and a map of messages takes three of them.
@@ -45,7 +44,6 @@ TimeUnit = Literal["s", "ms", "us", "ns"]
 # How many of each unit make a second.
 TICKS = {"ns": 10**9, "us": 10**6, "ms": 10**3, "s": 1}
 
-_STEP = re.compile(r"(\[[\w.]*\]|[^.]*)\.")
 _Path = tuple[Table, ...]
 
 
@@ -87,11 +85,6 @@ def wrapped(field: Field) -> Field:
     return table_of(field.cls).by_number[1]
 
 
-def names_in(path: str) -> list[str]:
-    """The dots of an extension's `[full.name]` do not divide a path."""
-    return _STEP.findall(path + ".")
-
-
 def columns_of(
     table: Table, paths: Iterable[str] | None, members: Members, time_unit: TimeUnit
 ) -> list[Column]:
@@ -107,20 +100,9 @@ def columns_of(
 def _choose(choice: _Choice, root: Table, path: str, members: Members) -> None:
     if not isinstance(path, str):
         raise type_error("a field's path", path)
-    names = names_in(path)
-    if len(names) > MOST_LEVELS:
+    if len(parts := parse(path)) > MOST_LEVELS:
         raise ValueError(f"{brief(path)} is longer than {MOST_LEVELS} names")
-    field = None
-    for name in names:
-        if field and field.kind != "message":
-            where = f"{field.owner}.{field.name}"
-            raise NotFound(f"{where} is not a message, so has no field {brief(name)}")
-        table = table_of(field.cls) if field else root
-        if (field := members.of(table).get(name)) is None:
-            if name.startswith("["):
-                raise NotFound(str(members.lack(table, name)))
-            hint = suggestion(name, members.of(table))
-            raise NotFound(f"{table.full_name} has no field {brief(name)}{hint}")
+    for name in resolve(parts, root, members.lookup, ["items"]).names:
         choice = choice.parts.setdefault(name, _Choice())
     choice.whole = True
 

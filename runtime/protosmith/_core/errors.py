@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Literal, Self, TypeVar
 if TYPE_CHECKING:
     from .._upward import Field
 
-_LONGEST_PATH = 24
+# What a sentence shows of a path, in steps and characters. `Error.path` has all of it.
+_LONGEST_PATH, _LONGEST_TEXT = 24, 1000
 
 # What callers may need to tell apart: input that ends early, text that is not JSON at
 # all, a file that is compressed in another way than was said, and a fault in a secret.
@@ -43,14 +44,16 @@ def brief(value: object, limit: int = 60) -> str:
     return text if len(text) <= limit else text[: limit - 3] + "..."
 
 
+def format_step(step: Step) -> str:
+    """A key is printed in full, so that `_paths` can read it back."""
+    if isinstance(step, str):
+        return f".{step}"
+    key = step.value if isinstance(step, Key) else step
+    return f"[{str.__repr__(key) if isinstance(key, str) else brief(key)}]"
+
+
 def format_path(steps: Iterable[Step]) -> str:
-    parts = []
-    for step in steps:
-        if isinstance(step, str):
-            parts.append(f".{step}")
-        else:
-            parts.append(f"[{brief(step.value) if isinstance(step, Key) else step}]")
-    return "".join(parts).removeprefix(".")
+    return "".join(map(format_step, steps)).removeprefix(".")
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:
@@ -125,15 +128,19 @@ class Error(ValueError):
         return ""
 
     def __str__(self) -> str:
-        path = _short_path(self._steps)
+        path = short_path(self._steps)
         return (f"{path}: " if path else "") + self._reason + self._place() + self._hint
 
 
-def _short_path(steps: Sequence[Step]) -> str:
+def short_path(steps: Sequence[Step]) -> str:
+    """For a sentence, which loses the middle of a path that is too long to read."""
     if len(steps) <= _LONGEST_PATH:
-        return format_path(steps)
-    half = _LONGEST_PATH // 2
-    return f"{format_path(steps[:half])}...{format_path(steps[-half:])}"
+        text = format_path(steps)
+    else:
+        half = _LONGEST_PATH // 2
+        text = f"{format_path(steps[:half])}...{format_path(steps[-half:])}"
+    half = _LONGEST_TEXT // 2
+    return text if len(text) <= _LONGEST_TEXT else f"{text[:half]}...{text[-half:]}"
 
 
 def within(error: Error, *steps: Step) -> Error:

@@ -17,7 +17,7 @@ from .._core import (
     Step,
     Table,
     children,
-    format_path,
+    short_path,
     table_of,
     within,
     without_keys,
@@ -169,7 +169,7 @@ def missing_required_error(message: Message) -> EncodeError:
     first = next(missing, Place())
     reason = "is required but not set"
     if others := list(itertools.islice(missing, _MOST_LISTED)):
-        reason += f" (also {', '.join(format_path(place.steps()) for place in others)}"
+        reason += f" (also {', '.join(short_path(place.steps()) for place in others)}"
         unlisted = sum(1 for _ in missing)
         reason += f" and {unlisted} more)" if unlisted else ")"
     error = EncodeError(reason)

@@ -6,12 +6,13 @@ as on the wire, where a map's entry is a level, so what one format reads the oth
 
 from .input_text import as_text
 from .lookup import ANY, Lookup
-from .names import json_keys
+from .names import QUOTED, json_keys
 from .reading import add_extensions, packed
 from .unknown_fields import UnknownField, parse_unknown
 from .writing import split_unknown
 
 __all__ = [
+    "QUOTED",
     "ANY",
     "Lookup",
     "UnknownField",

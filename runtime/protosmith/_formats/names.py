@@ -19,6 +19,9 @@ from .._core import (
 
 _T = TypeVar("_T")
 
+# The pattern of a key in backticks, in a FieldMask's path.
+QUOTED = "`(?:[^`]++|``)*+`"
+
 
 def derived(table: Table, derive: Callable[[Table], _T]) -> _T:
     """`derive(table)`, worked out once."""

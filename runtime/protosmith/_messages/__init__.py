@@ -20,21 +20,17 @@ from .well_known import (
     check_timestamp,
 )
 from .well_known.containers import ListValueReading, StructReading
-from .well_known.field_masks import EVERY, mask_tree, respelled_path
-from .well_known.mask_paths import QUOTED
 from .well_known.ordering import Ordered
 from .well_known.time_ranges import BILLION, FIRST_SECOND, LAST_SECOND, LONGEST_DURATION
 from .wrappers import Wrapper, message_of, unwrapped
 
 __all__ = [
     "BILLION",
-    "EVERY",
     "FIRST_SECOND",
     "FORMAT",
     "LAST_SECOND",
     "LOADED_PREFIX",
     "LONGEST_DURATION",
-    "QUOTED",
     "AnyMethods",
     "DurationMethods",
     "Extension",
@@ -58,11 +54,9 @@ __all__ = [
     "check_timestamp",
     "extension",
     "file",
-    "mask_tree",
     "message_of",
     "offer_to_pprint",
     "registry_around",
-    "respelled_path",
     "set_item_name",
     "shown_call",
     "store_records",

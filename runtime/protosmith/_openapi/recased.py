@@ -12,7 +12,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from .._core import Field, Table, table_of
-from .._messages import QUOTED, Message
+from .._formats import QUOTED
+from .._messages import Message
 from .options import reachable
 from .updates import update_of
 

@@ -6,12 +6,11 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple, TypeVar
 
-from ..._core import Error, brief, with_hint, within
+from .._core import Error, brief, with_hint, within
+from .._formats import QUOTED
 
 _T = TypeVar("_T")
 
-# Left to `re`'s cache, so that importing compiles nothing.
-QUOTED = "`(?:[^`]++|``)*+`"
 _SEGMENT = rf"{QUOTED}|[^.`]++"
 
 
@@ -23,11 +22,11 @@ class Segment(NamedTuple):
     spelling: str
 
 
-Path = tuple[Segment, ...]
+Segments = tuple[Segment, ...]
 _STAR = Segment(None, "*")
 
 
-def parse(path: str) -> Path:
+def parse(path: str) -> Segments:
     """The segments, without any `*` at the end: all of a field is the field."""
     spellings = re.findall(_SEGMENT, path) if "`" in path else path.split(".")
     if ".".join(spellings) != path:
@@ -43,7 +42,7 @@ def _segment(spelling: str) -> Segment:
     return _STAR if spelling == "*" else Segment(spelling, spelling)
 
 
-def each(paths: list[str], read: Callable[[Path], _T]) -> list[_T]:
+def each(paths: list[str], read: Callable[[Segments], _T]) -> list[_T]:
     """`read` of every parsed path. An error says which path is at fault."""
     results = []
     for index, path in enumerate(paths):
@@ -65,7 +64,7 @@ class _Tree:
         self.children: dict[str | None, _Tree] = {}
         self.ends_a_path = False
 
-    def add(self, path: Path) -> None:
+    def add(self, path: Segments) -> None:
         node = self
         for segment in path:
             node = node.children.setdefault(segment.text, _Tree(segment))
@@ -75,7 +74,7 @@ class _Tree:
         """The children that stand for at least what the segment does."""
         return [self.children[k] for k in {segment.text, None} if k in self.children]
 
-    def covers(self, path: Path) -> bool:
+    def covers(self, path: Segments) -> bool:
         nodes = [self]
         for segment in path:
             if any(node.ends_a_path for node in nodes):
@@ -83,9 +82,9 @@ class _Tree:
             nodes = [child for node in nodes for child in node.matching(segment)]
         return any(node.ends_a_path for node in nodes)
 
-    def narrowed(self, path: Path) -> Iterator[Path]:
+    def narrowed(self, path: Segments) -> Iterator[Segments]:
         """What `path` has in common with each path here that is no longer."""
-        pending: list[tuple[_Tree, Path]] = [(self, ())]
+        pending: list[tuple[_Tree, Segments]] = [(self, ())]
         for node, start in pending:
             rest = path[len(start) :]
             if node.ends_a_path:
@@ -96,14 +95,14 @@ class _Tree:
                 pending += [(c, (*start, rest[0])) for c in node.matching(rest[0])]
 
 
-def _tree(paths: Iterable[Path]) -> _Tree:
+def _tree(paths: Iterable[Segments]) -> _Tree:
     tree = _Tree()
     for path in paths:
         tree.add(path)
     return tree
 
 
-def normalized(paths: Iterable[Path]) -> list[str]:
+def normalized(paths: Iterable[Segments]) -> list[str]:
     """The paths in order, without any that another covers."""
     tree, kept = _Tree(), []
     # Whatever covers a path comes before it: it is shorter, or has more stars.
@@ -114,12 +113,12 @@ def normalized(paths: Iterable[Path]) -> list[str]:
     return [".".join(spellings or "*") for spellings in sorted(kept)]
 
 
-def _spellings(path: Path) -> list[str]:
+def _spellings(path: Segments) -> list[str]:
     return [segment.spelling for segment in path]
 
 
-def intersection(ours: list[Path], theirs: list[Path]) -> list[str]:
-    common: list[Path] = []
+def intersection(ours: list[Segments], theirs: list[Segments]) -> list[str]:
+    common: list[Segments] = []
     for paths, tree in (ours, _tree(theirs)), (theirs, _tree(ours)):
         for path in paths:
             common += tree.narrowed(path)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
-from ..._core import (
+from .._core import (
     DEFAULT_DEPTH,
     DEPTH_CEILING,
     TOO_DEEP_TO_WALK,
@@ -18,13 +18,12 @@ from ..._core import (
     no_such_field,
     table_of,
 )
-from ..._engine import engine, in_extension_ranges, same_floats, same_unknown
-from ..message import Message
-from . import mask_paths
-from .mask_paths import Path, Segment
+from .._engine import engine, in_extension_ranges, same_floats, same_unknown
+from .._messages import Message
+from . import mask_syntax
+from .mask_syntax import Segment, Segments
+from .path import EVERY, Step, table_below
 
-# Which part of a field a step takes, when not the entry of one key.
-_WHOLE, EVERY = object(), object()
 # In JSON these are single values, so servers take no paths into them.
 _SINGLE_VALUES = tuple(
     f"protosmith.wkt.google.protobuf.{name}_pb"
@@ -32,18 +31,12 @@ _SINGLE_VALUES = tuple(
 )
 _STRUCT, _VALUE = "google.protobuf.Struct", "google.protobuf.Value"
 
-
-class _Step(NamedTuple):
-    field: Field
-    part: object
-
-
-Route = list[_Step]
+Route = list[Step]
 
 
 def resolve(paths: list[str], cls: type[Message]) -> list[Route]:
     """The steps along each path. `*` alone has none."""
-    return mask_paths.each(paths, lambda path: _route(path, table_of(cls)))
+    return mask_syntax.each(paths, lambda path: _route(path, table_of(cls)))
 
 
 def mask_tree(paths: list[str], cls: type[Message]) -> dict[Any, Any] | None:
@@ -52,8 +45,8 @@ def mask_tree(paths: list[str], cls: type[Message]) -> dict[Any, Any] | None:
     for route in resolve(paths, cls):
         # No message that was read goes deeper.
         steps = _to_whole_value(route[: DEFAULT_DEPTH + 1])
-        pairs = [(field.name, part) for field, part in steps]
-        *way, last = ["", *(key for pair in pairs for key in pair if key is not _WHOLE)]
+        pairs = [(field.name, part) for field, part, _, _ in steps]
+        *way, last = ["", *(key for pair in pairs for key in pair if key is not None)]
         node = root
         for key in way:
             if (node := node.setdefault(key, {})) is None:
@@ -65,10 +58,10 @@ def mask_tree(paths: list[str], cls: type[Message]) -> dict[Any, Any] | None:
 
 def _to_whole_value(route: Route) -> Route:
     """A path into a wrapper or a Timestamp stands for that value. A Struct has keys."""
-    for end, (field, part) in enumerate(route):
+    for end, (field, part, _, _) in enumerate(route):
         if field.kind == "message" and field.cls.__module__ in _SINGLE_VALUES:
-            if all(step.part is _WHOLE for step in route[end + 1 :]):
-                return [*route[:end], _Step(field, _WHOLE if part is EVERY else part)]
+            if all(step.subscript is None for step in route[end + 1 :]):
+                return [*route[:end], Step(field, None if part is EVERY else part)]
     return route
 
 
@@ -83,15 +76,15 @@ def respelled_path(
     Keys stay as they are. `suggest` puts the nearest name in an error, which is slow.
     """
     spelled: list[str] = []
-    segments = mask_paths.parse(path)
+    segments = mask_syntax.parse(path)
     _route(segments, table_of(cls), names, spelled, suggest)
     stars = path[len(".".join(segment.spelling for segment in segments)) :]
     return ".".join(spelled) + stars
 
 
 def _route(
-    path: Path,
-    table: Table,
+    path: Segments,
+    root: Table,
     names: Callable[[Table], dict[str, Field]] = lambda table: table.by_name,
     spelled: list[str] | None = None,
     suggest: bool = True,
@@ -99,17 +92,13 @@ def _route(
     route: Route = []
     segments = iter(path)
     for segment in segments:
-        if route:
-            last = route[-1].field
-            if last.kind != "message":
-                raise Error(f"{last.name!r} is not a single message, so must come last")
-            table = table_of(last.cls)
+        table = table_below(root, route) if route else root
         name = segment.spelling
         if table.full_name in (_STRUCT, _VALUE) and name not in table.by_name:
             route += _steps_to_key(table, segment)
         elif field := names(table).get(name):
             inner = None if field.singular else next(segments, None)
-            route.append(_Step(field, _WHOLE if inner is None else _part(field, inner)))
+            route.append(Step(field, None if inner is None else _part(field, inner)))
             name = field.name if inner is None else f"{field.name}.{inner.spelling}"
         else:
             raise no_such_field(table, name, table.by_name if suggest else ())
@@ -122,8 +111,8 @@ def _steps_to_key(table: Table, key: Segment) -> Route:
     """A Struct's keys are named as its JSON shows them, without the fields between."""
     if table.full_name == _VALUE:
         field = table.by_name["struct_value"]
-        return [_Step(field, _WHOLE), *_steps_to_key(table_of(field.cls), key)]
-    return [_Step(table.by_name["fields"], _part(table.by_name["fields"], key))]
+        return [Step(field), *_steps_to_key(table_of(field.cls), key)]
+    return [Step(table.by_name["fields"], _part(table.by_name["fields"], key))]
 
 
 def _part(field: Field, segment: Segment) -> object:
@@ -152,10 +141,10 @@ def move(route: Route, source: Any, target: Any) -> None:
     pairs = [(source, target)]
     for step in route[:-1]:
         pairs = [pair for parents in pairs for pair in _children(step, *parents)]
-    field, part = route[-1]
+    field, part, _, _ = route[-1]
     for source, target in pairs:
         theirs = getattr(source, field.attribute)
-        if part is _WHOLE:
+        if part is None:
             setattr(target, field.attribute, theirs)
         elif part in theirs:
             getattr(target, field.attribute)[part] = theirs[part]
@@ -163,9 +152,9 @@ def move(route: Route, source: Any, target: Any) -> None:
             getattr(target, field.attribute).pop(part, None)
 
 
-def _children(step: _Step, source: Any, target: Any) -> Iterator[tuple[Any, Any]]:
+def _children(step: Step, source: Any, target: Any) -> Iterator[tuple[Any, Any]]:
     """The messages that a step leads to. Where one side has none, it gets an empty one."""
-    field, part = step
+    field, part, _, _ = step
     theirs, ours = getattr(source, field.attribute), getattr(target, field.attribute)
     if field.singular:
         if ours is None and theirs is not None:

@@ -9,8 +9,9 @@ from typing import Any, TypeAlias
 import protovalidate
 
 from .._core import Error, Field, Table, table_of
-from .._messages import EVERY, Message, mask_tree
+from .._messages import Message
 from .._openapi import IDENTIFIER, Update, behaviors, has_rules, reachable, update_of
+from .._paths import EVERY, mask_tree
 from ..reflect import descriptor
 from .findings import Finding, findings
 from .search import Collect, left_after, searched, step_cost

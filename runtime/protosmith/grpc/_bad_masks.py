@@ -9,8 +9,8 @@ from typing import Any
 import grpc
 
 from .._core import Error, table_of
-from .._messages import mask_tree
 from .._openapi import secret_names, update_of
+from .._paths import mask_tree
 from ._handlers import is_async
 from ._rpc import Rpc
 from ._status import StatusError

@@ -8,6 +8,7 @@ from typing import Any
 from .._core import EncodeError, Error, Field, Table, field, table_of
 from .._messages import Message
 from .._openapi import custom_option
+from .._paths import parse, resolve
 from ._connect import Json
 from ._json_text import to_json
 from ._method import Method, unwritable
@@ -61,16 +62,7 @@ def is_raw(cls: Any) -> bool:
 
 
 def _fields_along(table: Table, path: str) -> list[Field]:
-    fields: list[Field] = []
-    for name in path.split("."):
-        if fields:
-            if not holds_message(fields[-1]):
-                raise Error(f"{fields[-1].name} in {path!r} is not a single message")
-            table = table_of(fields[-1].cls)
-        if name not in table.by_name:
-            raise Error(f"{table.name} has no field {name!r}")
-        fields.append(table.by_name[name])
-    return fields
+    return [step.field for step in resolve(parse(path), table, None).steps]
 
 
 class Binding:

@@ -14,7 +14,7 @@ from protosmith._io import Damage, Input
 from . import partitions
 from .format_hints import HEAD_SIZE
 from .inputs import File, Inputs
-from .selection import Path
+from .selection import Selected
 
 with needs_extra("arrow", "Parquet"):
     import pyarrow as pa
@@ -31,13 +31,13 @@ _ROWS_AT_ONCE = 4096
 def encoded(
     messages: Iterable[Message],
     cls: type[Message],
-    selected: Sequence[Path],
+    selected: Sequence[Selected],
     *,
     registry: Registry | None = None,
     time_unit: TimeUnit = "ns",
     enum_names: bool = False,
 ) -> Iterator[bytes]:
-    fields = [".".join(path.names) for path in selected] or None
+    fields = [".".join(path.names) for _, path in selected] or None
     try:
         layout = layout_of(
             cls, fields, registry=registry, time_unit=time_unit, enum_names=enum_names

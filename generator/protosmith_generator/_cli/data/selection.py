@@ -1,147 +1,87 @@
 """`--select`: paths to fields, and the part of a message that they keep."""
 
-import ast
-import re
+import contextlib
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from protosmith import Error, Extension
-from protosmith._core import (
-    DEFAULT_DEPTH,
-    Field,
-    Table,
-    brief,
-    suggestion,
-    table_of,
-    wire,
-)
+from protosmith import Error
+from protosmith._core import Field, brief, table_of, wire
 from protosmith._engine import engine
 from protosmith._formats import Lookup
+from protosmith._paths import (
+    Feature,
+    Part,
+    Path,
+    Step,
+    parse_typed,
+    resolve,
+    step_named,
+)
 
 from .schema import Typed
 from .tree import declared, inner_table
 
-_STEP = re.compile(r"""(?x) \s* (?P<name> \w+ | \[[\w.]+\] )
-    (?: \[ (?P<subscript> '(?:[^'\\]|\\.)*' | "(?:[^"\\]|\\.)*" | [^]]+ ) \] )?
-    \s* (?P<end> [.,] | \Z )""")
+_SERVED: set[Feature] = {"subscript", "items", "json"}
 
 
-class Step(NamedTuple):
-    field: Field
-    # An index or a key. None takes all of a list or a map.
-    subscript: Any = None
-    extension: Extension[Any, Any] | None = None
-
-    def value_in(self, message: Any) -> Any:
-        """The field's whole value, or None if it is absent."""
-        if self.extension is None:
-            return getattr(message, self.field.attribute)
-        return self.extension.get(message) if self.extension.has(message) else None
-
-
-class Path(NamedTuple):
+class Selected(NamedTuple):
+    # As it was typed, which is a column's heading.
     text: str
-    steps: Sequence[Step]
-
-    @property
-    def names(self) -> tuple[str, ...]:
-        return tuple(step.field.name for step in self.steps)
+    path: Path
 
 
-def parse(given: Sequence[str], typed: Typed) -> list[Path]:
+@contextlib.contextmanager
+def _selecting(text: str = "") -> Iterator[None]:
+    try:
+        yield
+    except Error as error:
+        raise Error(f"--select {f'{brief(text)}: ' if text else ''}{error}") from None
+
+
+def _split(given: Sequence[str]) -> list[tuple[str, list[Part]]]:
+    with _selecting():
+        return [path for text in given for path in parse_typed(text)]
+
+
+def parse(given: Sequence[str], typed: Typed) -> list[Selected]:
     """The paths in all of the `--select` options."""
-    return [_resolved(text, parts, typed) for text, parts in _split(given)]
+    root, lookup, selected = table_of(typed.cls), Lookup(*typed), []
+    for text, parts in _split(given):
+        with _selecting(text):
+            selected.append(Selected(text, resolve(parts, root, lookup, _SERVED)))
+    return selected
 
 
 def on_the_wire(given: Sequence[str], typed: Typed | None) -> list[tuple[str, ...]]:
     """Paths as `inspect` names them: by numbers, where there is no schema."""
     paths = []
     for text, parts in _split(given):
-        if any(subscript for _, subscript in parts):
-            raise Error(f"--select {brief(text)}: inspect takes no index or key")
-        paths.append(tuple(_wire_names(text, [name for name, _ in parts], typed)))
+        with _selecting(text):
+            paths.append(tuple(_wire_names(parts, typed)))
     return paths
 
 
-def _wire_names(text: str, names: list[str], typed: Typed | None) -> Iterator[str]:
+def _wire_names(parts: list[Part], typed: Typed | None) -> Iterator[str]:
     table, lookup = (table_of(typed.cls), Lookup(*typed)) if typed else (None, None)
-    for name in names:
+    for name, subscript in parts:
+        if subscript is not None:
+            raise Error("inspect takes no index or key")
         field: Field | None
         if name.isdecimal():
             field = declared(table, int(name[:20]), lookup)[0]
         elif table is None or lookup is None:
-            raise Error(f"--select {brief(text)}: no --type gives a field {name!r}")
+            raise Error(f"no --type gives a field {name!r}")
         else:
-            field = _step(text, table, name, lookup).field
+            field = step_named(table, name, lookup, _SERVED).field
         yield field.name if field else name
         table = inner_table(field)
 
 
-def _split(given: Sequence[str]) -> Iterator[tuple[str, list[tuple[str, str | None]]]]:
-    """Each path as it was typed, and its names and subscripts."""
-    for text in given:
-        start = pos = 0
-        parts: list[tuple[str, str | None]] = []
-        end = ","
-        while end:
-            if not (step := _STEP.match(text, pos)) or len(parts) > DEFAULT_DEPTH:
-                example = "name,node.op,labels['app']"
-                raise Error(f"--select {brief(text)} is not paths such as {example}")
-            parts.append((step["name"], step["subscript"]))
-            pos, end = step.end(), step["end"]
-            if end != ".":
-                yield text[start : step.start("end")].strip(), parts
-                start, parts = pos, []
-
-
-def _resolved(text: str, parts: list[tuple[str, str | None]], typed: Typed) -> Path:
-    root, lookup = table_of(typed.cls), Lookup(*typed)
-    steps: list[Step] = []
-    for name, subscript in parts:
-        table = _table_below(steps[-1].field) if steps else root
-        if table is None:
-            raise Error(f"--select {brief(text)}: {steps[-1].field.name} has no fields")
-        step = _step(text, table, name, lookup)
-        if subscript is not None:
-            step = step._replace(subscript=_subscript(text, step.field, subscript))
-        steps.append(step)
-    return Path(text, steps)
-
-
-def _table_below(field: Field) -> Table | None:
-    return table_of(field.cls) if field.kind == "message" else None
-
-
-def _step(text: str, table: Table, name: str, lookup: Lookup) -> Step:
-    """By its name in the schema, or in the JSON that the user may have been reading."""
-    if name.startswith("["):
-        if extension := lookup.extension_named(table, name[1:-1]):
-            return Step(extension._field, None, extension)
-        raise Error(f"--select {brief(text)}: {lookup.no_extension(table, name[1:-1])}")
-    field = table.by_name.get(name) or next(
-        (field for field in table.fields if field.json_name == name), None
-    )
-    if field is None:
-        lack = f"{table.full_name} has no field {name!r}"
-        raise Error(f"--select {brief(text)}: {lack}{suggestion(name, table.by_name)}")
-    return Step(field)
-
-
-def _subscript(text: str, field: Field, spelled: str) -> Any:
-    if field.singular:
-        raise Error(f"--select {brief(text)}: {field.name} is not a list or a map")
-    expected = int if field.entry is None else type(field.entry.fields[0].default)
-    # A shell takes the quotes away.
-    if expected is str and spelled[0] not in "'\"":
-        return spelled
-    try:
-        value = ast.literal_eval(spelled.title() if expected is bool else spelled)
-    except (MemoryError, RecursionError, SyntaxError, TypeError, ValueError):
-        value = None
-    if type(value) is not expected:
-        reason = f"{field.name} takes a subscript of {expected.__name__}"
-        raise Error(f"--select {brief(text)}: {reason}")
-    return value
+def _value_in(message: Any, step: Step) -> Any:
+    """The field's whole value, or None if it is absent."""
+    if step.extension is None:
+        return getattr(message, step.field.attribute)
+    return step.extension.get(message) if step.extension.has(message) else None
 
 
 def project(message: Any, routes: Sequence[Sequence[Step]]) -> Any:
@@ -157,7 +97,7 @@ def project(message: Any, routes: Sequence[Sequence[Step]]) -> Any:
     for field in dict.fromkeys(route[0].field for route in routes):
         own = [route for route in routes if route[0].field is field]
         step = own[0][0]
-        if (value := step.value_in(message)) is None:
+        if (value := _value_in(message, step)) is None:
             continue
         if field.singular:
             value = project(value, [route[1:] for route in own])
@@ -189,7 +129,7 @@ def value_at(message: Any, path: Path) -> Any:
     """The one value at a path, or None if anything on the way is absent."""
     value = message
     for step in path.steps:
-        value = step.value_in(value)
+        value = _value_in(value, step)
         if value is not None and step.subscript is not None:
             try:
                 value = value[step.subscript]

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 
 from ..._core import DecodeError, EncodeError, brief, json_name, within
-from ..._messages import QUOTED
+from ..names import QUOTED
 
 _CAPITAL = re.compile("[A-Z]")
 _KEY = re.compile(f"({QUOTED})")

@@ -14,7 +14,7 @@ from ..._core import DEFAULT_DEPTH, DecodeError, brief, type_error, within
 from ..._engine import engine
 from ..message import Message
 from ..wrappers import message_of, unwrapped
-from . import field_masks, mask_paths, structs
+from . import structs
 from .containers import ListValueReading, StructReading
 from .ordering import Ordered
 from .time_ranges import BILLION, check_duration, check_timestamp
@@ -281,12 +281,12 @@ class FieldMaskMethods(_Methods):
         """The mask of the fields that differ, which `apply(after, before)` makes equal."""
         ours, theirs = message_of(before), message_of(after)
         _require(ours._declaration.cls, theirs)
-        return cls(paths=field_masks.changes(ours, theirs))
+        return cls(paths=_upward.paths.masks.changes(ours, theirs))
 
     def validate(self, cls: type[Message]) -> None:
         """Raise `protosmith.Error` unless every path leads to a field of `cls`."""
         _full_name(cls)
-        field_masks.resolve(self.paths, cls)
+        _upward.paths.masks.resolve(self.paths, cls)
 
     def apply(self, source: _M | View[_M], target: _M) -> None:
         """Replace each named field of `target` with a copy of that of `source`.
@@ -295,10 +295,10 @@ class FieldMaskMethods(_Methods):
         """
         _require(Message, target)
         _require(target._declaration.cls, message_of(source))
-        routes = field_masks.resolve(self.paths, type(target))
+        routes = _upward.paths.masks.resolve(self.paths, type(target))
         copy = source.clone()
         for route in routes:
-            field_masks.move(route, copy, target)
+            _upward.paths.masks.move(route, copy, target)
 
     def project(self, message: _M | View[_M], /) -> _M:
         """A new message with copies of the named fields, and no others."""
@@ -308,20 +308,22 @@ class FieldMaskMethods(_Methods):
 
     def normalized(self) -> Self:
         """A new mask of the paths in order, without any that another covers."""
-        return type(self)(paths=mask_paths.normalized(_paths_of(self)))
+        return type(self)(paths=_upward.paths.mask_syntax.normalized(_paths_of(self)))
 
     def union(self, other: _Mask, /) -> Self:
         """A new, normalized mask of what either mask names."""
         paths = _paths_of(self) + _paths_of(other)
-        return type(self)(paths=mask_paths.normalized(paths))
+        return type(self)(paths=_upward.paths.mask_syntax.normalized(paths))
 
     def intersection(self, other: _Mask, /) -> Self:
         """A new, normalized mask of what both masks name."""
-        paths = mask_paths.intersection(_paths_of(self), _paths_of(other))
+        paths = _upward.paths.mask_syntax.intersection(
+            _paths_of(self), _paths_of(other)
+        )
         return type(self)(paths=paths)
 
 
-def _paths_of(source: object) -> list[mask_paths.Path]:
+def _paths_of(source: object) -> list[Any]:
     mask = unwrapped(source)
     _require(_upward.wkt.FieldMask, mask)
-    return mask_paths.each(mask.paths, lambda path: path)
+    return _upward.paths.mask_syntax.each(mask.paths, lambda path: path)
