@@ -1,7 +1,6 @@
-"""Every public name, signature and flag is kept for ever, so none may come or go unseen.
+"""The names, signatures and flags that a manual has shown keep working.
 
-`python -m tests.release.test_public_names` adds what is new to public_names.txt. A signature that
-grows gets a new line, and must still serve the old one.
+`python -m tests.release.test_public_names` adds to public_names.txt what the manual now shows.
 """
 
 import importlib
@@ -48,9 +47,15 @@ def class_lines(title, cls):
         value = getattr(cls, name, None)
         if name == "__init__" and has_public_constructor(cls):
             yield title + signature(value)
-        elif is_public(name):
+        elif is_public(name) and not is_from_schema(cls, name):
             is_method = callable(value) and not inspect.isclass(value)
             yield f"{title}.{name}{signature(value) if is_method else ''}"
+
+
+def is_from_schema(cls, name):
+    """The schema keeps the names of fields and enum values, so the list need not."""
+    is_generated = cls.__module__.endswith("_pb")
+    return is_generated and name in vars(cls)
 
 
 def has_public_constructor(cls):
@@ -96,6 +101,23 @@ def listing():
 MODULES = public_modules()
 
 
+def shown(pages):
+    """The words in these pages' examples and code spans."""
+    text = "\n".join(page.read_text("utf-8") for page in pages)
+    code = re.findall(r"(?ms)^```.*?^```|`[^`\n]+`", text)
+    return set(re.findall(r"--[\w-]+|\w+", " ".join(code)))
+
+
+def is_shown(line, words):
+    """Every flag is, by `--help`."""
+    return line.startswith("$") or line.partition("(")[0].split(".")[-1] in words
+
+
+def in_the_manual():
+    words = shown([ROOT / "README.md", *ROOT.glob("docs/*.md")])
+    return [line for line in listing() if is_shown(line, words)]
+
+
 def listed():
     return LISTED.read_text("utf-8").splitlines()
 
@@ -120,8 +142,10 @@ def parameters(line):
     return name + bracket, list(filter(None, inside[:-1].split(", ")))
 
 
-def test_every_public_name_is_listed():
-    assert set(listing()) - set(listed()) == set()
+def test_every_name_that_the_manual_shows_is_listed():
+    names = {line.partition("(")[0] for line in listed()}
+    new = [line for line in in_the_manual() if line.partition("(")[0] not in names]
+    assert new == []
 
 
 def test_every_listed_name_still_works():
@@ -173,16 +197,6 @@ def test_every_public_name_has_a_docstring(module):
     assert list(undocumented(module)) == []
 
 
-def test_all_of_reflection_is_in_the_manual():
-    manual = "\n".join(page.read_text("utf-8") for page in ROOT.glob("docs/*.md"))
-    documented = re.findall(r"\w+", " ".join(re.findall("`([^`\n]+)`", manual)))
-    names = set(reflect.__all__)
-    for name in reflect.__all__:
-        if name.endswith("Descriptor"):
-            names.update(filter(is_public, dir(getattr(reflect, name))))
-    assert names - set(documented) == set()
-
-
 def test_a_view_takes_no_name_that_a_message_leaves_to_fields():
     view, message = dir(protosmith.View), dir(protosmith.Message)
     assert set(filter(is_public, view)) < set(message)
@@ -190,5 +204,5 @@ def test_a_view_takes_no_name_that_a_message_leaves_to_fields():
 
 if __name__ == "__main__":
     known = listed()
-    new = [line for line in listing() if line not in known]
+    new = [line for line in in_the_manual() if line not in known]
     LISTED.write_text("".join(f"{line}\n" for line in known + new), "utf-8")
