@@ -1,5 +1,6 @@
 """What must be known of a `.proto` file before protoc reads it."""
 
+import json
 import re
 from pathlib import Path
 from typing import NamedTuple
@@ -19,13 +20,14 @@ class Outline(NamedTuple):
 
 
 def outline(file: Path) -> Outline:
-    text = file.read_bytes().decode(errors="replace")
-    # Either kind has a zero byte in each character of `syntax`.
-    if "\0" in text[:8]:
+    data = file.read_bytes()
+    if not json.detect_encoding(data).startswith("utf-8"):
         raise Error(
             f"{display_path(file)} is saved as UTF-16 or UTF-32, which protoc cannot "
             "read; save it as UTF-8"
         )
+    # protoc allows any bytes in a comment.
+    text = data.decode(errors="replace")
     if text.count("\r") > 2 * text.count("\n") and "//" in text:
         raise Error(
             f"{display_path(file)} has CR line ends, so protoc would take all after "

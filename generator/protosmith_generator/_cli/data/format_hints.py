@@ -1,5 +1,6 @@
 """What input that does not parse seems to be."""
 
+import json
 import re
 
 from protosmith._io import DELIMITED, TFRECORD
@@ -27,8 +28,7 @@ _DESCRIPTIONS = {
     "text": "text format",
 }
 _NOT_UTF8 = "It looks like text that is not UTF-8; save it as UTF-8."
-# The byte order marks of UTF-16 and UTF-32, or letters with their zeros between them.
-_WIDE_TEXT = re.compile(rb"\xff\xfe|(\0\0)?\xfe\xff|\0{0,3}([\t-~]\0{1,3}){4}")
+_ASCII = re.compile("[ -~]{4}")
 _JSON = re.compile(r'\s*+(\[\s*+)?\{\s*+["}]')
 _JSON_LINES = re.compile(r"\s*+\{[^\r\n]*\}[ \t]*+[\r\n]\s*+\{")
 _TEXT = re.compile(r"(\s|#[^\r\n]*+)*+([A-Za-z_]\w*+|\[[\w./]++\])\s*+[:{<]")
@@ -39,7 +39,7 @@ def advice(head: bytes, format: str) -> str:
     if head.startswith(b"version https://git-lfs.github.com/spec/"):
         return _LFS
     found = likely_format(head)
-    if _WIDE_TEXT.match(head) and format not in ("delimited", "tfrecord", "u32be"):
+    if _is_wide_text(head) and format not in ("delimited", "tfrecord", "u32be"):
         return _NOT_UTF8
     is_text = format in ("json", "jsonl", "text", "hex", "base64")
     if is_text and found in (None, "delimited") and has_controls(head):
@@ -53,6 +53,12 @@ def advice(head: bytes, format: str) -> str:
     assert found is not None
     way = "pass" if found in WIRE else "`convert` reads that with"
     return f"It looks like {_DESCRIPTIONS[found]}; {way} --from {found}."
+
+
+def _is_wide_text(head: bytes) -> bool:
+    encoding = json.detect_encoding(head)
+    start = head[:256].decode(encoding, "replace")
+    return not encoding.startswith("utf-8") and bool(_ASCII.search(start))
 
 
 def likely_format(head: bytes) -> str | None:
