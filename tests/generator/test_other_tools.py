@@ -182,7 +182,14 @@ def test_the_hooks_fail_on_an_untracked_module(hook):
 
 @once
 def test_what_a_killed_run_left_is_removed():
-    write(".", {"set.pb": descriptors(M), "generated/x/.protosmith-12.tmp": "half"})
+    write(".", {"set.pb": descriptors(M)})
+    script = (
+        "import os; from protosmith_generator._cli.main import main\n"
+        "os.replace = lambda *_: os._exit(9)\n"
+        "main(['generate', 'set.pb'])"
+    )
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 9
+    assert any(name.startswith(".protosmith-") for name in os.listdir("generated"))
     generate("set.pb")
     assert sorted(os.listdir("generated")) == ["__init__.py", "m_pb.py"]
 

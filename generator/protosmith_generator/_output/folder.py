@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import difflib
 import os
-import re
 import shutil
 from collections.abc import Container, Iterator, Mapping
 from pathlib import Path
@@ -21,8 +20,6 @@ from .._render import KINDS, source_of, split_preamble
 _INIT = "__init__.py"
 _BYTECODE = "__pycache__"
 _ENDINGS = (_INIT, *(f"_{suffix}.py" for suffix in KINDS))
-# A draft of release 0.2.0 or earlier.
-_OLD_DRAFT = re.compile(r"\.protosmith-\d+\.tmp")
 
 
 class Change(NamedTuple):
@@ -45,8 +42,8 @@ class Folder:
         self._usable: set[Path] = set()
         # The comments above each file's header, which stay when it is written again.
         self._preambles: dict[str, str] = {}
-        # What a killed run left behind.
-        self._leftovers: list[Path] = []
+        # Folders in which a killed run left files.
+        self._to_sweep: set[Path] = set()
         for path in self._candidates():
             text = self._read(path)
             schema = source_of(text)
@@ -86,10 +83,7 @@ class Folder:
 
     def apply(self, changes: list[Change]) -> None:
         """Make all the changes, or after an error none."""
-        for path in self._leftovers:
-            if _OLD_DRAFT.fullmatch(path.name):
-                path.unlink(missing_ok=True)
-        folders = {path.parent for path in self._leftovers}
+        folders = set(self._to_sweep)
         for folder in folders:
             sweep(str(folder))
         files: dict[str, bytes | None] = {}
@@ -130,7 +124,7 @@ class Folder:
                 if name.endswith(_ENDINGS) and os.path.isfile(here / name):
                     yield name_under(here / name, self.root)
                 elif is_leftover(name):
-                    self._leftovers.append(here / name)
+                    self._to_sweep.add(here)
 
     def _read(self, path: str) -> str:
         self._preambles[path], text = split_preamble(_text_of(self.root / path))
