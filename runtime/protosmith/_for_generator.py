@@ -2,11 +2,10 @@
 
 from ._core import cached, json_name, suggestion, wire
 from ._in_memory import run_modules
-from ._io import LockFile, is_leftover, replace_tree, sweep
+from ._io import is_leftover, replace_tree, sweep
 from ._views import well_known as view_methods
 
 __all__ = [
-    "LockFile",
     "cached",
     "is_leftover",
     "json_name",

@@ -12,7 +12,6 @@ from pathlib import Path
 import pytest
 
 import protosmith
-from protosmith import reflect
 from protosmith_generator._cli.main import main
 
 from ..support import ROOT

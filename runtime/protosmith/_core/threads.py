@@ -19,8 +19,8 @@ _LONGEST_WAIT_SECONDS = 5
 # What we import on first use, beside the standard library. Others' imports are not
 # waited for, since a program may spend its life in one.
 _LIBRARIES = frozenset("""
-    protosmith protosmith_generator backports black blib2to3 fsspec google grpc_reflection
-    jinja2 ml_dtypes numpy pandas protovalidate pyarrow adlfs gcsfs s3fs sshfs
+    protosmith protosmith_generator backports black blib2to3 filelock fsspec google
+    grpc_reflection jinja2 ml_dtypes numpy pandas protovalidate pyarrow adlfs gcsfs s3fs sshfs
     """.split())
 _GENERATED = "_pb", "_view", "_grpc"
 

@@ -1,6 +1,6 @@
 """Files of many messages: finding and opening them, compression and framings."""
 
-from .blocks import Block, Damage, Frame, content_error, framing_error, in_record
+from .blocks import Block, Damage, content_error, framing_error, in_record
 from .compression import (
     COMPRESSIONS,
     Compression,
@@ -9,7 +9,7 @@ from .compression import (
     surely_announced,
     wrong_compression,
 )
-from .files import Path, Source, Target, read_some
+from .files import Path, Target, read_some
 from .framings import (
     DEFAULT_MAX_SIZE,
     DELIMITED,
@@ -26,7 +26,7 @@ from .opening import Input, opened
 from .patterns import WILDCARD, Disk, matches, tree_of
 from .reading import Decoder, OnDamage, Reading, Record, read_blocks
 from .remote import Remote, StorageOptions, is_url
-from .replacing import LockFile, is_leftover, replace_tree, sweep
+from .replacing import is_leftover, replace_tree, sweep
 from .scanner import Scanner
 from .shards import Shard, Sources, shards_of
 from .url_secrets import without_secrets
@@ -46,10 +46,8 @@ __all__ = [
     "Disk",
     "Encodable",
     "EncodeOptions",
-    "Frame",
     "Framing",
     "Input",
-    "LockFile",
     "OnDamage",
     "Path",
     "Reading",
@@ -57,7 +55,6 @@ __all__ = [
     "Remote",
     "Scanner",
     "Shard",
-    "Source",
     "Sources",
     "StorageOptions",
     "Target",

@@ -17,8 +17,7 @@ from .files import Source, as_file, os_error
 from .patterns import WILDCARD, Disk, matches, tree_of
 from .remote import Remote, RemoteFile, StorageOptions, is_url, version_in
 from .replacing import half_replaced
-from .shard_names import Numbered, absent, clash, data_sets
-from .shard_names import shard_suffix as shard_suffix
+from .shard_names import Numbered, absent, clash, data_sets, shard_suffix
 from .url_secrets import without_secrets
 
 _COUNTED = re.compile(r"(?s)(.*)@(0*[1-9][0-9]{0,8})((?:\.\w+)*)")

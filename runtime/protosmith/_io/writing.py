@@ -27,7 +27,8 @@ from .files import Target, as_file, is_stream, os_error
 from .framings import Framing
 from .remote import Remote, StorageOptions, is_url
 from .replacing import replacing
-from .shards import BUFFERS, shard_suffix
+from .shard_names import shard_suffix
+from .shards import BUFFERS
 from .target_names import MOST_SHARDS, check_open_file, compression_for, split_count
 
 # For one file, and for all of many shards together. A larger buffer is slower: the
