@@ -71,7 +71,21 @@ class AnyMethods(_Methods):
         deterministic: bool = False,
         max_depth: int = DEFAULT_DEPTH,
     ) -> Self:
-        """Hold `message`, encoded as `encode` would, under `prefix` and its full name."""
+        """Return an `Any` that holds a message.
+
+        Args:
+            message: The message or view to encode.
+            prefix: What comes before the message's full name in the type URL.
+            partial, deterministic, max_depth: As for `Message.encode`.
+
+        Raises:
+            EncodeError: The message cannot be encoded.
+
+        Example:
+            >>> from protosmith.wkt import Any, Duration
+            >>> Any.pack(Duration(seconds=3)).unpack(Duration)
+            Duration(seconds=3)
+        """
         message = message_of(message)
         value = message.encode(
             partial=partial, deterministic=deterministic, max_depth=max_depth
@@ -84,7 +98,11 @@ class AnyMethods(_Methods):
         return self.type_url.endswith("/" + _full_name(cls))
 
     def unpack(self, cls: type[_M], *, max_depth: int = DEFAULT_DEPTH) -> _M:
-        """Decode the value as `cls`. Raises DecodeError if it holds another type."""
+        """Decode the value as `cls`, nested at most `max_depth` deep.
+
+        Raises:
+            DecodeError: It holds another type, or invalid bytes.
+        """
         if not self.holds(cls):
             held = brief(self.type_url, 200) if self.type_url else "nothing"
             raise within(DecodeError(f"holds {held}, not {_full_name(cls)}"), "Any")
@@ -106,19 +124,37 @@ class TimestampMethods(Ordered, _Methods):
 
     @classmethod
     def from_nanoseconds(cls, nanoseconds: int, /) -> Self:
-        """The moment so many nanoseconds after 1970 began in UTC."""
+        """The moment so many nanoseconds after 1970 began in UTC.
+
+        Raises:
+            ValueError: The moment is outside the years 1 to 9999.
+        """
         seconds, nanos = divmod(operator.index(nanoseconds), BILLION)
         check_timestamp(seconds, nanos)
         return cls(seconds=seconds, nanos=nanos)
 
     def to_nanoseconds(self) -> int:
-        """The exact number of nanoseconds since 1970 began in UTC."""
+        """The exact number of nanoseconds since 1970 began in UTC.
+
+        Raises:
+            ValueError: `seconds` or `nanos` is out of range.
+        """
         check_timestamp(self.seconds, self.nanos)
         return self.seconds * BILLION + self.nanos
 
     @classmethod
     def from_datetime(cls, moment: datetime, /) -> Self:
-        """The same moment as an aware datetime. A naive one raises ValueError."""
+        """The same moment as an aware datetime.
+
+        Raises:
+            ValueError: The datetime has no time zone.
+
+        Example:
+            >>> from datetime import UTC, datetime
+            >>> from protosmith.wkt import Timestamp
+            >>> Timestamp.from_datetime(datetime(1970, 1, 2, tzinfo=UTC))
+            Timestamp(seconds=86400)
+        """
         from datetime import UTC, datetime
 
         _require(datetime, moment)
@@ -132,7 +168,11 @@ class TimestampMethods(Ordered, _Methods):
         )
 
     def to_datetime(self, tz: tzinfo | None = None) -> datetime:
-        """An aware datetime in `tz`, or in UTC, rounded down to the microsecond."""
+        """An aware datetime in `tz`, or in UTC, rounded down to the microsecond.
+
+        Raises:
+            ValueError: `seconds` or `nanos` is out of range.
+        """
         from datetime import UTC, datetime, timedelta
 
         epoch = datetime(1970, 1, 1, tzinfo=UTC)
@@ -150,27 +190,43 @@ class DurationMethods(Ordered, _Methods):
 
     @classmethod
     def from_nanoseconds(cls, nanoseconds: int, /) -> Self:
-        """A duration of exactly so many nanoseconds."""
+        """A duration of exactly so many nanoseconds.
+
+        Raises:
+            ValueError: It is longer than protobuf's limit of 10,000 years.
+        """
         seconds, nanos = divmod(abs(operator.index(nanoseconds)), BILLION)
         check_duration(seconds, nanos)
         sign = -1 if nanoseconds < 0 else 1
         return cls(seconds=sign * seconds, nanos=sign * nanos)
 
     def to_nanoseconds(self) -> int:
-        """The exact length in nanoseconds."""
+        """The exact length in nanoseconds.
+
+        Raises:
+            ValueError: `seconds` or `nanos` is out of range, or their signs differ.
+        """
         check_duration(self.seconds, self.nanos)
         return self.seconds * BILLION + self.nanos
 
     @classmethod
     def from_timedelta(cls, delta: timedelta, /) -> Self:
-        """A duration of the same length."""
+        """A duration of the same length.
+
+        Raises:
+            ValueError: It is longer than protobuf's limit of 10,000 years.
+        """
         from datetime import timedelta
 
         _require(timedelta, delta)
         return cls.from_nanoseconds(_nanoseconds(delta))
 
     def to_timedelta(self) -> timedelta:
-        """A timedelta, rounded towards zero to the microsecond."""
+        """A timedelta, rounded towards zero to the microsecond.
+
+        Raises:
+            ValueError: As for `to_nanoseconds`.
+        """
         from datetime import timedelta
 
         nanoseconds = self.to_nanoseconds()
@@ -192,7 +248,13 @@ class StructMethods(StructReading, _JsonMethods):
 
     @classmethod
     def from_python(cls, fields: Mapping[str, object], /) -> Self:
-        """Build from a dict of what `Value.from_python` takes."""
+        """Build from a dict of what `Value.from_python` takes, with the same errors.
+
+        Example:
+            >>> from protosmith.wkt import Struct
+            >>> Struct.from_python({"sizes": [1, None]}).to_python()
+            {'sizes': [1.0, None]}
+        """
         return structs.from_python(cls, fields)  # type: ignore[no-any-return]
 
     def to_python(self) -> dict[str, Any]:
@@ -226,7 +288,12 @@ class ValueMethods(_JsonMethods):
 
     @classmethod
     def from_python(cls, value: object, /) -> Self:
-        """Build from None, a bool, number or str, or lists and dicts of those."""
+        """Build from None, a bool, number or str, or lists and dicts of those.
+
+        Raises:
+            TypeError: A value is of another type, or a key is not a str.
+            ValueError: A value cannot be held exactly, such as a very large integer.
+        """
         return structs.from_python(cls, value)  # type: ignore[no-any-return]
 
     def to_python(self) -> Any:
@@ -278,20 +345,42 @@ class FieldMaskMethods(_Methods):
 
     @classmethod
     def of_changes(cls, before: _M | View[_M], after: _M | View[_M], /) -> Self:
-        """The mask of the fields that differ, which `apply(after, before)` makes equal."""
+        """The mask of the fields in which two messages of one type differ.
+
+        With it, `mask.apply(after, before)` makes `before` equal to `after`.
+
+        Raises:
+            TypeError: The messages are of different types.
+        """
         ours, theirs = message_of(before), message_of(after)
         _require(ours._declaration.cls, theirs)
         return cls(paths=_upward.paths.masks.changes(ours, theirs))
 
     def validate(self, cls: type[Message]) -> None:
-        """Raise `protosmith.Error` unless every path leads to a field of `cls`."""
+        """Check the mask against a message class.
+
+        Raises:
+            Error: A path does not lead to a field of `cls`.
+        """
         _full_name(cls)
         _upward.paths.masks.resolve(self.paths, cls)
 
     def apply(self, source: _M | View[_M], target: _M) -> None:
-        """Replace each named field of `target` with a copy of that of `source`.
+        """Copy the fields that the mask names from one message to another.
 
-        A field that `source` lacks is cleared. A bad path raises, and changes nothing.
+        Args:
+            source: The message or view to copy from. A field that it lacks is cleared.
+            target: The message to change, which is of the same type.
+
+        Raises:
+            Error: A path does not lead to a field. Nothing is changed.
+
+        Example:
+            >>> from protosmith.wkt import Duration, FieldMask
+            >>> stored = Duration(seconds=1, nanos=2)
+            >>> FieldMask(paths=["nanos"]).apply(Duration(seconds=8, nanos=9), stored)
+            >>> stored
+            Duration(seconds=1, nanos=9)
         """
         _require(Message, target)
         _require(target._declaration.cls, message_of(source))
@@ -301,7 +390,11 @@ class FieldMaskMethods(_Methods):
             _upward.paths.masks.move(route, copy, target)
 
     def project(self, message: _M | View[_M], /) -> _M:
-        """A new message with copies of the named fields, and no others."""
+        """A new message with copies of the named fields, and no others.
+
+        Raises:
+            Error: A path does not lead to a field.
+        """
         result: Any = engine.blank(type(message_of(message)))
         self.apply(message, result)
         return result  # type: ignore[no-any-return]
