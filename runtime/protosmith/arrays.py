@@ -43,6 +43,7 @@ def get(message: Message | View[Any], field: str, /) -> NDArray[Any]:
         field: The field's name.
 
     Raises:
+        KeyError: The message has no such field.
         TypeError: The field is of another kind.
     """
     if native:
@@ -64,6 +65,7 @@ def set(message: Message, field: str, array: ArrayLike, /) -> None:
         array: Any dtype will do if the field can hold each value exactly.
 
     Raises:
+        KeyError: The message has no such field.
         TypeError: The field is of another kind.
         ValueError: The field cannot hold a value. Nothing is changed.
 

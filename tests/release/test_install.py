@@ -13,7 +13,7 @@ import pytest
 
 from ..support import NATIVE, ROOT
 from .commands import QUICK, attempt, run
-from .test_docs import examples
+from .test_docs import examples, prepare
 
 pytestmark = [pytest.mark.slow, pytest.mark.once]
 
@@ -160,7 +160,7 @@ def test_the_runtime_from_its_folder_says_what_it_lacks(repository, project, tmp
     assert "protosmith-runtime has no" in done.stderr
 
 
-def test_the_runtime_lives_beside_old_tools(runtime, repository, tmp_path):
+def test_the_runtime_lives_beside_old_tools(runtime, tmp_path):
     old = Environment(tmp_path)
     old.pip(
         "install",
@@ -176,7 +176,8 @@ from protosmith.wkt import Duration
 assert pb2.to_pb2(Duration(seconds=3)).SerializeToString() == b"\\x08\\x03"
 """
     program = [old.python, "-B", "-c", readme + to_google]
-    run(*program, cwd=repository, PROTOSMITH_ENGINE="native")
+    prepare(ROOT / "README.md", tmp_path / "project")
+    run(*program, cwd=tmp_path / "project", PROTOSMITH_ENGINE="native")
 
 
 def test_the_runtime_is_under_3_megabytes(runtime, tmp_path):

@@ -36,6 +36,7 @@ def get_path(
     Raises:
         KeyError: A field or a map's key does not exist.
         IndexError: A list has no such index.
+        Error: The text is not a path.
     """
     value: Any = message
     found = _resolved(message_of(message), path, registry)
@@ -71,6 +72,7 @@ def set_path(
     Raises:
         KeyError: A field does not exist.
         IndexError: An index is further past a list's end.
+        Error: The text is not a path.
         TypeError: The value is of the wrong type.
         ValueError: The value is out of range.
 

@@ -127,7 +127,7 @@ class TimestampMethods(Ordered, _Methods):
         """The moment so many nanoseconds after 1970 began in UTC.
 
         Raises:
-            ValueError: The moment is outside the years 1 to 9999.
+            Error: The moment is outside the years 1 to 9999.
         """
         seconds, nanos = divmod(operator.index(nanoseconds), BILLION)
         check_timestamp(seconds, nanos)
@@ -137,7 +137,7 @@ class TimestampMethods(Ordered, _Methods):
         """The exact number of nanoseconds since 1970 began in UTC.
 
         Raises:
-            ValueError: `seconds` or `nanos` is out of range.
+            Error: `seconds` or `nanos` is out of range.
         """
         check_timestamp(self.seconds, self.nanos)
         return self.seconds * BILLION + self.nanos
@@ -171,7 +171,7 @@ class TimestampMethods(Ordered, _Methods):
         """An aware datetime in `tz`, or in UTC, rounded down to the microsecond.
 
         Raises:
-            ValueError: `seconds` or `nanos` is out of range.
+            Error: `seconds` or `nanos` is out of range.
         """
         from datetime import UTC, datetime, timedelta
 
@@ -193,7 +193,7 @@ class DurationMethods(Ordered, _Methods):
         """A duration of exactly so many nanoseconds.
 
         Raises:
-            ValueError: It is longer than protobuf's limit of 10,000 years.
+            Error: It is longer than protobuf's limit of 10,000 years.
         """
         seconds, nanos = divmod(abs(operator.index(nanoseconds)), BILLION)
         check_duration(seconds, nanos)
@@ -204,7 +204,7 @@ class DurationMethods(Ordered, _Methods):
         """The exact length in nanoseconds.
 
         Raises:
-            ValueError: `seconds` or `nanos` is out of range, or their signs differ.
+            Error: `seconds` or `nanos` is out of range, or their signs differ.
         """
         check_duration(self.seconds, self.nanos)
         return self.seconds * BILLION + self.nanos
@@ -214,7 +214,7 @@ class DurationMethods(Ordered, _Methods):
         """A duration of the same length.
 
         Raises:
-            ValueError: It is longer than protobuf's limit of 10,000 years.
+            Error: It is longer than protobuf's limit of 10,000 years.
         """
         from datetime import timedelta
 
@@ -225,7 +225,7 @@ class DurationMethods(Ordered, _Methods):
         """A timedelta, rounded towards zero to the microsecond.
 
         Raises:
-            ValueError: As for `to_nanoseconds`.
+            Error: As for `to_nanoseconds`.
         """
         from datetime import timedelta
 
