@@ -27,7 +27,7 @@ unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: generate check watch test test-native test-python test-generator
 .PHONY: test-neighbours test-neighbours-native test-neighbours-python
-.PHONY: test-slow test-slow-native test-slow-python test-slow-generator test-slow-release
+.PHONY: test-slow test-slow-native test-slow-python
 .PHONY: test-exhaustive test-sanitized sanitized-engine conformance fuzz fuzz-short
 .PHONY: test-free-threaded test-races test-arm test-windows
 .PHONY: lint format docs bench tools clean
@@ -76,13 +76,18 @@ test-neighbours: $(VENV)/.neighbours
 test-neighbours-native test-neighbours-python: test-neighbours-%: $(VENV)/.neighbours
 	$(call part,$*,-m "neighbours and not slow")
 
-test-slow: test-slow-release test-slow-generator test-slow-native test-slow-python
+# Some folders are parts of their own, so that `make -j2` keeps two cores busy to the end.
+SLOW_FOLDERS := release generator io safety web
+SLOW_PARTS := $(SLOW_FOLDERS:%=test-slow-%)
+.PHONY: $(SLOW_PARTS)
 
-test-slow-release test-slow-generator: test-slow-%: $(TOOLS) $(BUF)
+test-slow: $(SLOW_PARTS) test-slow-native test-slow-python
+
+$(SLOW_PARTS): test-slow-%: $(TOOLS) $(BUF)
 	$(call part,native,$(SLOW) tests/$*)
 
 test-slow-native: $(TOOLS) $(BUF)
-	$(call part,native,$(SLOW) --ignore=tests/release --ignore=tests/generator)
+	$(call part,native,$(SLOW) $(SLOW_FOLDERS:%=--ignore=tests/%))
 
 test-slow-python: $(TOOLS) $(BUF)
 	$(call part,python,$(SLOW))

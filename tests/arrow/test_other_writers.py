@@ -295,6 +295,7 @@ def by_dask(table, folder, keys):
         ),
     ],
 )
+@pytest.mark.once
 def test_partition_folders(write, tmp_path):
     at = dt.datetime(2020, 1, 1, 10, 0, 0, 500_000, dt.UTC)
     table = pa.table(

@@ -28,7 +28,7 @@ views = true
 """
 
 
-@once
+@pytest.mark.no_engine
 def test_settings_act_as_flags_from_any_folder(monkeypatch, project):
     main = proto("// Words.\nmessage A { B b = 1; C c = 2; }", "b.proto", "far/c.proto")
     write(
@@ -85,7 +85,7 @@ def test_progress_shows_only_on_a_terminal(monkeypatch, capsys, terminal):
     assert ("Generating 2/2" in capsys.readouterr().err) == terminal
 
 
-@once
+@pytest.mark.no_engine
 def test_watch_outlives_a_schema_error_and_its_folder():
     write("proto", {"a.proto": proto("message A {}")})
     command = [SCRIPTS / "protosmith", "generate", "--watch"]

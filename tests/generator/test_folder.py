@@ -14,7 +14,7 @@ from ..io.writing.stores import FAULTS, break_disk
 from ..support import needs_posix
 from .helpers import generate, proto, tree, write
 
-pytestmark = pytest.mark.once
+pytestmark = pytest.mark.no_engine
 
 FILES = {
     "a.proto": proto("message A { B b = 1; }", "x/y/b.proto"),

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 import protosmith
 from protosmith_generator._model import naming
 
-pytestmark = pytest.mark.once
+pytestmark = pytest.mark.no_engine
 
 PIECES = st.sampled_from(["_", "pb", "from", "encode", "name", "E_", "E", "x", "None"])
 NAMES = st.lists(PIECES, min_size=1, max_size=4).map("".join)

@@ -154,6 +154,7 @@ def test_a_cut_connection_is_an_error_even_between_records(
 
 
 @pytest.mark.slow
+@pytest.mark.once
 def test_the_commands_take_urls(s3):
     url, options = s3
     put(f"{url}/a.tfrecord", options, framed(tfrecord, numbered(2)))

@@ -114,6 +114,7 @@ def test_an_address_that_does_not_answer(form):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("client", ["sshfs", "paramiko"])
+@pytest.mark.once
 def test_a_wrong_password(sftp_url, client):
     url, options = sftp_url(client)
     with pytest.raises(OSError) as caught:

@@ -69,6 +69,7 @@ def test_other_files_are_a_partition_each(dask, tmp_path):
         read(b"", format="tfrecord")
 
 
+@pytest.mark.once
 def test_only_the_columns_of_a_query_are_read(dask, path):
     bad_company = b"\x12\x01\xff"
     tfrecord.write(path, [b"\x08\x07\x5a\x03\x1a\x01a" + bad_company])
@@ -90,6 +91,7 @@ def test_only_the_columns_of_a_query_are_read(dask, path):
         lambda f: f[f["id"] > 40][[]],
     ],
 )
+@pytest.mark.once
 def test_a_query_gives_the_columns_that_pandas_would(dask, path, query):
     frame = dask.read(path, trip_class(), fields=["id", "company"])
     found, expected = query(frame).compute(), query(frame.compute())
@@ -110,6 +112,7 @@ def test_workers_get_the_options_and_the_extensions(dask, path):
     assert list(arrow.from_table(computed, trip_class())) == [trip]
 
 
+@pytest.mark.once
 def test_a_file_that_changed_is_read_again(dask, path):
     assert len(dask.read(path, trip_class()).persist()) == 50
     tfrecord.write(path, trips(3))
@@ -137,6 +140,7 @@ def die_once(frame, marker):
     return frame
 
 
+@pytest.mark.once
 def test_a_cluster_of_processes_outlives_a_worker(dask, path, tmp_path):
     from distributed import Client, LocalCluster
 
@@ -154,6 +158,7 @@ def test_a_cluster_of_processes_outlives_a_worker(dask, path, tmp_path):
     assert (tmp_path / "died").exists()
 
 
+@pytest.mark.once
 def test_nested_columns_come_back_from_dasks_parquet(dask, path, tmp_path):
     import pandas as pd
 

@@ -42,6 +42,7 @@ def test_a_consumer_on_googles_classes_reads_what_we_write(kafka):
     assert read(data, kafka.context) == to_pb2(order(), order_pb2().Order)
 
 
+@pytest.mark.once
 def test_imports_are_registered_as_references(kafka):
     kafka.Serializer(our("Order"), kafka.registry)(order(), kafka.context)
 
@@ -134,6 +135,7 @@ def test_any_damage_is_a_serialization_error(kafka, has_registry):
                     assert type(read(damaged, kafka.context)) is our("Order")
 
 
+@pytest.mark.once
 def test_a_registry_that_is_down_does_not_condemn_the_record(kafka, monkeypatch):
     from confluent_kafka.schema_registry.error import SchemaRegistryError
 
