@@ -29,7 +29,7 @@ unexport PYTHONDONTWRITEBYTECODE
 .PHONY: test-neighbours test-neighbours-native test-neighbours-python
 .PHONY: test-slow test-slow-native test-slow-python
 .PHONY: test-exhaustive test-sanitized sanitized-engine conformance fuzz fuzz-short
-.PHONY: test-free-threaded test-races test-arm test-windows
+.PHONY: test-lowest test-free-threaded test-races test-arm test-windows
 .PHONY: lint format docs bench tools clean
 
 generate: $(INSTALLED)
@@ -95,6 +95,10 @@ test-slow-python: $(TOOLS) $(BUF)
 test-exhaustive: $(TOOLS)
 	PROTOSMITH_ENGINE=native $(RUN) $(PYTEST) -m exhaustive
 	PROTOSMITH_ENGINE=python $(RUN) $(PYTEST) -m exhaustive
+
+# EXTRAS="arrow web" picks some of the extras.
+test-lowest: $(TOOLS)
+	$(RUN) tests.release.lowest $(EXTRAS)
 
 # A step of its own, so that two targets which run side by side compile it once.
 sanitized-engine: $(VENV)/.test

@@ -10,7 +10,6 @@ import tomllib
 from pathlib import Path
 
 from setuptools import setup
-from setuptools.command.build_py import build_py
 
 BUNDLED = "protosmith_bundled"
 EDITABLE = "editable_wheel" in sys.argv
@@ -20,7 +19,7 @@ packages, native_engine = build["packages"], build["native_engine"]
 runtime = tomllib.loads(Path("runtime/pyproject.toml").read_text("utf-8"))["project"]
 
 
-class BuildWithPathFile(build_py):
+class BuildWithPathFile(build["FreshBuild"]):
     def run(self) -> None:
         super().run()
         if EDITABLE:

@@ -2,10 +2,22 @@
 
 import os
 import re
+import shutil
 import sys
 from pathlib import Path
 
 from setuptools import Extension, find_packages, setup
+from setuptools.command.build_py import build_py
+
+
+class FreshBuild(build_py):
+    """setuptools would put in the wheel all that an earlier commit left in build/."""
+
+    def run(self) -> None:
+        base = Path(self.get_finalized_command("build").build_base)
+        if Path(self.build_lib).parent == base:
+            shutil.rmtree(self.build_lib, ignore_errors=True)
+        super().run()
 
 
 def packages(folder: str, name: str) -> list[str]:
@@ -48,5 +60,6 @@ if __name__ == "__main__":
         version=version("protosmith"),
         packages=[*packages("protosmith", "protosmith"), "pytest_protosmith"],
         package_data={"protosmith": ["py.typed", "*.pyi"]},
+        cmdclass={"build_py": FreshBuild},
         ext_modules=[native_engine("native", "protosmith")],
     )

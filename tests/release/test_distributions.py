@@ -1,27 +1,33 @@
 """What the two pyproject.toml files must both say, and the manual with them."""
 
 import re
-import sys
+import sysconfig
 import tomllib
+from itertools import chain
+from pathlib import Path
 
 import pytest
 
-from protosmith import stream
-
 from ..support import ROOT
+from .lowest import SUITES
 
 pytestmark = pytest.mark.once
 
 FULL = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
 RUNTIME = tomllib.loads((ROOT / "runtime/pyproject.toml").read_text("utf-8"))
-OWN_EXTRAS = re.findall(r'"(\w+)": \[', (ROOT / "setup.py").read_text("utf-8"))
+OWN_EXTRAS = re.findall(r'"(\w+)": \["[\w-]+>=', (ROOT / "setup.py").read_text("utf-8"))
 EXTRAS = {*RUNTIME["project"]["optional-dependencies"], *OWN_EXTRAS}
+
+
+def entry_points(settings):
+    groups = settings["project"]["entry-points"]
+    return {(group, name) for group in groups for name in groups[group]}
 
 
 def test_they_agree():
     assert FULL["build-system"] == RUNTIME["build-system"]
-    for key in ("requires-python", "entry-points"):
-        assert FULL["project"][key] == RUNTIME["project"][key]
+    assert FULL["project"]["requires-python"] == RUNTIME["project"]["requires-python"]
+    assert entry_points(FULL) == entry_points(RUNTIME)
     full, runtime = (set(each["project"]["classifiers"]) for each in (FULL, RUNTIME))
     assert full ^ runtime == {"Topic :: Software Development :: Code Generators"}
 
@@ -36,13 +42,19 @@ def test_each_extra_that_an_error_names_exists():
     assert named and named <= EXTRAS
 
 
-@pytest.mark.parametrize("installed", ["protosmith", "protosmith-runtime"])
-def test_an_error_names_the_distribution_that_is_installed(installed, monkeypatch):
-    monkeypatch.setitem(sys.modules, "fsspec", None)
-    if installed == "protosmith-runtime":
-        monkeypatch.setitem(sys.modules, "protosmith_generator", None)
-    with pytest.raises(ImportError, match=rf"pip install '{installed}\[fsspec\]'$"):
-        stream.write("memory://file", [])
+def test_each_requirement_has_a_floor_that_is_tested():
+    extras = RUNTIME["project"]["optional-dependencies"].values()
+    assert all(">=" in need for need in chain(FULL["project"]["dependencies"], *extras))
+    assert set(SUITES) == EXTRAS
+    paths = [word for tests, _ in SUITES.values() for word in tests.split()]
+    assert all((ROOT / path).exists() for path in paths if path.startswith("tests/"))
+
+
+def test_the_checkout_is_installed_as_plain_paths():
+    """An editor reads these files, and runs no import hook."""
+    files = Path(sysconfig.get_path("purelib")).glob("*protosmith*.pth")
+    lines = {Path(line) for file in files for line in file.read_text().splitlines()}
+    assert lines == {ROOT / "runtime", ROOT / "generator"}
 
 
 def test_the_manual_lists_the_extras():

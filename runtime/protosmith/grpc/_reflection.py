@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import grpc
 
 from .. import wkt
+from .._core import needs_extra
 from ._rpc import file_of
 from ._server import AsyncServicer, BaseServicer, Servicer, add_handlers, stubs_of
 
@@ -29,11 +30,8 @@ def enable_reflection(
         ModuleNotFoundError: grpcio-reflection is not installed.
         TypeError: A service is neither a servicer object nor a descriptor.
     """
-    try:
+    with needs_extra("reflection", "Server reflection"):
         from grpc_reflection.v1alpha import reflection, reflection_pb2
-    except ModuleNotFoundError as error:
-        error.add_note("Server reflection needs: pip install grpcio-reflection")
-        raise
     from .._google_pool import Pool
 
     versions = reflection_pb2.DESCRIPTOR, _as_v1(reflection_pb2.DESCRIPTOR)
