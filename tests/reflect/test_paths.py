@@ -1,11 +1,18 @@
 """Reading and writing by path."""
 
+import json
+import math
 from datetime import UTC, datetime
 
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 
 import protosmith
 from protosmith import reflect
+from protosmith._core import table_of
+from protosmith._formats import Lookup
+from protosmith._paths import parse, parse_typed, resolve
 from protosmith.reflect import get_path, set_path
 from protosmith.wkt import Any, Timestamp
 
@@ -148,6 +155,70 @@ def test_a_missing_key_and_a_bad_value():
         with pytest.raises(TypeError, match="expected int, got str"):
             set_path(message, path, "1")
     assert message == Three(pick_int32=1)
+
+
+KEYS = st.text() | st.text("'\"\\.,[]`\n\0é") | st.text(min_size=70, max_size=90)
+
+
+@given(KEYS, st.integers(-(2**31), 2**31 - 1), st.booleans())
+@example("k" * 5000, 0, False)
+def test_every_printed_path_leads_back(key, number, flag):
+    inner = Three(map_int32_leaf={number: Leaf(id=1)}, map_bool_bool={flag: True})
+    message = Three(map_string_all={key: inner})
+    differences = protosmith.diff(message, Three(map_string_all={key: Three()}))
+    assert {id(get_path(message, each.path)) for each in differences} == {
+        id(inner.map_int32_leaf[number]),
+        id(True),
+    }
+    for each in differences:
+        resolved = resolve(parse(each.path), table_of(Three), None, ["subscript"])
+        assert str(resolved) == f"All.{each.path}"
+        assert [*parse_typed(each.path)][0][0] == each.path
+
+    for name, at, found in ("mapInt32Leaf", number, Leaf(id=1)), (
+        "mapBoolBool",
+        flag,
+        1,
+    ):
+        text = json.dumps({"mapStringAll": {key: {name: {at: "bad"}}}})
+        for damaged in text, text.replace('"bad"}}}}', "?}}}}"):
+            with pytest.raises(protosmith.DecodeError) as caught:
+                Three.from_json(damaged)
+            assert get_path(message, caught.value.path) == found
+            assert len(str(caught.value)) < 1200
+
+
+def test_an_errors_path_leads_through_an_any():
+    inner = Customer(name="a", extra={"k": math.inf})
+    message = Customer(detail=Any.pack(inner))
+    as_json = '{"detail": {"@type": "a/shop.Customer", "name": 1}}'
+    for fail, found in (
+        (message.to_json, math.inf),
+        (lambda: Customer.from_json(as_json), "a"),
+        (lambda: Customer.from_text("detail { [a/shop.Customer] { name: 1 } }"), "a"),
+    ):
+        with pytest.raises(protosmith.Error) as caught:
+            fail()
+        assert get_path(message, caught.value.path) == found
+
+
+def test_a_oneofs_name_leads_to_its_set_member():
+    message = Three(pick_int32=3)
+    assert get_path(message, "choice") == get_path(view(message), "choice") == 3
+    assert get_path(message, "one_all.choice") is None
+
+
+def test_a_secret_key_is_not_printed():
+    with pytest.raises(protosmith.Error, match="debug_redact hides"):
+        get_path(Customer(), "tokens[<redacted>]")
+    with pytest.raises(KeyError, match=r"tokens\[<redacted>\]: the map has no"):
+        get_path(Customer(), "tokens['hunter2']")
+
+
+@pytest.mark.parametrize("path", ["cards[0]", "detail.[shop.Customer]", "<unknown 9>"])
+def test_a_spelling_that_a_caller_does_not_serve_is_refused(path):
+    with pytest.raises(protosmith.Error, match="this path cannot take"):
+        resolve(parse(path), table_of(Customer), Lookup(Customer, None))
 
 
 def test_the_set_member_of_a_oneof_equals_its_name():

@@ -33,6 +33,13 @@ def test_a_valid_message(api):
     assert violations(api.Reply(text="no rules")) == violations(wkt.Empty()) == []
 
 
+def test_long_keys_keep_their_paths_apart(api):
+    parts = {"pools/" * 20 + name: api.Item(title="a", tags=[name]) for name in "AB"}
+    item = api.Item(title="a", parts=parts)
+    paths = [v.path for v in violations(item) if v.rule_id == "string.pattern"]
+    assert sorted(reflect.get_path(item, path) for path in paths) == ["A", "B"]
+
+
 def test_paths_are_ours(api, origin):
     part = api.Item(title="a", discount=1, tags=["a", "B"])
     item = api.Item(title="a", unit_price=-1, discount=-1, parts={"'": part})

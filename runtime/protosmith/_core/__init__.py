@@ -55,6 +55,7 @@ from .errors import (
     suggestion,
     with_hint,
     within,
+    within_any,
     within_field,
     without_keys,
 )
@@ -167,6 +168,7 @@ __all__ = [
     "with_hint",
     "with_stack",
     "within",
+    "within_any",
     "within_field",
     "without_keys",
     "write_all",

@@ -24,6 +24,13 @@ class Key:
         self.value = value
 
 
+class Packed(str):
+    """The `[full.name]` step into an `Any`."""
+
+    def __reduce__(self) -> tuple[type[str], tuple[str]]:
+        return str, (str(self),)
+
+
 Step = str | int | Key
 
 
@@ -149,6 +156,10 @@ def within(error: Error, *steps: Step) -> Error:
     return error
 
 
+def within_any(error: Error, full_name: str) -> Error:
+    return within(error, Packed(f"[{full_name}]"))
+
+
 def within_field(error: Error, field: Field) -> Error:
     """`within` for a field's name. Of a `debug_redact` field, the error quotes nothing."""
     if field.redacted:
@@ -158,8 +169,9 @@ def within_field(error: Error, field: Field) -> Error:
 
 
 def without_keys(steps: Iterable[Step]) -> list[Step]:
-    """The path below a secret, whose map keys are part of it."""
-    return [Key(REDACTED) if isinstance(step, Key) else step for step in steps]
+    """The path below a secret, whose map keys and packed types are part of it."""
+    shown = (step for step in steps if not isinstance(step, Packed))
+    return [Key(REDACTED) if isinstance(step, Key) else step for step in shown]
 
 
 def conceal(error: Error, reason: str) -> Error:

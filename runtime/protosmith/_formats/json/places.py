@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from ..._core import Key, Step, Table, table_of
+from ..._core import Field, Key, Step, Table, table_of
 from ..names import derived, fields_by_json_key
 from .forms import FORMS
 
@@ -73,8 +73,15 @@ def steps_along(table: Table, route: list[Any]) -> list[Step]:
         if field.redacted:
             break
         if not field.singular and (inner := next(keys, None)) is not None:
-            steps.append(inner if type(inner) is int else Key(inner))
+            steps.append(inner if type(inner) is int else _map_key(field, inner))
         if field.kind != "message":
             break
         table = table_of(field.cls)
     return steps
+
+
+def _map_key(field: Field, text: str) -> Key:
+    """JSON puts numbers and bools in quotes, and a path does not."""
+    is_text = field.entry is None or field.entry.fields[0].kind == "string"
+    is_literal = re.fullmatch("true|false|0|-?[1-9][0-9]{0,19}", text)
+    return Key(json.loads(text) if is_literal and not is_text else text)

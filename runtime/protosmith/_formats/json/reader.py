@@ -6,7 +6,7 @@ import math
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
-from ..._core import DecodeError, Field, Table, brief, table_of, within
+from ..._core import DecodeError, Field, Table, brief, table_of, within, within_any
 from ..._engine import native
 from ..._messages import Message
 from ..dicts import DictReader
@@ -127,7 +127,10 @@ class JsonReader(DictReader[_M]):
             # Some runtimes count Empty among the types with a form of their own.
             return table.cls()
         if table.full_name not in FORMS:
-            return self.message(table, content, depth)
+            try:
+                return self.message(table, content, depth)
+            except DecodeError as error:
+                raise within_any(error, table.full_name) from None
         for key in content:
             if key != "value" and not self.ignore_unknown:
                 raise self.bad_key(self.mismatch('the key "value"', key), key)
@@ -136,7 +139,7 @@ class JsonReader(DictReader[_M]):
         try:
             return self.message(table, content["value"], depth)
         except DecodeError as error:
-            raise self.under(error, "value") from None
+            raise within_any(self.under(error, "value"), table.full_name) from None
 
 
 def _member_for(data: Any) -> str:

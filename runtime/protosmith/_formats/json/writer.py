@@ -13,6 +13,7 @@ from ..._core import (
     plain_elements,
     table_of,
     within,
+    within_any,
 )
 from ..._messages import Message
 from ..dicts import DictWriter
@@ -82,7 +83,10 @@ class JsonWriter(DictWriter):
             payload = self.unpacker.content(message, cls, depth)
         except DecodeError as error:
             raise unreadable(error) from None
-        content = self.message(payload, depth)
+        try:
+            content = self.message(payload, depth)
+        except EncodeError as error:
+            raise within_any(error, cls._declaration.full_name) from None
         if cls._declaration.full_name in FORMS:
             content = {"value": content}
         return {"@type": type_url, **content}

@@ -19,6 +19,7 @@ from ..._core import (
     table_of,
     with_stack,
     within,
+    within_any,
     within_field,
 )
 from ..._messages import Message, Registry, as_instance
@@ -184,7 +185,10 @@ class _Reader:
             raise at(self.lookup.no_packed_class(url, DecodeError), start)
         i += self.tokens[i] == ":"
         closer = opening(self.tokens, i, depth)
-        payload, i = self.message(table_of(cls), i + 1, closer, depth - 1)
+        try:
+            payload, i = self.message(table_of(cls), i + 1, closer, depth - 1)
+        except DecodeError as error:
+            raise within_any(error, cls._declaration.full_name) from None
         values.update(type_url=url, value=packed(payload))
         return i
 

@@ -17,6 +17,7 @@ from ..._core import (
     table_of,
     wire,
     within,
+    within_any,
     within_field,
 )
 from ..._engine import engine
@@ -166,7 +167,10 @@ class _Writer:
             return False
         self.lines.append(f"{pad}[{message.type_url}] {{")
         sorted_outside, self.sorts_maps = self.sorts_maps, False
-        self.message(payload, pad + self.indent, depth - 1)
+        try:
+            self.message(payload, pad + self.indent, depth - 1)
+        except EncodeError as error:
+            raise within_any(error, cls._declaration.full_name) from None
         self.sorts_maps = sorted_outside
         self.lines.append(pad + "}")
         if self.print_unknown and (unknown := engine.get_unknown(message)):
