@@ -29,8 +29,8 @@ autosummary_ignore_module_all = False
 autodoc_default_options = {
     "members": True,
     "member-order": "bysource",
-    # What comes from these is told once, or is Python's own.
-    "inherited-members": "Message,View,Enum,int,list,tuple,BaseException",
+    # What comes from these is told once, or is Python's or confluent-kafka's own.
+    "inherited-members": "Message,View,Enum,int,list,tuple,BaseException,BaseSerde",
 }
 autodoc_preserve_defaults = True
 # Options that share a line in a docstring share it on the page.
