@@ -9,12 +9,12 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from . import _paths as paths
     from . import _pydantic as pydantic
     from . import wkt
     from ._core import Field, Oneof, Table
     from ._formats import dicts, json, text
     from ._messages import Extension, File, Message, Registry
+    from ._paths import mask_syntax, masks
     from ._views import View
 
 # The classes are for annotations alone.
@@ -29,7 +29,8 @@ __all__ = [
     "View",
     "dicts",
     "json",
-    "paths",
+    "mask_syntax",
+    "masks",
     "pydantic",
     "text",
     "wkt",
@@ -38,7 +39,8 @@ __all__ = [
 _MODULES = {
     "dicts": "._formats.dicts",
     "json": "._formats.json",
-    "paths": "._paths",
+    "mask_syntax": "._paths.mask_syntax",
+    "masks": "._paths.masks",
     "pydantic": "._pydantic",
     "text": "._formats.text",
     "wkt": ".wkt",

@@ -29,7 +29,7 @@ with needs_extra("dask", "protosmith.dask"):
     import dask.dataframe as dd
 
 from ._arrow import Files, TimeUnit, layout_of
-from ._paths import parse
+from ._paths.syntax import parse
 from .tensorflow._columns import Columns, Features
 from .tensorflow._features import Examples
 from .tensorflow._reading import INFER_FROM, example_class, ignore, inferred
@@ -168,7 +168,7 @@ def _messages(
     files: Files,
     columns: Sequence[str],
 ) -> pa.Table:
-    paths = [path for path in paths or columns if parse(path)[0].name in columns]
+    paths = [path for path in paths or columns if parse(path)[0][0] in columns]
     layout = layout_of(cls, paths, registry=Registry(extensions), **options)
     batches = [batch for batch, _ in files.batches(layout)]
     return pa.Table.from_batches(batches, layout.schema)

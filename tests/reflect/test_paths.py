@@ -12,7 +12,8 @@ import protosmith
 from protosmith import reflect
 from protosmith._core import table_of
 from protosmith._formats import Lookup
-from protosmith._paths import parse, parse_typed, resolve
+from protosmith._paths.path import resolve
+from protosmith._paths.syntax import parse, parse_typed
 from protosmith.reflect import get_path, set_path
 from protosmith.wkt import Any, Timestamp
 
@@ -217,7 +218,9 @@ def test_a_secret_key_is_not_printed():
 
 @pytest.mark.parametrize("path", ["cards[0]", "detail.[shop.Customer]", "<unknown 9>"])
 def test_a_spelling_that_a_caller_does_not_serve_is_refused(path):
-    with pytest.raises(protosmith.Error, match="this path cannot take"):
+    with pytest.raises(
+        protosmith.Error, match="this path cannot take|no field .<unknown"
+    ):
         resolve(parse(path), table_of(Customer), Lookup(Customer, None))
 
 

@@ -9,7 +9,8 @@ from typing import Any, Literal
 import pyarrow as pa
 
 from .._core import Field, Table, brief, table_of, type_error
-from .._paths import parse, resolve
+from .._paths.path import resolve
+from .._paths.syntax import parse
 from .members import AnyExtension, Members
 
 # Arrow nests 64 types deep at most, and a map of messages takes three of them.

@@ -51,16 +51,18 @@ def brief(value: object, limit: int = 60) -> str:
     return text if len(text) <= limit else text[: limit - 3] + "..."
 
 
-def format_step(step: Step) -> str:
-    """A key is printed in full, so that `_paths` can read it back."""
-    if isinstance(step, str):
-        return f".{step}"
-    key = step.value if isinstance(step, Key) else step
-    return f"[{str.__repr__(key) if isinstance(key, str) else brief(key)}]"
-
-
 def format_path(steps: Iterable[Step]) -> str:
-    return "".join(map(format_step, steps)).removeprefix(".")
+    """Keys are printed in full, so that `_paths` can read them back."""
+    parts = []
+    for step in steps:
+        if isinstance(step, str):
+            parts.append(f".{step}")
+        else:
+            key = step.value if isinstance(step, Key) else step
+            parts.append(
+                f"[{str.__repr__(key) if isinstance(key, str) else brief(key)}]"
+            )
+    return "".join(parts).removeprefix(".")
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

@@ -16,7 +16,7 @@ from .._core import (
     Field,
     Key,
     Table,
-    format_step,
+    format_path,
     table_of,
     with_stack,
 )
@@ -87,7 +87,7 @@ class _Walk:
         else:
             for key in left | right:
                 ours, theirs = left.get(key), right.get(key)
-                self.value(path + format_step(Key(key)), field, ours, theirs, level)
+                self.value(path + format_path([Key(key)]), field, ours, theirs, level)
         # A map's keys and the paths inside a message would tell part of the secret.
         if field.redacted and len(self.found) > start:
             del self.found[start:]

@@ -29,7 +29,7 @@ _STAR = Segment(None, "*")
 def parse(path: str) -> Segments:
     """The segments, without any `*` at the end: all of a field is the field."""
     spellings = re.findall(_SEGMENT, path) if "`" in path else path.split(".")
-    if ".".join(spellings) != path:
+    if "`" in path and ".".join(spellings) != path:
         raise Error("backticks must enclose the whole of a key")
     while spellings and spellings[-1] == "*":
         spellings.pop()

@@ -92,7 +92,7 @@ def _route(
     route: Route = []
     segments = iter(path)
     for segment in segments:
-        table = table_below(root, route) if route else root
+        table = table_below(route) if route else root
         name = segment.spelling
         if table.full_name in (_STRUCT, _VALUE) and name not in table.by_name:
             route += _steps_to_key(table, segment)

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+import ast
 import functools
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from .._core import DEPTH_CEILING, Error, brief
 
@@ -19,36 +19,29 @@ _TYPED_PART = rf"""(?x) \s* {_NAME}
     (?: \[ (?P<bare> (?P<literal> {_LITERAL} ) | [^]'"] [^]]* ) \] )?
     \s* (?P<end> [.,] | \Z )"""
 
-
-class Part(NamedTuple):
-    name: str
-    # An index or a key, if there is one.
-    subscript: int | str | None = None
+# A name, and its index or key if it has one.
+Part = tuple[str, int | str | None]
 
 
 @functools.lru_cache(256)
 def parse(text: str) -> tuple[Part, ...]:
-    return tuple(Part(found["name"], _literal(found)) for found in _scan(text, _PART))
+    return tuple((found["name"], _subscript(found)) for found in _scan(text, _PART))
 
 
 def parse_typed(text: str) -> Iterator[tuple[str, list[Part]]]:
-    """Each of the paths that a command line joins with commas, and its text.
-
-    A subscript without quotes stays `Bare`, until a schema says what it is.
-    """
+    """Each of the paths that a command line joins with commas, and its text."""
     start, parts = 0, []
     for found in _scan(text, _TYPED_PART):
-        bare = found["bare"]
-        is_bare = bare and bare[0] not in "'\""
-        parts.append(Part(found["name"], Bare(bare) if is_bare else _literal(found)))
+        parts.append((found["name"], _subscript(found)))
         if found["end"] != ".":
             yield text[start : found.start("end")].strip(), parts
             start, parts = found.end(), []
 
 
 class Bare(str):
+    """A subscript without quotes, whose type the schema must tell."""
+
     def read_as(self, kind: type) -> int | str:
-        """The subscript as a `kind`, or else as text."""
         if kind is bool and self.lower() in ("true", "false"):
             return self.lower() == "true"
         is_number = kind is int and re.fullmatch(r"\s*[-+]?[0-9]{1,20}\s*", self)
@@ -70,9 +63,9 @@ def _scan(text: str, pattern: str) -> Iterator[re.Match[str]]:
         yield found
 
 
-def _literal(found: re.Match[str]) -> int | str | None:
-    import ast
-
+def _subscript(found: re.Match[str]) -> int | str | None:
+    if (bare := found.groupdict().get("bare")) and bare[0] not in "'\"":
+        return Bare(bare)
     try:
         return (text := found["literal"]) and ast.literal_eval(text)
     except (SyntaxError, ValueError):

@@ -11,7 +11,8 @@ import protovalidate
 from .._core import Error, Field, Table, table_of
 from .._messages import Message
 from .._openapi import IDENTIFIER, Update, behaviors, has_rules, reachable, update_of
-from .._paths import EVERY, mask_tree
+from .._paths.masks import mask_tree
+from .._paths.path import EVERY
 from ..reflect import descriptor
 from .findings import Finding, findings
 from .search import Collect, left_after, searched, step_cost

@@ -10,7 +10,7 @@ import grpc
 
 from .._core import Error, table_of
 from .._openapi import secret_names, update_of
-from .._paths import mask_tree
+from .._paths.masks import mask_tree
 from ._handlers import is_async
 from ._rpc import Rpc
 from ._status import StatusError

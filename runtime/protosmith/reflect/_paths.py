@@ -6,7 +6,6 @@ from typing import Any
 
 from .._core import (
     Error,
-    Oneof,
     brief,
     checked_element,
     table_of,
@@ -17,10 +16,11 @@ from .._core import (
 from .._engine import engine
 from .._formats import Lookup, parse_unknown
 from .._messages import Message, NotFound, Registry, message_of
-from .._paths import Feature, Path, Step, parse, resolve
-from ._access import Readable, clear_field, writable
+from .._paths.path import Path, Serves, Step, resolve, table_below
+from .._paths.syntax import Part, parse
+from ._access import Readable, clear_field, get_field, which_oneof, writable
 
-_SERVED: set[Feature] = {"subscript", "json", "root", "any", "unknown", "oneof"}
+_SERVED: Serves = ("subscript", "json", "any")
 
 
 def get_path(
@@ -39,22 +39,12 @@ def get_path(
         Error: The text is not a path.
     """
     value: Any = message
-    found = _resolved(message_of(message), path, registry)
+    found, end = _resolved(message_of(message), path, registry)
     for index, step in enumerate(found.steps):
         value = _whole(value, step)
         if step.subscript is not None:
             value = _element(value, found, index)
-    if found.end is None:
-        return value
-    if isinstance(found.end, Oneof):
-        choice = getattr(value, found.end.attribute)
-        return None if choice is None else choice[1]
-    number, at = found.end
-    records = parse_unknown(engine.get_unknown(message_of(value)))
-    records = [record for record in records if record.number == number]
-    if at is not None and not -len(records) <= at < len(records):
-        raise IndexError(f"{found}: the list's length is {len(records)}")
-    return records if at is None else records[at]
+    return value if end is None else _beside_fields(value, *end)
 
 
 def set_path(
@@ -84,9 +74,11 @@ def set_path(
         >>> reflect.get_path(api, "methods[0]")
         Method(name='Get')
     """
-    found = _resolved(writable(message, "set a path"), path, registry)
-    if found.end is not None or not found.steps:
-        raise Error(f"{found} is no field of the schema, so cannot be set")
+    found, end = _resolved(writable(message, "set a path"), path, registry)
+    if end or not found.steps:
+        raise Error(
+            f"{end[0] if end else path} is no field of the schema, so cannot be set"
+        )
     secret = next((s.field for s in found.steps[:-1] if s.field.redacted), None)
     try:
         return with_stack(_set, message, found, 0, value)
@@ -98,11 +90,40 @@ def set_path(
     raise kind(str(within(within_field(Error(""), secret), secret.owner)))
 
 
-def _resolved(root: Message, path: str, registry: Registry | None) -> Path:
+def _resolved(
+    root: Message, path: str, registry: Registry | None
+) -> tuple[Path, Part | None]:
+    """The path, and the oneof or unknown field that follows it, if one does."""
     if not isinstance(path, str):
         raise TypeError(f"expected a path as a str, got {brief(path)}")
-    cls = type(root)
-    return resolve(parse(path), table_of(cls), Lookup(cls, registry), _SERVED)
+    table, lookup, parts = (
+        table_of(type(root)),
+        Lookup(type(root), registry),
+        parse(path),
+    )
+    # An error's path starts with the name of its message.
+    if parts[0] == (table.name, None) and table.name not in table.by_name:
+        parts = parts[1:]
+    try:
+        return resolve(parts, table, lookup, _SERVED), None
+    except NotFound:
+        found, (name, at) = resolve(parts[:-1], table, lookup, _SERVED), parts[-1]
+        oneofs = (table_below(found.steps) if found.steps else table).oneofs
+        is_oneof = at is None and any(oneof.name == name for oneof in oneofs)
+        if is_oneof or (name[0] == "<" and not isinstance(at, str)):
+            return found, parts[-1]
+        raise
+
+
+def _beside_fields(parent: Any, name: str, at: Any) -> Any:
+    if name[0] != "<":
+        member = which_oneof(parent, name)
+        return None if member is None else get_field(parent, member)
+    records = parse_unknown(engine.get_unknown(message_of(parent)))
+    records = [each for each in records if f"<unknown {each.number}>" == name]
+    if at is not None and not -len(records) <= at < len(records):
+        raise IndexError(f"{name}[{at}]: the list's length is {len(records)}")
+    return records if at is None else records[at]
 
 
 def _whole(parent: Any, step: Step) -> Any:
@@ -122,7 +143,7 @@ def _element(container: Any, path: Path, index: int) -> Any:
     try:
         return container[path.steps[index].subscript]
     except LookupError:
-        place = Path(path.root, path.steps[: index + 1])
+        place = Path(path.steps[: index + 1])
     if place.steps[-1].field.repeated:
         raise IndexError(f"{place}: the list's length is {len(container)}")
     raise NotFound(f"{place}: the map has no such key")

@@ -8,7 +8,8 @@ from typing import Any
 from .._core import EncodeError, Error, Field, Table, field, table_of
 from .._messages import Message
 from .._openapi import custom_option
-from .._paths import parse, resolve
+from .._paths.path import resolve
+from .._paths.syntax import parse
 from ._connect import Json
 from ._json_text import to_json
 from ._method import Method, unwritable

@@ -11,7 +11,7 @@ from typing import Any
 from .._core import DEFAULT_DEPTH, Error, Field, Table, brief, json_name, table_of
 from .._formats.json import snake_case, split_paths
 from .._openapi import Update, reachable, update_of
-from .._paths import respelled_path
+from .._paths.masks import respelled_path
 from ._json_text import Cursor
 from ._parameters import SentMask, is_mask, map_key, spellings, up_to_secret
 from ._wire import malformed

@@ -11,6 +11,7 @@ import click
 from protosmith import EncodeError, Error, Message
 from protosmith._core import needs_extra, write_all
 from protosmith._io import FRAMINGS, Compression, outputs
+from protosmith._paths.path import Path as FieldPath
 
 from . import selection, unknown
 from .common import extras_as_errors, input_options, layout_of, print_chunks
@@ -99,9 +100,9 @@ def command(
     if to in SINGLE:
         messages = _only_one(messages, to, inputs)
     # A table's columns do the selecting, but Parquet's keep a list or a map whole.
-    has_subscripts = any(s.subscript is not None for _, p in paths for s in p.steps)
+    has_subscripts = any(s.subscript is not None for p in paths for s in p.steps)
     if paths and (to not in TABLES or (to == "parquet" and has_subscripts)):
-        routes = [path.steps for _, path in paths]
+        routes = [path.steps for path in paths]
         messages = (selection.project(message, routes) for message in messages)
     columns = dict(time_unit=time_unit or "ns", enum_names=enum_names)
     chunks = _encoded(messages, to, typed, paths, columns)
@@ -135,15 +136,13 @@ def _only_one(
     yield found[0]
 
 
-def _opened(
-    to: str, typed: Typed, paths: Sequence[selection.Selected]
-) -> unknown.Opened:
+def _opened(to: str, typed: Typed, paths: Sequence[FieldPath]) -> unknown.Opened:
     if to != "parquet":
         return None if to in READABLE else {}
     with needs_extra("arrow", "Parquet"):
         from protosmith import arrow
 
-    fields = [".".join(path.names) for _, path in paths] or None
+    fields = [".".join(path.names) for path in paths] or None
     try:
         return unknown.opened_by(
             arrow.schema(typed.cls, fields=fields, registry=typed.registry)
@@ -156,7 +155,7 @@ def _encoded(
     messages: Iterator[Message],
     to: str,
     typed: Typed,
-    paths: Sequence[selection.Selected],
+    paths: Sequence[FieldPath],
     columns: dict[str, Any],
 ) -> Iterable[bytes]:
     if to == "parquet":

@@ -8,10 +8,10 @@ from typing import Any
 
 from protosmith import EncodeError, Error, Message
 from protosmith._core import Enum, Field, brief, shortest_float, table_of
-from protosmith._paths import Path, Step
+from protosmith._paths.path import Path, Step
 
 from .schema import Typed
-from .selection import Selected, value_at
+from .selection import value_at
 
 # What a spreadsheet would run, also after the blanks that it trims. Text that starts as
 # a guarded one does is guarded too, so that a reader can always take one `'` off.
@@ -23,20 +23,20 @@ _ONE_VALUE = re.compile(
 
 
 class Csv:
-    def __init__(self, typed: Typed, selected: Sequence[Selected]) -> None:
+    def __init__(self, typed: Typed, selected: Sequence[Path]) -> None:
         table = table_of(typed.cls)
-        fields = [_column(typed, Step(field)) for field in table.declared]
+        fields = [Path([Step(field)], field.name) for field in table.declared]
         self._paths = list(selected or fields)
         for path in self._paths:
             if fault := _fault(path):
                 raise Error(fault)
         # These are in the way only where they are set.
-        self._without_column: list[Selected] = []
+        self._without_column: list[Path] = []
         for path in () if selected else _extensions(typed):
             (self._without_column if _fault(path) else self._paths).append(path)
         if not self._paths:
             raise Error(f"{table.full_name} has no fields to make columns of")
-        steps = self._paths[0].path.steps
+        steps = self._paths[0].steps
         self._may_be_blank = len(self._paths) == 1 and any(
             step.field.has_presence or step.subscript is not None for step in steps
         )
@@ -45,10 +45,10 @@ class Csv:
         return _line([_name(path.text) for path in self._paths])
 
     def row(self, message: Message) -> bytes:
-        for column in self._without_column:
-            if value_at(message, column.path) is not None:
-                raise EncodeError(_fault(column))
-        cells = [_cell(value_at(message, p), p.steps[-1].field) for _, p in self._paths]
+        for path in self._without_column:
+            if value_at(message, path) is not None:
+                raise EncodeError(_fault(path))
+        cells = [_cell(value_at(message, p), p.steps[-1].field) for p in self._paths]
         # Readers pass over an empty line. So `""` is the absent value of a lone column,
         # and empty text differs from it by the guard.
         if self._may_be_blank and cells[0] in ("", '""'):
@@ -61,19 +61,14 @@ class Csv:
             raise EncodeError(f"{path.text} is not UTF-8, which csv needs") from None
 
 
-def _extensions(typed: Typed) -> list[Selected]:
+def _extensions(typed: Typed) -> list[Path]:
     known = typed.registry._extensions.values()
     own = sorted((e for e in known if e.extendee is typed.cls), key=lambda e: e.number)
-    return [_column(typed, Step(e._field, None, e)) for e in own]
+    return [Path([Step(e._field, None, e)], e._field.name) for e in own]
 
 
-def _column(typed: Typed, step: Step) -> Selected:
-    return Selected(step.name, Path(table_of(typed.cls), [step]))
-
-
-def _fault(column: Selected) -> str:
+def _fault(path: Path) -> str:
     """Why a path does not lead to one value, if it does not."""
-    text, path = column
     last = path.steps[-1].field
     for field, subscript, _, _ in path.steps:
         if not field.singular and subscript is None:
@@ -85,7 +80,7 @@ def _fault(column: Selected) -> str:
     else:
         if last.kind != "message" or _ONE_VALUE.fullmatch(table_of(last.cls).full_name):
             return ""
-        fault = f"{brief(text)} is a message; --select fields inside it"
+        fault = f"{brief(path.text)} is a message; --select fields inside it"
     return f"csv has one value in a cell, but {fault}, or use --to jsonl"
 
 

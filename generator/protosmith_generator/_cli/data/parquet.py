@@ -10,11 +10,11 @@ from typing import Any, cast
 from protosmith import DecodeError, Error, Message, Registry
 from protosmith._core import needs_extra, table_of
 from protosmith._io import Damage, Input
+from protosmith._paths.path import Path
 
 from . import partitions
 from .format_hints import HEAD_SIZE
 from .inputs import File, Inputs
-from .selection import Selected
 
 with needs_extra("arrow", "Parquet"):
     import pyarrow as pa
@@ -31,13 +31,13 @@ _ROWS_AT_ONCE = 4096
 def encoded(
     messages: Iterable[Message],
     cls: type[Message],
-    selected: Sequence[Selected],
+    selected: Sequence[Path],
     *,
     registry: Registry | None = None,
     time_unit: TimeUnit = "ns",
     enum_names: bool = False,
 ) -> Iterator[bytes]:
-    fields = [".".join(path.names) for _, path in selected] or None
+    fields = [".".join(path.names) for path in selected] or None
     try:
         layout = layout_of(
             cls, fields, registry=registry, time_unit=time_unit, enum_names=enum_names

@@ -1,64 +1,37 @@
 """`--select`: paths to fields, and the part of a message that they keep."""
 
-import contextlib
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 from protosmith import Error
-from protosmith._core import Field, brief, table_of, wire
+from protosmith._core import Field, table_of, wire
 from protosmith._engine import engine
 from protosmith._formats import Lookup
-from protosmith._paths import (
-    Feature,
-    Part,
-    Path,
-    Step,
-    parse_typed,
-    resolve,
-    step_named,
-)
+from protosmith._paths.path import Path, Serves, Step, resolve, step_named
+from protosmith._paths.syntax import Part, parse_typed
 
 from .schema import Typed
 from .tree import declared, inner_table
 
-_SERVED: set[Feature] = {"subscript", "items", "json"}
+_SERVED: Serves = ("subscript", "items", "json")
 
 
-class Selected(NamedTuple):
-    # As it was typed, which is a column's heading.
-    text: str
-    path: Path
-
-
-@contextlib.contextmanager
-def _selecting(text: str = "") -> Iterator[None]:
-    try:
-        yield
-    except Error as error:
-        raise Error(f"--select {f'{brief(text)}: ' if text else ''}{error}") from None
-
-
-def _split(given: Sequence[str]) -> list[tuple[str, list[Part]]]:
-    with _selecting():
-        return [path for text in given for path in parse_typed(text)]
-
-
-def parse(given: Sequence[str], typed: Typed) -> list[Selected]:
+def parse(given: Sequence[str], typed: Typed) -> list[Path]:
     """The paths in all of the `--select` options."""
-    root, lookup, selected = table_of(typed.cls), Lookup(*typed), []
-    for text, parts in _split(given):
-        with _selecting(text):
-            selected.append(Selected(text, resolve(parts, root, lookup, _SERVED)))
-    return selected
+    context = table_of(typed.cls), Lookup(*typed), _SERVED
+    return _each(given, lambda text, parts: Path(resolve(parts, *context).steps, text))
 
 
 def on_the_wire(given: Sequence[str], typed: Typed | None) -> list[tuple[str, ...]]:
     """Paths as `inspect` names them: by numbers, where there is no schema."""
-    paths = []
-    for text, parts in _split(given):
-        with _selecting(text):
-            paths.append(tuple(_wire_names(parts, typed)))
-    return paths
+    return _each(given, lambda _, parts: tuple(_wire_names(parts, typed)))
+
+
+def _each(given: Sequence[str], read: Callable[[str, list[Part]], Any]) -> list[Any]:
+    try:
+        return [read(*path) for text in given for path in parse_typed(text)]
+    except Error as error:
+        raise Error(f"--select: {error}") from None
 
 
 def _wire_names(parts: list[Part], typed: Typed | None) -> Iterator[str]:

@@ -16,6 +16,7 @@ from protosmith._core import (
 from protosmith._engine import engine
 from protosmith._formats import ANY, Lookup, split_unknown
 from protosmith._io import Block
+from protosmith._paths.path import Path
 
 from . import format_hints, selection
 from .formats import WIRE
@@ -44,12 +45,12 @@ class Guard:
     """Fails at the first message of which the output would hold less than was asked."""
 
     def __init__(
-        self, typed: Typed, paths: Sequence[selection.Selected], to: str, opened: Opened
+        self, typed: Typed, paths: Sequence[Path], to: str, opened: Opened
     ) -> None:
         self._table = table_of(typed.cls)
         self._lookup = Lookup(*typed)
-        self._routes = [path.steps for _, path in paths] or [()]
-        self._selected = {path.names[0] for _, path in paths}
+        self._routes = [path.steps for path in paths] or [()]
+        self._selected = {path.names[0] for path in paths}
         self._registry = typed.registry
         self._to = to
         self._is_json = to in ("json", "jsonl")

@@ -354,7 +354,7 @@ class FieldMaskMethods(_Methods):
         """
         ours, theirs = message_of(before), message_of(after)
         _require(ours._declaration.cls, theirs)
-        return cls(paths=_upward.paths.masks.changes(ours, theirs))
+        return cls(paths=_upward.masks.changes(ours, theirs))
 
     def validate(self, cls: type[Message]) -> None:
         """Check the mask against a message class.
@@ -363,7 +363,7 @@ class FieldMaskMethods(_Methods):
             Error: A path does not lead to a field of `cls`.
         """
         _full_name(cls)
-        _upward.paths.masks.resolve(self.paths, cls)
+        _upward.masks.resolve(self.paths, cls)
 
     def apply(self, source: _M | View[_M], target: _M) -> None:
         """Copy the fields that the mask names from one message to another.
@@ -384,10 +384,10 @@ class FieldMaskMethods(_Methods):
         """
         _require(Message, target)
         _require(target._declaration.cls, message_of(source))
-        routes = _upward.paths.masks.resolve(self.paths, type(target))
+        routes = _upward.masks.resolve(self.paths, type(target))
         copy = source.clone()
         for route in routes:
-            _upward.paths.masks.move(route, copy, target)
+            _upward.masks.move(route, copy, target)
 
     def project(self, message: _M | View[_M], /) -> _M:
         """A new message with copies of the named fields, and no others.
@@ -401,22 +401,20 @@ class FieldMaskMethods(_Methods):
 
     def normalized(self) -> Self:
         """A new mask of the paths in order, without any that another covers."""
-        return type(self)(paths=_upward.paths.mask_syntax.normalized(_paths_of(self)))
+        return type(self)(paths=_upward.mask_syntax.normalized(_paths_of(self)))
 
     def union(self, other: _Mask, /) -> Self:
         """A new, normalized mask of what either mask names."""
         paths = _paths_of(self) + _paths_of(other)
-        return type(self)(paths=_upward.paths.mask_syntax.normalized(paths))
+        return type(self)(paths=_upward.mask_syntax.normalized(paths))
 
     def intersection(self, other: _Mask, /) -> Self:
         """A new, normalized mask of what both masks name."""
-        paths = _upward.paths.mask_syntax.intersection(
-            _paths_of(self), _paths_of(other)
-        )
+        paths = _upward.mask_syntax.intersection(_paths_of(self), _paths_of(other))
         return type(self)(paths=paths)
 
 
 def _paths_of(source: object) -> list[Any]:
     mask = unwrapped(source)
     _require(_upward.wkt.FieldMask, mask)
-    return _upward.paths.mask_syntax.each(mask.paths, lambda path: path)
+    return _upward.mask_syntax.each(mask.paths, lambda path: path)
