@@ -25,7 +25,7 @@ THREADED := .tools/free-threaded
 # The tests start hundreds of interpreters, and each would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: generate check watch test test-native test-python test-generator
+.PHONY: generate check watch test test-native test-python test-rest
 .PHONY: test-neighbours test-neighbours-native test-neighbours-python
 .PHONY: test-slow test-slow-native test-slow-python
 .PHONY: test-exhaustive test-sanitized sanitized-engine conformance fuzz fuzz-short
@@ -57,18 +57,19 @@ endef
 QUICK := -m "not slow and not neighbours"
 SLOW := -m "slow and not exhaustive"
 
-# The generator's tests are a part of their own, so that two cores stay busy to the end.
+# The generator's tests and the differential ones are a third part, so that two cores stay
+# busy to the end.
 test: $(VENV)/.test
-	@$(MAKE) --no-print-directory -j3 test-native test-python test-generator
+	@$(MAKE) --no-print-directory -j3 test-native test-python test-rest
 
 test-native: $(VENV)/.test
-	$(call part,native,$(QUICK) --ignore=tests/generator)
+	$(call part,native,$(QUICK) --ignore=tests/generator --ignore=tests/differential)
 
 test-python: $(VENV)/.test
 	$(call part,python,$(QUICK))
 
-test-generator: $(VENV)/.test
-	$(call part,native,$(QUICK) tests/generator)
+test-rest: $(VENV)/.test
+	$(call part,native,$(QUICK) tests/generator tests/differential)
 
 test-neighbours: $(VENV)/.neighbours
 	@$(MAKE) --no-print-directory -j2 test-neighbours-native test-neighbours-python
@@ -111,6 +112,7 @@ test-sanitized: $(VENV)/.neighbours sanitized-engine
 test-free-threaded: $(THREADED)/.installed
 	for engine in native python; do PYTHON_GIL=0 PROTOSMITH_ENGINE=$$engine \
 		$(THREADED)/bin/python -m pytest -q \
+		-m "not exhaustive and (slow_in_python or not slow)" \
 		tests/core tests/engine tests/messages tests/safety || exit; done
 
 test-races: $(THREADED)/.installed

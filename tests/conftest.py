@@ -8,11 +8,19 @@ from hypothesis import HealthCheck, settings
 
 from .messages.schemas import ORIGINS
 
-# Every test in these folders has the marker `neighbours`.
-NEIGHBOURS = [
-    Path(__file__).with_name(name)
-    for name in ("arrow", "grpc", "neighbours", "tensorflow", "web")
-]
+ON_PYTHON = os.environ.get("PROTOSMITH_ENGINE") == "python"
+# Every test in these places has the marker `neighbours`.
+NEIGHBOURS = {
+    Path(__file__).parent / name
+    for name in (
+        "arrow",
+        "grpc",
+        "neighbours",
+        "release/test_public_names.py",
+        "tensorflow",
+        "web",
+    )
+}
 
 settings.register_profile(
     "seeded",
@@ -41,9 +49,11 @@ def pytest_ignore_collect(collection_path, config):
 
 
 def pytest_itemcollected(item):
-    if any(folder in NEIGHBOURS for folder in item.path.parents):
+    if not NEIGHBOURS.isdisjoint([item.path, *item.path.parents]):
         item.add_marker("neighbours")
     if item.get_closest_marker("exhaustive"):
+        item.add_marker("slow")
+    if ON_PYTHON and item.get_closest_marker("slow_in_python"):
         item.add_marker("slow")
     if item.get_closest_marker("no_engine"):
         item.add_marker("once")
@@ -62,7 +72,7 @@ def pytest_collection():
 
 def pytest_collection_modifyitems(config, items):
     """The suite runs once an engine. Tests marked `once` sit out the Python run."""
-    if os.environ.get("PROTOSMITH_ENGINE") == "python":
+    if ON_PYTHON:
         repeats = [item for item in items if item.get_closest_marker("once")]
         config.hook.pytest_deselected(items=repeats)
         items[:] = [item for item in items if not item.get_closest_marker("once")]

@@ -91,6 +91,6 @@ def _observe(cls, seed):
     return seen
 
 
-@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("seed", range(30))
 def test_edits_mean_what_they_mean_to_google(seed):
     on_both(_observe, NAME, seed)

@@ -86,6 +86,7 @@ def test_a_long_list_is_its_items_in_turn():
 
 
 @pytest.mark.parametrize("stray", [None, 7, [[]], {"k": [None]}, All, "itself"])
+@pytest.mark.slow_in_python
 def test_a_stray_item_in_a_long_list_is_an_error(stray):
     message = long_list()
     items = message.many_all

@@ -90,6 +90,7 @@ def nest(cls, levels, wrap):
         (2, lambda child: {"map_string_all": {"k": child}}),
     ],
 )
+@pytest.mark.slow_in_python
 def test_depth_counts_as_on_the_wire(Three, name, limit, cost, wrap):
     message = nest(Three, limit // cost, wrap)
     options = {} if limit == 100 else {"max_depth": limit}

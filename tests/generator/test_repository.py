@@ -63,6 +63,7 @@ def assert_agrees(message, oracle):
             assert value == expected
 
 
+@pytest.mark.slow_in_python
 def test_kernels_agree_with_google(corpus):
     data = (corpus / "payloads/tensorflow/kernels.pb").read_bytes()
     kernels = KernelList.decode(data)

@@ -27,6 +27,7 @@ def half(size, written):
 
 @pytest.mark.parametrize("opened", [bytes, io.BytesIO])
 @pytest.mark.parametrize("seed", range(4))
+@pytest.mark.slow_in_python
 def test_every_whole_record_is_found_however_often_the_writer_died(opened, seed):
     rng = random.Random(seed)
     for _ in range(60):
@@ -45,6 +46,7 @@ def test_every_whole_record_is_found_however_often_the_writer_died(opened, seed)
 @pytest.mark.parametrize("limit", [100, 2**30])
 @pytest.mark.parametrize("written", [12, 500, 400_000])
 @pytest.mark.parametrize("count", [1, 30_000])
+@pytest.mark.slow_in_python
 def test_half_a_record_of_any_claimed_size(limit, written, count):
     later = framed(tfrecord, numbered(count))
     for start in half(600_000, written), half(600_000, 12) + bytes(written):
@@ -90,6 +92,7 @@ def test_frames_inside_a_cut_record_are_not_the_files_own(wrap):
 
 @pytest.mark.parametrize("opened", [bytes, io.BytesIO])
 @pytest.mark.parametrize("extra", [0, 1], ids=["aligned", "unaligned"])
+@pytest.mark.slow_in_python
 def test_many_overlapping_halves_take_linear_work(opened, extra, monkeypatch):
     """Each claims a third of the file, and those that are aligned end at a header."""
     checked, split, is_sound = [], TFRECORD.split, TFRECORD.is_sound

@@ -60,6 +60,7 @@ FORMS += [f"simplecache::{SIGNED}", "http://{host}/{name}?{secret}"]
 @pytest.mark.parametrize(
     "status, code", [(404, errno.ENOENT), (403, errno.EACCES), (503, errno.EIO)]
 )
+@pytest.mark.once
 def test_a_refusal_is_no_absence_and_has_no_secret(web, form, name, status, code):
     web.status = lambda path: status
     url = form.format(host=web.url[7:], name=name, secret=SECRET)

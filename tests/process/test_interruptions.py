@@ -36,6 +36,7 @@ def test_ctrl_c_stops_every_long_walk():
             walk()
 
 
+@pytest.mark.slow_in_python
 @isolated
 def test_a_merge_that_runs_out_of_memory_changes_nothing():
     testcapi = pytest.importorskip("_testcapi")

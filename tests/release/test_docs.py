@@ -18,7 +18,6 @@ import pytest
 
 from ..support import ROOT
 from .commands import run
-from .test_public_names import MODULES
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
@@ -82,6 +81,9 @@ def test_the_readme_lists_every_page():
 
 
 @pytest.mark.once
+@pytest.mark.neighbours
 def test_the_api_reference_has_every_public_module():
+    from .test_public_names import MODULES
+
     listed = (ROOT / "docs/api.md").read_text("utf-8").split()
     assert [m.__name__ for m in MODULES if m.__name__ not in listed] == []

@@ -35,6 +35,7 @@ def descriptor(name):
     return next(vars(cls)[name] for cls in All.__mro__ if name in vars(cls))
 
 
+@pytest.mark.slow_in_python
 @isolated
 def test_junk_in_a_slot():
     writes = [lambda m, name: descriptor(name).__delete__(m)]
@@ -129,6 +130,7 @@ def test_an_impostor_is_not_a_message():
 
 
 @pytest.mark.parametrize("name", ["three.Leaf", "three.Empty", "three.All"])
+@pytest.mark.slow_in_python
 @isolated
 def test_subclasses_with_storage_and_finalizers(name):
     base = load(descriptor_set(CORE)).message(name)

@@ -30,6 +30,7 @@ def check_every_walk_ends(message, twin):
     assert message == message
 
 
+@pytest.mark.slow_in_python
 @isolated
 def test_a_message_that_contains_itself():
     for link in LINKS.values():

@@ -132,6 +132,7 @@ def reach_the_ceiling():
         assert pickle.loads(pickle.dumps(make(1000))) == chain(1000) == make(1000)
 
 
+@pytest.mark.slow_in_python
 @isolated
 def test_the_ceiling_is_1000_and_fits_a_small_stack():
     threading.stack_size((64 if SANITIZED else 1) << 20)

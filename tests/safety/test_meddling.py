@@ -112,6 +112,7 @@ def check_sound(message):
     assert All.decode(message.encode()).encode() == message.clone().encode()
 
 
+@pytest.mark.slow_in_python
 @isolated
 def test_an_element_may_change_its_message_during_any_walk():
     meddled = set()
@@ -160,6 +161,7 @@ DROPS = [
 ]
 
 
+@pytest.mark.slow_in_python
 @isolated
 def test_a_finalizer_may_change_the_message_that_drops_it():
     for drop, change in itertools.product(DROPS, CHANGES):

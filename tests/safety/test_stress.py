@@ -176,6 +176,7 @@ READS = [
 ]
 
 
+@pytest.mark.slow_in_python
 @isolated
 def test_unlocked_changes_give_only_values_that_were_written():
     sys.setswitchinterval(1e-6)
@@ -194,6 +195,7 @@ def test_unlocked_changes_give_only_values_that_were_written():
     check(All.decode(shared.encode()))
 
 
+@pytest.mark.slow_in_python
 @isolated
 def test_readers_of_new_messages_agree_on_each_object():
     sys.setswitchinterval(1e-6)
