@@ -1,4 +1,4 @@
-"""Runs each extra's tests on the lowest versions that it and the generator admit.
+"""Runs each extra's tests on the lowest versions that it admits.
 
 Each extra has an environment of its own, so that no other extra raises its floors.
 """
@@ -41,10 +41,13 @@ SUITES = {
     "tensorflow": ("tests/tensorflow", "google-crc32c pandas polars tensorboard"),
     "testing": ("tests/neighbours/test_testing.py", "protovalidate"),
     "validation": ("tests/web/test_validation.py", WEB),
-    "watch": ("tests/generator/test_command.py -k watch -o addopts=", ""),
+    "watch": ("tests/generator/test_command.py -o addopts=", ""),
     "web": ("tests/web", WEB),
     "zstd": ("tests/io/test_damage.py", "google-crc32c"),
 }
+# The other suites compare with a new protobuf. pb2's own floor is below the generator's,
+# so test_install.py tries that one.
+WITH_THE_GENERATORS_FLOORS = {"pb2", "watch"}
 
 
 def passes(extra, wheel, folder):
@@ -52,7 +55,12 @@ def passes(extra, wheel, folder):
     python, floors = folder / "bin/python", folder / "floors.txt"
     uv("venv", "--python", sys.executable, folder)
     lowest = ["--resolution", "lowest-direct", "--no-deps", "--no-header"]
-    wanted = ["pyproject.toml", "--extra", extra, "--python", python]
+    project = (
+        "pyproject.toml"
+        if extra in WITH_THE_GENERATORS_FLOORS
+        else "runtime/pyproject.toml"
+    )
+    wanted = [project, "--extra", extra, "--python", python]
     uv("pip", "compile", *lowest, "--no-annotate", *wanted, "--output-file", floors)
     print(f"{extra}:", *floors.read_text().split(), flush=True)
     tools = f"{EVERY_TEST_NEEDS} {others}".split()

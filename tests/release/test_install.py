@@ -20,7 +20,7 @@ import protosmith
 from ..support import NATIVE, ROOT
 from .commands import QUICK, attempt, run
 from .environments import UV, Environment, build, sdist_of
-from .test_docs import examples
+from .test_docs import examples, prepare
 
 pytestmark = [pytest.mark.slow, pytest.mark.once]
 exhaustive = pytest.mark.exhaustive
@@ -254,7 +254,7 @@ def test_the_runtime_alone_says_what_it_lacks(wheels, project, tmp_path):
     assert done.returncode and done.stderr.startswith("protosmith-runtime has no")
 
 
-def test_the_runtime_lives_beside_old_tools(wheels, repository, tmp_path):
+def test_the_runtime_lives_beside_old_tools(wheels, tmp_path):
     old = Environment(tmp_path)
     versions = f"{wheels[RUNTIME]}[pb2]", "black==25.*", "protobuf==4.22.0"
     run(*UV, "pip", "install", "--python", old.python, *versions)
@@ -265,7 +265,8 @@ from protosmith.wkt import Duration
 assert pb2.to_pb2(Duration(seconds=3)).SerializeToString() == b"\\x08\\x03"
 """
     program = [old.python, "-B", "-c", readme + to_google]
-    run(*program, cwd=repository, PROTOSMITH_ENGINE="native")
+    prepare(ROOT / "README.md", tmp_path / "project")
+    run(*program, cwd=tmp_path / "project", PROTOSMITH_ENGINE="native")
 
 
 def test_the_commands_need_no_path_file(wheels, libraries, project, tmp_path):
