@@ -32,9 +32,6 @@ def test_ours_and_googles_services_are_described(google, tmp_path):
         database = ProtoReflectionDescriptorDatabase(channel)
         assert list(database.get_services()) == ["Desk", "ecosystem.Clock", *REFLECTION]
         pool = descriptor_pool.DescriptorPool(database)
-        # An older pool does not ask its database for a service.
-        for name in ("Desk", "ecosystem.Clock"):
-            pool.FindFileContainingSymbol(name)
         note = pool.FindServiceByName("Desk").methods_by_name["Note"]
         assert (note.output_type.full_name, note.server_streaming) == ("Note.Inner", 1)
         (tick,) = pool.FindServiceByName("ecosystem.Clock").methods

@@ -321,10 +321,29 @@ def test_an_upgrade_from_0_2_0(
     environment = Environment(tmp_path, installer).borrow(libraries)
     environment.install("--no-deps", *map(old_wheels.get, names))
     run(environment.python, "-c", "import protosmith")
+    if len(names) == 2:
+        # They shared files, so pip deletes the first new one with the second old one.
+        environment.uninstall(*names)
     environment.install("--no-deps", *map(later_wheels.get, names))
     check_installed(environment, names, project, "python")
     environment.uninstall(names[0])
     check_installed(environment, names[1:], project, "python")
+
+
+@exhaustive
+@each_installer
+@pytest.mark.parametrize("names", COMBINATIONS.values(), ids=COMBINATIONS)
+def test_programs_run_after_any_upgrade_of_both_of_0_2_0(
+    names, installer, old_wheels, later_wheels, libraries, project, tmp_path
+):
+    environment = Environment(tmp_path, installer).borrow(libraries)
+    for wheel in old_wheels.values():
+        environment.install("--no-deps", wheel)
+    environment.install("--no-deps", *map(later_wheels.get, names))
+    program = PROGRAM + "assert protosmith.__version__ == '99'"
+    run(environment.python, "-c", program, cwd=project)
+    if FULL in names:
+        run(environment.protosmith, *GENERATE, "--check", cwd=project)
 
 
 @pytest.fixture(scope="module", params=COMBINATIONS)
