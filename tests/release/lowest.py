@@ -29,7 +29,7 @@ SUITES = {
         "tests/arrow",
         "dask[dataframe] duckdb ml-dtypes pandas polars protarrow ptars",
     ),
-    "dask": ("tests/neighbours/test_dask.py -o addopts=", "distributed"),
+    "dask": ("tests/neighbours/test_dask.py -o addopts=", "distributed duckdb polars"),
     "fsspec": (
         "tests/io/test_remote.py tests/io/test_patterns.py tests/io/writing",
         "aiohttp google-crc32c moto[server] pyarrow s3fs sshfs",

@@ -3,7 +3,6 @@
 Compiling is most of the cost, so only the runtime's wheel gets the real flags.
 """
 
-import itertools
 import json
 import re
 import shutil
@@ -28,6 +27,7 @@ each_installer = pytest.mark.parametrize("installer", ["pip", "uv"])
 
 FULL, RUNTIME = "protosmith", "protosmith-runtime"
 COMBINATIONS = {"full": [FULL], "runtime": [RUNTIME], "both": [FULL, RUNTIME]}
+ORDERS = [(FULL, RUNTIME), (RUNTIME, FULL)]
 RELEASE_0_2_0 = "406726b"
 GENERATE = ["generate", "proto", "--out", "myapp/gen", "--views", "--grpc"]
 NO_COMPILER = {"CC": "no-such-compiler"}
@@ -181,8 +181,8 @@ def test_the_runtime_is_under_3_megabytes(wheels):
 
 
 @pytest.mark.parametrize("installer", [pytest.param("pip", marks=exhaustive), "uv"])
-@pytest.mark.parametrize("removed", itertools.permutations([FULL, RUNTIME]), ids=str)
-@pytest.mark.parametrize("added", itertools.permutations([FULL, RUNTIME]), ids=str)
+@pytest.mark.parametrize("removed", ORDERS, ids=" then ".join)
+@pytest.mark.parametrize("added", ORDERS, ids=" then ".join)
 def test_any_order(installer, added, removed, wheels, libraries, project, tmp_path):
     environment = Environment(tmp_path, installer).borrow(libraries)
     for name in added:
