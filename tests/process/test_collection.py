@@ -7,6 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from protosmith._engine import native
+
 from ..safety.processes import measures_the_process
 
 
@@ -18,6 +20,9 @@ def test_a_worker_frees_what_it_drops_while_the_main_thread_waits(unused):
     def work():
         for _ in range(5):
             assert all(part.first.sizes for part in unused.Order.decode(data).parts)
+        # How full the free lists are depends on the tests that ran before.
+        if native:
+            native.empty_free_lists()
         return sys.getallocatedblocks()
 
     with ThreadPoolExecutor(1) as pool:
