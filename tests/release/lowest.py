@@ -23,6 +23,10 @@ OLD_CLIENT = (
     "--deselect=tests/grpc/test_server_reflection.py"
     "::test_ours_and_googles_services_are_described"
 )
+# This test's schema is of edition 2024, which protobuf 5 does not know.
+NEW_EDITION = (
+    "--deselect=tests/neighbours/test_pb2.py::test_depth_and_what_google_refuses"
+)
 # Each extra's tests, and what else those import.
 SUITES = {
     "arrow": (
@@ -37,7 +41,7 @@ SUITES = {
     "grpc": (f"tests/grpc {OLD_CLIENT}", SERVICES),
     "kafka": ("tests/neighbours/test_kafka.py -o addopts=", ""),
     "numpy": ("tests/neighbours/test_arrays.py", ""),
-    "pb2": ("tests/neighbours/test_pb2.py", ""),
+    "pb2": (f"tests/neighbours/test_pb2.py {NEW_EDITION}", "proto-plus"),
     "pydantic": (
         "tests/neighbours/test_pydantic.py tests/neighbours/test_fastapi.py",
         "fastapi httpx2 jsonschema protovalidate",
