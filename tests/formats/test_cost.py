@@ -84,6 +84,20 @@ def test_the_paths_of_missing_fields_are_not_all_built():
     assert deep < 1.5 * shallow
 
 
+def test_a_long_key_is_listed_in_full_but_not_without_end():
+    def below(key, leaves):
+        message = Sample("maps", "wide", leaves * 4, 2).message()
+        message.named[key] = message.named.pop("key")
+        return message
+
+    key = "k" * 100_000
+    paths = [f"named['{key}'].named['key'].leaves[{n}].b" for n in range(25)]
+    assert reflect.initialization_errors(below(key, 25)) == paths
+    with pytest.raises(protosmith.Error, match="below long map keys"):
+        reflect.initialization_errors(below(key, 500))
+    assert not reflect.is_initialized(below(key, 500))
+
+
 def test_missing_fields_are_counted_and_the_first_are_named():
     message = Sample("maps", "wide", 100, 2).message()
     paths = [f"named['key'].named['key'].leaves[{n}].b" for n in range(25)]

@@ -22,6 +22,13 @@ from .schemas import Card, Color, Customer, Leaf, Three, Two, TwoLeaf, core, sho
 ODD_KEY = 'it\'s "a".b[0]\\\né'
 
 
+def test_the_empty_path_is_the_message(origin):
+    message = origin(Two())
+    assert get_path(message, "") is message
+    with pytest.raises(protosmith.Error, match="'' is no field"):
+        set_path(Two(), "", Two())
+
+
 def test_getting_gives_defaults_through_absent_messages(origin):
     message = origin(Two())
     assert get_path(message, "one_all.one_all.one_leaf.label") == "leaf"
@@ -115,7 +122,7 @@ def test_every_path_that_diff_prints_leads_to_its_values():
 @pytest.mark.parametrize(
     "path, kind, text",
     [
-        ("", protosmith.Error, "is not a path"),
+        (".", protosmith.Error, "is not a path"),
         ("one_all.", protosmith.Error, "is not a path"),
         ("one_all.many_int32[a]", protosmith.Error, "is not a path.*at index 8"),
         ("many_int32[01]", protosmith.Error, "not an index or a key"),

@@ -30,7 +30,7 @@ def get_path(
 
     Args:
         message: A message or a view.
-        path: A path such as `node[0].attr['T'].type`.
+        path: A path such as `node[0].attr['T'].type`. The empty one is the message.
         registry: Where to find the types of `Any` values, and extensions.
 
     Raises:
@@ -77,7 +77,7 @@ def set_path(
     found, end = _resolved(writable(message, "set a path"), path, registry)
     if end or not found.steps:
         raise Error(
-            f"{end[0] if end else path} is no field of the schema, so cannot be set"
+            f"{end[0] if end else repr(path)} is no field of the schema, so cannot be set"
         )
     secret = next((s.field for s in found.steps[:-1] if s.field.redacted), None)
     try:
@@ -96,6 +96,9 @@ def _resolved(
     """The path, and the oneof or unknown field that follows it, if one does."""
     if not isinstance(path, str):
         raise TypeError(f"expected a path as a str, got {brief(path)}")
+    if not path:
+        # A violation of a rule on the whole message has this path.
+        return Path(()), None
     table, lookup, parts = (
         table_of(type(root)),
         Lookup(type(root), registry),

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from .._core import DEFAULT_DEPTH, children, format_path, table_of
+from .._core import DEFAULT_DEPTH, Error, children, format_path, table_of
 from .._engine import Place, engine, in_extension_ranges, live_records, missing_required
 from .._formats import Lookup, UnknownField, parse_unknown, split_unknown
 from .._messages import (
@@ -17,6 +17,10 @@ from .._messages import (
     stored_records,
 )
 from ._access import Readable, extensions_and_unknown, writable
+
+# Each path below a map's key repeats it, so a small message could fill the memory.
+# Both count characters: what a level has for free, and the limit on the rest.
+_USUAL_LEVEL, _MOST_REPEATED = 100, 10_000_000
 
 
 def unknown_fields(
@@ -54,14 +58,30 @@ def initialization_errors(
         registry: Where to find extensions.
 
     Raises:
-        Error: The message holds itself, or an extension does not parse.
+        Error: The message holds itself, an extension does not parse, or the paths
+            would repeat more than ten million characters of long map keys.
     """
     # The latest path, a level at a time. The next one shares most of it.
     spelled: list[tuple[Place, str]] = []
-    return [_spell(p, spelled) for p in _missing(message_of(message), registry)]
+    paths, repeated = [], 0
+    for place in _missing(message_of(message), registry):
+        new = _unspelled(place, spelled)
+        if spelled:
+            repeated += max(0, len(spelled[-1][1]) - _USUAL_LEVEL * len(spelled))
+        if repeated > _MOST_REPEATED:
+            raise Error(
+                "too many required fields are unset below long map keys to list them:"
+                f" the paths would repeat more than {_MOST_REPEATED:,} characters"
+            )
+        for level in new:
+            before = f"{spelled[-1][1]}." if spelled else ""
+            spelled.append((level, before + format_path(level.last)))
+        paths.append(spelled[-1][1])
+    return paths
 
 
-def _spell(place: Place, spelled: list[tuple[Place, str]]) -> str:
+def _unspelled(place: Place, spelled: list[tuple[Place, str]]) -> list[Place]:
+    """Cuts `spelled` to the levels that `place` shares, and returns its others."""
     new = []
     while place.parent is not None:
         if place.depth <= len(spelled) and spelled[place.depth - 1][0] is place:
@@ -69,10 +89,7 @@ def _spell(place: Place, spelled: list[tuple[Place, str]]) -> str:
         new.append(place)
         place = place.parent
     del spelled[place.depth :]
-    for place in reversed(new):
-        before = f"{spelled[-1][1]}." if spelled else ""
-        spelled.append((place, before + format_path(place.last)))
-    return spelled[-1][1]
+    return new[::-1]
 
 
 def _missing(root: Message, registry: Registry | None) -> Iterator[Place]:
