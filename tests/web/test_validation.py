@@ -55,6 +55,15 @@ def test_paths_are_ours(api, origin):
     assert reflect.get_path(request, found["string.pattern"]) == "B"
 
 
+def test_a_long_key_is_cut_in_the_text_and_whole_in_the_path(api):
+    item = api.Item(title="a", parts={"k" * 20_000: api.Item(title="b", discount=1)})
+    with pytest.raises(ValidationError, match="the discount passes") as caught:
+        validate(item)
+    assert len(str(caught.value)) < 600
+    for violation in caught.value.violations:
+        assert reflect.get_path(item, violation.path).title == "b"
+
+
 def test_the_error_has_every_violation(api):
     with pytest.raises(ValidationError) as caught:
         validate(api.Item(title="a", discount=1))

@@ -13,6 +13,8 @@ from .._openapi import RULES, custom_option, secret_names
 from ..reflect import descriptor
 
 _MOST_PRINTED = 10
+# Short enough that a call's status has room for the reason after it.
+_LONGEST_PATH = 200
 
 
 @dataclasses.dataclass(slots=True, unsafe_hash=True)
@@ -62,10 +64,17 @@ def findings(table: Table, protos: Iterable[Any]) -> list[Finding]:
 
 
 def summary(found: Sequence[Violation], is_all: bool = True) -> str:
-    listed = "; ".join(map(str, found[:_MOST_PRINTED]))
+    listed = "; ".join(str(_shortened(each)) for each in found[:_MOST_PRINTED])
     if (more := len(found) - _MOST_PRINTED) <= 0:
         return listed
     return f"{listed}; and {more} more" if is_all else f"{listed}; and more"
+
+
+def _shortened(violation: Violation) -> Violation:
+    path, half = violation.path, _LONGEST_PATH // 2
+    if len(path) <= _LONGEST_PATH:
+        return violation
+    return dataclasses.replace(violation, path=f"{path[:half]}...{path[-half:]}")
 
 
 def as_detail(found: Iterable[Finding]) -> object:
