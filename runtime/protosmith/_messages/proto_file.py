@@ -11,7 +11,7 @@ from .._core import Declaration, Enum, refuse_pickling
 from .extensions import Extension
 from .message import Message
 
-FORMAT = 1
+FORMAT = 2
 
 # The modules of an output folder that is itself on sys.path, and so has no package.
 _top_level_files: dict[str, File] = {}
