@@ -5,7 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ._input import Inputs, Selection
-from ._model import Options, parse_extern
+from ._model import (
+    BasesTable,
+    Options,
+    TypesTable,
+    parse_bases,
+    parse_extern,
+    parse_types,
+)
 from ._output import BreakingChange
 from ._paths import AnyPath, absolute, several, strings
 from ._run import run
@@ -31,14 +38,18 @@ class Result:
 
 
 def generate(
-    sources: AnyPath | Iterable[AnyPath],
+    sources: AnyPath | Iterable[AnyPath] = (),
     *,
     out: AnyPath,
     include: AnyPath | Iterable[AnyPath] = (),
     deps: str | Iterable[str] = (),
     only: str | Iterable[str] = (),
+    also: str | Iterable[str] = (),
     exclude: str | Iterable[str] = (),
     extern: str | Iterable[str] | Mapping[str, str] = (),
+    types: TypesTable | None = None,
+    bases: BasesTable | None = None,
+    templates: AnyPath | Iterable[AnyPath] = (),
     grpc: bool = False,
     views: bool = False,
     no_comments: bool = False,
@@ -57,9 +68,15 @@ def generate(
         include: More folders or descriptor sets to search for imports.
         deps: Installed distributions to search for imports.
         only: Generate just the files with these path prefixes, and their imports.
+        also: Generate the files of `include` and `deps` with these path prefixes,
+            though nothing imports them.
         exclude: Globs of files or folders to leave out.
         extern: Path prefixes whose files are imported from another output package,
             as a mapping or as `"PREFIX=PACKAGE"`.
+        types: Your own types for fields, by a field's or a type's full name, such as
+            `{"shop.Order.id": "uuid.UUID"}`.
+        bases: Your own base classes for messages, by full name or pattern.
+        templates: Folders of your own Jinja templates.
         grpc: Also write gRPC clients and servers.
         views: Also write read-only views.
         no_comments: Leave the schemas' comments out.
@@ -82,10 +99,27 @@ def generate(
         strings(deps),
         Selection(strings(only), strings(exclude)),
         None if protoc is None else str(protoc),
+        also=strings(also),
     )
-    options = Options(not no_comments, grpc, views, parse_extern(strings(extern)))
+    options = Options(
+        not no_comments,
+        grpc,
+        views,
+        parse_extern(strings(extern)),
+        types=parse_types({} if types is None else types),
+        bases=parse_bases({} if bases is None else bases),
+    )
     root = absolute(out)
-    [plan] = run([Target(inputs, root, options, check, fail_on_breaking, against)])
+    target = Target(
+        inputs,
+        root,
+        options,
+        check,
+        fail_on_breaking,
+        against,
+        tuple(several(templates)),
+    )
+    [plan] = run([target])
     changes = [] if plan.refused and not check else plan.changes
     return Result(
         written=[root / change.path for change in changes if change.new is not None],

@@ -1,5 +1,6 @@
 """The generator run in memory."""
 
+import dataclasses
 from collections.abc import Iterable, Mapping
 
 from google.protobuf.descriptor_pb2 import FileDescriptorProto
@@ -8,16 +9,19 @@ from protosmith import Registry
 from protosmith._for_generator import run_modules
 
 from ._input import Inputs, Sources, by_name
-from ._model import Options, Schema
+from ._model import BasesTable, Options, Schema, TypesTable, parse_bases, parse_types
 from ._paths import AnyPath, several, strings
 from ._render import all_modules
 
 
 def load(
-    source: AnyPath | Iterable[AnyPath],
+    source: AnyPath | Iterable[AnyPath] = (),
     *,
     include: AnyPath | Iterable[AnyPath] = (),
     deps: str | Iterable[str] = (),
+    also: str | Iterable[str] = (),
+    types: TypesTable | None = None,
+    bases: BasesTable | None = None,
     views: bool = False,
 ) -> Registry:
     """Make classes from schemas without writing any file.
@@ -26,6 +30,9 @@ def load(
         source: Folders, `.proto` files or FileDescriptorSet files.
         include: More folders or descriptor sets to search for imports.
         deps: Installed distributions to search for imports.
+        also: Load the files of `include` and `deps` with these path prefixes too.
+        types: Your own types for fields, as for `generate`.
+        bases: Your own base classes for messages, as for `generate`.
         views: Make the view classes too.
 
     Returns:
@@ -42,13 +49,20 @@ def load(
         >>> load("point.proto").message("Point")(x=1)
         Point(x=1)
     """
-    inputs = Inputs(several(source), several(include), strings(deps))
-    return load_inputs([inputs], views)
+    inputs = Inputs(
+        several(source), several(include), strings(deps), also=strings(also)
+    )
+    options = Options(
+        views=views,
+        types=parse_types({} if types is None else types),
+        bases=parse_bases({} if bases is None else bases),
+    )
+    return load_inputs([inputs], options)
 
 
 def load_inputs(
     inputs: Iterable[Inputs],
-    views: bool = False,
+    options: Options = Options(),
     shared: Mapping[str, FileDescriptorProto] | None = None,
 ) -> Registry:
     """Each of the `inputs` has roots and a selection of its own."""
@@ -56,6 +70,6 @@ def load_inputs(
     if others:
         files = [file for each in (schema, *others) for file in each.files.values()]
         schema = Schema(by_name(files).values())
-    options = Options(comments=False, views=views, formatted=False)
+    options = dataclasses.replace(options, comments=False, formatted=False)
     modules = run_modules(all_modules(schema, options))
     return Registry(module for module in modules if hasattr(module, "_FILE"))

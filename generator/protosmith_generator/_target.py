@@ -18,3 +18,10 @@ class Target:
     fail_on_breaking: bool = False
     # The commit whose output breaking changes are judged against.
     against: str | None = None
+    # The folders of the user's own templates.
+    templates: tuple[Path, ...] = ()
+    # Keys that stand above several targets, such as ("types", "shop.Order.id"). Each
+    # has to match in only one of them.
+    common_keys: frozenset[tuple[str, str]] = frozenset()
+    # Whether the settings have targets that this run leaves out.
+    has_absent_siblings: bool = False

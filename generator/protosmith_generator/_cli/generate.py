@@ -36,6 +36,12 @@ import protosmith
     help="Generate just these files, and what they import.",
 )
 @click.option(
+    "--also",
+    metavar="PATH_PREFIX",
+    multiple=True,
+    help="Generate these files of -I and --dep, though nothing imports them.",
+)
+@click.option(
     "--exclude", metavar="GLOB", multiple=True, help="Leave out these files or folders."
 )
 @click.option("--out", metavar="DIR", help="The output folder.")

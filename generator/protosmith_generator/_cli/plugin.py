@@ -76,4 +76,4 @@ def _options(parameter: str) -> Options:
             on.add(key)
         elif value != "false":
             raise Error(f"the option {key} must be true or false, not {value!r}")
-    return parse_options(on, extern)
+    return parse_options(on, extern, {})

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import os
 import sys
 from collections import defaultdict
@@ -16,7 +17,7 @@ from .._load import load_inputs
 from .._model import Options, parse_options
 from .._paths import absolute, display_path
 from .._target import Target
-from .pyproject import SWITCH_KEYS, Table, find_tables
+from .pyproject import SWITCH_KEYS, Table, common_keys, find_tables, merged
 
 _STDIN = "-"
 
@@ -32,7 +33,8 @@ def read_settings(flags: Mapping[str, Any]) -> Settings:
         raise Error("a source or --out is an empty string")
     base, top, own = find_tables()
     base = base or Path.cwd()
-    tables = [top | table for table in _chosen(flags, base, top, own)]
+    chosen = _chosen(flags, base, top, own)
+    tables = [merged(top, table) for table in chosen]
     watch = any(table.get("watch") for table in tables) or flags["watch"]
     piped = None
     if _STDIN in flags["sources"]:
@@ -42,6 +44,15 @@ def read_settings(flags: Mapping[str, Any]) -> Settings:
             raise Error("- reads a descriptor set: pipe one in, from buf build -o -")
         piped = sys.stdin.buffer.read()
     targets = [_target(flags, base, table, piped) for table in tables]
+    if len(own) > 1:
+        targets = [
+            dataclasses.replace(
+                target,
+                common_keys=common_keys(top, table),
+                has_absent_siblings=len(chosen) < len(own),
+            )
+            for target, table in zip(targets, chosen)
+        ]
     outs = [target.out for target in targets]
     if repeated := next((out for out in outs if outs.count(out) > 1), None):
         raise Error(f"two targets have the same out, {display_path(repeated)}")
@@ -87,14 +98,16 @@ def _target(
         protoc=flags["protoc"] or protoc,
         project=project,
         piped=piped,
+        also=both("also"),
     )
     return Target(
         inputs=inputs,
         out=absolute(flags["out"]) if flags["out"] else _out(base, table),
-        options=parse_options(on, both("extern")),
+        options=parse_options(on, both("extern"), table),
         check="check" in on,
         fail_on_breaking="fail-on-breaking" in on,
         against=flags["against"] or None,
+        templates=tuple(absolute(base / path) for path in table.get("templates", [])),
     )
 
 

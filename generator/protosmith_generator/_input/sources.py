@@ -38,6 +38,8 @@ class Inputs:
     project: Sequence[Path] = ()
     # A descriptor set from standard input, as one more source.
     piped: bytes | None = None
+    # Path prefixes of files in `include` and `deps` to generate though none imports them.
+    also: Sequence[str] = ()
 
 
 class Sources:

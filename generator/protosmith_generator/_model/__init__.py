@@ -2,6 +2,14 @@
 
 from .canonical import Canonicaliser, protoc_descriptors
 from .comments import ascii_escaped
+from .customs import (
+    BasesTable,
+    TypeEntry,
+    TypesTable,
+    parse_bases,
+    parse_types,
+    split_name,
+)
 from .elements import (
     Enum,
     EnumValue,
@@ -32,6 +40,7 @@ from .resolver import resolve
 from .schema import Declaration, Schema
 
 __all__ = [
+    "BasesTable",
     "Canonicaliser",
     "Declaration",
     "Enum",
@@ -50,6 +59,8 @@ __all__ = [
     "Schema",
     "Service",
     "Symbol",
+    "TypeEntry",
+    "TypesTable",
     "WELL_KNOWN_FILES",
     "WELL_KNOWN_PACKAGE",
     "all_messages",
@@ -58,10 +69,13 @@ __all__ = [
     "has_prefix",
     "module_parts",
     "module_path",
+    "parse_bases",
     "parse_extern",
     "parse_options",
+    "parse_types",
     "protoc_descriptors",
     "python_name",
     "resolve",
+    "split_name",
     "symbols_in",
 ]

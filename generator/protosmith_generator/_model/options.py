@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from protosmith import Error
 
+from .customs import TypeEntry, parse_bases, parse_types
 from .naming import is_package_name
 
 SWITCHES = ("grpc", "views", "no-comments")
@@ -23,6 +24,9 @@ class Options:
     views: bool = False
     # Pairs of a path prefix and the output package that already holds its modules.
     extern: tuple[tuple[str, str], ...] = ()
+    types: tuple[TypeEntry, ...] = ()
+    # Each message's full name, or a pattern, with the classes that it inherits from.
+    bases: tuple[tuple[str, tuple[str, ...]], ...] = ()
     # The other files that those packages hold, each with its package.
     held: Mapping[str, str] = field(default_factory=dict)
     # Off for code that nobody will read.
@@ -53,13 +57,17 @@ def has_prefix(file: str, prefix: str) -> bool:
     return f"{file}/".startswith(f"{prefix}/")
 
 
-def parse_options(on: Container[str], extern: Iterable[str]) -> Options:
-    """`on` has those of the SWITCHES that were given."""
+def parse_options(
+    on: Container[str], extern: Iterable[str], table: Mapping[str, object]
+) -> Options:
+    """`on` has those of the SWITCHES that were given, and `table` types and bases."""
     return Options(
         comments="no-comments" not in on,
         grpc="grpc" in on,
         views="views" in on,
         extern=parse_extern(extern),
+        types=parse_types(table.get("types", {})),
+        bases=parse_bases(table.get("bases", {})),
     )
 
 
