@@ -5,11 +5,19 @@ from collections.abc import Iterable, Mapping
 
 from google.protobuf.descriptor_pb2 import FileDescriptorProto
 
-from protosmith import Registry
+from protosmith import Error, Registry
 from protosmith._for_generator import run_modules
 
 from ._input import Inputs, Sources, by_name
-from ._model import BasesTable, Options, Schema, TypesTable, parse_bases, parse_types
+from ._model import (
+    BasesTable,
+    Options,
+    Schema,
+    TypesTable,
+    missed_keys,
+    parse_bases,
+    parse_types,
+)
 from ._paths import AnyPath, several, strings
 from ._render import all_modules
 
@@ -62,7 +70,7 @@ def load(
 
 def load_inputs(
     inputs: Iterable[Inputs],
-    options: Options = Options(),
+    options: Options | None = None,
     shared: Mapping[str, FileDescriptorProto] | None = None,
 ) -> Registry:
     """Each of the `inputs` has roots and a selection of its own."""
@@ -70,6 +78,8 @@ def load_inputs(
     if others:
         files = [file for each in (schema, *others) for file in each.files.values()]
         schema = Schema(by_name(files).values())
-    options = dataclasses.replace(options, comments=False, formatted=False)
+    options = dataclasses.replace(options or Options(), comments=False, formatted=False)
+    for miss in missed_keys(schema, options).values():
+        raise Error(miss.message)
     modules = run_modules(all_modules(schema, options))
     return Registry(module for module in modules if hasattr(module, "_FILE"))

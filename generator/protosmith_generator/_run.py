@@ -13,11 +13,12 @@ from protosmith import Error
 
 from ._embedded import footer_of
 from ._input import SharedPackages, Sources, with_imports
-from ._model import Schema, module_path
+from ._model import Miss, Schema, missed_keys, module_path
 from ._output import BreakingChange, Cache, Change, Folder, judge, locked, modules_at
 from ._paths import display_path, is_under
 from ._render import files_to_generate, packages_of
 from ._target import Target
+from ._type_keys import refuse_misses
 
 # Given the schemas' names, it yields each as its turn comes.
 Progress = Callable[[list[str]], Iterable[str]]
@@ -37,6 +38,8 @@ class Plan:
     changes: list[Change]
     broken: list[BreakingChange]
     warnings: list[str]
+    # The keys of `types` that none of these schemas uses.
+    misses: dict[str, Miss]
 
     @property
     def refused(self) -> bool:
@@ -56,6 +59,7 @@ def run(targets: Sequence[Target], progress: Progress = iter) -> list[Plan]:
                 if len(targets) == 1:
                     raise
                 raise Error(f"for {display_path(target.out)}: {error}") from None
+        refuse_misses([(plan.target, plan.misses) for plan in plans])
         if not any(plan.refused for plan in plans):
             for plan in plans:
                 if not plan.target.check:
@@ -101,7 +105,17 @@ def _plan(
     wanted = packages_of(modules, options) | modules
     changes = folder.changes(wanted, _kept(folder, target, sources, schema))
     warnings = [*shared.warnings, *sources.warnings]
-    plan = Plan(target, folder, cache, names, modules, changes, [], warnings)
+    plan = Plan(
+        target,
+        folder,
+        cache,
+        names,
+        modules,
+        changes,
+        [],
+        warnings,
+        missed_keys(schema, options),
+    )
     _add_breaking_changes(plan, schema, sources)
     return plan
 

@@ -2,6 +2,7 @@
 
 from .canonical import Canonicaliser, protoc_descriptors
 from .comments import ascii_escaped
+from .conversions import Miss, missed_keys
 from .customs import (
     BasesTable,
     TypeEntry,
@@ -51,6 +52,7 @@ __all__ = [
     "KEYWORDS",
     "Message",
     "Method",
+    "Miss",
     "NEWEST_EDITION",
     "OLDEST_EDITION",
     "Oneof",
@@ -67,6 +69,7 @@ __all__ = [
     "as_prefix",
     "ascii_escaped",
     "has_prefix",
+    "missed_keys",
     "module_parts",
     "module_path",
     "parse_bases",

@@ -1,5 +1,6 @@
 """The `types` and `bases` settings, checked for their shape. Nothing here imports."""
 
+import builtins
 import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -99,6 +100,10 @@ def _python_name(name: object, title: str) -> str:
     # As Python reads the names in source.
     name = unicodedata.normalize("NFKC", name)
     module, path = split_name(name)
+    if module == "builtins" and not hasattr(builtins, path[0]):
+        raise Error(
+            f'{title}: {name!r} needs its module, as in "package.module.{name}"'
+        )
     if len(path) > 1:
         return name
     return path[0] if module == "builtins" else f"{module}.{path[0]}"

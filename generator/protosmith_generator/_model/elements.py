@@ -9,6 +9,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from .customs import TypeEntry
+
 
 @dataclass(frozen=True, slots=True)
 class Symbol:
@@ -50,6 +52,8 @@ class Field:
     redacted: bool
     default: str | bytes | float | None
     doc: str
+    # The entry of `types` that gives the attribute, or its elements, a type of the user's.
+    conversion: TypeEntry | None = None
 
     @property
     def singular(self) -> bool:
@@ -59,6 +63,13 @@ class Field:
     def has_presence(self) -> bool:
         explicit = self.optional or self.required or self.oneof is not None
         return self.singular and (explicit or self.kind == "message")
+
+    @property
+    def may_be_none(self) -> bool:
+        """An empty string is no value of a user's type, unless their entry says so."""
+        converts = self.conversion is not None and self.conversion.optional
+        may_be_empty = self.singular and self.kind in ("string", "bytes")
+        return self.has_presence or (converts and may_be_empty)
 
 
 @dataclass(frozen=True, slots=True)

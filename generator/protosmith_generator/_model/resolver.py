@@ -13,6 +13,8 @@ from protosmith._for_generator import json_name
 
 from . import elements, naming
 from .comments import Location, comments_of, paragraphs
+from .conversions import converted
+from .customs import TypeEntry
 from .elements import Symbol
 from .features import Features, file_features
 from .fields import (
@@ -46,13 +48,18 @@ class _Place(NamedTuple):
         return _Place(self.scope, self.features, self.location + steps)
 
 
-def resolve(schema: Schema, name: str, comments: bool) -> elements.File:
+def resolve(
+    schema: Schema, name: str, comments: bool, types: Iterable[TypeEntry] = ()
+) -> elements.File:
     with located(name):
-        return _Resolver(schema, schema.files[name], comments).file()
+        return _Resolver(schema, schema.files[name], comments, types).file()
 
 
 class _Resolver:
-    def __init__(self, schema: Schema, file: _File, comments: bool) -> None:
+    def __init__(
+        self, schema: Schema, file: _File, comments: bool, types: Iterable[TypeEntry]
+    ) -> None:
+        self._types = {entry.key: entry for entry in types}
         self._schema = schema
         self._file = file
         self._comments = comments_of(file) if comments else {}
@@ -111,6 +118,7 @@ class _Resolver:
             self._member(message, field, inside.at(_Message.FIELD_FIELD_NUMBER, index))
             for index, field in enumerate(message.field)
         )
+        fields = tuple(converted(f, symbol.full_name, self._types) for f in fields)
         if len({f.number for f in fields}) < len(fields):
             raise Error(f"two fields of {symbol.full_name} have one number")
         return elements.Message(

@@ -58,6 +58,9 @@ class Schema:
     def declares(self, type_name: str) -> bool:
         return type_name in self._declarations
 
+    def declarations(self) -> Iterable[tuple[Symbol, Declaration]]:
+        return self._declarations.values()
+
     def public_imports(self, name: str) -> list[str]:
         """The files that one imports publicly, then theirs."""
         found = [name]

@@ -11,6 +11,7 @@ from .._embedded import footer_of
 from .._model import Declaration, Schema, Symbol, module_path
 from .._render import source_of
 from .breaking import BreakingChange, Comparison
+from .conversions import changed_conversions
 
 
 class Verdict(NamedTuple):
@@ -40,8 +41,9 @@ def judge(
             unchecked[name] = f"its old module {path} is damaged"
         elif name not in schema.files or footer.descriptor != schema.descriptor(name):
             stored[name] = footer.file
+    retyped = changed_conversions(before, after)
     if not stored:
-        return Verdict([], unchecked)
+        return Verdict(retyped, unchecked)
     new = {name for path, name in names.items() if path in after and path not in before}
     new |= stored.keys()
     unchanged = (file for name, file in schema.files.items() if name not in new)
@@ -52,7 +54,7 @@ def judge(
             changes += comparison.changes_in(name)
         except Error as error:
             unchecked[name] = str(error)
-    return Verdict(changes, unchecked)
+    return Verdict(changes + retyped, unchecked)
 
 
 class _PreviousSchema(Schema):

@@ -1,4 +1,4 @@
-"""The `_pb` module of a file: its messages, enums and extensions, in format 1."""
+"""The `_pb` module of a file: its messages, enums and extensions."""
 
 from __future__ import annotations
 
@@ -9,7 +9,17 @@ from google.protobuf.descriptor_pb2 import FileDescriptorProto
 
 from protosmith._for_generator import json_name, wire
 
-from .._model import Enum, Extension, Field, File, Message, Oneof, Options, symbols_in
+from .._model import (
+    Enum,
+    Extension,
+    Field,
+    File,
+    Message,
+    Oneof,
+    Options,
+    all_messages,
+    symbols_in,
+)
 from .escape import bytes_literals, literal
 from .layout import INDENT, WIDTH, Brackets
 from .scope import Scope
@@ -67,6 +77,9 @@ def render(file: File, options: Options) -> str:
         "module.py.jinja",
         options,
         file=file,
+        format=(
+            2 if any(f.conversion for m in all_messages(file) for f in m.fields) else 1
+        ),
         enums=[_enum(enum, scope) for enum in file.enums],
         messages=[writer.message(message) for message in file.messages],
         extensions=[writer.extension(e, None) for e in file.extensions],
@@ -125,17 +138,20 @@ class _Writer:
             if isinstance(member, Oneof):
                 yield self._oneof(member, shadowed)
             else:
-                yield self._field(member, shadowed)
+                yield self._field(member, message, shadowed)
         for extension in message.extensions:
             yield self.extension(extension, shadowed)
 
-    def _field(self, field: Field, shadowed: Container[str]) -> _Attribute:
+    def _field(
+        self, field: Field, owner: Message, shadowed: Container[str]
+    ) -> _Attribute:
         union = [self._value_type(field, shadowed)]
-        if field.has_presence:
+        if field.may_be_none:
             union.append("None")
         arguments = self._field_arguments(field) + _name_argument(field)
         if field.json_name != json_name(field.name):
             arguments.append(f"json_name={literal(field.json_name)}")
+        arguments += _conversion_options(field, owner)
         call = Brackets("_pb.field(", arguments)
         return _Attribute(field.python_name, union, call, field.doc)
 
@@ -149,10 +165,16 @@ class _Writer:
         element = scope.element_type(field, shadowed)
         if field.key is not None:
             key = scope.scalar_type(field.key, shadowed)
-            return f"{scope.builtin('dict', shadowed)}[{key}, {element}]"
+            return f"{self._container(field, shadowed)}[{key}, {element}]"
         if field.repeated:
-            return f"{scope.builtin('list', shadowed)}[{element}]"
+            return f"{self._container(field, shadowed)}[{element}]"
         return element
+
+    def _container(self, field: Field, shadowed: Container[str]) -> str:
+        if field.conversion is None:
+            return self._scope.builtin("list" if field.repeated else "dict", shadowed)
+        name = "MutableSequence" if field.repeated else "MutableMapping"
+        return self._scope.name("collections.abc", name, shadowed)
 
     def _field_arguments(self, field: Field) -> list[str]:
         # A lambda does not see the class body, so nothing there shadows its type.
@@ -175,6 +197,17 @@ def _field_options(field: Field) -> Iterator[str]:
     yield from (flag for flag, applies in flags if applies)
     if field.default is not None:
         yield f"default={literal(field.default)}"
+
+
+def _conversion_options(field: Field, owner: Message) -> Iterator[str]:
+    if (entry := field.conversion) is None:
+        return
+    names = (("as_type", entry.type), ("read", entry.read), ("write", entry.write))
+    yield from (f"{option}={literal(name)}" for option, name in names if name)
+    if not entry.optional:
+        yield "never_none=True"
+    if entry.key != f"{owner.symbol.full_name}.{field.name}":
+        yield f"setting={literal(entry.key)}"
 
 
 def _name_argument(member: Field | Oneof) -> list[str]:

@@ -32,7 +32,7 @@ def files_to_generate(schema: Schema, options: Options) -> list[str]:
 
 def modules_of(schema: Schema, name: str, options: Options) -> dict[str, str]:
     """One file's modules, by their paths in the output folder."""
-    file = resolve(schema, name, options.comments)
+    file = resolve(schema, name, options.comments, options.types)
     modules = {}
     for suffix in _suffixes(options):
         _, render = KINDS[suffix]

@@ -11,11 +11,21 @@ import itertools
 from collections.abc import Callable, Container, Iterator, Sequence
 from typing import NamedTuple
 
-from .._model import WELL_KNOWN_PACKAGE, Field, Oneof, Options, Symbol, module_parts
+from .._model import (
+    WELL_KNOWN_PACKAGE,
+    Field,
+    Oneof,
+    Options,
+    Symbol,
+    module_parts,
+    split_name,
+)
 from .escape import literal
 from .layout import Brackets
 
 HERE = ""
+# Starts the origin of a name that is imported for checkers alone.
+_UNRUN = "?"
 # pyright gives up on a long chain of `|`.
 _WIDEST_CHAIN = 64
 _STANDARD = ("abc", "builtins", "collections", "typing")
@@ -57,6 +67,9 @@ class Head(NamedTuple):
     # None when the module declares nothing deprecated.
     deprecation: Deprecation | None
     names_deprecated: bool
+    # The imports of the user's types, and how the module spells `TYPE_CHECKING` for them.
+    for_checkers: list[Import]
+    checking: str
 
 
 class Scope:
@@ -84,6 +97,7 @@ class Scope:
         self._exported: set[str] = set()
         self._deprecation: Deprecation | None = None
         self._names_deprecated = False
+        self._checking = ""
         self._modules: dict[tuple[str, str], str] = {}
 
     def module_of(self, file: str, suffix: str = "pb") -> str:
@@ -105,6 +119,19 @@ class Scope:
 
     def builtin(self, name: str, shadowed: Container[str] = ()) -> str:
         return self.name("builtins", name, shadowed)
+
+    def user_type(self, dotted: str, shadowed: Container[str] = ()) -> str:
+        """A type from the settings. Only checkers import it, so it may import us."""
+        module, (outer, *inner) = split_name(dotted)
+        if module == "builtins":
+            return ".".join([self.builtin(outer, shadowed), *inner])
+        self._checking = self.type_checking()
+        if outer.startswith("_"):
+            # It could be one of our aliases, or be mangled in a class body.
+            name = self._alias((_UNRUN + module, outer), f"_{outer.strip('_')}_type")
+        else:
+            name = self.name(_UNRUN + module, outer, shadowed)
+        return ".".join([name, *inner])
 
     def symbol(self, symbol: Symbol, shadowed: Container[str] = ()) -> str:
         """A message or enum class, wherever it is declared."""
@@ -138,6 +165,8 @@ class Scope:
 
     def element_type(self, field: Field, shadowed: Container[str] = ()) -> str:
         """The type of a field's value, of its elements, or of a map's values."""
+        if field.conversion is not None:
+            return self.user_type(field.conversion.type, shadowed)
         if field.type is not None:
             return self.symbol(field.type, shadowed)
         return self.scalar_type(field.kind, shadowed)
@@ -184,6 +213,12 @@ class Scope:
         """Call this after all the others."""
         self.name("__future__", "annotations")
         found = sorted(self._statements(), key=_import_order)
+        for_checkers = [
+            statement._replace(module=statement.module.removeprefix(_UNRUN))
+            for statement in found
+            if statement.module.startswith(_UNRUN)
+        ]
+        found = [s for s in found if not s.module.startswith(_UNRUN)]
         # pyright knows `Final` and `ClassVar` only from an import at the top.
         deferred = [s for s in found if self.oversized and _section(s) > 1]
         at_top = found[: len(found) - len(deferred)]
@@ -198,6 +233,8 @@ class Scope:
             Brackets(start, [literal(name) for name in names], "]"),
             self._deprecation,
             self._names_deprecated,
+            for_checkers,
+            self._checking,
         )
 
     def _statements(self) -> Iterator[Import]:

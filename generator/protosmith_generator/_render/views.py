@@ -91,6 +91,8 @@ class _Writer:
             union = self._scope.choices(member, self._element_type, shadowed)
         else:
             union = [self._value_type(member, shadowed)]
+            if member.conversion and member.may_be_none:
+                union.append("None")
         final = self._scope.name("typing", "Final", shadowed)
         opening = f"{member.python_name}: {final}["
         return self._layout.final(opening, union, "_pb.GETTER", depth)
@@ -106,7 +108,7 @@ class _Writer:
 
     def _element_type(self, field: Field, shadowed: Container[str]) -> str:
         scope = self._scope
-        if field.type is None or field.kind == "enum":
+        if field.kind != "message" or field.type is None or field.conversion:
             return scope.element_type(field, shadowed)
         scope.mention(field.type)
         is_here = field.type.file == self._file.name
