@@ -15,6 +15,7 @@ from ._core import (
     suggestion,
     table_of,
 )
+from ._core.user_types import by_stored_value, has_user_types
 from ._messages import (
     BILLION,
     FIRST_SECOND,
@@ -64,8 +65,8 @@ def messages(
         raise InvalidArgument(f"expected a message class, got {cls!r}")
     table = table_of(cls)
     for name, strategy in fields.items():
-        if name not in table.by_attribute:
-            hint = suggestion(name, table.by_attribute)
+        if name not in table.by_public:
+            hint = suggestion(name, table.by_public)
             raise InvalidArgument(f"{table.name} has no field {name!r}{hint}")
         if not isinstance(strategy, st.SearchStrategy):
             raise InvalidArgument(f"{name} needs a strategy, such as st.just(value)")
@@ -88,10 +89,23 @@ _ROOM = st.shared(st.builds(_Room), key=_Room)
 
 @st.composite
 def _whole(draw: st.DrawFn, cls: type[_M], given: dict[str, _Strategy]) -> _M:
-    values = {name: draw(strategy) for name, strategy in given.items()}
+    table = table_of(cls)
+    values = dict(_as_stored(table, name, draw(each)) for name, each in given.items())
     room = draw(_ROOM)
     room.messages, room.levels = _MOST_MESSAGES, _DEEPEST
-    return as_instance(cls, _message(draw, table_of(cls), values))
+    return as_instance(cls, _message(draw, table, values))
+
+
+def _as_stored(table: Table, name: str, value: Any) -> tuple[str, Any]:
+    """A field that converts takes the schema's value, or else the user's."""
+    attribute = table.by_public[name].attribute
+    if value is None or not has_user_types(table):
+        return attribute, value
+    try:
+        holder = by_stored_value(lambda: table.cls(**{attribute: value}))
+    except (TypeError, ValueError):
+        holder = table.cls(**{name: value})
+    return attribute, getattr(holder, attribute)
 
 
 def _message(draw: st.DrawFn, table: Table, given: dict[str, Any]) -> Message:

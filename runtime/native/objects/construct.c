@@ -18,6 +18,20 @@ static bool has_choice(Message *message, const Field *field)
     return is_chosen;
 }
 
+/* For a keyword that the table lacks. If it is the name of a field that converts, this sets
+ * `field` and returns a new reference to the value to store. Otherwise it raises. */
+static PyObject *stored_keyword(const Table *table, PyObject *name, PyObject *value,
+                                const Field **field)
+{
+    PyObject *pair = call_python(table->state, "stored_keyword", "(OOO)", table->spec, name, value);
+    if (pair == NULL)
+        return NULL;
+    *field = find_attribute(table, PyTuple_GET_ITEM(pair, 0));
+    PyObject *stored = Py_NewRef(PyTuple_GET_ITEM(pair, 1));
+    Py_DECREF(pair);
+    return stored;
+}
+
 int message_init(PyObject *self, PyObject *args, PyObject *keywords)
 {
     Message *message = (Message *)self;
@@ -28,14 +42,14 @@ int message_init(PyObject *self, PyObject *args, PyObject *keywords)
     int status = given ? 0 : -1;
     for (Py_ssize_t position = 0; status == 0 && PyDict_Next(given, &position, &name, &value);) {
         const Field *field = find_attribute(table, name);
-        if (field == NULL)
-            status = refuse("refuse_keyword", table, name);
-        else if (value == Py_None)
-            continue;
-        else if (shares_cell(field) && has_choice(message, field))
+        value = field ? Py_NewRef(value) : stored_keyword(table, name, value, &field);
+        if (value == NULL)
+            status = -1;
+        else if (value != Py_None && shares_cell(field) && has_choice(message, field))
             status = refuse("refuse_rival_members", table, given);
-        if (status == 0 && field)
+        if (status == 0 && value != Py_None)
             status = assign_field(message, field, value);
+        Py_XDECREF(value);
     }
     Py_XDECREF(given);
     return status;
@@ -49,18 +63,33 @@ PyObject *message_new(PyTypeObject *cls, PyObject *Py_UNUSED(args), PyObject *Py
     return ready_table(PyType_GetModuleState(base), (PyObject *)cls) ? blank_message(cls) : NULL;
 }
 
-/* Raises the error for an unknown keyword, or for a second member of a oneof. */
-static NOINLINE int refuse_call(const Table *table, PyObject *const *values, PyObject *names,
-                                Py_ssize_t i)
+/* Raises the error for a second member of a oneof. */
+static NOINLINE int refuse_call(const Table *table, PyObject *const *values, PyObject *names)
 {
-    if (find_attribute(table, PyTuple_GET_ITEM(names, i)) == NULL)
-        return refuse("refuse_keyword", table, PyTuple_GET_ITEM(names, i));
     PyObject *given = PyDict_New();
-    for (i = 0; given && i < PyTuple_GET_SIZE(names); i++)
+    for (Py_ssize_t i = 0; given && i < PyTuple_GET_SIZE(names); i++)
         if (PyDict_SetItem(given, PyTuple_GET_ITEM(names, i), values[i]) < 0)
             Py_CLEAR(given);
     int status = given ? refuse("refuse_rival_members", table, given) : -1;
     Py_XDECREF(given);
+    return status;
+}
+
+/* Fills in keyword `i`, which the table lacks. */
+static NOINLINE int fill_converted(Message *message, PyObject *const *values, PyObject *names,
+                                   Py_ssize_t i)
+{
+    const Table *table = table_of(message);
+    const Field *field = NULL;
+    PyObject *value = stored_keyword(table, PyTuple_GET_ITEM(names, i), values[i], &field);
+    int status = value ? 0 : -1;
+    if (value && value != Py_None) {
+        if (message->cells[field->cell].bits)
+            status = refuse_call(table, values, names);
+        if (status == 0)
+            status = assign_field(message, field, value);
+    }
+    Py_XDECREF(value);
     return status;
 }
 
@@ -71,13 +100,16 @@ INLINE int fill_from_keywords(Message *message, PyObject *const *values, PyObjec
     for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(names); i++) {
         const Field *field = find_attribute(table, PyTuple_GET_ITEM(names, i));
         PyObject *value = values[i];
-        if (UNLIKELY(field == NULL))
-            return refuse_call(table, values, names, i);
+        if (UNLIKELY(field == NULL)) {
+            if (fill_converted(message, values, names, i) < 0)
+                return -1;
+            continue;
+        }
         if (value == Py_None)
             continue;
         Cell *cell = &message->cells[field->cell];
         if (UNLIKELY(field->shape == ONEOF || cell->bits)) {
-            if ((cell->bits && refuse_call(table, values, names, i) < 0) ||
+            if ((cell->bits && refuse_call(table, values, names) < 0) ||
                 assign_field(message, field, value) < 0)
                 return -1;
             continue;

@@ -12,7 +12,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .._core import Error, Field, brief, table_of
+from .._core import Error, Field, brief, stored_builder, table_of
 from .._messages import BILLION, check_duration, check_timestamp
 from .batches import wrong_column
 from .columns import TICKS
@@ -45,8 +45,8 @@ def time_kind(field: Field) -> str | None:
 
 
 def of_column(kind: str, cls: type[Any], array: Array) -> list[Any]:
-    parts = _PARTS[kind]
-    return each(lambda total: cls(**parts(total)), _nanoseconds(kind, array))
+    parts, build = _PARTS[kind], stored_builder(cls)
+    return each(lambda total: build(**parts(total)), _nanoseconds(kind, array))
 
 
 def of_object(kind: str, value: Any) -> Parts | None:

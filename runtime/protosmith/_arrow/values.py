@@ -15,7 +15,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .._core import INTEGER_RANGES, Error, Field, brief, member_named
+from .._core import INTEGER_RANGES, Error, Field, brief, member_named, stored_builder
 from . import times
 from .batches import Unfit, wrong_column
 from .columns import TICKS, TYPES, is_binary
@@ -109,7 +109,7 @@ def scalars(field: Field, array: Array, ignore_unknown: bool) -> list[Any]:
 def of_category(field: Field, is_utc: bool, text: str) -> Any:
     """Readers give the names of partition folders as categories of text."""
     if kind := times.time_kind(field):
-        return field.cls(**times.of_text(kind, text, is_utc))
+        return stored_builder(field.cls)(**times.of_text(kind, text, is_utc))
     if field.kind == "bool" and text.lower() in ("true", "false"):
         return text.lower() == "true"
     if field.kind in INTEGER_RANGES and (whole := _WHOLE.fullmatch(text)):

@@ -28,6 +28,7 @@ from .checks import (
     wrong_type,
 )
 from .declarations import (
+    STORED,
     Declaration,
     FieldSpec,
     OneofSpec,
@@ -71,7 +72,15 @@ from .limits import (
     depth_limit,
     with_stack,
 )
-from .tables import Field, Oneof, Table, json_name, table_of
+from .tables import (
+    Field,
+    Oneof,
+    Table,
+    json_name,
+    stored_builder,
+    stored_field,
+    table_of,
+)
 from .threads import cached, locks
 from .walks import children, from_root
 from .wire_format import (
@@ -100,6 +109,7 @@ __all__ = [
     "MASK64",
     "MAX_SIZE",
     "START_GROUP",
+    "STORED",
     "TOO_DEEP_TO_READ",
     "TOO_DEEP_TO_WALK",
     "TOO_DEEP_TO_WRITE",
@@ -157,6 +167,8 @@ __all__ = [
     "refuse_class",
     "refuse_pickling",
     "shortest_float",
+    "stored_builder",
+    "stored_field",
     "suggestion",
     "table_of",
     "taken_whole",

@@ -251,9 +251,11 @@ def plain_or_same(field: Field, value: Any) -> Any:
         return value
 
 
-def _refuse(error: Error, *steps: Step) -> NoReturn:
+def refuse(error: Error, *steps: Step) -> NoReturn:
+    """Raise what an assignment does."""
     kind = TypeError if isinstance(error, TypeError) else ValueError
-    raise kind(str(within(error, *steps))) from None
+    # Only a user's converter is a cause.
+    raise kind(str(within(error, *steps))) from error.__cause__
 
 
 def checked(field: Field, value: Any) -> Any:
@@ -273,7 +275,7 @@ def checked(field: Field, value: Any) -> Any:
     try:
         return taken_whole(field, value, DEFAULT_DEPTH)
     except EncodeError as error:
-        _refuse(within_field(error, field), field.owner)
+        refuse(within_field(error, field), field.owner)
 
 
 def checked_element(field: Field, subscript: Any, value: Any) -> Any:
@@ -282,7 +284,7 @@ def checked_element(field: Field, subscript: Any, value: Any) -> Any:
         return _taken(field, value, DEFAULT_DEPTH)
     except EncodeError as error:
         within(error, subscript if field.repeated else Key(subscript))
-        _refuse(within_field(error, field), field.owner)
+        refuse(within_field(error, field), field.owner)
 
 
 def taken_whole(field: Field, value: Any, depth: int) -> Any:
@@ -365,10 +367,10 @@ def checked_choice(oneof: Oneof, choice: Any) -> tuple[Field, Any]:
     """The member and value of a `("member", value)` pair assigned to a oneof."""
     where = f"{oneof.owner}.{oneof.name}"
     if not (isinstance(choice, tuple) and len(choice) == 2):
-        _refuse(wrong_type('a ("member", value) pair or None', choice), where)
+        refuse(wrong_type('a ("member", value) pair or None', choice), where)
     name, value = choice
     if not isinstance(name, str):
-        _refuse(wrong_type("a member's name", name), where)
+        refuse(wrong_type("a member's name", name), where)
     if name not in oneof.members:
         hint = suggestion(name, oneof.members)
         raise ValueError(f"{where} has no member {brief(name)}{hint}")

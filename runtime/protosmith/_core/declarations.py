@@ -17,6 +17,9 @@ if TYPE_CHECKING:
 
     from .._upward import Extension, File, Message, Table
 
+# Starts the hidden attribute of a field that converts. No field's own name can.
+STORED = "_stored:"
+
 
 class _Attribute:
     """Stands in a class until its first use, when the engine's `descriptor` takes over.
@@ -160,10 +163,28 @@ class Declaration:
     def install(self, descriptors: dict[str, Any]) -> None:
         """Put the engine's descriptors in the class, but over nothing that is patched."""
         for attribute, spec in (self.fields | self.oneofs).items():
-            spec.descriptor = descriptors[attribute]
+            if attribute in descriptors:
+                spec.descriptor = descriptors[attribute]
+            else:
+                spec.descriptor = self._converting(attribute, descriptors)
             if vars(self.cls).get(attribute) is spec:
                 type.__setattr__(self.cls, attribute, spec.descriptor)
         type.__setattr__(self.cls, "__slots__", SlotDocs(vars(self.cls)["__slots__"]))
+
+    def _converting(self, public: str, descriptors: dict[str, Any]) -> Any:
+        from .user_types import descriptor
+
+        assert self.table is not None
+        type.__setattr__(self.cls, STORED + public, descriptors[STORED + public])
+        return descriptor(self.cls, self.table.by_public[public])
+
+    def add_hints(self, cls: type, view_of: Callable[[Any], Any] | None = None) -> None:
+        """Let the annotations of the class, or of its view, find the user's types."""
+        if any("as_type" in spec.options for spec in self.fields.values()):
+            from .user_types import Hints
+
+            hints = Hints(cls.__annotations__, self.cls, view_of)
+            type.__setattr__(cls, "__annotations__", hints)
 
     def __reduce__(self) -> NoReturn:
         refuse_pickling(self.full_name)

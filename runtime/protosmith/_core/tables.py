@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from . import wire_format as wire
 from .checks import converter, refuse_class
-from .declarations import Declaration, FieldSpec, field
+from .declarations import STORED, Declaration, FieldSpec, field
 from .enums import Enum
 from .threads import locks
 
 if TYPE_CHECKING:
     from .._upward import Message
+    from .user_types import UserType
 
 _ZEROS = {"double": 0.0, "float": 0.0, "bool": False, "string": "", "bytes": b""}
 
@@ -22,7 +23,9 @@ class Field:
 
     def __init__(self, owner: str, attribute: str, spec: FieldSpec) -> None:
         option = spec.options.get
-        self.attribute = attribute
+        # The stored value's attribute, and the user's. They differ if the field converts.
+        self.attribute = self.public = attribute
+        self.user_type: UserType | None = None
         # Where the engine reads the value, which a patched attribute does not hide.
         self.slot = attribute
         self.name: str = option("name", attribute)
@@ -88,7 +91,7 @@ class Field:
 class Oneof:
     def __init__(self, owner: str, attribute: str, name: str) -> None:
         self.owner = owner
-        self.attribute = attribute
+        self.attribute = self.public = attribute
         self.slot = attribute
         self.name = name
         self.members: dict[str, Field] = {}
@@ -112,6 +115,7 @@ class Table:
             **{f.attribute: f for f in self.fields},
             **{o.attribute: o for o in oneofs},
         }
+        self.by_public = {t.public: t for t in self.by_attribute.values()}
         self.required = [f for f in self.fields if f.required]
         self.message_set = False
         self.extension_ranges: Sequence[tuple[int, int]] = ()
@@ -136,6 +140,20 @@ def table_of(cls: type[Message]) -> Table:
     return declaration.table or _resolve(declaration)
 
 
+def stored_builder(cls: type[Message]) -> Callable[..., Any]:
+    """The constructor, for code that names the fields and has the schema's values."""
+    table = table_of(cls)
+    if table.by_public.keys() == table.by_attribute.keys():
+        return cls
+    names = table.by_public
+    return lambda **given: cls(**{names[n].attribute: v for n, v in given.items()})
+
+
+def stored_field(message: Message, name: str) -> Any:
+    """The schema's value of a field, by its name."""
+    return getattr(message, table_of(type(message)).by_name[name].attribute)
+
+
 def _resolve(declaration: Declaration) -> Table:
     with locks.set_up:
         if declaration.table is None:
@@ -155,6 +173,8 @@ def _build(declaration: Declaration) -> Table:
         if "oneof" in spec.options:
             member.oneof = oneofs[spec.options["oneof"]]
             member.oneof.members[member.name] = member
+        if "as_type" in spec.options:
+            _give_user_type(member, declaration.full_name, spec)
     table = Table(declaration.full_name, fields, list(oneofs.values()))
     table.cls = declaration.cls
     table.message_set = declaration.message_set
@@ -165,6 +185,14 @@ def _build(declaration: Declaration) -> Table:
             if extension.extendee is declaration.cls:
                 table.extensions[extension.number] = extension._field
     return table
+
+
+def _give_user_type(member: Field, message: str, spec: FieldSpec) -> None:
+    from .user_types import UserType
+
+    member.user_type = UserType(member, message, spec.options)
+    for target in (member, member.oneof or member):
+        target.attribute = target.slot = STORED + target.public
 
 
 def _kind_of(cls: type) -> str:

@@ -5,19 +5,35 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, NoReturn
 
-from .._core import Table, suggestion
+from .._core import Field, Oneof, Table, suggestion
 
 
 def refuse_keyword(table: Table, name: str) -> NoReturn:
-    hint = suggestion(name, table.by_attribute)
+    hint = suggestion(name, table.by_public)
     raise TypeError(f"{table.name} has no field {name!r}{hint}")
+
+
+def stored_keyword(table: Table, name: str, value: Any) -> tuple[str, Any]:
+    """For a keyword that is no stored value's: the attribute and value that it gives."""
+    if (target := table.by_public.get(name)) is None:
+        refuse_keyword(table, name)
+    if stored_keyword not in table.derived:
+        from .._core.user_types import checked_stored
+
+        table.derived[stored_keyword] = checked_stored
+    convert = table.derived[stored_keyword]
+    return target.attribute, None if value is None else convert(target, value)
 
 
 def refuse_rival_members(table: Table, given: Mapping[str, Any]) -> None:
     """Raise if keyword arguments give one oneof two values."""
     for oneof in table.oneofs:
-        names = [oneof.attribute, *(m.attribute for m in oneof.members.values())]
-        rivals = [name for name in names if given.get(name) is not None]
+        targets: list[Field | Oneof] = [oneof, *oneof.members.values()]
+        rivals = [
+            target.public
+            for target in targets
+            if given.get(target.public, given.get(target.attribute)) is not None
+        ]
         if len(rivals) > 1:
             both = " and ".join(map(repr, rivals))
             raise ValueError(f"{table.name}.{oneof.name} holds one member, got {both}")

@@ -20,7 +20,7 @@ from .._core import (
     refuse_class,
     shortest_float,
 )
-from .arguments import refuse_keyword, refuse_positional, refuse_rival_members
+from .arguments import refuse_positional, refuse_rival_members, stored_keyword
 from .cycles import Notify, find_components
 from .equality import same_floats, same_unknown
 from .native_tables import count_cells, table_parts
@@ -54,13 +54,13 @@ __all__ = [
     "plain_or_same",
     "reduce_class_method",
     "refuse_class",
-    "refuse_keyword",
     "refuse_positional",
     "refuse_rival_members",
     "refuse_size",
     "same_floats",
     "same_unknown",
     "shortest_float",
+    "stored_keyword",
     "update_wrapper",
 ]
 

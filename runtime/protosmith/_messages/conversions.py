@@ -12,6 +12,7 @@ from .._core import (
     EncodeError,
     EncodeTypeError,
     Field,
+    Oneof,
     brief,
     is_any_message,
     suggestion,
@@ -67,24 +68,41 @@ def _from_fields(cls: Any, given: Mapping[Any, Any], depth: int) -> Any:
     for name, value in list(given.items()):
         if not isinstance(name, str):
             raise wrong_type("a field's name as a key", name)
-        target = table.by_name.get(name) or table.by_attribute.get(name)
+        target = table.by_name.get(name) or table.by_public.get(name)
         if target is None:
             hint = suggestion(name, table.by_name)
             raise EncodeTypeError(f"{table.name} has no field {brief(name)}{hint}")
-        if target.attribute in values:
+        if target.attribute in values or target.public in values:
             raise within(EncodeTypeError("is given twice"), target.name)
+        key = target.attribute if _is_as_stored(target) else target.public
         if value is not None and isinstance(target, Field):
             try:
+                if key != target.attribute:
+                    value, key = _converted(target, value), target.attribute
                 value = taken_whole(target, value, depth - 1)
             except EncodeError as error:
                 raise within_field(error, target) from None
-        values[target.attribute] = value
+        values[key] = value
     try:
         return cls(**{name: v for name, v in values.items() if v is not None})
     except (TypeError, ValueError) as error:
         # Only a oneof can still be at fault: two members, or a bad pair.
         kind = EncodeTypeError if isinstance(error, TypeError) else EncodeError
         raise kind(str(error)) from None
+
+
+def _is_as_stored(target: Field | Oneof) -> bool:
+    if target.attribute == target.public:
+        return True
+    from .._core.user_types import takes_stored
+
+    return takes_stored.get()
+
+
+def _converted(field: Field, value: Any) -> Any:
+    from .._core.user_types import stored_value
+
+    return stored_value(field, value)
 
 
 def _from_time(cls: Any, given: object, depth: int) -> Any:

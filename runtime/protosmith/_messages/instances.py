@@ -26,6 +26,11 @@ def own_state(message: Any) -> dict[str, Any]:
     return attributes | slots
 
 
+def names(message: Any) -> set[str]:
+    """For `dir`, which would otherwise read every field."""
+    return {*dir(type(message)), *_own_dict_and_slots(message)[0]}
+
+
 def set_own_state(message: Any, state: dict[str, Any]) -> None:
     for name, value in state.items():
         object.__setattr__(message, name, value)
@@ -38,18 +43,18 @@ class _Attributes(dict[str, Any]):
 
     def __init__(self, message: Any) -> None:
         fields = table_of(type(message)).declared
-        super().__init__({f.attribute: getattr(message, f.attribute) for f in fields})
+        super().__init__({f.public: getattr(message, f.public) for f in fields})
         super().update(_own_dict_and_slots(message)[0])
         self._message = message
 
     def __missing__(self, name: str) -> Any:
         # A oneof is not listed, so that `M(**vars(m))` works, but `mock` must find it.
-        if name in table_of(type(self._message)).by_attribute:
+        if name in table_of(type(self._message)).by_public:
             return getattr(self._message, name)
         raise KeyError(name)
 
     def __setitem__(self, name: str, value: Any) -> None:
-        is_field = name in table_of(type(self._message)).by_attribute
+        is_field = name in table_of(type(self._message)).by_public
         (setattr if is_field else object.__setattr__)(self._message, name, value)
         super().__setitem__(name, value)
 

@@ -63,6 +63,7 @@ class Message(engine.Base, metaclass=MessageType):
         __dict__ = instances.DICT
         __class__ = instances.CLASS
         __init__ = Init()
+        __dir__ = instances.names
 
     # For a well-known type, what its fields also take: "json", or a class of `datetime`.
     _stands_for = ""
@@ -513,7 +514,7 @@ class Message(engine.Base, metaclass=MessageType):
         copy = self.__copy__()
         # Unsetting goes first, so that `a=None, b=1` leaves b set in either order.
         for name in sorted(changes, key=lambda name: changes[name] is not None):
-            if name not in table.by_attribute:
+            if name not in table.by_public:
                 refuse_keyword(table, name)
             if changes[name] is None:
                 delattr(copy, name)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from .._core import Declaration, FieldSpec, OneofSpec
+from .._core import STORED, Declaration, FieldSpec, OneofSpec
 from .._engine import engine, note_state
 from . import instances
 from .for_fastapi import DataclassFields
@@ -48,6 +48,9 @@ class MessageType(engine.Meta):
         newer = _reloaded(cls)
         if not newer or name in vars(newer) or not _is_declared(cls, name):
             super().__delattr__(name)
+
+    def __dir__(cls) -> list[str]:
+        return [name for name in super().__dir__() if not name.startswith(STORED)]
 
     __signature__ = Signature()
     __dataclass_fields__ = DataclassFields()
@@ -97,5 +100,6 @@ def _reloaded(cls: type) -> type | None:
 def _is_declared(cls: Any, name: str) -> bool:
     """Whether the schema gave a generated class this attribute."""
     declaration = cls._declaration
+    name = name.removeprefix(STORED)
     is_nested = any(vars(cls).get(name) is nested for nested in declaration.nested)
     return name in declaration.fields or name in declaration.oneofs or is_nested

@@ -27,6 +27,7 @@ class File:
         self.module = module
         self.descriptor = descriptor
         self.imports = imports
+        self.has_user_types = False
         # By full name, nested ones included.
         self.messages: dict[str, type[Message]] = {}
         self.enums: dict[str, type[Enum]] = {}
@@ -121,5 +122,9 @@ def file(
     imported = [importlib.import_module(path, package)._FILE for path in imports]
     result = File(name, module, descriptor, imported)
     result._adopt(scope.values())
+    if format >= 2:
+        for cls in result.messages.values():
+            cls._declaration.add_hints(cls)
+        result.has_user_types = True
     result.folder[name] = result
     return result

@@ -5,6 +5,7 @@ One walk decides what is shown and what is hidden. `layouts` only arranges the r
 
 from __future__ import annotations
 
+import functools
 import itertools
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
@@ -16,6 +17,7 @@ from .._core import (
     Enum,
     Field,
     shortest_float,
+    table_of,
     with_stack,
 )
 from .._engine import engine
@@ -25,6 +27,7 @@ if TYPE_CHECKING:
     from .._upward import Message
 
 _LONGEST_TEXT = 200
+_LONGEST_OBJECT = 1000
 _MOST_ITEMS = 20
 _MOST_VALUES = 2000
 # Laid out, each value takes a line, and each level an indent or two.
@@ -47,8 +50,9 @@ def outline(message: Message) -> Shown:
 
 
 def value_repr(field: Field, value: Any, find: _Finder) -> str:
-    """One element or singular value of `field`."""
-    return with_stack(lambda: one_line(_Printer(find).value(field, value)))
+    """One element or singular value of `field`, as it is stored."""
+    printer = functools.partial(_Printer, find, converts=False)
+    return with_stack(lambda: one_line(printer().value(field, value)))
 
 
 def unseen(data: bytes) -> str:
@@ -73,8 +77,14 @@ def _class_near(root: Message, type_url: str) -> type[Message] | None:
 
 class _Printer:
     def __init__(
-        self, find: _Finder, budget: int = _MOST_VALUES, deepest: int = DEFAULT_DEPTH
+        self,
+        find: _Finder,
+        budget: int = _MOST_VALUES,
+        deepest: int = DEFAULT_DEPTH,
+        *,
+        converts: bool = True,
     ) -> None:
+        self.converts = converts
         self.find = find
         self.budget = budget
         self.deepest = deepest
@@ -93,9 +103,9 @@ class _Printer:
                 parts.append(("", "..."))
                 break
             if is_any and field.name == "value":
-                parts.append((field.attribute, self.packed(message)))
+                parts.append((field.public, self.packed(message)))
             else:
-                parts.append((field.attribute, self.field(field, value)))
+                parts.append((field.public, self.field(field, value)))
         if unknown := _unknown_summary(message):
             parts.append(("", unknown))
         self.open.pop()
@@ -134,6 +144,16 @@ class _Printer:
         return Group("", "[]" if field.repeated else "{}", parts)
 
     def value(self, field: Field, value: Any) -> Shown:
+        if not (self.converts and field.user_type) or _holds_secrets(field):
+            return self.stored(field, value)
+        try:
+            text = _scalar(field.user_type.read(value))
+        except Exception:
+            return shown_call("invalid", self.stored(field, value))
+        self.budget -= 1
+        return text if len(text) <= _LONGEST_OBJECT else f"{text[:_LONGEST_OBJECT]}..."
+
+    def stored(self, field: Field, value: Any) -> Shown:
         self.budget -= 1
         if isinstance(value, engine.Base):
             return self.message(value)
@@ -143,6 +163,17 @@ class _Printer:
         if field.kind == "float" and type(value) is float:
             return repr(shortest_float(value))
         return _scalar(value)
+
+
+def _is_secret(field: Field) -> bool:
+    return field.redacted
+
+
+def _holds_secrets(field: Field) -> bool:
+    """The repr of the user's own object would show them."""
+    from .._core.user_types import reaches
+
+    return field.kind == "message" and reaches(table_of(field.cls), _is_secret)
 
 
 def _unknown_summary(message: Message) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from .._core import Field, Oneof, table_of
+from .._core import Error, Field, Oneof, table_of
 from .._engine import engine
 
 _BASE: Any = engine.Base
@@ -47,16 +47,16 @@ def _signature(cls: Any, with_self: bool = False) -> Any:
     targets: list[Field | Oneof] = [*table.declared, *table.oneofs]
     parameters = [
         Parameter(
-            target.attribute,
+            target.public,
             Parameter.KEYWORD_ONLY,
             default=_unset_value(target),
-            annotation=annotations.get(target.attribute, Parameter.empty),
+            annotation=annotations.get(target.public, Parameter.empty),
         )
         for target in targets
     ]
     if with_self:
         # A field may be called `self`.
-        name = "__self__" if "self" in table.by_attribute else "self"
+        name = "__self__" if "self" in table.by_public else "self"
         parameters.insert(0, Parameter(name, Parameter.POSITIONAL_ONLY))
     return Signature(parameters, return_annotation=None)
 
@@ -64,4 +64,9 @@ def _signature(cls: Any, with_self: bool = False) -> Any:
 def _unset_value(target: Field | Oneof) -> object:
     if isinstance(target, Oneof):
         return None
+    if target.singular and (user_type := target.user_type):
+        try:
+            return None if user_type.may_be_none else user_type.read(target.initial)
+        except Error:
+            return ...
     return [] if target.repeated else {} if target.entry else target.initial

@@ -29,7 +29,7 @@ def field_comment(table: Table, field: Field) -> str:
     file = table.cls._declaration.file
     if field_comment not in file.derived:
         file.derived[field_comment] = dict(_docstrings(_statements(file), ""))
-    name = f"{table.cls.__qualname__}.{field.attribute}"
+    name = f"{table.cls.__qualname__}.{field.public}"
     docstring = file.derived[field_comment].get(name, "")
     # The last paragraph is the field's declaration.
     return comment_of(docstring.rpartition("\n\n")[0])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, MutableSequence, Sequence
 from functools import partial
 from typing import Any
 
@@ -19,9 +19,11 @@ _Guard = Callable[[Any], Any] | None
 
 def reader(cls: type[Message], attribute: str) -> _Reader:
     """The function that reads one attribute from a view of `cls`."""
-    target = table_of(cls).by_attribute[attribute]
+    target = table_of(cls).by_public[attribute]
     if isinstance(target, Oneof):
         return _oneof_reader(target)
+    if target.user_type:
+        return _converting_reader(target)
     if not target.singular:
         return _container_reader(target)
     if target.kind == "message":
@@ -29,6 +31,15 @@ def reader(cls: type[Message], attribute: str) -> _Reader:
     if target.has_presence:
         return _default_reader(target)
     return operator.attrgetter(f"_message.{attribute}")
+
+
+def _converting_reader(field: Field) -> _Reader:
+    """The user's values are immutable, so they need no guard."""
+    read = operator.attrgetter(f"_message.{field.public}")
+    if field.singular:
+        return read
+    container = ReadOnlyList if field.repeated else ReadOnlyDict
+    return lambda view: container(read(view), None)
 
 
 def _default_reader(field: Field) -> _Reader:
@@ -56,7 +67,7 @@ def _child_reader(field: Field) -> _Reader:
 
 def _oneof_reader(oneof: Oneof) -> _Reader:
     def read(view: Any) -> Any:
-        choice = getattr(view._message, oneof.attribute)
+        choice = getattr(view._message, oneof.public)
         if choice is None or not isinstance(choice[1], Message):
             return choice
         view_class = view_class_of(oneof.members[choice[0]].cls)
@@ -119,12 +130,12 @@ class ReadOnlyList(Sequence[Any]):
         return items if self._guard is None else map(self._guard, items)
 
     def __eq__(self, other: object) -> bool:
-        if not isinstance(other, (list, tuple, ReadOnlyList)):
+        if not isinstance(other, (tuple, ReadOnlyList, MutableSequence)):
             return NotImplemented
         return list(self) == list(other)
 
     def __repr__(self) -> str:
-        return repr(list(self))
+        return repr(list(self) if self._guard else self._items)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return ReadOnlyList, (list(self), None)
@@ -149,8 +160,11 @@ class ReadOnlyDict(Mapping[Any, Any]):
     def __iter__(self) -> Iterator[Any]:
         return iter(self._items)
 
+    def __contains__(self, key: object) -> bool:
+        return key in self._items
+
     def __repr__(self) -> str:
-        return repr(dict(self))
+        return repr(dict(self) if self._guard else self._items)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return ReadOnlyDict, (dict(self), None)

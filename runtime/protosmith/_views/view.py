@@ -29,7 +29,7 @@ from .._core import (
 )
 from .._engine import engine
 from .._messages import Message, Shown, Wrapper, offer_to_pprint, shown_call, unwrapped
-from .classes import views_beside, wrap
+from .classes import view_class_of, views_beside, wrap
 from .fields import read_only, reader
 from .hashing import message_hash
 
@@ -108,6 +108,9 @@ class _ViewType(type):
             if type(base) is GenericAlias and hasattr(base.__args__[0], "_declaration"):
                 cls._message_class = base.__args__[0]
                 views_beside(cls._message_class).setdefault(cls._message_class, cls)
+                declaration = cls._message_class._declaration
+                if declaration.file and declaration.file.has_user_types:
+                    declaration.add_hints(cls, view_class_of)
         return cls
 
 

@@ -9,12 +9,13 @@ from typing import Any, ClassVar, TypeAlias
 
 import grpc
 
-from .._core import table_of
+from .._core import table_of, with_stack
+from .._core.user_types import first_refused, has_user_types
 from .._openapi import has_rules
 from ._bad_masks import refusing_bad_masks
 from ._handlers import AsyncHandler, BlockingHandler, Check, is_async
 from ._rpc import Rpc, Stub
-from ._status import Unimplemented
+from ._status import StatusError, Unimplemented, cut
 
 Context: TypeAlias = grpc.ServicerContext
 AsyncContext: TypeAlias = grpc.aio.ServicerContext[Any, Any]
@@ -108,7 +109,22 @@ def method_of(servicer: BaseServicer, rpc: Rpc[Any, Any]) -> Callable[..., Any]:
 
 
 def request_check(stub: type[Stub], rpc: Rpc[Any, Any], validate: bool) -> Check | None:
-    """What refuses the rpc's invalid requests. None if they have no rules to break."""
+    """What refuses the rpc's invalid requests. None if no request can be invalid."""
+    rules = _rules_check(stub, rpc, validate)
+    if not has_user_types(table_of(rpc._types[0])):
+        return rules
+
+    def check(request: Any) -> None:
+        # The rules go first, since their answer has details.
+        if rules is not None:
+            rules(request)
+        if error := with_stack(first_refused, request):
+            raise StatusError(grpc.StatusCode.INVALID_ARGUMENT, cut(str(error)))
+
+    return check
+
+
+def _rules_check(stub: type[Stub], rpc: Rpc[Any, Any], validate: bool) -> Check | None:
     if not validate or not has_rules(table_of(rpc._types[0])):
         return None
     try:

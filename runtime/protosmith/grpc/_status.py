@@ -17,6 +17,8 @@ _T = TypeVar("_T")
 STATUS_KEY = "grpc-status-details-bin"
 CODES: dict[int, grpc.StatusCode] = {code.value[0]: code for code in grpc.StatusCode}
 TYPE_PREFIX = "type.googleapis.com/"
+# Clients begin to drop a call whose trailers pass 8 KiB. The text goes in them twice.
+_MOST_TEXT_BYTES = 600
 
 
 class Status(Message, name="google.rpc.Status"):
@@ -61,6 +63,14 @@ class StatusError(Exception):
 
 class Unimplemented(StatusError, NotImplementedError):
     pass
+
+
+def cut(text: str) -> str:
+    """A status's text, short enough to send."""
+    data = text.encode()
+    if len(data) <= _MOST_TEXT_BYTES:
+        return text
+    return data[:_MOST_TEXT_BYTES].decode(errors="ignore") + "..."
 
 
 def status_trailer(

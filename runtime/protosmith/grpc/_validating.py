@@ -16,14 +16,13 @@ from .._validation import RuleError, as_detail, request_findings, summary
 from ..reflect._descriptors import file_descriptor
 from ._handlers import Check
 from ._rpc import Rpc, Stub, file_of, log
-from ._status import StatusError
+from ._status import StatusError, cut
 
 # The option `google.api.http`, and a variable of one of its paths.
 _HTTP = 72295728
 _VARIABLE = re.compile(rb"\{([\w.]+)[=}]")
-# Clients begin to drop a call whose trailers pass 8 KiB. The text goes in them twice.
+# Clients begin to drop a call whose trailers pass 8 KiB.
 _MOST_DETAIL_BYTES = 5000
-_MOST_TEXT_BYTES = 600
 
 
 def check_for(stub: type[Stub], rpc: Rpc[Any, Any]) -> Check:
@@ -45,20 +44,13 @@ def _check(by_mask: bool, in_paths: set[str], request: Message) -> None:
         raise StatusError(grpc.StatusCode.INTERNAL, reason) from None
     except EncodeError as error:
         reason = for_clients(str(error), type(request))
-        raise StatusError(grpc.StatusCode.INVALID_ARGUMENT, _cut(reason)) from None
+        raise StatusError(grpc.StatusCode.INVALID_ARGUMENT, cut(reason)) from None
     if found:
         sizes = itertools.accumulate(len(v.proto.to_binary()) + 3 for v in found)
         fitting = itertools.takewhile(lambda size: size <= _MOST_DETAIL_BYTES, sizes)
         sent = [violation for violation, _ in zip(found, fitting)]
         raise StatusError(
             grpc.StatusCode.INVALID_ARGUMENT,
-            _cut(summary([each.violation for each in found], is_all=False)),
+            cut(summary([each.violation for each in found], is_all=False)),
             [as_detail(sent)],
         )
-
-
-def _cut(text: str) -> str:
-    data = text.encode()
-    if len(data) <= _MOST_TEXT_BYTES:
-        return text
-    return data[:_MOST_TEXT_BYTES].decode(errors="ignore") + "..."

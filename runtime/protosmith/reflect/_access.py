@@ -6,6 +6,7 @@ import math
 from typing import Any
 
 from .._core import DEFAULT_DEPTH, from_root, table_of
+from .._core.user_types import by_stored_value
 from .._engine import engine
 from .._formats import Lookup, split_unknown
 from .._messages import Extension, Message, Registry, message_of
@@ -95,7 +96,9 @@ def set_field(message: Message, field: _FieldKey, value: Any, /) -> None:
     """
     found = _field(writable(message, "set a field"), field)
     if isinstance(found, ExtensionDescriptor):
-        found.extension.set(message, value)
+        by_stored_value(found.extension.set, message, value)
+    elif found._field.kind == "message":
+        by_stored_value(setattr, message, found._field.attribute, value)
     else:
         setattr(message, found._field.attribute, value)
 

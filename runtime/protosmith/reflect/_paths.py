@@ -13,6 +13,7 @@ from .._core import (
     within,
     within_field,
 )
+from .._core.user_types import by_stored_value
 from .._engine import engine
 from .._formats import Lookup, parse_unknown
 from .._messages import Message, NotFound, Registry, message_of
@@ -81,7 +82,7 @@ def set_path(
         )
     secret = next((s.field for s in found.steps[:-1] if s.field.redacted), None)
     try:
-        return with_stack(_set, message, found, 0, value)
+        return with_stack(by_stored_value, _set, message, found, 0, value)
     except (TypeError, ValueError) as error:
         if secret is None:
             raise

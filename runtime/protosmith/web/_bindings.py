@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from .._core import EncodeError, Error, Field, Table, field, table_of
+from .._core import EncodeError, Error, Field, Table, field, stored_field, table_of
 from .._messages import Message
 from .._openapi import custom_option
 from .._paths.path import resolve
@@ -108,7 +108,8 @@ class Binding:
             child = getattr(message, step.attribute)
             message = step.cls() if child is None else child
         if self.gives_raw:
-            return message.content_type or "application/octet-stream", message.data
+            kind = stored_field(message, "content_type") or "application/octet-stream"
+            return kind, stored_field(message, "data")
         return JSON, self._json.encode(message)
 
     def _field_json(self, message: Any, field: Field) -> bytes:

@@ -11,7 +11,7 @@ from typing import Any, Protocol
 
 from connectrpc.errors import ConnectError
 
-from .._core import DecodeError, Field, Table, table_of, within
+from .._core import DecodeError, Field, Table, stored_builder, table_of, within
 from .._openapi import Update, update_of
 from ._implied_masks import ImpliedMask
 from ._json_text import checked_json, elements_of, to_json
@@ -185,7 +185,7 @@ class RequestReader:
         else:
             cls = fields[-1].cls if fields else self._cls
             if self._route.takes_raw:
-                value = cls(content_type=content_type, data=body)
+                value = stored_builder(cls)(content_type=content_type, data=body)
             else:
                 value = self._read(cls, body, fields, masks)
         if not fields:

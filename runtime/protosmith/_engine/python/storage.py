@@ -17,7 +17,7 @@ from ..._core import (
     checked_choice,
     table_of,
 )
-from ..arguments import refuse_keyword, refuse_positional, refuse_rival_members
+from ..arguments import refuse_positional, refuse_rival_members, stored_keyword
 from ..live_extensions import LiveRecords, live_records
 
 if TYPE_CHECKING:
@@ -66,7 +66,8 @@ def _initialize(message: Message, args: tuple[Any, ...], given: dict[str, Any]) 
     for name, value in given.items():
         target = table.by_attribute.get(name)
         if target is None:
-            refuse_keyword(table, name)
+            name, value = stored_keyword(table, name, value)
+            target = table.by_attribute[name]
         if value is None:
             continue
         oneof = target.oneof if isinstance(target, Field) else target
@@ -132,7 +133,7 @@ class _Accessor(property):
 
 def _descriptor(cls: type, target: Field | Oneof) -> Any:
     owner = target.oneof or target if isinstance(target, Field) else target
-    owner.slot = _slot_name(owner.attribute)
+    owner.slot = _slot_name(owner.public)
     slot = vars(cls)[owner.slot]
     if isinstance(target, Field) and target.in_slot:
         return slot
