@@ -7,6 +7,7 @@ from typing import Any
 from .._core import STORED, Declaration, FieldSpec, OneofSpec
 from .._engine import engine, note_state
 from . import instances
+from .bases import accept_bases
 from .for_fastapi import DataclassFields
 from .signatures import Signature
 
@@ -17,6 +18,8 @@ class MessageType(engine.Meta):
     ) -> Any:
         # Most classes are generated ones, for which a failing `hasattr` is costly.
         is_direct = len(bases) == 1 and bases[0].__base__ is engine.Base
+        if not is_direct and "name" in options and bases[-1].__base__ is engine.Base:
+            accept_bases(options["name"], bases, namespace)
         parents = None if is_direct else _declarations_of(bases)
         declaration = None
         if parents:
