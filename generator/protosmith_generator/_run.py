@@ -14,11 +14,21 @@ from protosmith import Error
 from ._embedded import footer_of
 from ._input import SharedPackages, Sources, with_imports
 from ._model import Miss, Schema, missed_keys, module_path
-from ._output import BreakingChange, Cache, Change, Folder, judge, locked, modules_at
+from ._output import (
+    BreakingChange,
+    Cache,
+    Change,
+    Folder,
+    judge,
+    locked,
+    modules_at,
+    removed_bases,
+)
 from ._paths import display_path, is_under
 from ._render import files_to_generate, packages_of
 from ._target import Target
 from ._type_keys import refuse_misses
+from ._unmatched import Unmatched, refuse_unmatched, unmatched_keys
 
 # Given the schemas' names, it yields each as its turn comes.
 Progress = Callable[[list[str]], Iterable[str]]
@@ -40,6 +50,7 @@ class Plan:
     warnings: list[str]
     # The keys of `types` that none of these schemas uses.
     misses: dict[str, Miss]
+    unmatched: Unmatched = dataclasses.field(default_factory=dict)
 
     @property
     def refused(self) -> bool:
@@ -60,6 +71,7 @@ def run(targets: Sequence[Target], progress: Progress = iter) -> list[Plan]:
                     raise
                 raise Error(f"for {display_path(target.out)}: {error}") from None
         refuse_misses([(plan.target, plan.misses) for plan in plans])
+        refuse_unmatched([plan.unmatched for plan in plans])
         if not any(plan.refused for plan in plans):
             for plan in plans:
                 if not plan.target.check:
@@ -103,7 +115,8 @@ def _plan(
     for name in progress(names):
         modules |= cache.modules_of(name)
     wanted = packages_of(modules, options) | modules
-    changes = folder.changes(wanted, _kept(folder, target, sources, schema))
+    kept = _kept(folder, target, sources, schema)
+    changes = folder.changes(wanted, kept)
     warnings = [*shared.warnings, *sources.warnings]
     plan = Plan(
         target,
@@ -116,6 +129,8 @@ def _plan(
         warnings,
         missed_keys(schema, options),
     )
+    texts = [folder.texts.get(module_path(n), "") for n in kept - schema.files.keys()]
+    plan.unmatched.update(unmatched_keys(target, schema, options, texts, shared.files))
     _add_breaking_changes(plan, schema, sources)
     return plan
 
@@ -169,7 +184,7 @@ def _add_breaking_changes(plan: Plan, schema: Schema, sources: Sources) -> None:
             )
     after = plan.folder.after(plan.changes)
     changes, unchecked = judge(before, after, schema, sources.imports.exists)
-    plan.broken.extend(changes)
+    plan.broken.extend([*changes, *removed_bases(before, after)])
     for name, reason in unchecked.items():
         if target.fail_on_breaking:
             advice = (

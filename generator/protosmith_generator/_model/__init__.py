@@ -1,5 +1,6 @@
 """The second stage: linking, features and names, which give an immutable model."""
 
+from .bases import bases_of, keys_matching, unmatched_bases
 from .canonical import Canonicaliser, protoc_descriptors
 from .comments import ascii_escaped
 from .conversions import Miss, missed_keys
@@ -68,7 +69,9 @@ __all__ = [
     "all_messages",
     "as_prefix",
     "ascii_escaped",
+    "bases_of",
     "has_prefix",
+    "keys_matching",
     "missed_keys",
     "module_parts",
     "module_path",
@@ -81,4 +84,5 @@ __all__ = [
     "resolve",
     "split_name",
     "symbols_in",
+    "unmatched_bases",
 ]

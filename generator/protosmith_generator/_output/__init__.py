@@ -1,5 +1,6 @@
 """The last stage: the output folder, the cache, and what a change breaks."""
 
+from .bases import removed_bases
 from .breaking import BreakingChange, Comparison
 from .cache import Cache
 from .folder import Change, Folder
@@ -16,5 +17,6 @@ __all__ = [
     "judge",
     "locked",
     "modules_at",
+    "removed_bases",
     "untracked",
 ]

@@ -20,6 +20,7 @@ from .._model import (
     all_messages,
     symbols_in,
 )
+from .bases import Bases
 from .escape import bytes_literals, literal
 from .layout import INDENT, WIDTH, Brackets
 from .scope import Scope
@@ -86,6 +87,7 @@ def render(file: File, options: Options) -> str:
         globals=scope.builtin("globals"),
         dependencies=Brackets("imports=[", modules, "],"),
         descriptor=_descriptor_lines(file.descriptor, options),
+        bases=writer.bases,
         aliases=scope.own_aliases(),
         head=scope.head(),
     )
@@ -97,6 +99,7 @@ class _Writer:
     def __init__(self, scope: Scope, options: Options) -> None:
         self._scope = scope
         self._options = options
+        self.bases = Bases(scope, options)
 
     def message(self, message: Message) -> _MessageClass:
         return _MessageClass(
@@ -130,6 +133,7 @@ class _Writer:
         if self._options.well_known and message.symbol.full_name in _WITH_METHODS:
             methods = self._scope.module("protosmith._messages", "_methods")
             yield f"{methods}.{message.symbol.python_name}Methods"
+        yield from self.bases.of(message.symbol.full_name)
         yield "_pb.Message"
 
     def _attributes(self, message: Message) -> Iterator[_Attribute]:

@@ -117,6 +117,12 @@ class Scope:
             return name
         return self._alias(origin, "_" + name)
 
+    def reserve(self, wanted: str) -> str:
+        """A private name that the caller binds itself."""
+        name = self._free(wanted)
+        self._bound[name] = HERE, name
+        return name
+
     def builtin(self, name: str, shadowed: Container[str] = ()) -> str:
         return self.name("builtins", name, shadowed)
 
