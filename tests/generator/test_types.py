@@ -317,5 +317,5 @@ def test_data_commands_go_by_stored_values():
     write(".", SCHEMAS | {"mine.py": "raise SystemExit", "in.json": '{"a": "no uuid"}'})
     settings(TYPES)
     command = [helpers.SCRIPTS / "protosmith", "convert", "--type", "q.Plain"]
-    helpers.run(*command, "in.json", "--to", "binary", "--output", "out.binpb")
+    helpers.run(*command, "in.json", "--to", "binary", "--out", "out.binpb")
     assert Path("out.binpb").read_bytes() == b"\n\x07no uuid"
