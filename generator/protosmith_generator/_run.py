@@ -153,11 +153,14 @@ def _kept(folder: Folder, target: Target, sources: Sources, schema: Schema) -> s
         return earlier
     # A source may be only a part of the tree that the other modules came from.
     above = [parent for path in inputs.sources for parent in path.parents]
+    # Any other include root gives only imports and `also`, which go when unasked for.
+    roots = [root for root in sources.roots if root not in sources.include_folders]
+    roots += [*sources.folders, *inputs.project, *above]
     others = earlier - schema.files.keys()
     existing = [
         (name, root / name)
         for name in others
-        for root in (*sources.roots, *inputs.project, *above)
+        for root in roots
         if (root / name).is_file()
         and not (inputs.selection and sources.imports.exists(name))
     ]

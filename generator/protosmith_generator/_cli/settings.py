@@ -85,6 +85,8 @@ def _target(
 
     on = {key for key in SWITCH_KEYS if flags[key] or table.get(key)}
     project = [absolute(base / path) for path in table.get("sources", ["proto"])]
+    if both("also") and "sources" not in table:
+        project = [path for path in project if path.exists()]
     sources = [absolute(path) for path in flags["sources"] if path != _STDIN]
     include = [*flags["include"], *(base / path for path in table.get("include", []))]
     protoc = table.get("protoc")

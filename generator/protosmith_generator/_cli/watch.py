@@ -33,6 +33,8 @@ def watch(targets: Sequence[Target]) -> None:
     sets = [path for sources in found for path in sources.sets + sources.include_sets]
     # Editors save by replacing a file, so it is its folder that must be watched.
     folders = list(dict.fromkeys([*roots, *(path.parent for path in sets)]))
+    if not folders:
+        raise Error("--watch has no folder to watch: every schema comes from deps")
     # With `--out .` the schemas are in the output folder too.
     outs = [t.out for t in targets if not any(is_under(r, t.out) for r in roots)]
 

@@ -3,6 +3,7 @@
 import importlib.metadata
 import json
 import os
+import posixpath
 import sys
 import urllib.parse
 import urllib.request
@@ -16,6 +17,7 @@ from protosmith._for_generator import cached
 
 from .._embedded import embedded_file
 from .._paths import absolute, files_under, name_under
+from .scan import outline
 
 _ENDINGS = (".proto", "_pb2.py", "_pb.py")
 
@@ -55,11 +57,53 @@ class Distribution:
                 return self._paths[path]
         return self._embedded.get(name)
 
+    def places(self) -> dict[str, str]:
+        """Each file's name, as imports spell it, with its path in the distribution."""
+        # A module knows the name of the `.proto` file that it was made from.
+        places = {
+            file.name: path.rpartition("_pb")[0] + ".proto"
+            for path, file in self._modules.items()
+        }
+        named = {*places, *places.values()}
+        others = [p for p in self._paths if p.endswith(".proto") and p not in named]
+        outlines = {path: outline(self._paths[path]) for path in others}
+        names = {*places, *(n for each in outlines.values() for n in each.imports)}
+        roots = {
+            path.removesuffix(ending)
+            for path in others
+            for ending in _endings(path)
+            if ending in names
+        }
+        for path, (package, _) in outlines.items():
+            above = [root for root in roots if path.startswith(root)]
+            root = max(above, key=len) if above else _root_by_package(path, package)
+            places.setdefault(path.removeprefix(root), path)
+        return places
+
+    @cached
+    def _modules(self) -> dict[str, FileDescriptorProto]:
+        files = {
+            name: embedded_file(path.read_text("utf-8", "replace"))
+            for name, path in self._paths.items()
+            if path.suffix == ".py"
+        }
+        return {name: file for name, file in files.items() if file is not None}
+
     @cached
     def _embedded(self) -> dict[str, FileDescriptorProto]:
-        modules = (path for path in self._paths.values() if path.suffix == ".py")
-        files = (embedded_file(path.read_text("utf-8", "replace")) for path in modules)
-        return {file.name: file for file in files if file is not None}
+        return {file.name: file for file in self._modules.values()}
+
+
+def _endings(path: str) -> Iterator[str]:
+    """`a/b.proto` as `a/b.proto` and `b.proto`."""
+    parts = path.split("/")
+    return ("/".join(parts[start:]) for start in range(len(parts)))
+
+
+def _root_by_package(path: str, package: str) -> str:
+    """What comes before the folders of a file's package, if it lies in those."""
+    inside = posixpath.join(*package.split("."), posixpath.basename(path))
+    return path.removesuffix(inside) if package and inside in _endings(path) else ""
 
 
 def _files_of(installed: importlib.metadata.Distribution) -> Iterator[tuple[str, Path]]:

@@ -19,6 +19,7 @@ _DISTRIBUTIONS = {
     "google/longrunning": "googleapis-common-protos",
     "google/rpc": "googleapis-common-protos",
     "google/type": "googleapis-common-protos",
+    "grpc_health/v1": "grpcio-health-checking",
     "opentelemetry/proto": "opentelemetry-proto",
 }
 _BUF_DEPS = re.compile(rb"(?m)^deps:(?!\s*\[\s*\])")
@@ -30,7 +31,7 @@ def ways_out(
     searched = ", ".join([*map(display_path, roots), *deps])
     hints = [
         *_other_roots(missing, roots),
-        *_distributions(missing, deps),
+        *distributions_with(missing, deps),
         *_buf(roots),
     ]
     general = (
@@ -59,7 +60,7 @@ def _other_roots(missing: Sequence[str], roots: Sequence[Path]) -> Iterator[str]
         )
 
 
-def _distributions(missing: Sequence[str], deps: Sequence[str]) -> Iterator[str]:
+def distributions_with(missing: Sequence[str], deps: Sequence[str]) -> Iterator[str]:
     found = {
         distribution: name
         for name in reversed(missing)

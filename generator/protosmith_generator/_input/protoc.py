@@ -119,7 +119,8 @@ def _as_argument(name: str, roots: Sequence[Path]) -> str:
     if not name.isprintable():
         raise Error(f"protoc cannot read a file named {name!r}; rename it")
     if name.startswith("-"):
-        return str(next(root / name for root in roots if (root / name).exists()))
+        on_disk = (root / name for root in roots if (root / name).exists())
+        return str(next(on_disk, Path(_INSTALLED, name)))
     return name
 
 

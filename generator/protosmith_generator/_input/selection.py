@@ -28,12 +28,12 @@ class Selection:
         pairs = itertools.product(prefixes_of(name), globs)
         return not any(itertools.starmap(fnmatch.fnmatchcase, pairs))
 
-    def check(self, names: Collection[str]) -> None:
+    def check(self, names: Collection[str], has_others: bool = False) -> None:
         """A mistyped selection must not empty the output folder."""
         for given in self.only:
             if not any(has_prefix(name, as_prefix(given)) for name in names):
                 raise Error(f"--only {given} {matches_nothing(given, names)}")
-        if not any(map(self.takes, names)):
+        if not has_others and not any(map(self.takes, names)):
             raise Error("--exclude leaves no file to generate")
 
 
@@ -43,6 +43,9 @@ def prefixes_of(name: str) -> Iterator[str]:
 
 
 def matches_nothing(prefix: str, names: Collection[str]) -> str:
-    near = suggestion(prefix, sorted({p for n in names for p in prefixes_of(n)}))
+    known = sorted({p for n in names for p in prefixes_of(n)})
+    # The folders above it may have been left out.
+    longer = [path for path in known if path.endswith(f"/{as_prefix(prefix)}")]
+    near = f"; did you mean {longer[0]!r}?" if longer else suggestion(prefix, known)
     example = f"; files are named as imports spell them, such as {min(names)}"
     return f"matches no file{near or example}"

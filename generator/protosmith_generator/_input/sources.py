@@ -14,6 +14,7 @@ from protosmith._for_generator import suggestion
 
 from .._model import WELL_KNOWN_FILES, Schema, protoc_descriptors
 from .._paths import display_path, is_under, name_under
+from .also import also_asked_for
 from .distributions import Distribution
 from .hints import ways_out
 from .imports import Imports, Library
@@ -57,6 +58,7 @@ class Sources:
         self.sets = [path for path in others if path.suffix != ".proto"]
         self.include_sets = [path for path in inputs.include if not path.is_dir()]
         include = [path for path in inputs.include if path not in self.include_sets]
+        self.include_folders = include
         self.roots = list(dict.fromkeys([*self.folders, *include]))
         for file in self.single_files:
             self._add_roots_of(file, known)
@@ -71,10 +73,14 @@ class Sources:
         """`shared` has the files of shared packages, for imports that are not at hand."""
         self.paths = self._paths()
         in_sets = self._read_sets()
-        libraries: list[Library] = [in_sets.get, *self._libraries(shared or {})]
-        names = self._follow(in_sets, libraries)
+        included = list(map(_included_set, self.include_sets))
+        installed = list(map(Distribution, self._inputs.deps))
+        libraries: list[Library] = [s.get for s in (in_sets, *included, shared or {})]
+        libraries += (distribution.find for distribution in installed)
+        also = self._also(included, installed)
+        names = self._follow(in_sets, libraries, *also)
         if self._drop_roots_that_imports_pass():
-            names = self._follow(in_sets, libraries)
+            names = self._follow(in_sets, libraries, *also)
         taken = with_imports(
             filter(self.selected.__contains__, in_sets),
             lambda name: imports_of(in_sets[name]) if name in in_sets else (),
@@ -114,27 +120,44 @@ class Sources:
             files += parse_set(self._inputs.piped, "standard input is not")
         return by_name(files)
 
-    def _libraries(self, shared: _Files) -> list[Library]:
-        libraries: list[Library] = []
-        for path in self.include_sets:
-            complaint = f"the include root {display_path(path)} is not a folder or"
-            libraries.append(by_name(parse_set(path.read_bytes(), complaint)).get)
-        installed = (Distribution(name).find for name in self._inputs.deps)
-        return [*libraries, shared.get, *installed]
+    def _also(
+        self, included: Sequence[_Files], installed: Sequence[Distribution]
+    ) -> tuple[list[str], list[str]]:
+        inputs = self._inputs
+        if not inputs.also:
+            return [], []
+        places: dict[str, str] = {}
+        for distribution in installed:
+            places |= distribution.places()
+        names = [name for files in included for name in files]
+        for root in self.include_folders:
+            names += (name_under(path, root) for path in schemas_under(root))
+        places |= {name: name for name in names}
+        return also_asked_for(inputs.also, places, inputs.selection, inputs.deps)
 
-    def _follow(self, in_sets: _Files, libraries: Sequence[Library]) -> list[str]:
-        """Select among the sources, and return the names of the `.proto` files."""
+    def _follow(
+        self,
+        in_sets: _Files,
+        libraries: Sequence[Library],
+        offered: Sequence[str],
+        also: Sequence[str],
+    ) -> list[str]:
+        """Select among the sources, and return the names of the files for protoc.
+
+        `also` has those of the files `offered` by that setting which are wanted. They
+        count as imports, so a shared package that holds one keeps it.
+        """
         selection = self._inputs.selection
         roots = {p: nearest_root(p, self.roots) or p.parent for p in sorted(self.paths)}
         names = {path: name_under(path, root) for path, root in roots.items()}
-        selection.check([*names.values(), *in_sets])
+        selection.check([*names.values(), *in_sets, *offered], has_others=bool(also))
         self.selected = set(filter(selection.takes, [*names.values(), *in_sets]))
         names = {path: name for path, name in names.items() if name in self.selected}
         for path, name in names.items():
             self._check_unshadowed(name, roots[path])
         self.imports = Imports(self.roots, libraries)
-        self.imports.follow(names.values())
-        return sorted(set(names.values()))
+        self.imports.follow([*names.values(), *also])
+        return sorted({*names.values(), *also})
 
     def _check_unshadowed(self, name: str, root: Path) -> None:
         if name in WELL_KNOWN_FILES:
@@ -194,8 +217,13 @@ class Sources:
         return files, canonical
 
 
+def _included_set(path: Path) -> _Files:
+    complaint = f"the include root {display_path(path)} is not a folder or"
+    return by_name(parse_set(path.read_bytes(), complaint))
+
+
 def _check_exist(inputs: Inputs) -> None:
-    if not inputs.sources and inputs.piped is None:
+    if not inputs.sources and inputs.piped is None and not inputs.also:
         raise Error("no source was given")
     for kind, paths in ("source", inputs.sources), ("include root", inputs.include):
         for path in paths:
