@@ -7,6 +7,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from google.protobuf.descriptor_pb2 import MethodOptions
+
 from protosmith._for_generator import cached
 
 from .._model import (
@@ -22,7 +24,7 @@ from .._model import (
     all_messages,
     resolve,
 )
-from . import rules
+from . import routes, rules
 from .rules import Finding, breaks_callers, breaks_data
 
 _Declaration = Message | Enum | Extension
@@ -65,6 +67,17 @@ class _Version:
     def enum_of(self, field: Field) -> Enum | None:
         found = field.type and field.kind == "enum" and self.find(field.type.full_name)
         return found if isinstance(found, Enum) else None
+
+    def options_of(self, service: Service) -> dict[str, MethodOptions]:
+        """The options of each of a service's methods."""
+        package = service.full_name.rpartition(".")[0]
+        return {
+            method.name: method.options
+            for name in self.packages[package]
+            for declared in self.schema.files[name].service
+            if declared.name == service.name
+            for method in declared.method
+        }
 
     @cached
     def packages(self) -> dict[str, list[str]]:
@@ -191,11 +204,15 @@ class Comparison:
         if new and new.full_name != old.full_name:
             yield breaks_callers(old.full_name, f"was renamed to {new.full_name}")
         methods = {method.name: method for method in new.methods} if new else {}
+        before = self._old.options_of(old)
+        after = self._new.options_of(new) if new else {}
         for method in old.methods:
             subject = f"{old.full_name}.{method.name}"
             if method.name not in methods:
                 yield breaks_callers(subject, "was removed or renamed")
-            elif not self._same_call(method, methods[method.name]):
+                continue
+            yield from routes.changes(subject, before[method.name], after[method.name])
+            if not self._same_call(method, methods[method.name]):
                 problem = "its request or response changed type or streaming"
                 yield breaks_data(subject, problem)
 
