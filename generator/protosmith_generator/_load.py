@@ -17,7 +17,6 @@ from ._model import (
     missed_keys,
     parse_bases,
     parse_types,
-    unmatched_bases,
 )
 from ._paths import AnyPath, several, strings
 from ._render import all_modules
@@ -82,7 +81,5 @@ def load_inputs(
     options = dataclasses.replace(options or Options(), comments=False, formatted=False)
     for miss in missed_keys(schema, options).values():
         raise Error(miss.message)
-    for error in unmatched_bases(schema, options).values():
-        raise Error(error)
     modules = run_modules(all_modules(schema, options))
     return Registry(module for module in modules if hasattr(module, "_FILE"))

@@ -13,7 +13,7 @@ from protosmith import Error
 
 from ._embedded import footer_of
 from ._input import SharedPackages, Sources, with_imports
-from ._model import Miss, Schema, missed_keys, module_path
+from ._model import Key, Miss, Schema, missed_keys, module_path
 from ._output import (
     BreakingChange,
     Cache,
@@ -28,7 +28,6 @@ from ._paths import display_path, is_under
 from ._render import files_to_generate, packages_of
 from ._target import Target
 from ._type_keys import refuse_misses
-from ._unmatched import Unmatched, refuse_unmatched, unmatched_keys
 
 # Given the schemas' names, it yields each as its turn comes.
 Progress = Callable[[list[str]], Iterable[str]]
@@ -48,9 +47,8 @@ class Plan:
     changes: list[Change]
     broken: list[BreakingChange]
     warnings: list[str]
-    # The keys of `types` that none of these schemas uses.
-    misses: dict[str, Miss]
-    unmatched: Unmatched = dataclasses.field(default_factory=dict)
+    # The keys of `types` and `bases` that none of these schemas uses.
+    misses: dict[Key, Miss]
 
     @property
     def refused(self) -> bool:
@@ -71,7 +69,6 @@ def run(targets: Sequence[Target], progress: Progress = iter) -> list[Plan]:
                     raise
                 raise Error(f"for {display_path(target.out)}: {error}") from None
         refuse_misses([(plan.target, plan.misses) for plan in plans])
-        refuse_unmatched([plan.unmatched for plan in plans])
         if not any(plan.refused for plan in plans):
             for plan in plans:
                 if not plan.target.check:
@@ -115,8 +112,7 @@ def _plan(
     for name in progress(names):
         modules |= cache.modules_of(name)
     wanted = packages_of(modules, options) | modules
-    kept = _kept(folder, target, sources, schema)
-    changes = folder.changes(wanted, kept)
+    changes = folder.changes(wanted, _kept(folder, target, sources, schema))
     warnings = [*shared.warnings, *sources.warnings]
     plan = Plan(
         target,
@@ -129,8 +125,6 @@ def _plan(
         warnings,
         missed_keys(schema, options),
     )
-    texts = [folder.texts.get(module_path(n), "") for n in kept - schema.files.keys()]
-    plan.unmatched.update(unmatched_keys(target, schema, options, texts, shared.files))
     _add_breaking_changes(plan, schema, sources)
     return plan
 

@@ -1,17 +1,18 @@
-"""Refuses a key of `types` that matches nothing, though a run may see only some schemas."""
+"""Refuses a key of `types` or `bases` that matches nothing, in a run of any part."""
 
+import contextlib
 import dataclasses
 from collections.abc import Mapping, Sequence
 
 from protosmith import Error
 
-from ._input import Selection, SharedPackages, Sources
-from ._model import Miss, missed_keys
+from ._input import Inputs, Selection, SharedPackages, Sources
+from ._model import Key, Miss, Schema, missed_keys
 from ._paths import display_path
 from ._target import Target
 
 
-def misses_in_project(target: Target, misses: Mapping[str, Miss]) -> dict[str, Miss]:
+def misses_in_project(target: Target, misses: Mapping[Key, Miss]) -> dict[Key, Miss]:
     """Those of a run's `misses` that the schemas it left out do not use either."""
     inputs = target.inputs
     whole = dataclasses.replace(
@@ -20,14 +21,14 @@ def misses_in_project(target: Target, misses: Mapping[str, Miss]) -> dict[str, M
         selection=Selection((), inputs.selection.exclude),
         piped=None if inputs.project else inputs.piped,
     )
-    is_whole = whole.sources == inputs.sources and not inputs.selection.only
+    is_whole = whole.sources == inputs.sources and not inputs.selection
     if is_whole or all(miss.certain for miss in misses.values()):
         return dict(misses)
     if not all(path.exists() for path in whole.sources):
         return dict(misses)
     try:
         shared = SharedPackages(target.options, target.out)
-        schema = Sources(whole).read(False, shared.files)
+        schema = _widest_schema(whole, shared)
     except Error:
         # A fault in a file that was left out must not stop this run.
         return {key: miss for key, miss in misses.items() if miss.certain}
@@ -39,10 +40,19 @@ def misses_in_project(target: Target, misses: Mapping[str, Miss]) -> dict[str, M
     }
 
 
-def refuse_misses(runs: Sequence[tuple[Target, Mapping[str, Miss]]]) -> None:
+def _widest_schema(inputs: Inputs, shared: SharedPackages) -> Schema:
+    """With the excluded files too, unless they are excluded for being broken."""
+    if inputs.selection:
+        with contextlib.suppress(Error):
+            unselected = dataclasses.replace(inputs, selection=Selection())
+            return Sources(unselected).read(False, shared.files)
+    return Sources(inputs).read(False, shared.files)
+
+
+def refuse_misses(runs: Sequence[tuple[Target, Mapping[Key, Miss]]]) -> None:
     """A key that several targets inherit has to match in only one of them."""
     for target, misses in runs:
-        common = {key for table, key in target.common_keys if table == "types"}
+        common = target.common_keys
         suspects = {
             key: miss
             for key, miss in misses.items()

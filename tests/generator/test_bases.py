@@ -274,8 +274,8 @@ def test_a_key_that_matches_nothing(key, error):
 @pytest.mark.no_engine
 def test_a_lost_base_breaks_callers():
     small({"a.b.M": ["methods.A", "methods:B.C"]})
-    assert small({"a.b.M": ["methods:B.C", "methods.A", "x.D"]}).breaking_changes == []
-    changes = small({"a.b.M": ["x.D"]}).breaking_changes + small({}).breaking_changes
+    assert small({"a.b.M": ["methods:B.C", "methods.A", "x.D"]}).broken == []
+    changes = small({"a.b.M": ["x.D"]}).broken + small({}).broken
     assert [(str(change), change.breaks_data) for change in changes] == [
         (f"m.proto: a.b.M: lost its base {name}", False)
         for name in ("methods.B.C", "methods.A", "x.D")

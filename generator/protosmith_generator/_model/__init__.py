@@ -1,9 +1,9 @@
 """The second stage: linking, features and names, which give an immutable model."""
 
-from .bases import bases_of, keys_matching, unmatched_bases
+from .bases import bases_of
 from .canonical import Canonicaliser, protoc_descriptors
 from .comments import ascii_escaped
-from .conversions import Miss, missed_keys
+from .conversions import Miss
 from .customs import (
     BasesTable,
     TypeEntry,
@@ -27,6 +27,7 @@ from .elements import (
     symbols_in,
 )
 from .features import NEWEST_EDITION, OLDEST_EDITION
+from .keys import Key, missed_keys
 from .naming import KEYWORDS, module_parts, module_path, python_name
 from .options import (
     SWITCHES,
@@ -51,6 +52,7 @@ __all__ = [
     "Field",
     "File",
     "KEYWORDS",
+    "Key",
     "Message",
     "Method",
     "Miss",
@@ -71,7 +73,6 @@ __all__ = [
     "ascii_escaped",
     "bases_of",
     "has_prefix",
-    "keys_matching",
     "missed_keys",
     "module_parts",
     "module_path",
@@ -84,5 +85,4 @@ __all__ = [
     "resolve",
     "split_name",
     "symbols_in",
-    "unmatched_bases",
 ]

@@ -6,6 +6,7 @@ from google.protobuf.descriptor_pb2 import DescriptorProto, FileDescriptorProto
 
 from protosmith._for_generator import suggestion
 
+from .conversions import Miss
 from .options import Options
 from .schema import Schema
 
@@ -21,19 +22,21 @@ def bases_of(message: str, options: Options) -> dict[str, str]:
     return found
 
 
-def keys_matching(files: Iterable[FileDescriptorProto]) -> set[str]:
+def _keys_matching(files: Iterable[FileDescriptorProto]) -> set[str]:
     """Every key that would stand for a message of these files."""
     names = (n for file in files for n in _names(file.package, file.message_type))
     return {key for name in names for key in _keys_for(name)}
 
 
-def unmatched_bases(schema: Schema, options: Options) -> dict[str, str]:
-    """The keys that stand for no generated message, each with its error."""
+def missed_bases(schema: Schema, options: Options) -> dict[str, Miss]:
+    """The keys that stand for no generated message."""
     if not options.bases:
         return {}
-    own = keys_matching(f for n, f in schema.files.items() if not options.package_of(n))
+    own = _keys_matching(
+        f for n, f in schema.files.items() if not options.package_of(n)
+    )
     return {
-        key: f"bases {key!r} {_problem(key, own, schema, options)}"
+        key: Miss(f"bases {key!r} {_problem(key, own, schema, options)}", False)
         for key, _ in options.bases
         if key not in own
     }
@@ -41,7 +44,7 @@ def unmatched_bases(schema: Schema, options: Options) -> dict[str, str]:
 
 def _problem(key: str, own: set[str], schema: Schema, options: Options) -> str:
     for name, file in schema.files.items():
-        if (package := options.package_of(name)) and key in keys_matching([file]):
+        if (package := options.package_of(name)) and key in _keys_matching([file]):
             return (
                 f"matches only messages that are imported from {package}; "
                 "a class takes its bases where it is generated"

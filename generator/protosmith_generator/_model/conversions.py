@@ -95,7 +95,7 @@ class Miss(NamedTuple):
     certain: bool
 
 
-def missed_keys(schema: Schema, options: Options) -> dict[str, Miss]:
+def missed_types(schema: Schema, options: Options) -> dict[str, Miss]:
     """The keys of `types` that apply to no field of the files that are generated."""
     if not options.types:
         return {}
