@@ -4,8 +4,11 @@ import sys
 from pathlib import Path
 
 import pytest
+from google.protobuf.compiler.plugin_pb2 import CodeGeneratorRequest
+from google.protobuf.descriptor_pb2 import FileDescriptorSet
 
 from protosmith import Error, generator
+from protosmith_generator._cli.plugin import _respond
 
 from . import helpers
 from .helpers import generate, proto, tree, write
@@ -113,7 +116,7 @@ def read(order: Order, plain: Plain, view: OrderView, clash: clash_pb.Clash) -> 
     assert_type(order.state, str | None)
     assert_type(order.code, mine.Outer.Code | None)
     assert_type(order.price, Decimal | None)
-    assert_type(paid.get(order), Timestamp | None)
+    assert_type(paid.get(order), Timestamp)
     assert_type(plain.a, UUID | None)
     assert_type(plain.b, mine.Name)
     assert_type(plain.c, mine.Count)
@@ -311,6 +314,51 @@ def test_a_changed_entry_breaks_callers_and_no_data(schemas):
         "plain.proto: q.Plain.c: from the schema's type to a.B",
     ]
     assert broken()[1] == "plain.proto: q.Plain.c: from a.B to the schema's type"
+
+
+def plugin(options, *names):
+    Path("plugged").mkdir(exist_ok=True)
+    program = helpers.SCRIPTS / "protoc-gen-protosmith"
+    command = [*helpers.PROTOC, "-Iproto", f"--plugin=protoc-gen-protosmith={program}"]
+    helpers.run(
+        *command, "--protosmith_out=plugged", f"--protosmith_opt={options}", *names
+    )
+    return tree("plugged")
+
+
+@pytest.mark.slow
+def test_the_plugin_follows_its_config():
+    write(".", SCHEMAS)
+    settings(TYPES + '[tool.protosmith.bases]\n"q.*" = ["mine.Base"]')
+    generate("--views")
+    # A file at a time, so each run has keys that are for the other.
+    plugin("views,config=pyproject.toml", "order.proto")
+    assert plugin("views,config=pyproject.toml", "plain.proto") == tree("generated")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("config=none.toml", "config=none.toml is not a file"),
+        ("config=empty.toml", "empty.toml has no [tool.protosmith]"),
+        ("target=app", "needs config="),
+        (
+            "config=pyproject.toml",
+            "which target of pyproject.toml to follow: shared, app",
+        ),
+        ("config=pyproject.toml,target=ap", "has the out ap; they have shared, app"),
+        ("config=pyproject.toml,target=app", "'q.Plain.bb' matches no field or type"),
+        ("config=pyproject.toml,target=shared", ""),
+    ],
+)
+def test_the_plugins_config_is_checked(schemas, options, message):
+    write(".", {"empty.toml": ""})
+    settings(
+        TARGETS.format(top="", own='"q.Plain.bb" = "a.B"').replace('"q.Plain" =', "#")
+    )
+    files = FileDescriptorSet.FromString(schemas.read_bytes()).file
+    response = _respond(CodeGeneratorRequest(parameter=options, proto_file=files))
+    assert message in response.error and bool(response.file) == (not message)
 
 
 def test_data_commands_go_by_stored_values():

@@ -1,5 +1,6 @@
 """`protoc-gen-protosmith`: the same generator as a plugin of protoc or buf."""
 
+import dataclasses
 import sys
 
 from google.protobuf.compiler.plugin_pb2 import (
@@ -18,9 +19,13 @@ from .._model import (
     SWITCHES,
     Options,
     Schema,
+    missed_keys,
     parse_options,
 )
 from .._render import all_modules
+from .._target import Target
+from .._type_keys import refuse_misses
+from .settings import configured_target
 
 _USAGE = (
     "protoc-gen-protosmith is a plugin: run protoc --protosmith_out=DIR, name it in "
@@ -46,34 +51,50 @@ def _respond(request: CodeGeneratorRequest) -> CodeGeneratorResponse:
         maximum_edition=NEWEST_EDITION,
     )
     try:
-        schema = Schema(request.proto_file)
-        shared = SharedPackages(_options(request.parameter))
-        modules = all_modules(
-            schema, shared.options_for(schema, {*request.file_to_generate})
-        )
+        modules, warnings = _generate(request)
     except Error as error:
         response.error = str(error)
     else:
-        for warning in shared.warnings:
+        for warning in warnings:
             print(warning, file=sys.stderr)
         for path, text in modules.items():
             response.file.add(name=path, content=text)
     return response
 
 
-def _options(parameter: str) -> Options:
-    """Read `grpc,views=true,no-comments,extern=PATH_PREFIX=PACKAGE`."""
-    on, extern = set(), []
+def _generate(request: CodeGeneratorRequest) -> tuple[dict[str, str], list[str]]:
+    """The files by path, and the warnings."""
+    options, target = _settings(request.parameter)
+    schema, shared = Schema(request.proto_file), SharedPackages(options)
+    options = shared.options_for(schema, {*request.file_to_generate})
+    modules = all_modules(schema, options)
+    if target is not None:
+        refuse_misses([(target, missed_keys(schema, options))])
+    return modules, shared.warnings
+
+
+def _settings(parameter: str) -> tuple[Options, Target | None]:
+    """Read `grpc,views=true,no-comments,extern=PATH_PREFIX=PACKAGE,config=FILE,target=OUT`."""
+    on, extern, named = set(), [], {}
     for item in filter(None, map(str.strip, parameter.split(","))):
         key, _, value = item.partition("=")
         if key == "extern":
             extern.append(value)
+        elif key in ("config", "target"):
+            named[key] = value
         elif key not in SWITCHES:
-            keys = (*SWITCHES, "extern")
+            keys = (*SWITCHES, "extern", "config", "target")
             hint = suggestion(key, keys) or f"; the options are {', '.join(keys)}"
             raise Error(f"there is no option {key!r}{hint}")
         elif value in ("", "true"):
             on.add(key)
         elif value != "false":
             raise Error(f"the option {key} must be true or false, not {value!r}")
-    return parse_options(on, extern, {})
+    options = parse_options(on, extern, {})
+    if "config" not in named:
+        if named:
+            raise Error("the option target needs config=pyproject.toml")
+        return options, None
+    target = configured_target(named["config"], named.get("target"))
+    types, bases = target.options.types, target.options.bases
+    return dataclasses.replace(options, types=types, bases=bases), target

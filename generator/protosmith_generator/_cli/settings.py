@@ -17,7 +17,7 @@ from .._load import load_inputs
 from .._model import Options, parse_options
 from .._paths import absolute, display_path
 from .._target import Target
-from .pyproject import SWITCH_KEYS, Table, common_keys, find_tables, merged
+from .pyproject import SWITCH_KEYS, Table, common_keys, find_tables, merged, read_tables
 
 _STDIN = "-"
 
@@ -110,6 +110,38 @@ def _target(
         fail_on_breaking="fail-on-breaking" in on,
         against=flags["against"] or None,
         templates=tuple(absolute(base / path) for path in table.get("templates", [])),
+    )
+
+
+def configured_target(config: str, out: str | None) -> Target:
+    """For the plugin: a file's only target, or the one with this `out`.
+
+    It has no sources of its own, since protoc chooses those.
+    """
+    file = absolute(config)
+    if not file.is_file():
+        raise Error(f"config={config} is not a file; name a pyproject.toml")
+    if (tables := read_tables(file)) is None:
+        raise Error(f"{display_path(file)} has no [tool.protosmith]")
+    base, (top, own) = file.parent, tables
+    by_out = {_out(base, top | table): table for table in own or [{}]}
+    outs = ", ".join(os.path.relpath(path, base) for path in by_out)
+    if out is None and len(by_out) > 1:
+        raise Error(f"say with target=OUT which target of {config} to follow: {outs}")
+    wanted = next(iter(by_out)) if out is None else absolute(base / out)
+    if wanted not in by_out:
+        raise Error(f"no target of {config} has the out {out}; they have {outs}")
+    table = by_out[wanted]
+    target = _target(defaultdict(tuple), base, merged(top, table), None)
+    return dataclasses.replace(
+        target,
+        inputs=dataclasses.replace(
+            target.inputs,
+            sources=(),
+            selection=Selection((), target.inputs.selection.exclude),
+        ),
+        common_keys=common_keys(top, table) if len(own) > 1 else frozenset(),
+        has_absent_siblings=len(own) > 1,
     )
 
 
