@@ -74,11 +74,11 @@ def load_inputs(
     shared: Mapping[str, FileDescriptorProto] | None = None,
 ) -> Registry:
     """Each of the `inputs` has roots and a selection of its own."""
-    schema, *others = (Sources(i).read(comments=False, shared=shared) for i in inputs)
+    options = dataclasses.replace(options or Options(comments=False), formatted=False)
+    schema, *others = (Sources(i).read(options.comments, shared) for i in inputs)
     if others:
         files = [file for each in (schema, *others) for file in each.files.values()]
         schema = Schema(by_name(files).values())
-    options = dataclasses.replace(options or Options(), comments=False, formatted=False)
     for miss in missed_keys(schema, options).values():
         raise Error(miss.message)
     modules = run_modules(all_modules(schema, options))

@@ -25,7 +25,7 @@ from ._output import (
     removed_bases,
 )
 from ._paths import display_path, is_under
-from ._render import files_to_generate, packages_of
+from ._render import Templates, files_to_generate, packages_of, with_outputs
 from ._target import Target
 from ._type_keys import refuse_misses
 
@@ -102,7 +102,9 @@ def _plan(
     sources = find_sources(target, folder)
     options = dataclasses.replace(target.options, top_level=_is_top_level(target))
     shared = SharedPackages(options, target.out, planned)
-    schema = sources.read(options.comments, shared.files)
+    templates = Templates(target.templates)
+    # Templates have the comments even when the modules leave them out.
+    schema = sources.read(options.comments or bool(templates.rendered), shared.files)
     options = shared.options_for(schema, sources.selected)
     names = files_to_generate(schema, options)
     if not names:
@@ -111,9 +113,16 @@ def _plan(
     modules: dict[str, str] = {}
     for name in progress(names):
         modules |= cache.modules_of(name)
-    wanted = packages_of(modules, options) | modules
-    changes = folder.changes(wanted, _kept(folder, target, sources, schema))
-    warnings = [*shared.warnings, *sources.warnings]
+    packages = packages_of(modules, options)
+    rendered = _to_render(names, target, sources, folder) if target.templates else []
+    if templates.rendered:
+        whole = schema
+        if schema.has_source_options():
+            whole = sources.read(True, shared.files, source_options=True)
+        modules = with_outputs(modules, cache.outputs_of(templates, whole, rendered))
+    kept = _kept(folder, target, sources, schema)
+    changes = folder.changes(packages | modules, kept, {*rendered})
+    warnings = [*shared.warnings, *sources.warnings, *templates.warnings]
     plan = Plan(
         target,
         folder,
@@ -127,6 +136,17 @@ def _plan(
     )
     _add_breaking_changes(plan, schema, sources)
     return plan
+
+
+def _to_render(
+    names: Sequence[str], target: Target, sources: Sources, folder: Folder
+) -> list[str]:
+    """The source schemas. A run on a part of a project renews what it imports too."""
+    inputs = target.inputs
+    roots = inputs.project if inputs.sources != inputs.project else ()
+    earlier = {folder.schemas[path] for path in folder.from_templates}
+    renewed = {n for n in earlier if any((root / n).is_file() for root in roots)}
+    return [name for name in names if name in sources.selected or name in renewed]
 
 
 def _is_top_level(target: Target) -> bool:
@@ -172,6 +192,8 @@ def _kept(folder: Folder, target: Target, sources: Sources, schema: Schema) -> s
 def _add_breaking_changes(plan: Plan, schema: Schema, sources: Sources) -> None:
     target, out = plan.target, display_path(plan.target.out)
     before = plan.folder.texts | {c.path: c.old for c in plan.changes if c.old == ""}
+    for path in plan.folder.from_templates:
+        del before[path]
     if target.against is not None:
         before = modules_at(target.out, target.against)
         if not before:

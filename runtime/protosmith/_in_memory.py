@@ -94,6 +94,14 @@ def run_modules(texts: Mapping[str, str]) -> list[ModuleType]:
     return package.modules
 
 
+def text_in_memory(module: str, sibling: str) -> str | None:
+    """If `module` is in memory, the source of a module of its package, or ""."""
+    if not isinstance(module, _Name):
+        return None
+    path = sibling.partition(module.package.name + ".")[2].replace(".", "/")
+    return module.package.texts.get(path + ".py", "")
+
+
 def revive(module: str, package_name: str, packed: bytes) -> str:
     """Pickles call this. Returns the name of a module that can now be imported."""
     with locks.set_up:

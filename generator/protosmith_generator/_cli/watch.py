@@ -12,6 +12,7 @@ from protosmith import Error
 
 from .._output import Folder
 from .._paths import display_path, is_foreign, is_under
+from .._render import TEMPLATE_SUFFIX, check_template_folders
 from .._run import find_sources
 from .._target import Target
 from .main import describe
@@ -31,8 +32,14 @@ def watch(targets: Sequence[Target]) -> None:
     found = [find_sources(target, Folder(target.out)) for target in targets]
     roots = [root for sources in found for root in sources.roots]
     sets = [path for sources in found for path in sources.sets + sources.include_sets]
+    templates = [folder for target in targets for folder in target.templates]
+    check_template_folders(templates)
+    # A template can include any file, but a project's own folder has many others.
+    only_templates = [
+        f for f in templates if not any(is_under(t.out, f) for t in targets)
+    ]
     # Editors save by replacing a file, so it is its folder that must be watched.
-    folders = list(dict.fromkeys([*roots, *(path.parent for path in sets)]))
+    folders = list(dict.fromkeys([*roots, *templates, *(path.parent for path in sets)]))
     if not folders:
         raise Error("--watch has no folder to watch: every schema comes from deps")
     # With `--out .` the schemas are in the output folder too.
@@ -46,6 +53,11 @@ def watch(targets: Sequence[Target]) -> None:
         if any(map(is_foreign, inside)):
             return False
         if path.suffix == ".proto":
+            return True
+        if any(
+            is_under(path, f)
+            for f in (templates if path.suffix == TEMPLATE_SUFFIX else only_templates)
+        ):
             return True
         # A folder that is moved in or out gives one event, for the folder alone.
         in_output = any(is_under(path, out) or is_under(out, path) for out in outs)

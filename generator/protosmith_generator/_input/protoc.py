@@ -34,6 +34,7 @@ def run_protoc(
     protoc: str | None,
     comments: bool,
     supplied: Mapping[str, Found],
+    source_options: bool = False,
 ) -> tuple[bytes, list[str]]:
     """The descriptor set of some files and their imports, and protoc's warnings.
 
@@ -46,6 +47,7 @@ def run_protoc(
         arguments = [*_search_path(usable), *_supply(supplied, scratch)]
         arguments += ["--include_imports", "-oset.pb"]
         arguments += ["--include_source_info"] if comments else []
+        arguments += ["--retain_options"] if source_options else []
         arguments += [_as_argument(name, usable) for name in names]
         (scratch / "arguments").write_bytes(b"\n".join(map(os.fsencode, arguments)))
         done = subprocess.run(

@@ -69,8 +69,16 @@ class Sources:
         self.imports = Imports(self.roots, ())
         self.warnings: list[str] = []
 
-    def read(self, comments: bool = True, shared: _Files | None = None) -> Schema:
-        """`shared` has the files of shared packages, for imports that are not at hand."""
+    def read(
+        self,
+        comments: bool = True,
+        shared: _Files | None = None,
+        source_options: bool = False,
+    ) -> Schema:
+        """`shared` has the files of shared packages, for imports that are not at hand.
+
+        With `source_options`, protoc keeps the options of source retention.
+        """
         self.paths = self._paths()
         in_sets = self._read_sets()
         included = list(map(_included_set, self.include_sets))
@@ -87,7 +95,9 @@ class Sources:
         )
         files = [in_sets[name] for name in taken if name in in_sets]
         names += self._lacking(files, in_sets)
-        compiled, descriptors = self._compile(names, comments) if names else ([], {})
+        compiled, descriptors = (
+            self._compile(names, comments, source_options) if names else ([], {})
+        )
         # What protoc only passed on is better as it was given.
         passed_on = in_sets.keys() & self.imports.supplied.keys() & set(taken)
         files += [file for file in compiled if file.name not in passed_on]
@@ -199,18 +209,19 @@ class Sources:
         return list(lacking)
 
     def _compile(
-        self, names: Sequence[str], comments: bool
+        self, names: Sequence[str], comments: bool, source_options: bool
     ) -> tuple[list[FileDescriptorProto], dict[str, bytes]]:
         inputs, supplied = self._inputs, self.imports.supplied
         try:
             data, self.warnings = run_protoc(
-                self.roots, names, inputs.protoc, comments, supplied
+                self.roots, names, inputs.protoc, comments, supplied, source_options
             )
         except MissingImport as error:
             hints = ways_out(self.imports.missing, self.roots, inputs.deps)
             raise Error("\n".join([str(error), *hints])) from None
         files = parse_set(data, "protoc's output is not")
-        canonical = protoc_descriptors(data, files) if inputs.protoc is None else {}
+        is_canonical = inputs.protoc is None and not source_options
+        canonical = protoc_descriptors(data, files) if is_canonical else {}
         for name, found in supplied.items():
             if not isinstance(found, Path):
                 canonical.pop(name, None)

@@ -2,7 +2,7 @@
 
 from .bases import bases_of
 from .canonical import Canonicaliser, protoc_descriptors
-from .comments import ascii_escaped
+from .comments import ascii_escaped, comments_by_name
 from .conversions import Miss
 from .customs import (
     BasesTable,
@@ -72,6 +72,7 @@ __all__ = [
     "as_prefix",
     "ascii_escaped",
     "bases_of",
+    "comments_by_name",
     "has_prefix",
     "missed_keys",
     "module_parts",

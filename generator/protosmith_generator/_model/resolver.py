@@ -12,7 +12,7 @@ from protosmith import Error
 from protosmith._for_generator import json_name
 
 from . import elements, naming
-from .comments import Location, comments_of, paragraphs
+from .comments import FILE_STATEMENTS, Location, comments_of, paragraphs
 from .conversions import converted
 from .customs import TypeEntry
 from .elements import Symbol
@@ -30,11 +30,6 @@ from .schema import Schema, located, qualified
 
 _File = pb.FileDescriptorProto
 _Message = pb.DescriptorProto
-_FILE_STATEMENTS = (
-    _File.SYNTAX_FIELD_NUMBER,
-    _File.EDITION_FIELD_NUMBER,
-    _File.PACKAGE_FIELD_NUMBER,
-)
 
 
 class _Place(NamedTuple):
@@ -67,7 +62,7 @@ class _Resolver:
     def file(self) -> elements.File:
         file, schema = self._file, self._schema
         place = _Place(Symbol(file.package, file.name, ()), file_features(file), ())
-        comments = [self._comments.get((number,), "") for number in _FILE_STATEMENTS]
+        comments = [self._comments.get((number,), "") for number in FILE_STATEMENTS]
         return elements.File(
             name=file.name,
             dependencies=tuple(file.dependency),

@@ -10,6 +10,7 @@ from google.protobuf.descriptor_pb2 import (
     DescriptorProto,
     EnumDescriptorProto,
     FieldDescriptorProto,
+    FieldOptions,
     FileDescriptorProto,
 )
 
@@ -70,6 +71,37 @@ class Schema:
                 if index in file.public_dependency and imported not in found:
                     found.append(imported)
         return found[1:]
+
+    def reached_from(self, names: Iterable[str]) -> dict[str, None]:
+        """These files and all that they import, be it only for options."""
+        found = dict.fromkeys(name for name in names if name in self.files)
+        pending = list(found)
+        while pending:
+            file = self.files[pending.pop()]
+            for name in (*file.dependency, *file.option_dependency):
+                if name in self.files and name not in found:
+                    found[name] = None
+                    pending.append(name)
+        return found
+
+    def custom_options(self) -> dict[str, str]:
+        """The full name of each, with that of the options that it extends."""
+        return {
+            name[1:]: declared.extendee[1:]
+            for name, (_, declared) in self._declarations.items()
+            if isinstance(declared, FieldDescriptorProto)
+            and declared.extendee.startswith(".google.protobuf.")
+        }
+
+    def has_source_options(self) -> bool:
+        """Whether a custom option, or a part of one, is kept out of generated code."""
+        return any(
+            field.options.retention == FieldOptions.RETENTION_SOURCE
+            for symbol, declared in self._declarations.values()
+            if not symbol.file.startswith("google/protobuf/")
+            for field in getattr(declared, "field", [declared])
+            if isinstance(field, FieldDescriptorProto)
+        )
 
     def top_level(self, name: str) -> list[Symbol]:
         return self._top_level[name]

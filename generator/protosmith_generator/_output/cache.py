@@ -10,7 +10,7 @@ import hashlib
 import importlib.util
 import json
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from google.protobuf.descriptor_pb2 import DescriptorProto, EnumDescriptorProto
@@ -20,7 +20,7 @@ from protosmith._for_generator import replace_tree
 
 from .._locations import TEMPLATES
 from .._model import Options, Schema, module_path
-from .._render import KINDS, modules_of
+from .._render import KINDS, Output, Templates, modules_of
 from .folder import Folder
 
 # A smaller tree renders in less time than protoc takes to start.
@@ -55,6 +55,40 @@ class Cache:
             entry = _entry(inputs, modules)
         self._current.add(entry)
         return modules
+
+    def outputs_of(
+        self, templates: Templates, schema: Schema, names: Sequence[str]
+    ) -> list[Output]:
+        """What the user's templates give. They can read all of every imported file."""
+        declared = repr(sorted(schema.custom_options().items())).encode()
+        setup = _digest([self._setup, declared, *templates.stamps])
+        contents = {
+            name: _digest([schema.files[name].SerializeToString(deterministic=True)])
+            for name in schema.reached_from(names)
+        }
+        inputs = {
+            name: _digest(
+                [setup, *map(contents.__getitem__, schema.reached_from([name]))]
+            )
+            for name in names
+        }
+        outputs = {name: self._outputs_on_disk(templates, name) for name in names}
+
+        def entry(name: str) -> str:
+            paths = repr([output.path for output in outputs[name]]).encode()
+            return _entry(inputs[name] + paths, {o.path: o.text for o in outputs[name]})
+
+        stale = [name for name in names if entry(name) not in self._earlier]
+        outputs |= {name: [] for name in stale}
+        for output in templates.render(schema, self._options, stale):
+            outputs[output.schema].append(output)
+        self._current.update(map(entry, names))
+        return [output for name in names for output in outputs[name]]
+
+    def _outputs_on_disk(self, templates: Templates, name: str) -> list[Output]:
+        texts = self._folder.texts
+        paths = ((t, t.output_for(name)) for t in templates.rendered)
+        return [Output(t, name, texts[path]) for t, path in paths if path in texts]
 
     def save(self) -> None:
         if len(self._current) >= _FEWEST_FILES and self._current != self._earlier:

@@ -15,7 +15,14 @@ from protosmith._for_generator import is_leftover, replace_tree, sweep
 
 from .._model import module_path
 from .._paths import display_path, is_foreign, name_under
-from .._render import KINDS, source_of, split_preamble
+from .._render import (
+    HEADER_CHARACTERS,
+    KINDS,
+    origin_of,
+    output_path,
+    source_of,
+    split_preamble,
+)
 
 _INIT = "__init__.py"
 _BYTECODE = "__pycache__"
@@ -38,6 +45,8 @@ class Folder:
         self.texts: dict[str, str] = {}
         # The schema of each module. `__init__.py` files have none.
         self.schemas: dict[str, str] = {}
+        # Those of `schemas` that the user's templates gave.
+        self.from_templates: set[str] = set()
         # Folders that do not exist yet, and that nothing is in the way of.
         self._usable: set[Path] = set()
         # The comments above each file's header, which stay when it is written again.
@@ -45,6 +54,9 @@ class Folder:
         # Folders in which a killed run left files.
         self._to_sweep: set[Path] = set()
         for path in self._candidates():
+            if not path.endswith(_ENDINGS):
+                self._take_output(path)
+                continue
             text = self._read(path)
             schema = source_of(text)
             # A module that is out of place belongs to an output folder inside this one.
@@ -52,15 +64,27 @@ class Folder:
                 self.schemas[path] = schema
             if path in self.schemas or schema == "":
                 self.texts[path] = text
+            else:
+                self._take_output(path)
 
     def changes(
-        self, wanted: Mapping[str, str], kept: Container[str] = ()
+        self,
+        wanted: Mapping[str, str],
+        kept: Container[str] = (),
+        rendered: Container[str] = (),
     ) -> list[Change]:
-        """What it takes to hold `wanted`. The output of the `kept` schemas stays."""
+        """What it takes to hold `wanted`. The output of the `kept` schemas stays.
+
+        Of the `rendered` ones, `wanted` has all that templates give.
+        """
         removed = {
             path
             for path, schema in self.schemas.items()
-            if path not in wanted and schema not in kept
+            if path not in wanted
+            and (
+                schema not in kept
+                or (schema in rendered and path in self.from_templates)
+            )
         }
         removed |= self._emptied_packages(removed, wanted)
         changes = [Change(path, self.texts[path], None) for path in removed]
@@ -68,10 +92,10 @@ class Folder:
             old = self.texts.get(path)
             if old is None and (self.root / path).is_file():
                 # Reached through a link, or written by hand.
-                old = self._read(path)
+                old = self.texts[path] if self._take_output(path) else self._read(path)
                 if source_of(old) is None and path.endswith(_INIT):
                     continue
-            if old != text:
+            if old != text and not (old and self._is_exactly(path, text)):
                 self._check_writable(path, old)
                 changes.append(Change(path, old, text))
         return sorted(changes, key=lambda change: change.path)
@@ -93,7 +117,12 @@ class Folder:
                 if text is None:
                     files[str(path)] = None
                 else:
-                    files[str(path)] = (self._preambles.get(name, "") + text).encode()
+                    above = (
+                        self._preambles.get(name, "")
+                        if source_of(text) is not None
+                        else ""
+                    )
+                    files[str(path)] = (above + text).encode()
                     path.parent.mkdir(parents=True, exist_ok=True)
                 folders.add(path.parent)
             replace_tree(files)
@@ -120,11 +149,33 @@ class Folder:
             children[:] = [
                 c for c in children if c.isidentifier() and not is_foreign(here / c)
             ]
+            # A template's output lies in a package, and has a `_` in its name.
+            is_package = any(name.endswith(_ENDINGS) for name in files)
             for name in files:
-                if name.endswith(_ENDINGS) and os.path.isfile(here / name):
-                    yield name_under(here / name, self.root)
-                elif is_leftover(name):
+                if is_leftover(name):
                     self._to_sweep.add(here)
+                elif is_package and "_" in name and os.path.isfile(here / name):
+                    yield name_under(here / name, self.root)
+
+    def _take_output(self, path: str) -> bool:
+        """Take a file for a template's output, if its header names this very path."""
+        file = self.root / path
+        # Another's file may be unreadable, and its header may name no valid path.
+        with contextlib.suppress(OSError, Error):
+            with file.open(encoding="utf-8-sig", errors="replace") as opened:
+                origin = origin_of(opened.read(HEADER_CHARACTERS))
+            if origin and output_path(*origin) == path:
+                self.texts[path] = _text_of(file)
+                self.schemas[path] = origin[0]
+                self.from_templates.add(path)
+                # What stands above this header is the template's own.
+                self._preambles.pop(path, None)
+        return path in self.from_templates
+
+    def _is_exactly(self, path: str, text: str) -> bool:
+        """A template may write the line ends and the mark that reading as text hides."""
+        is_output = path in self.from_templates
+        return is_output and (self.root / path).read_bytes() == text.encode()
 
     def _read(self, path: str) -> str:
         self._preambles[path], text = split_preamble(_text_of(self.root / path))
@@ -148,10 +199,13 @@ class Folder:
     def _check_writable(self, path: str, old: str | None) -> None:
         target = self.root / path
         # An emptied module holds nothing that could be lost.
-        if target.is_dir() or (old and source_of(old) is None):
+        is_ours = not old or path in self.from_templates or source_of(old) is not None
+        # Where a template writes, the header of a module marks somebody's copy of it.
+        is_copy = old and path not in self.texts and not path.endswith(_ENDINGS)
+        if target.is_dir() or not is_ours or is_copy:
             raise _in_the_way(target, "was not generated by protosmith")
         package = target.with_suffix("") / _INIT
-        if self._is_hand_written(package):
+        if target.suffix == ".py" and self._is_hand_written(package):
             raise _in_the_way(package, f"would hide {target.name}")
         for folder in target.parents:
             if folder in self._usable or folder.is_dir():
@@ -166,7 +220,9 @@ class Folder:
                 )
 
     def _is_hand_written(self, file: Path) -> bool:
-        return file.is_file() and source_of(_text_of(file)) is None
+        if not file.is_file() or name_under(file, self.root) in self.from_templates:
+            return False
+        return source_of(_text_of(file)) is None
 
     def _prune(self, folder: Path) -> None:
         """Remove folders that hold nothing but the bytecode of removed modules."""

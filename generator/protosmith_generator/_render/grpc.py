@@ -43,7 +43,7 @@ class _Class(NamedTuple):
 def render(file: File, options: Options) -> str | None:
     if not file.services:
         return None
-    stems = _stems(file)
+    stems = stems_of([service.name for service in file.services])
     declared = [stem + role for stem in stems for role in _ROLES]
     scope = Scope(file.name, "grpc", options, declared)
     scope.module("protosmith.grpc", "_rpc")
@@ -58,12 +58,16 @@ def render(file: File, options: Options) -> str | None:
     )
 
 
-def _stems(file: File) -> list[str]:
+def method_name(name: str) -> str:
+    return python_name(name, _RESERVED)
+
+
+def stems_of(services: list[str]) -> list[str]:
     """What each service's class names start with.
 
     `Foo` and `FooAsync` would share `FooAsyncClient`, so the second gains underscores.
     """
-    names = [python_name(service.name, ()) for service in file.services]
+    names = [python_name(service, ()) for service in services]
     stems = []
     for stem in names:
         if stem.endswith("Async") and stem.removesuffix("Async") in names:
@@ -81,7 +85,7 @@ class _Writer:
         self._layout = layout
 
     def classes(self, service: Service, stem: str) -> Iterator[_Class]:
-        methods = {python_name(m.name, _RESERVED): m for m in service.methods}
+        methods = {method_name(m.name): m for m in service.methods}
         for role, write in (("Client", self._stub), ("Servicer", self._handler)):
             for mode in ("", "Async"):
                 link = f"client={stem}{mode}Client"

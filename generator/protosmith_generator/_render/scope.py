@@ -275,16 +275,21 @@ class Scope:
         return WELL_KNOWN_PACKAGE if well_known else module
 
     def _locate(self, file: str, suffix: str) -> str:
-        target = module_parts(file, suffix)
-        if (package := self._options.package_of(file)) is not None:
-            return ".".join((package, *target))
-        if self._options.top_level:
-            return ".".join(target)
-        folders = module_parts(self._file)[:-1]
-        shared = 0
-        while shared < len(folders) and folders[: shared + 1] == target[: shared + 1]:
-            shared += 1
-        return "." * (len(folders) - shared + 1) + ".".join(target[shared:])
+        return module_from(self._file, file, suffix, self._options)
+
+
+def module_from(importer: str, file: str, suffix: str, options: Options) -> str:
+    """A file's module, as a module of the file `importer` imports it."""
+    target = module_parts(file, suffix)
+    if (package := options.package_of(file)) is not None:
+        return ".".join((package, *target))
+    if options.top_level:
+        return ".".join(target)
+    folders = module_parts(importer)[:-1]
+    shared = 0
+    while shared < len(folders) and folders[: shared + 1] == target[: shared + 1]:
+        shared += 1
+    return "." * (len(folders) - shared + 1) + ".".join(target[shared:])
 
 
 # The order is isort's, so that a project's linter has nothing to say.

@@ -7,16 +7,22 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 from .._core import brief, suggestion
 from .._messages import File, Message, NotFound
+from ._comments import comment_in, docstrings
 
 _Proto = TypeVar("_Proto", bound=Message)
 _Options = TypeVar("_Options", bound=Message)
 _T = TypeVar("_T")
+
+GIVEN_COMMENTS = "comments"
 
 
 class Descriptor(Generic[_Proto, _Options]):
     """One declaration of a schema. It is immutable and hashable."""
 
     _options_class: ClassVar[type[Message]]
+    # The module that has its docstring, and whether that ends with its declaration.
+    _suffix: ClassVar[str] = "pb"
+    _shows_declaration: ClassVar[bool] = False
     _file: File
     _proto: _Proto
     _full_name: str
@@ -41,6 +47,20 @@ class Descriptor(Generic[_Proto, _Options]):
         proto: Any = self._proto
         options: Any = proto.options or self._options_class()
         return options.clone()  # type: ignore[no-any-return]
+
+    @property
+    def doc(self) -> str:
+        """The schema's comment on this, or "". It is read from the generated source."""
+        owner, member = self._docstring_key()
+        given: Mapping[str, str] | None = self._file.derived.get(GIVEN_COMMENTS)
+        if given is not None:
+            return given.get(owner and self._full_name, "")
+        docstring = docstrings(self._file, self._suffix).get((owner, member), "")
+        deprecated = getattr(self.options, "deprecated", False)
+        return comment_in(docstring, deprecated, self._shows_declaration)
+
+    def _docstring_key(self) -> tuple[str, str]:
+        return self._full_name, ""
 
     def _key(self) -> tuple[object, ...]:
         return type(self), self._file, self._full_name

@@ -6,13 +6,13 @@ disagree. Each part is built when it is first asked for.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, TypeVar
 
 from .. import wkt
 from .._core import DEPTH_CEILING, Enum, Field, Oneof, cached, table_of
 from .._messages import Extension, File, Message
-from ._base import Descriptor, qualified, with_imports
+from ._base import GIVEN_COMMENTS, Descriptor, qualified, with_imports
 
 _Proto = TypeVar("_Proto", bound=Message)
 _Options = TypeVar("_Options", bound=Message)
@@ -111,6 +111,13 @@ class FileDescriptor(_Scope[wkt.FileDescriptorProto, wkt.FileOptions]):
     def _by_full_name(self) -> dict[str, Any]:
         return {declared.full_name: declared for declared in self._inside()}
 
+    def _docstring_key(self) -> tuple[str, str]:
+        return "", ""
+
+    def _give_comments(self, comments: Mapping[str, str]) -> None:
+        """For the generator, which has them by full name, and the file's under ""."""
+        self._file.derived[GIVEN_COMMENTS] = comments
+
 
 class MessageDescriptor(
     _Scope[wkt.DescriptorProto, wkt.MessageOptions],
@@ -164,6 +171,7 @@ class FieldDescriptor(_Nestable[wkt.FieldDescriptorProto, wkt.FieldOptions]):
     """A field. For a map, `type`, `message_type` and `enum_type` describe its values."""
 
     _options_class = wkt.FieldOptions
+    _shows_declaration = True
 
     @cached
     def _field(self) -> Field:
@@ -247,6 +255,9 @@ class FieldDescriptor(_Nestable[wkt.FieldDescriptorProto, wkt.FieldOptions]):
         """The declared default or the type's own. None for a message, list or map."""
         return self._field.default
 
+    def _docstring_key(self) -> tuple[str, str]:
+        return self.containing_type.full_name, self._field.attribute
+
     def __eq__(self, other: object) -> bool:
         # `which_oneof(m, "kind") == "x"` is how code written for Google's classes asks.
         if isinstance(other, str):
@@ -273,11 +284,15 @@ class ExtensionDescriptor(FieldDescriptor):
     def containing_type(self) -> MessageDescriptor:
         return message_descriptor(self.extension.extendee)
 
+    def _docstring_key(self) -> tuple[str, str]:
+        return self._full_name, ""
+
 
 class OneofDescriptor(_Declared[wkt.OneofDescriptorProto, wkt.OneofOptions]):
     """A oneof."""
 
     _options_class = wkt.OneofOptions
+    _shows_declaration = True
     _parent: MessageDescriptor
 
     @cached
@@ -294,6 +309,9 @@ class OneofDescriptor(_Declared[wkt.OneofDescriptorProto, wkt.OneofOptions]):
     def fields(self) -> tuple[FieldDescriptor, ...]:
         """The members, of which at most one is set."""
         return tuple(map(self._parent.field, self._oneof.members))
+
+    def _docstring_key(self) -> tuple[str, str]:
+        return self._parent.full_name, self._oneof.attribute
 
 
 class EnumDescriptor(_Nestable[wkt.EnumDescriptorProto, wkt.EnumOptions]):
@@ -326,6 +344,10 @@ class EnumDescriptor(_Nestable[wkt.EnumDescriptorProto, wkt.EnumOptions]):
         return self._find("value", self._values_by_key, key)
 
     @cached
+    def _member_names(self) -> dict[str, str]:
+        return dict(zip((value.name for value in self.values), self.cls.__members__))
+
+    @cached
     def _values_by_key(self) -> dict[str | int, EnumValueDescriptor]:
         return {key: v for v in reversed(self.values) for key in (v.name, v.number)}
 
@@ -348,11 +370,15 @@ class EnumValueDescriptor(
         """The number that stands for the value on the wire."""
         return self._proto.number or 0
 
+    def _docstring_key(self) -> tuple[str, str]:
+        return self._parent.full_name, self._parent._member_names[self.name]
+
 
 class ServiceDescriptor(_Declared[wkt.ServiceDescriptorProto, wkt.ServiceOptions]):
     """A service."""
 
     _options_class = wkt.ServiceOptions
+    _suffix = "grpc"
 
     @cached
     def methods(self) -> tuple[MethodDescriptor, ...]:
@@ -372,6 +398,7 @@ class MethodDescriptor(_Declared[wkt.MethodDescriptorProto, wkt.MethodOptions]):
     """One RPC of a service."""
 
     _options_class = wkt.MethodOptions
+    _suffix = "grpc"
     _parent: ServiceDescriptor
 
     @property
@@ -398,6 +425,9 @@ class MethodDescriptor(_Declared[wkt.MethodDescriptorProto, wkt.MethodOptions]):
     def server_streaming(self) -> bool:
         """Whether a call has a stream of responses."""
         return bool(self._proto.server_streaming)
+
+    def _docstring_key(self) -> tuple[str, str]:
+        return self._parent.full_name, self.name
 
     def _message(self, type_name: str | None) -> MessageDescriptor:
         name = str(type_name).removeprefix(".")
