@@ -364,3 +364,43 @@ def test_checkers_type_the_methods(checker, oversized, monkeypatch):
     write(".", {"use.py": USE})
     [error] = checker("use.py", "methods.py", "generated")
     assert "use.py:10" in error and "total" in error
+
+
+MAPPED = """
+from __future__ import annotations
+from typing import TYPE_CHECKING
+from uuid import UUID
+import protosmith
+
+class Keyed:
+    if not TYPE_CHECKING:
+        __slots__ = ()
+    id: UUID | None
+
+    def renumbered(self, number: int) -> bytes:
+        self.id = UUID(int=number)
+        assert isinstance(self, protosmith.Message)
+        return self.encode()
+"""
+
+
+def make_mapped():
+    write(".", {"proto/shop.proto": proto(SHOP, package="shop"), "methods.py": MAPPED})
+    types, bases = {"shop.Order.id": "uuid.UUID"}, {"shop.Order": "methods.Keyed"}
+    generator.generate("proto", out="generated", types=types, bases=bases)
+
+
+def test_a_base_writes_a_field_of_the_users_type():
+    make_mapped()
+    assert_black_leaves("generated")
+    from generated.shop_pb import Order
+
+    assert Order.decode(Order().renumbered(7)).id.int == 7
+
+
+@pytest.mark.slow
+@pytest.mark.once
+@pytest.mark.parametrize("checker", [mypy, pyright])
+def test_checkers_accept_a_base_with_the_users_type(checker):
+    make_mapped()
+    assert checker("methods.py", "generated") == []
