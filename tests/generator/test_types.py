@@ -329,11 +329,15 @@ def plugin(options, *names):
 @pytest.mark.slow
 def test_the_plugin_follows_its_config():
     write(".", SCHEMAS)
-    settings(TYPES + '[tool.protosmith.bases]\n"q.*" = ["mine.Base"]')
+    listing = "# {{ header }}\n{{ file.name }}\n"
+    write(".", {"codegen/name.txt.jinja": listing})
+    top = '[tool.protosmith]\ntemplates = ["codegen"]'
+    settings(top + TYPES + '[tool.protosmith.bases]\n"q.*" = ["mine.Base"]')
     generate("--views")
     # A file at a time, so each run has keys that are for the other.
     plugin("views,config=pyproject.toml", "order.proto")
     assert plugin("views,config=pyproject.toml", "plain.proto") == tree("generated")
+    assert tree("plugged")["order_name.txt"].endswith("\norder.proto\n")
 
 
 @pytest.mark.parametrize(

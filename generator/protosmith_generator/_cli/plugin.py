@@ -22,7 +22,7 @@ from .._model import (
     missed_keys,
     parse_options,
 )
-from .._render import all_modules
+from .._render import Templates, all_modules, files_to_generate, with_outputs
 from .._target import Target
 from .._type_keys import refuse_misses
 from .settings import configured_target
@@ -68,13 +68,22 @@ def _generate(request: CodeGeneratorRequest) -> tuple[dict[str, str], list[str]]
     schema, shared = Schema(request.proto_file), SharedPackages(options)
     options = shared.options_for(schema, {*request.file_to_generate})
     modules = all_modules(schema, options)
-    if target is not None:
-        refuse_misses([(target, missed_keys(schema, options))])
-    return modules, shared.warnings
+    if target is None:
+        return modules, shared.warnings
+    refuse_misses([(target, missed_keys(schema, options))])
+    templates = Templates(target.templates)
+    if templates.rendered:
+        # Only these descriptors have the options of source retention.
+        sources = {file.name: file for file in request.source_file_descriptors}
+        whole = Schema((schema.files | sources).values())
+        names = files_to_generate(schema, options)
+        names = [name for name in names if name in request.file_to_generate]
+        modules = with_outputs(modules, templates.render(whole, options, names))
+    return modules, [*shared.warnings, *templates.warnings]
 
 
 def _settings(parameter: str) -> tuple[Options, Target | None]:
-    """Read `grpc,views=true,no-comments,extern=PATH_PREFIX=PACKAGE,config=FILE,target=OUT`."""
+    """Read options such as `grpc,views=true,extern=PATH_PREFIX=PACKAGE,config=FILE`."""
     on, extern, named = set(), [], {}
     for item in filter(None, map(str.strip, parameter.split(","))):
         key, _, value = item.partition("=")
