@@ -27,7 +27,7 @@ PyObject *ask_about_text(Job *job, Question question, PyObject *subject, Slice t
 
 int append_answer(Buffer *out, const Field *field, PyObject *answer)
 {
-    uint64_t raw;
+    uint64_t raw = 0;
     int status = -1;
     if (answer == Py_None)
         status = LEFT_OUT;
