@@ -3,6 +3,8 @@
 import ast
 import shutil
 import sqlite3
+import subprocess
+import threading
 from pathlib import Path
 
 import pytest
@@ -13,7 +15,7 @@ from protosmith_generator._output import cache
 from protosmith_generator._render import user_templates
 
 from ..support import ROOT
-from .helpers import descriptors, generate, imported, proto, tree, write
+from .helpers import SCRIPTS, descriptors, generate, imported, proto, tree, write
 
 pytestmark = pytest.mark.once
 
@@ -351,7 +353,9 @@ def test_names_modules_and_comments():
 
 def test_comments_at_run_time():
     write("proto", {"a.proto": COMMENTED} | COMMON)
-    generate("proto", "--out", "out", "--grpc")
+    types = 'types = { "p.None.at" = "datetime.datetime" }\n'
+    write(".", {"pyproject.toml": SETTINGS + types})
+    generate("--grpc")
     with imported("out") as module:
         assert docs_of(reflect.descriptor(module("a_pb"))) == DOCS
     loaded = reflect.descriptor(load("proto").message("p.None")).file
@@ -370,6 +374,36 @@ def test_only_sources_are_rendered_and_a_partial_run_renews_its_imports():
     generate("proto/a.proto")
     assert list(outputs()) == ["a_n.sql", "b_n.sql", "d_n.sql"]
     generate("--check")
+
+
+@pytest.mark.slow
+def test_watch_follows_templates_and_includes():
+    quick({"n.md.jinja": TOP + "{% include 'parts/p.txt' %}", "parts/p.txt": "one"})
+    command = [SCRIPTS / "protosmith", "generate", "--watch"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    with subprocess.Popen(command, **pipes) as process:
+        # Only so that a failure ends; nothing is timed.
+        watchdog = threading.Timer(120, process.kill)
+        watchdog.start()
+
+        def wait_for(words):
+            assert any(words in line for line in process.stdout), words
+
+        try:
+            wait_for("Watching")
+            Path("codegen/parts/p.txt").unlink()
+            wait_for("n.md.jinja:2: there is no parts/p.txt")
+            write("codegen", {"parts/p.txt": "two"})
+            wait_for("1 module written")
+            assert body("a_n.md") == "two"
+            write("codegen", {"new.md.jinja": TOP})
+            wait_for("1 module written, 2 unchanged")
+            Path("codegen/n.md.jinja").unlink()
+            wait_for("1 removed")
+            assert list(outputs()) == ["a_new.md"]
+        finally:
+            watchdog.cancel()
+            process.kill()
 
 
 def test_the_sql_example():

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import difflib
 import os
+import posixpath
 import shutil
 from collections.abc import Container, Iterator, Mapping
 from pathlib import Path
@@ -53,10 +54,8 @@ class Folder:
         self._preambles: dict[str, str] = {}
         # Folders in which a killed run left files.
         self._to_sweep: set[Path] = set()
-        for path in self._candidates():
-            if not path.endswith(_ENDINGS):
-                self._take_output(path)
-                continue
+        others: list[str] = []
+        for path in self._candidates(others):
             text = self._read(path)
             schema = source_of(text)
             # A module that is out of place belongs to an output folder inside this one.
@@ -65,6 +64,11 @@ class Folder:
             if path in self.schemas or schema == "":
                 self.texts[path] = text
             else:
+                others.append(path)
+        # Templates write only beside modules, so the rest of a project is not read.
+        packages = set(map(posixpath.dirname, self.texts))
+        for path in others:
+            if posixpath.dirname(path) in packages:
                 self._take_output(path)
 
     def changes(
@@ -143,19 +147,20 @@ class Folder:
         )
         return "\n".join(lines) or f"{name}: the last line end differs"
 
-    def _candidates(self) -> Iterator[str]:
+    def _candidates(self, others: list[str]) -> Iterator[str]:
+        """The files that are named as modules. `others` gets those of any `STEM_NAME`."""
         for folder, children, files in os.walk(self.root):
             here = Path(folder)
             children[:] = [
                 c for c in children if c.isidentifier() and not is_foreign(here / c)
             ]
-            # A template's output lies in a package, and has a `_` in its name.
-            is_package = any(name.endswith(_ENDINGS) for name in files)
             for name in files:
-                if is_leftover(name):
-                    self._to_sweep.add(here)
-                elif is_package and "_" in name and os.path.isfile(here / name):
+                if name.endswith(_ENDINGS) and os.path.isfile(here / name):
                     yield name_under(here / name, self.root)
+                elif is_leftover(name):
+                    self._to_sweep.add(here)
+                elif "_" in name and os.path.isfile(here / name):
+                    others.append(name_under(here / name, self.root))
 
     def _take_output(self, path: str) -> bool:
         """Take a file for a template's output, if its header names this very path."""
