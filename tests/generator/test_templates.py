@@ -15,7 +15,17 @@ from protosmith_generator._output import cache
 from protosmith_generator._render import user_templates
 
 from ..support import ROOT
-from .helpers import SCRIPTS, descriptors, generate, imported, proto, tree, write
+from .helpers import (
+    PROTOC,
+    SCRIPTS,
+    descriptors,
+    generate,
+    imported,
+    proto,
+    run,
+    tree,
+    write,
+)
 
 pytestmark = pytest.mark.once
 
@@ -260,6 +270,11 @@ def test_options():
     project({"t.md.jinja": template}, **schemas)
     generate()
     assert body("a_t.md") == "0 ['x'] r s None\nNone None None None None\n"
+    Path("plugin").mkdir()
+    plugin = f"--plugin=protoc-gen-protosmith={shutil.which('protoc-gen-protosmith', path=SCRIPTS)}"
+    out = "--protosmith_out=config=pyproject.toml:plugin"
+    run(*PROTOC, "-Iproto", plugin, out, "a.proto", "o.proto")
+    assert tree("plugin") == tree("out")
     write(".", {"pyproject.toml": SETTINGS})
     assert "0 stale, 0 missing, 2 left over" in generate("--check", status=1)
     for name, said in [

@@ -22,7 +22,7 @@ from .commands import run
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
 FILE = re.compile(
-    r"^```\w+\n((?://|#) ([\w/]+\.\w+)\n.*?)^```", re.DOTALL | re.MULTILINE
+    r"^```\w+\n((?://|#) ([\w/.]+\.\w+)\n.*?)^```", re.DOTALL | re.MULTILINE
 )
 COMMAND = re.compile(r"[\n`](protosmith generate[^`\n#]*)")
 

@@ -76,7 +76,7 @@ class TemplateFolders:
         if name not in self._sources:
             paths = (f.joinpath(*split_template_path(name)) for f in self._folders)
             path = next(filter(Path.is_file, paths), None)
-            self._sources[name] = path and (_text_of(path), str(path))
+            self._sources[name] = (_text_of(path), str(path)) if path else None
         if (found := self._sources[name]) is None:
             raise jinja2.TemplateNotFound(name)
         return found

@@ -256,7 +256,7 @@ class FieldDescriptor(_Nestable[wkt.FieldDescriptorProto, wkt.FieldOptions]):
         return self._field.default
 
     def _docstring_key(self) -> tuple[str, str]:
-        return self.containing_type.full_name, self._field.attribute
+        return self.containing_type.full_name, self._field.public
 
     def __eq__(self, other: object) -> bool:
         # `which_oneof(m, "kind") == "x"` is how code written for Google's classes asks.
@@ -311,7 +311,7 @@ class OneofDescriptor(_Declared[wkt.OneofDescriptorProto, wkt.OneofOptions]):
         return tuple(map(self._parent.field, self._oneof.members))
 
     def _docstring_key(self) -> tuple[str, str]:
-        return self._parent.full_name, self._oneof.attribute
+        return self._parent.full_name, self._oneof.public
 
 
 class EnumDescriptor(_Nestable[wkt.EnumDescriptorProto, wkt.EnumOptions]):
