@@ -286,6 +286,26 @@ def test_options():
         assert said in generate(status=2)
 
 
+def test_an_option_that_is_imported_only_as_one():
+    used = 'import option "o.proto";\nmessage A { option (o.count) = 7; }'
+    declared = "extend google.protobuf.MessageOptions { int32 count = 50001; }"
+    project(
+        {
+            "t.md.jinja": TOP
+            + "{% for m in file.messages %}{{ option(m, 'o.count') }}{% endfor %}"
+        },
+        o=proto(declared, DESCRIPTOR, package="o"),
+        a=proto(used, syntax="2024"),
+    )
+    generate()
+    assert body("a_t.md") == "7"
+    # The same holds where the option's file is no source.
+    write("inc", {"o.proto": Path("proto/o.proto").read_text()})
+    Path("proto/o.proto").unlink()
+    generate("-I", "inc")
+    assert body("a_t.md") == "7"
+
+
 COMMENTED = """// file
 syntax = "proto2";
 package p;

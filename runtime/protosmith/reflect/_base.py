@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 from .._core import brief, suggestion
 from .._messages import File, Message, NotFound
-from ._comments import comment_in, docstrings
 
 _Proto = TypeVar("_Proto", bound=Message)
 _Options = TypeVar("_Options", bound=Message)
@@ -55,6 +54,9 @@ class Descriptor(Generic[_Proto, _Options]):
         given: Mapping[str, str] | None = self._file.derived.get(GIVEN_COMMENTS)
         if given is not None:
             return given.get(owner and self._full_name, "")
+        # Few programs ask, and it brings in Python's parser.
+        from ._comments import comment_in, docstrings
+
         docstring = docstrings(self._file, self._suffix).get((owner, member), "")
         deprecated = getattr(self.options, "deprecated", False)
         return comment_in(docstring, deprecated, self._shows_declaration)
