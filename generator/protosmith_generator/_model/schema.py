@@ -78,7 +78,8 @@ class Schema:
         pending = list(found)
         while pending:
             file = self.files[pending.pop()]
-            for name in (*file.dependency, *file.option_dependency):
+            # Older releases of protobuf lack the second.
+            for name in (*file.dependency, *getattr(file, "option_dependency", ())):
                 if name in self.files and name not in found:
                     found[name] = None
                     pending.append(name)
