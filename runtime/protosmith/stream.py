@@ -16,7 +16,6 @@ from ._io import (
     EncodeOptions,
     OnDamage,
     Reading,
-    Record,
     Sources,
     StorageOptions,
     Target,
@@ -27,6 +26,7 @@ from ._io import (
     size_limit,
     write_records,
 )
+from ._messages import Record
 
 __all__ = ["read", "read_async", "write"]
 

@@ -6,6 +6,7 @@ import bisect
 import copy
 import dataclasses
 import itertools
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Self, overload
 
@@ -20,7 +21,6 @@ from ._io import (
     OnDamage,
     Path,
     Reading,
-    Record,
     Remote,
     Shard,
     Sources,
@@ -34,6 +34,7 @@ from ._io import (
     without_secrets,
     write_records,
 )
+from ._messages import Record
 
 __all__ = ["Records", "read", "write"]
 
@@ -135,7 +136,8 @@ class Records(Sequence[Record]):
 
     def __init__(
         self,
-        path: Path | Sequence[Path],
+        # Spelt out, since Jedi must match it to learn the type of the records.
+        path: str | os.PathLike[str] | Sequence[Path],
         cls: type[Record],
         *,
         max_size: int = DEFAULT_MAX_SIZE,

@@ -19,7 +19,8 @@ def also_asked_for(
 
     `places` has each file's name, with its path in the distribution or root that has it.
     """
-    matched, taken = [], []
+    matched: list[str] = []
+    taken: list[str] = []
     for given in prefixes:
         names = _matches(given, places, deps)
         matched += names

@@ -24,7 +24,7 @@ from .framings import (
 from .index import indexed_frame, record_starts
 from .opening import Input, opened
 from .patterns import WILDCARD, Disk, matches, tree_of
-from .reading import Decoder, OnDamage, Reading, Record, read_blocks
+from .reading import Decoder, OnDamage, Reading, read_blocks
 from .remote import Remote, StorageOptions, is_url
 from .replacing import is_leftover, replace_tree, sweep
 from .scanner import Scanner
@@ -51,7 +51,6 @@ __all__ = [
     "OnDamage",
     "Path",
     "Reading",
-    "Record",
     "Remote",
     "Scanner",
     "Shard",

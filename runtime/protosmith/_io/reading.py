@@ -5,11 +5,11 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, Generic, TypeAlias, TypeVar, cast
+from typing import Any, Generic, TypeAlias, cast
 
 from .._core import DecodeError, brief, depth_limit, table_of
 from .._engine import engine, native
-from .._messages import Message
+from .._messages import Record
 from .blocks import Block, Damage, Frame, content_error
 from .compression import Compression, checked
 from .followed_file import Items, Options
@@ -21,7 +21,6 @@ from .remote import StorageOptions
 from .scanner import Scanner
 from .shards import OneWrite, Shard, Sources, shards_of
 
-Record = TypeVar("Record", bound=Message | bytes)
 OnDamage: TypeAlias = Callable[[DecodeError], object] | None
 
 # Few enough messages to stay in the cache, and to start no collection.

@@ -3,7 +3,7 @@
 from .buffers import as_bytes
 from .extension_storage import store_records, stored_records
 from .extensions import Extension, extension
-from .message import Message, as_instance
+from .message import Message, Record, as_instance
 from .pretty_printing import Shown, offer_to_pprint, shown_call
 from .proto_file import FORMAT, File, file
 from .registry import LOADED_PREFIX, NotFound, Registry, registry_around, set_item_name
@@ -42,6 +42,7 @@ __all__ = [
     "NotFound",
     "Ordered",
     "Registry",
+    "Record",
     "Shown",
     "StructMethods",
     "StructReading",

@@ -44,7 +44,10 @@ if TYPE_CHECKING:
     from .._upward import Registry
 
 
+# In place of `Self` as a result, which Jedi takes for the class that has the method.
 _M = TypeVar("_M", bound="Message")
+# What a reader yields. It is not in `_io`, which Jedi takes for Python's own module.
+Record = TypeVar("Record", bound="Message | bytes")
 
 
 @dataclass_transform(kw_only_default=True)
@@ -170,8 +173,12 @@ class Message(engine.Base, metaclass=MessageType):
     @classmethod
     @engine.class_method
     def decode(
-        cls, data: Buffer, *, max_depth: int = DEFAULT_DEPTH, copy: bool = True
-    ) -> Self:
+        cls: type[_M],
+        data: Buffer,
+        *,
+        max_depth: int = DEFAULT_DEPTH,
+        copy: bool = True,
+    ) -> _M:
         """Parse wire bytes. All of the input is checked here, not when a field is read.
 
         Args:
@@ -194,8 +201,8 @@ class Message(engine.Base, metaclass=MessageType):
     @classmethod
     @engine.class_method
     def decode_length_delimited(
-        cls, source: Buffer | Reader, *, max_depth: int = DEFAULT_DEPTH
-    ) -> Self:
+        cls: type[_M], source: Buffer | Reader, *, max_depth: int = DEFAULT_DEPTH
+    ) -> _M:
         """Parse one message that follows its length, which is a varint.
 
         Args:
@@ -279,7 +286,7 @@ class Message(engine.Base, metaclass=MessageType):
         engine.assign(self, engine.blank(type(self)))
 
     @engine.method
-    def clone(self) -> Self:
+    def clone(self: _M) -> _M:
         """Return a deep copy."""
         return engine.clone(self)
 
@@ -328,13 +335,13 @@ class Message(engine.Base, metaclass=MessageType):
     @classmethod
     @engine.class_method
     def from_json(
-        cls,
+        cls: type[_M],
         text: str | Buffer,
         *,
         ignore_unknown: bool = False,
         registry: Registry | None = None,
         max_depth: int = DEFAULT_DEPTH,
-    ) -> Self:
+    ) -> _M:
         """Parse ProtoJSON. A key may be a field's JSON name or its schema name.
 
         Args:
@@ -377,14 +384,14 @@ class Message(engine.Base, metaclass=MessageType):
     @classmethod
     @engine.class_method
     def from_text(
-        cls,
+        cls: type[_M],
         text: str | Buffer,
         *,
         ignore_unknown: bool = False,
         merge: bool = False,
         registry: Registry | None = None,
         max_depth: int = DEFAULT_DEPTH,
-    ) -> Self:
+    ) -> _M:
         """Parse protobuf's text format.
 
         Args:
@@ -442,14 +449,14 @@ class Message(engine.Base, metaclass=MessageType):
     @classmethod
     @engine.class_method
     def from_dict(
-        cls,
+        cls: type[_M],
         data: object,
         *,
         json: bool = False,
         ignore_unknown: bool = False,
         registry: Registry | None = None,
         max_depth: int = DEFAULT_DEPTH,
-    ) -> Self:
+    ) -> _M:
         """Build a message from plain data. The message shares nothing with it.
 
         Args:
@@ -488,7 +495,7 @@ class Message(engine.Base, metaclass=MessageType):
     def __rich_repr__(self) -> Iterator[Any]:
         return pretty_printing.for_rich(self._outline())
 
-    def __copy__(self) -> Self:
+    def __copy__(self: _M) -> _M:
         # Reading makes the native engine build what both copies are to share.
         for field in table_of(type(self)).fields:
             getattr(self, field.attribute)
@@ -499,7 +506,7 @@ class Message(engine.Base, metaclass=MessageType):
         instances.set_own_state(copy, instances.own_state(self))
         return copy
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+    def __deepcopy__(self: _M, memo: dict[int, Any]) -> _M:
         copy = engine.clone(self)
         if own := instances.own_state(self):
             from copy import deepcopy  # here, to keep start-up short
@@ -508,7 +515,7 @@ class Message(engine.Base, metaclass=MessageType):
             instances.set_own_state(copy, deepcopy(own, memo))
         return copy
 
-    def __replace__(self, /, **changes: Any) -> Self:
+    def __replace__(self: _M, /, **changes: Any) -> _M:
         table = table_of(type(self))
         refuse_rival_members(table, changes)
         copy = self.__copy__()

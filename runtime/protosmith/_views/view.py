@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from types import GenericAlias
+from types import GenericAlias, MethodType
 from typing import (
     TYPE_CHECKING,
     Any,
@@ -65,14 +65,15 @@ class _Parser(Generic[_P]):
     """A class method that parses as the message's does, and returns a view."""
 
     def __init__(self, method: Callable[_P, Message]) -> None:
-        self._method = method
+        # Not a closure, which could not be pickled for another process.
+        parse = partial(_parsed, method.__name__)
+        self._function = _named_after(method.__func__, parse)  # type: ignore[attr-defined]
 
     def __get__(self, view: object, cls: type[_V]) -> Callable[_P, _V]:
-        # Not a closure, which could not be pickled for another process.
-        return _named_after(self._method, partial(_parsed, cls, self._method.__name__))
+        return MethodType(self._function, cls)
 
 
-def _parsed(cls: type[_V], name: str, /, *args: Any, **options: Any) -> _V:
+def _parsed(name: str, cls: type[_V], /, *args: Any, **options: Any) -> _V:
     return cls(getattr(cls._message_class, name)(*args, **options))
 
 

@@ -117,7 +117,11 @@ class _UnaryCall(_Call[Request, Response]):
 
 
 class _StreamCall(_Call[Request, Response]):
-    async def __aiter__(self) -> AsyncIterator[Response]:
+    def __aiter__(self) -> AsyncIterator[Response]:
+        # Jedi would take an `async def` here for a coroutine.
+        return self._responses()
+
+    async def _responses(self) -> AsyncIterator[Response]:
         with self._explained():
             async for response in self._call:
                 yield self._decoded(response)

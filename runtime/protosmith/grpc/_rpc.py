@@ -7,7 +7,7 @@ import importlib
 import inspect
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, ClassVar, Generic, Self, TypedDict, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypedDict, TypeVar
 
 import grpc
 
@@ -92,7 +92,7 @@ def file_of(stub: type[Stub]) -> File:
 
 
 class Rpc(Generic[Request, Response]):
-    """Read from a client, it gives a copy that is bound to the client's channel."""
+    """Read from a client, it gives a function that is bound to the client's channel."""
 
     # The name of the channel's method for this call shape, such as `unary_stream`.
     _shape: ClassVar[str]
@@ -114,9 +114,13 @@ class Rpc(Generic[Request, Response]):
     def __set_name__(self, owner: type, attribute: str) -> None:
         self._attribute = attribute
 
-    def __get__(self, client: Stub | None, owner: type | None = None) -> Self:
-        if client is None:
-            return self
+    # To a checker the function is the rpc itself. Jedi would lose its types in `Self`.
+    if not TYPE_CHECKING:
+
+        def __get__(self, client: Stub | None, owner: type | None = None) -> Any:
+            return self if client is None else self._bound_to(client)
+
+    def _bound_to(self, client: Stub) -> Callable[..., Any]:
         bound = copy.copy(self)
         bound._call = getattr(client._channel, self._shape)(
             self._path,
@@ -124,10 +128,11 @@ class Rpc(Generic[Request, Response]):
             response_deserializer=self._responses.decode,
             _registered_method=True,
         )
+        function = _as_function(bound, type(client))
         # Later reads find it there, unless a subclass's method has the name.
         if getattr(type(client), self._attribute) is self:
-            vars(client)[self._attribute] = bound
-        return bound
+            vars(client)[self._attribute] = function
+        return function
 
     def __repr__(self) -> str:
         return f"<rpc {self._path}>"
@@ -139,6 +144,21 @@ class Rpc(Generic[Request, Response]):
         self._path = f"/{service}/{self._name}"
         self._requests = Codec(self._types[0], f"a request to {self._path}")
         self._responses = Codec(self._types[1], f"a response of {self._path}")
+
+
+def _as_function(rpc: Any, owner: type) -> Callable[..., Any]:
+    """For a live object, Jedi looks up the declared types only if it is a function."""
+    call = rpc.__call__
+
+    def function(*args: Any, **options: Any) -> Any:
+        return call(*args, **options)
+
+    methods = {n: getattr(rpc, n) for n in ("with_call", "future") if hasattr(rpc, n)}
+    vars(function).update(vars(rpc), **methods)
+    function.__name__ = rpc._attribute
+    function.__qualname__ = f"{owner.__qualname__}.{rpc._attribute}"
+    function.__doc__ = call.__doc__
+    return function
 
 
 def _signatures(

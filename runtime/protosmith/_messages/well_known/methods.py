@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import operator
 import time
-from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from ... import _upward
 from ..._core import DEFAULT_DEPTH, DecodeError, brief, type_error, within
@@ -28,6 +28,14 @@ if TYPE_CHECKING:
     _Mask: TypeAlias = _upward.wkt.FieldMask | View[_upward.wkt.FieldMask]
 
 _M = TypeVar("_M", bound=Message)
+# In place of `Self`, which Jedi takes for the class that has the method.
+_Any = TypeVar("_Any", bound="AnyMethods")
+_Timestamp = TypeVar("_Timestamp", bound="TimestampMethods")
+_Duration = TypeVar("_Duration", bound="DurationMethods")
+_Struct = TypeVar("_Struct", bound="StructMethods")
+_Value = TypeVar("_Value", bound="ValueMethods")
+_ListValue = TypeVar("_ListValue", bound="ListValueMethods")
+_FieldMask = TypeVar("_FieldMask", bound="FieldMaskMethods")
 
 
 class _Methods:
@@ -63,14 +71,14 @@ class AnyMethods(_Methods):
 
     @classmethod
     def pack(
-        cls,
+        cls: type[_Any],
         message: Message | View[Message],
         *,
         prefix: str = "type.googleapis.com/",
         partial: bool = False,
         deterministic: bool = False,
         max_depth: int = DEFAULT_DEPTH,
-    ) -> Self:
+    ) -> _Any:
         """Return an `Any` that holds a message.
 
         Args:
@@ -118,12 +126,12 @@ class TimestampMethods(Ordered, _Methods):
     nanos: int
 
     @classmethod
-    def now(cls) -> Self:
+    def now(cls: type[_Timestamp]) -> _Timestamp:
         """The present moment, as finely as the system's clock gives it."""
         return cls.from_nanoseconds(time.time_ns())
 
     @classmethod
-    def from_nanoseconds(cls, nanoseconds: int, /) -> Self:
+    def from_nanoseconds(cls: type[_Timestamp], nanoseconds: int, /) -> _Timestamp:
         """The moment so many nanoseconds after 1970 began in UTC.
 
         Raises:
@@ -143,7 +151,7 @@ class TimestampMethods(Ordered, _Methods):
         return self.seconds * BILLION + self.nanos
 
     @classmethod
-    def from_datetime(cls, moment: datetime, /) -> Self:
+    def from_datetime(cls: type[_Timestamp], moment: datetime, /) -> _Timestamp:
         """The same moment as an aware datetime.
 
         Raises:
@@ -189,7 +197,7 @@ class DurationMethods(Ordered, _Methods):
     nanos: int
 
     @classmethod
-    def from_nanoseconds(cls, nanoseconds: int, /) -> Self:
+    def from_nanoseconds(cls: type[_Duration], nanoseconds: int, /) -> _Duration:
         """A duration of exactly so many nanoseconds.
 
         Raises:
@@ -210,7 +218,7 @@ class DurationMethods(Ordered, _Methods):
         return self.seconds * BILLION + self.nanos
 
     @classmethod
-    def from_timedelta(cls, delta: timedelta, /) -> Self:
+    def from_timedelta(cls: type[_Duration], delta: timedelta, /) -> _Duration:
         """A duration of the same length.
 
         Raises:
@@ -247,7 +255,7 @@ class StructMethods(StructReading, _JsonMethods):
     fields: dict[str, Any]
 
     @classmethod
-    def from_python(cls, fields: Mapping[str, object], /) -> Self:
+    def from_python(cls: type[_Struct], fields: Mapping[str, object], /) -> _Struct:
         """Build from a dict of what `Value.from_python` takes, with the same errors.
 
         Example:
@@ -287,7 +295,7 @@ class ValueMethods(_JsonMethods):
     __slots__ = ()
 
     @classmethod
-    def from_python(cls, value: object, /) -> Self:
+    def from_python(cls: type[_Value], value: object, /) -> _Value:
         """Build from None, a bool, number or str, or lists and dicts of those.
 
         Raises:
@@ -307,7 +315,7 @@ class ListValueMethods(ListValueReading, _JsonMethods):
     values: list[Any]
 
     @classmethod
-    def from_python(cls, values: Collection[object], /) -> Self:
+    def from_python(cls: type[_ListValue], values: Collection[object], /) -> _ListValue:
         """Build from a list of what `Value.from_python` takes."""
         return structs.from_python(cls, values)  # type: ignore[no-any-return]
 
@@ -344,7 +352,9 @@ class FieldMaskMethods(_Methods):
     paths: list[str]
 
     @classmethod
-    def of_changes(cls, before: _M | View[_M], after: _M | View[_M], /) -> Self:
+    def of_changes(
+        cls: type[_FieldMask], before: _M | View[_M], after: _M | View[_M], /
+    ) -> _FieldMask:
         """The mask of the fields in which two messages of one type differ.
 
         With it, `mask.apply(after, before)` makes `before` equal to `after`.
@@ -399,16 +409,16 @@ class FieldMaskMethods(_Methods):
         self.apply(message, result)
         return result  # type: ignore[no-any-return]
 
-    def normalized(self) -> Self:
+    def normalized(self: _FieldMask) -> _FieldMask:
         """A new mask of the paths in order, without any that another covers."""
         return type(self)(paths=_upward.mask_syntax.normalized(_paths_of(self)))
 
-    def union(self, other: _Mask, /) -> Self:
+    def union(self: _FieldMask, other: _Mask, /) -> _FieldMask:
         """A new, normalized mask of what either mask names."""
         paths = _paths_of(self) + _paths_of(other)
         return type(self)(paths=_upward.mask_syntax.normalized(paths))
 
-    def intersection(self, other: _Mask, /) -> Self:
+    def intersection(self: _FieldMask, other: _Mask, /) -> _FieldMask:
         """A new, normalized mask of what both masks name."""
         paths = _upward.mask_syntax.intersection(_paths_of(self), _paths_of(other))
         return type(self)(paths=paths)
