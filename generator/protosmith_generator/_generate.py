@@ -38,7 +38,7 @@ class Result:
 
 
 def generate(
-    sources: AnyPath | Iterable[AnyPath] = (),
+    sources: AnyPath | Iterable[AnyPath],
     *,
     out: AnyPath,
     include: AnyPath | Iterable[AnyPath] = (),
@@ -63,7 +63,8 @@ def generate(
     It prints nothing, and reads no settings from `pyproject.toml`.
 
     Args:
-        sources: Folders, `.proto` files or FileDescriptorSet files.
+        sources: Folders, `.proto` files or FileDescriptorSet files. With `also`, it may
+            be an empty list.
         out: The output folder.
         include: More folders or descriptor sets to search for imports.
         deps: Installed distributions to search for imports.

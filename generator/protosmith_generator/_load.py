@@ -23,7 +23,7 @@ from ._render import all_modules
 
 
 def load(
-    source: AnyPath | Iterable[AnyPath] = (),
+    source: AnyPath | Iterable[AnyPath],
     *,
     include: AnyPath | Iterable[AnyPath] = (),
     deps: str | Iterable[str] = (),
@@ -35,7 +35,8 @@ def load(
     """Make classes from schemas without writing any file.
 
     Args:
-        source: Folders, `.proto` files or FileDescriptorSet files.
+        source: Folders, `.proto` files or FileDescriptorSet files. With `also`, it may
+            be an empty list.
         include: More folders or descriptor sets to search for imports.
         deps: Installed distributions to search for imports.
         also: Load the files of `include` and `deps` with these path prefixes too.

@@ -122,4 +122,6 @@ def test_targets_and_data_commands():
 
 def test_load():
     write("vendor", VENDOR)
-    assert load(include="vendor", also="units").message("p.Money")(cents=1).cents == 1
+    assert (
+        load([], include="vendor", also="units").message("p.Money")(cents=1).cents == 1
+    )
