@@ -9,7 +9,7 @@ from typing import Any, ClassVar, TypeAlias
 
 import grpc
 
-from .._core import table_of, with_stack
+from .._core import table_of, with_stack, within
 from .._core.user_types import first_refused, has_user_types
 from .._openapi import has_rules
 from ._bad_masks import refusing_bad_masks
@@ -110,8 +110,8 @@ def method_of(servicer: BaseServicer, rpc: Rpc[Any, Any]) -> Callable[..., Any]:
 
 def request_check(stub: type[Stub], rpc: Rpc[Any, Any], validate: bool) -> Check | None:
     """What refuses the rpc's invalid requests. None if no request can be invalid."""
-    rules = _rules_check(stub, rpc, validate)
-    if not has_user_types(table_of(rpc._types[0])):
+    rules, table = _rules_check(stub, rpc, validate), table_of(rpc._types[0])
+    if not has_user_types(table):
         return rules
 
     def check(request: Any) -> None:
@@ -119,7 +119,8 @@ def request_check(stub: type[Stub], rpc: Rpc[Any, Any], validate: bool) -> Check
         if rules is not None:
             rules(request)
         if error := with_stack(first_refused, request):
-            raise StatusError(grpc.StatusCode.INVALID_ARGUMENT, cut(str(error)))
+            text = str(within(error, table.name))
+            raise StatusError(grpc.StatusCode.INVALID_ARGUMENT, cut(text))
 
     return check
 

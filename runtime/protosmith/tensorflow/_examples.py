@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 
 from .. import arrays
 from .._array_input import as_array, is_whole, objects, said_of
-from .._core import brief
+from .._core import brief, table_of
+from .._core.user_types import has_user_types
 from .._messages import Message
 from .._views import View
-from ._classes import class_named, member_class, message_named
+from ._classes import as_given, class_named, member_class, message_named
 
 if TYPE_CHECKING:
     from .._tensorflow_classes.tensorflow.core.example.example_pb import Example
@@ -56,8 +57,7 @@ def to_example(
             features[name] = _feature(feature_class, value)
         except (TypeError, ValueError) as error:
             raise said_of(f"feature {brief(name)}", error) from None
-    example: Message = example_class(features=features_class(feature=features))
-    return example
+    return as_given(cls, example_class(features=features_class(feature=features)))
 
 
 def _feature(cls: Any, value: Any) -> Any:
@@ -65,6 +65,9 @@ def _feature(cls: Any, value: Any) -> Any:
         return value
     if value is None:
         return cls()
+    if isinstance(value, Message) and has_user_types(table := table_of(type(value))):
+        if table.full_name == "tensorflow.Feature":
+            return as_given(cls, value)
     array = as_array(value, for_float32=True).ravel()
     if not len(array) and array.dtype == np.float64:
         return cls()

@@ -23,7 +23,7 @@ from .._core import (
 from .._engine import engine
 from .._messages import Message
 from .._views import View
-from ._classes import class_named, member_class, message_named
+from ._classes import as_given, class_named, member_class, message_named
 
 if TYPE_CHECKING:
     from .._tensorflow_classes.tensorflow.core.framework.tensor_pb import TensorProto
@@ -261,8 +261,7 @@ def from_numpy(array: ArrayLike, /, *, cls: type[Message] | None = None) -> Mess
         tensor.string_val = values.ravel().tolist()
     else:
         _store(tensor, _TYPES[number], values)
-    message: Message = tensor
-    return message
+    return as_given(cls, tensor)
 
 
 def _store(tensor: Any, found: _Type, array: NDArray[Any]) -> None:

@@ -155,4 +155,12 @@ def _scalar(field: Field, cls: Any) -> Conversion:
                 raise wrong_type(title_of(cls), value) from None
             raise
 
-    return Conversion(cls, write, cls in _OWN_TYPES.values() or cls is int)
+    def same_number(stored: Any) -> Any:
+        if (value := cls(stored)) != stored:
+            raise ValueError(f"it would read as {value}")
+        return value
+
+    numbers = (int, float, bool)
+    may_round = cls in numbers and own in numbers and cls is not own
+    read = same_number if may_round else cls
+    return Conversion(read, write, cls in (*numbers, str, bytes))

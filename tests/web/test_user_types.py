@@ -1,0 +1,75 @@
+"""A request whose value its type refuses is the caller's fault, on every transport."""
+
+from uuid import UUID
+
+import grpc
+import pytest
+
+from protosmith import web
+from protosmith.generator import generate
+
+from ..grpc.stubs import imported, running
+from .servers import in_process, under_grpc_aio, under_uvicorn
+
+pytestmark = pytest.mark.slow
+
+SCHEMA = """syntax = "proto3";
+import "google/api/annotations.proto";
+message Line { map<string, string> ids = 1; }
+message Cart { repeated Line lines = 1; string id = 2; }
+service Carts {
+  rpc Put(Cart) returns (Cart) { option (google.api.http) = { get: "/carts/{id}" }; }
+  rpc Upload(stream Cart) returns (Cart);
+}
+"""
+
+
+@pytest.fixture(scope="module")
+def carts(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("carts")
+    (folder / "m.proto").write_text(SCHEMA)
+    generate(
+        folder / "m.proto",
+        out=folder / "carts_api",
+        deps="googleapis-common-protos",
+        types={"Line.ids": "uuid.UUID", "Cart.id": "uuid.UUID"},
+        grpc=True,
+    )
+    pb, stubs = imported(folder, "carts_api.m_pb", "carts_api.m_grpc")
+
+    class Carts(stubs.CartsServicer):
+        def Put(self, request, context):
+            return pb.Cart(id=request.id)
+
+        def Upload(self, requests, context):
+            return list(requests)[-1]
+
+    return pb.Cart, stubs.CartsClient, Carts
+
+
+@pytest.mark.parametrize("transport", ["grpc", "grpc-async", "connect"])
+def test_a_refused_value_is_an_invalid_argument(carts, transport):
+    cart, client_class, servicer = carts
+    if transport == "connect":
+        server, connect = under_uvicorn(web.app(servicer())), web.channel
+    else:
+        serve = running if transport == "grpc" else under_grpc_aio
+        server, connect = serve(servicer().add_to_server), grpc.insecure_channel
+    good = cart(id=UUID(int=1))
+    bad = cart.from_dict({"lines": [{}, {"ids": {"a": "x"}}]})
+    with server as address, connect(address) as channel:
+        client = client_class(channel)
+        assert client.Put(good) == good and client.Put(cart()) == cart()
+        for call, request in ((client.Put, bad), (client.Upload, iter([good, bad]))):
+            with pytest.raises(grpc.RpcError) as caught:
+                call(request)
+            assert caught.value.code() is grpc.StatusCode.INVALID_ARGUMENT
+            expected = "Cart.lines[1].ids['a']: is not a valid UUID"
+            assert caught.value.details() == expected
+
+
+def test_rest_goes_by_the_stored_value(carts):
+    with in_process(web.app(carts[2]())) as client:
+        good, bad = (client.get(f"/carts/{text}") for text in (UUID(int=1), "x"))
+    assert good.json() == {"id": str(UUID(int=1))}
+    assert bad.status_code == 400 and "Cart.id: is not a valid UUID" in bad.text
