@@ -10,11 +10,13 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from . import _pydantic as pydantic
+    from . import _user_types as user_types
     from . import wkt
     from ._core import Field, Oneof, Table
     from ._formats import dicts, json, text
     from ._messages import Extension, File, Message, Registry
     from ._paths import mask_syntax, masks
+    from ._user_types import UserType
     from ._views import View
 
 # The classes are for annotations alone.
@@ -26,6 +28,7 @@ __all__ = [
     "Oneof",
     "Registry",
     "Table",
+    "UserType",
     "View",
     "dicts",
     "json",
@@ -33,6 +36,7 @@ __all__ = [
     "masks",
     "pydantic",
     "text",
+    "user_types",
     "wkt",
 ]
 
@@ -43,6 +47,7 @@ _MODULES = {
     "masks": "._paths.masks",
     "pydantic": "._pydantic",
     "text": "._formats.text",
+    "user_types": "._user_types",
     "wkt": ".wkt",
 }
 

@@ -15,7 +15,6 @@ from ._core import (
     suggestion,
     table_of,
 )
-from ._core.user_types import by_stored_value, has_user_types
 from ._messages import (
     BILLION,
     FIRST_SECOND,
@@ -24,6 +23,7 @@ from ._messages import (
     Message,
     as_instance,
 )
+from ._user_types import by_stored_value, has_user_types
 
 with needs_extra("testing", "protosmith.testing"):
     from hypothesis import strategies as st

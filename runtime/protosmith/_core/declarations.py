@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from types import FunctionType
 from typing import TYPE_CHECKING, Any, NoReturn
 
+from .. import _upward
 from .field_docs import FieldDoc, SlotDocs
 
 if TYPE_CHECKING:
@@ -172,18 +173,14 @@ class Declaration:
         type.__setattr__(self.cls, "__slots__", SlotDocs(vars(self.cls)["__slots__"]))
 
     def _converting(self, public: str, descriptors: dict[str, Any]) -> Any:
-        from .user_types import descriptor
-
         assert self.table is not None
         type.__setattr__(self.cls, STORED + public, descriptors[STORED + public])
-        return descriptor(self.cls, self.table.by_public[public])
+        return _upward.user_types.descriptor(self.cls, self.table.by_public[public])
 
     def add_hints(self, cls: type, view_of: Callable[[Any], Any] | None = None) -> None:
         """Let the annotations of the class, or of its view, find the user's types."""
         if any("as_type" in spec.options for spec in self.fields.values()):
-            from .user_types import Hints
-
-            hints = Hints(cls.__annotations__, self.cls, view_of)
+            hints = _upward.user_types.Hints(cls.__annotations__, self.cls, view_of)
             type.__setattr__(cls, "__annotations__", hints)
 
     def __reduce__(self) -> NoReturn:

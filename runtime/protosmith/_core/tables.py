@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
+from .. import _upward
 from . import wire_format as wire
 from .checks import converter, refuse_class
 from .declarations import STORED, Declaration, FieldSpec, field
@@ -12,8 +13,7 @@ from .enums import Enum
 from .threads import locks
 
 if TYPE_CHECKING:
-    from .._upward import Message
-    from .user_types import UserType
+    from .._upward import Message, UserType
 
 _ZEROS = {"double": 0.0, "float": 0.0, "bool": False, "string": "", "bytes": b""}
 
@@ -188,9 +188,7 @@ def _build(declaration: Declaration) -> Table:
 
 
 def _give_user_type(member: Field, message: str, spec: FieldSpec) -> None:
-    from .user_types import UserType
-
-    member.user_type = UserType(member, message, spec.options)
+    member.user_type = _upward.user_types.UserType(member, message, spec.options)
     for target in (member, member.oneof or member):
         target.attribute = target.slot = STORED + target.public
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, NoReturn
 
+from .. import _upward
 from .._core import Field, Oneof, Table, suggestion
 
 
@@ -17,11 +18,7 @@ def stored_keyword(table: Table, name: str, value: Any) -> tuple[str, Any]:
     """For a keyword that is no stored value's: the attribute and value that it gives."""
     if (target := table.by_public.get(name)) is None:
         refuse_keyword(table, name)
-    if stored_keyword not in table.derived:
-        from .._core.user_types import checked_stored
-
-        table.derived[stored_keyword] = checked_stored
-    convert = table.derived[stored_keyword]
+    convert = _upward.user_types.checked_stored
     return target.attribute, None if value is None else convert(target, value)
 
 

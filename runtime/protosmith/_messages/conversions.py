@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
+from .. import _upward
 from .._core import (
     EncodeError,
     EncodeTypeError,
@@ -78,7 +79,8 @@ def _from_fields(cls: Any, given: Mapping[Any, Any], depth: int) -> Any:
         if value is not None and isinstance(target, Field):
             try:
                 if key != target.attribute:
-                    value, key = _converted(target, value), target.attribute
+                    key = target.attribute
+                    value = _upward.user_types.stored_value(target, value)
                 value = taken_whole(target, value, depth - 1)
             except EncodeError as error:
                 raise within_field(error, target) from None
@@ -94,15 +96,7 @@ def _from_fields(cls: Any, given: Mapping[Any, Any], depth: int) -> Any:
 def _is_as_stored(target: Field | Oneof) -> bool:
     if target.attribute == target.public:
         return True
-    from .._core.user_types import takes_stored
-
-    return takes_stored.get()
-
-
-def _converted(field: Field, value: Any) -> Any:
-    from .._core.user_types import stored_value
-
-    return stored_value(field, value)
+    return _upward.user_types.takes_stored.get()
 
 
 def _from_time(cls: Any, given: object, depth: int) -> Any:

@@ -10,6 +10,7 @@ import itertools
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from .. import _upward
 from .._core import (
     DEFAULT_DEPTH,
     DecodeError,
@@ -171,8 +172,7 @@ def _is_secret(field: Field) -> bool:
 
 def _holds_secrets(field: Field) -> bool:
     """The repr of the user's own object would show them."""
-    from .._core.user_types import reaches
-
+    reaches = _upward.user_types.reaches
     return field.kind == "message" and reaches(table_of(field.cls), _is_secret)
 
 

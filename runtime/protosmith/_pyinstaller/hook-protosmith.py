@@ -48,12 +48,17 @@ def hook(api: Any) -> None:
 
 
 def _imported_by_name(module: str, path: Path) -> Iterator[str]:
-    """The module's views, and the `imports` that its foot gives to `protosmith.file`."""
+    """The module's views, its converters, and the `imports` that its foot names."""
     if path.with_stem(path.stem.removesuffix("_pb") + "_view").exists():
         yield module.removesuffix("_pb") + "_view"
     if path.suffix != ".py":
         return
-    for statement in ast.parse(path.read_bytes()).body:
+    tree = ast.parse(path.read_bytes())
+    for node in ast.walk(tree):
+        match node:
+            case ast.keyword("as_type" | "read" | "write", ast.Constant(str(dotted))):
+                yield dotted.rpartition(":" if ":" in dotted else ".")[0] or "builtins"
+    for statement in tree.body:
         match statement:
             case ast.Assign([ast.Name("_FILE")], ast.Call(keywords=keywords)):
                 given = {keyword.arg: keyword.value for keyword in keywords}

@@ -10,8 +10,8 @@ from typing import Any, ClassVar, TypeAlias
 import grpc
 
 from .._core import table_of, with_stack, within
-from .._core.user_types import first_refused, has_user_types
 from .._openapi import has_rules
+from .._user_types import first_refused, has_user_types
 from ._bad_masks import refusing_bad_masks
 from ._handlers import AsyncHandler, BlockingHandler, Check, is_async
 from ._rpc import Rpc, Stub

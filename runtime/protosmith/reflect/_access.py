@@ -6,10 +6,10 @@ import math
 from typing import Any
 
 from .._core import DEFAULT_DEPTH, from_root, table_of
-from .._core.user_types import by_stored_value
 from .._engine import engine
 from .._formats import Lookup, split_unknown
 from .._messages import Extension, Message, Registry, message_of
+from .._user_types import by_stored_value
 from .._views import View, refuse_write
 from ._descriptors import (
     ExtensionDescriptor,

@@ -13,12 +13,12 @@ from .._core import (
     within,
     within_field,
 )
-from .._core.user_types import by_stored_value
 from .._engine import engine
 from .._formats import Lookup, parse_unknown
 from .._messages import Message, NotFound, Registry, message_of
 from .._paths.path import Path, Serves, Step, resolve, table_below
 from .._paths.syntax import Part, parse
+from .._user_types import by_stored_value
 from ._access import Readable, clear_field, get_field, which_oneof, writable
 
 _SERVED: Serves = ("subscript", "json", "any")

@@ -6,8 +6,8 @@ import importlib
 from typing import Any
 
 from .._core import brief, table_of, type_error
-from .._core.user_types import has_user_types
 from .._messages import Message, message_of
+from .._user_types import has_user_types
 
 _MODULES = {
     "Event": "util.event_pb",

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from .. import arrays
 from .._array_input import as_array, is_whole, objects, said_of
 from .._core import brief, table_of
-from .._core.user_types import has_user_types
 from .._messages import Message
+from .._user_types import has_user_types
 from .._views import View
 from ._classes import as_given, class_named, member_class, message_named
 

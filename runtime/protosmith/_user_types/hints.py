@@ -12,7 +12,7 @@ from collections.abc import (
 )
 from typing import Any, Final, Literal, Optional, Union
 
-from ..tables import Field, Oneof, table_of
+from .._core import Field, Oneof, table_of
 from .conversions import own_type
 
 # Gives the view class of a message class.

@@ -4,10 +4,17 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..checks import refuse, wrong_type
-from ..errors import EncodeError, Error, within, within_field
-from ..field_docs import FieldDoc
-from ..tables import Field, Oneof
+from .._core import (
+    EncodeError,
+    Error,
+    Field,
+    FieldDoc,
+    Oneof,
+    refuse,
+    within,
+    within_field,
+    wrong_type,
+)
 from .containers import LiveDict, LiveList, stored_dict, stored_list
 from .user_type import UserType
 

@@ -8,10 +8,7 @@ from collections.abc import Callable
 from datetime import UTC, date, datetime, timedelta
 from typing import Any, NamedTuple
 
-from .. import wire_format as wire
-from ..checks import wrong_type
-from ..errors import EncodeError, brief
-from ..tables import Field, table_of
+from .._core import EncodeError, Field, brief, table_of, wire, wrong_type
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _OWN_TYPES = {

@@ -10,17 +10,17 @@ from contextvars import ContextVar
 from types import UnionType
 from typing import Any, TypeVar
 
-from ..errors import (
+from .._core import (
     EncodeError,
     EncodeTypeError,
     Error,
+    Field,
     Step,
     brief,
+    cached,
     within,
     within_field,
 )
-from ..tables import Field
-from ..threads import cached
 from .conversions import Conversion, built_in, only, title_of
 
 _T = TypeVar("_T")

@@ -16,8 +16,16 @@ from collections.abc import (
 )
 from typing import Any, Self
 
-from ..checks import is_iterable, refuse, wrong_container
-from ..errors import EncodeError, Error, Key, Step, within
+from .._core import (
+    EncodeError,
+    Error,
+    Key,
+    Step,
+    is_iterable,
+    refuse,
+    within,
+    wrong_container,
+)
 from .user_type import UserType
 
 
@@ -149,10 +157,10 @@ class LiveDict(_Live, MutableMapping[Any, Any]):
         return self._read(self._stored[key], Key(key))
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(self._stored)
+        return iter(self._stored)  # type: ignore[no-any-return]
 
     def __reversed__(self) -> Iterator[Any]:
-        return reversed(self._stored)
+        return reversed(self._stored)  # type: ignore[no-any-return]
 
     def __contains__(self, key: object) -> bool:
         return key in self._stored

@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from ..errors import Error, Key, Step, within, within_field
-from ..tables import Field, Table, table_of
+from .._core import Error, Field, Key, Step, Table, table_of, within, within_field
 from .user_type import Unhashable
 
 
