@@ -234,5 +234,5 @@ def test_mixing_blocking_and_async_is_refused(api, client):
 
 
 def test_a_newer_format_is_refused():
-    with pytest.raises(ImportError, match="x_grpc is in format 2"):
-        check_format("x_grpc", 2)
+    with pytest.raises(ImportError, match="x_grpc is in format 3"):
+        check_format("x_grpc", 3)

@@ -15,9 +15,14 @@ pytestmark = pytest.mark.slow
 
 SCHEMA = """syntax = "proto3";
 import "google/api/annotations.proto";
+import "google/protobuf/field_mask.proto";
 message Line { map<string, string> ids = 1; }
-message Cart { repeated Line lines = 1; string id = 2; }
+message Cart { repeated Line lines = 1; string id = 2; repeated string tags = 3; }
+message Change { Cart cart = 1; google.protobuf.FieldMask update_mask = 2; }
 service Carts {
+  rpc Update(Change) returns (Change) {
+    option (google.api.http) = { patch: "/carts/{cart.id}" body: "cart" };
+  }
   rpc Put(Cart) returns (Cart) { option (google.api.http) = { get: "/carts/{id}" }; }
   rpc Upload(stream Cart) returns (Cart);
 }
@@ -32,14 +37,17 @@ def carts(tmp_path_factory):
         folder / "m.proto",
         out=folder / "carts_api",
         deps="googleapis-common-protos",
-        types={"Line.ids": "uuid.UUID", "Cart.id": "uuid.UUID"},
+        types=dict.fromkeys(("Line.ids", "Cart.id", "Cart.tags"), "uuid.UUID"),
         grpc=True,
     )
     pb, stubs = imported(folder, "carts_api.m_pb", "carts_api.m_grpc")
 
     class Carts(stubs.CartsServicer):
         def Put(self, request, context):
-            return pb.Cart(id=request.id)
+            return pb.Cart(id=request.id, tags=request.tags)
+
+        def Update(self, request, context):
+            return request
 
         def Upload(self, requests, context):
             return list(requests)[-1]
@@ -73,3 +81,13 @@ def test_rest_goes_by_the_stored_value(carts):
         good, bad = (client.get(f"/carts/{text}") for text in (UUID(int=1), "x"))
     assert good.json() == {"id": str(UUID(int=1))}
     assert bad.status_code == 400 and "Cart.id: is not a valid UUID" in bad.text
+
+
+def test_queries_and_masks_go_by_the_stored_value(carts):
+    key = UUID(int=255).hex.upper()
+    with in_process(web.app(carts[2]())) as client:
+        good, bad = (client.get(f"/carts/{key}?tags={tag}") for tag in (key, "x"))
+        change = client.patch(f"/carts/{key}", json={"tags": [key]})
+    assert good.json() == {"id": str(UUID(key)), "tags": [key]}
+    assert bad.status_code == 400 and "Cart.tags[0]: is not" in bad.text
+    assert change.json() == {"cart": {"id": key, "tags": [key]}, "updateMask": "tags"}

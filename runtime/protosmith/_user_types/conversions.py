@@ -22,6 +22,12 @@ _WRAPPERS = {
     f"google.protobuf.{name}Value"
     for name in "Double Float Int64 UInt64 Int32 UInt32 Bool String Bytes".split()
 }
+# `T(value)` gives nonsense for these, such as "b'a'". A `NewType` hides them from the
+# generator.
+_MISREAD = (
+    *((str, bytes), (bool, str), (bool, bytes)),
+    *((bytes, own) for own in (int, float, bool, str)),
+)
 
 
 class Conversion(NamedTuple):
@@ -39,6 +45,8 @@ def own_type(field: Field) -> type:
 def built_in(field: Field, cls: Any) -> Conversion | None:
     """The conversion between a field and `cls` that needs no functions, if there is one."""
     if field.kind != "message":
+        if (cls, own_type(field)) in _MISREAD:
+            return None
         uuid = sys.modules.get("uuid")
         is_uuid = uuid and isinstance(cls, type) and issubclass(cls, uuid.UUID)
         return _uuid(cls) if is_uuid and field.kind == "bytes" else _scalar(field, cls)

@@ -131,7 +131,9 @@ class UserType:
             raise
         if self.empty_is_none and not stored:
             raise EncodeError(f"{brief(value)} is empty, so it would read back as None")
-        return stored
+        # A function may return a message that it keeps, which a merge would then edit.
+        is_borrowed = self.functions[1] and self.field.kind == "message"
+        return stored.clone() if is_borrowed else stored
 
     def located(self, error: Error, *steps: Step) -> Error:
         """The error, with the path from the field's message."""
