@@ -238,6 +238,28 @@ def test_schema_text_stays_text_in_python():
     assert ast.get_docstring(first) == ast.get_docstring(second) == HOSTILE
 
 
+def test_schema_text_stays_text_when_it_is_changed():
+    changes = {
+        "doc | trim": HOSTILE,
+        "doc | upper": HOSTILE.upper(),
+        "doc | replace('x', 'z')": HOSTILE.replace("x", "z"),
+        "doc | indent(1)": HOSTILE.replace("\n ", "\n  ").replace("\ne", "\n e"),
+        "doc | truncate(500)": HOSTILE,
+        "doc[:5]": HOSTILE[:5],
+        "doc.strip().lower()": HOSTILE.lower(),
+        "doc.splitlines() | first": HOSTILE.splitlines()[0],
+        "doc.partition(' ')[0]": HOSTILE.partition(" ")[0],
+    }
+    template = TOP + "{% set doc = file.messages[0].doc %}\ntexts = [\n"
+    template += "".join(f'"{{{{ {change} }}}}",\n' for change in changes)
+    template += "{{ doc | trim | literal }}, {{ \"'a'\" | upper }}]\n"
+    comment = "".join(f"// {line}\n" for line in HOSTILE.split("\n"))
+    project({"t.py.jinja": template}, a=proto(comment + "message A {}"))
+    generate()
+    with imported("out") as module:
+        assert module("a_t").texts == [*changes.values(), HOSTILE, "A"]
+
+
 OPTIONS = """
 message Rule { string text = 1; }
 extend google.protobuf.MessageOptions {

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from types import CodeType
 from typing import Any
@@ -20,10 +21,17 @@ from .._model import ascii_escaped
 from .._paths import display_path
 
 LINE_MARK = re.compile("\0([^\0\n]+:[0-9]+)\0")
+# What these make of a schema's text is still the schema's.
+_TEXT_FILTERS = (
+    "capitalize center indent lower replace striptags title trim truncate upper wordwrap"
+).split()
 
 
 class SchemaText(str):
     """A string that came out of a schema, and so must never become code."""
+
+    def __getitem__(self, key: Any) -> str:
+        return SchemaText(super().__getitem__(key))
 
 
 class TemplateEnvironment(jinja2.Environment):
@@ -37,6 +45,8 @@ class TemplateEnvironment(jinja2.Environment):
         return self._marked(obj, super().getitem(obj, argument))
 
     def _marked(self, owner: object, value: object) -> object:
+        if isinstance(owner, SchemaText) and callable(value):
+            return lambda *args, **named: as_schema_text(value(*args, **named))
         return (
             as_schema_text(value) if isinstance(owner, self.schema_classes) else value
         )
@@ -44,11 +54,26 @@ class TemplateEnvironment(jinja2.Environment):
     def keep_text_as_text(self) -> None:
         """Escape what is printed with no filter, so it stays in its string or comment."""
         self.finalize = _escaped
+        for name in _TEXT_FILTERS:
+            self.filters[name] = _keeping_mark(self.filters[name])
+
+
+def _keeping_mark(function: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(function)
+    def marking(*args: Any, **named: Any) -> object:
+        # Jinja gives some filters its own state before their text.
+        text = next((arg for arg in args if isinstance(arg, str)), None)
+        result = function(*args, **named)
+        return as_schema_text(result) if isinstance(text, SchemaText) else result
+
+    return marking
 
 
 def as_schema_text(value: object) -> object:
     if type(value) is list:
         return [as_schema_text(item) for item in value]
+    if type(value) is tuple:
+        return tuple(map(as_schema_text, value))
     if type(value) is dict:
         return {as_schema_text(k): as_schema_text(v) for k, v in value.items()}
     return SchemaText(value) if type(value) is str else value
