@@ -90,6 +90,16 @@ def test_a_distribution_of_modules_alone():
     assert "HealthClient" in Path("generated/health/v1/h_grpc.py").read_text()
 
 
+def test_a_distributions_file_is_found_by_its_package():
+    said = generate("--also", "grpc/health/v1", status=2)
+    assert "--dep grpcio-health-checking" in said
+    text = module_of("grpc_health/v1/health.proto", package="grpc.health.v1")
+    install({"grpc_health/v1/health_pb2.py": text})
+    for prefix in ("grpc/health/v1", "grpc/health/v1/health.proto", "grpc_health"):
+        generate("--dep", "acme", "--also", prefix)
+        assert modules("generated") == ["grpc_health/v1/health_pb.py"]
+
+
 def test_googles_common_protos():
     flags = ["--also", "google/rpc/error_details.proto", "--also", "google/longrunning"]
     generate("--dep", "googleapis-common-protos", *flags)

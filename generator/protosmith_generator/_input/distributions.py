@@ -57,14 +57,21 @@ class Distribution:
                 return self._paths[path]
         return self._embedded.get(name)
 
-    def places(self) -> dict[str, str]:
-        """Each file's name, as imports spell it, with its path in the distribution."""
+    def places(self) -> dict[str, list[str]]:
+        """Each file's name, as imports spell it, with two more paths that it is known by.
+
+        They are its path in the distribution, and the one that its package suggests:
+        gRPC publishes `grpc/health/v1/health.proto` as `grpc_health/v1/health.proto`.
+        """
         # A module knows the name of the `.proto` file that it was made from.
         places = {
-            file.name: path.rpartition("_pb")[0] + ".proto"
+            file.name: [
+                path.rpartition("_pb")[0] + ".proto",
+                _by_package(file.name, file.package),
+            ]
             for path, file in self._modules.items()
         }
-        named = {*places, *places.values()}
+        named = {*places, *(path for path, _ in places.values())}
         others = [p for p in self._paths if p.endswith(".proto") and p not in named]
         outlines = {path: outline(self._paths[path]) for path in others}
         names = {*places, *(n for each in outlines.values() for n in each.imports)}
@@ -77,7 +84,9 @@ class Distribution:
         for path, (package, _) in outlines.items():
             above = [root for root in roots if path.startswith(root)]
             root = max(above, key=len) if above else _root_by_package(path, package)
-            places.setdefault(path.removeprefix(root), path)
+            places.setdefault(
+                path.removeprefix(root), [path, _by_package(path, package)]
+            )
         return places
 
     @cached
@@ -100,9 +109,13 @@ def _endings(path: str) -> Iterator[str]:
     return ("/".join(parts[start:]) for start in range(len(parts)))
 
 
+def _by_package(path: str, package: str) -> str:
+    return posixpath.join(*package.split("."), posixpath.basename(path))
+
+
 def _root_by_package(path: str, package: str) -> str:
     """What comes before the folders of a file's package, if it lies in those."""
-    inside = posixpath.join(*package.split("."), posixpath.basename(path))
+    inside = _by_package(path, package)
     return path.removesuffix(inside) if package and inside in _endings(path) else ""
 
 

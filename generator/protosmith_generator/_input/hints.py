@@ -22,6 +22,8 @@ _DISTRIBUTIONS = {
     "grpc_health/v1": "grpcio-health-checking",
     "opentelemetry/proto": "opentelemetry-proto",
 }
+# These files have other names in their distributions, so only `also` finds them.
+_BY_PACKAGE = {"grpc/health/v1": "grpcio-health-checking"}
 _BUF_DEPS = re.compile(rb"(?m)^deps:(?!\s*\[\s*\])")
 
 
@@ -60,11 +62,14 @@ def _other_roots(missing: Sequence[str], roots: Sequence[Path]) -> Iterator[str]
         )
 
 
-def distributions_with(missing: Sequence[str], deps: Sequence[str]) -> Iterator[str]:
+def distributions_with(
+    missing: Sequence[str], deps: Sequence[str], by_package: bool = False
+) -> Iterator[str]:
+    known = _DISTRIBUTIONS | _BY_PACKAGE if by_package else _DISTRIBUTIONS
     found = {
         distribution: name
         for name in reversed(missing)
-        for prefix, distribution in _DISTRIBUTIONS.items()
+        for prefix, distribution in known.items()
         if has_prefix(name, prefix) and distribution not in deps
     }
     for distribution, name in sorted(found.items()):

@@ -136,13 +136,13 @@ class Sources:
         inputs = self._inputs
         if not inputs.also:
             return [], []
-        places: dict[str, str] = {}
+        places: dict[str, list[str]] = {}
         for distribution in installed:
             places |= distribution.places()
         names = [name for files in included for name in files]
         for root in self.include_folders:
             names += (name_under(path, root) for path in schemas_under(root))
-        places |= {name: name for name in names}
+        places |= {name: [] for name in names}
         return also_asked_for(inputs.also, places, inputs.selection, inputs.deps)
 
     def _follow(
