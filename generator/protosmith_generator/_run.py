@@ -167,8 +167,11 @@ def _kept(folder: Folder, target: Target, sources: Sources, schema: Schema) -> s
         return earlier
     # A source may be only a part of the tree that the other modules came from.
     above = [parent for path in inputs.sources for parent in path.parents]
-    # Any other include root gives only imports and `also`, which go when unasked for.
-    roots = [root for root in sources.roots if root not in sources.include_folders]
+    roots = list(sources.roots)
+    if not inputs.sources or inputs.sources == inputs.project:
+        # No other run has an include root as its source. So that gives only imports
+        # and `also`, which go when unasked for.
+        roots = [root for root in roots if root not in sources.include_folders]
     roots += [*sources.folders, *inputs.project, *above]
     others = earlier - schema.files.keys()
     existing = [

@@ -40,6 +40,14 @@ def test_an_include_folder_needs_no_sources_and_its_modules_go_again():
     assert modules("generated") == ["order_pb.py"]
 
 
+def test_runs_that_include_each_others_sources_keep_each_others_modules():
+    write("vendor", VENDOR)
+    write("shop", ORDER)
+    generate("vendor", "-I", "shop")
+    generate("shop", "-I", "vendor")
+    assert modules("generated") == ["order_pb.py", *UNITS, "units2/mass_pb.py"]
+
+
 def test_an_include_set():
     write(".", {"set.pb": descriptors({"a/b.proto": {}, "ab.proto": {}})})
     generate("-I", "set.pb", "--also", "a")
