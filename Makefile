@@ -153,6 +153,7 @@ docs: $(VENV)/.docs
 
 bench: $(TOOLS)
 	$(RUN) benchmarks.speed --chart docs/performance.svg
+	$(RUN) benchmarks.everyday
 	$(RUN) benchmarks.memory
 	$(RUN) benchmarks.scaling
 	$(RUN) benchmarks.fallback

@@ -34,7 +34,7 @@ from .timing import OURS
 _scratch = tempfile.TemporaryDirectory(prefix="protosmith-bench-")
 
 
-def _protoc(schema: Path, *arguments: str) -> None:
+def run_protoc(schema: Path, *arguments: str) -> None:
     files = sorted(p.relative_to(schema).as_posix() for p in schema.rglob("*.proto"))
     command = [sys.executable, "-P", "-m", "grpc_tools.protoc", f"-I{schema}"]
     subprocess.run([*command, *arguments, *files], check=True, capture_output=True)
@@ -43,7 +43,7 @@ def _protoc(schema: Path, *arguments: str) -> None:
 @functools.cache
 def _descriptor_set(schema: Path) -> Path:
     path = Path(tempfile.mkdtemp(dir=_scratch.name)) / "set.pb"
-    _protoc(schema, "--include_imports", f"-o{path}")
+    run_protoc(schema, "--include_imports", f"-o{path}")
     return path
 
 
@@ -66,7 +66,7 @@ def _pool(schema: Path) -> Any:
 def buf_package(schema: Path) -> str:
     folder = Path(tempfile.mkdtemp(prefix="buf_", dir=_scratch.name))
     plugin = Path(sysconfig.get_path("scripts")) / "protoc-gen-py"
-    _protoc(schema, f"--plugin=protoc-gen-py={plugin}", f"--py_out={folder}")
+    run_protoc(schema, f"--plugin=protoc-gen-py={plugin}", f"--py_out={folder}")
     if _scratch.name not in sys.path:
         sys.path.append(_scratch.name)
     importlib.invalidate_caches()
