@@ -1,7 +1,8 @@
 """Times generating and importing, beside protoc-gen-py and Google's own modules.
 
 Each job is a fresh process. The contenders take turns, and a figure is the least CPU
-time, protoc's included, of several turns. Imports are timed from bytecode.
+time, protoc's included, of several turns. Imports are timed from bytecode. A second
+table has commands that are run again with nothing changed.
 """
 
 from __future__ import annotations
@@ -14,16 +15,17 @@ import subprocess
 import sys
 import sysconfig
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from .payloads import CORPUS
+from .payloads import CORPUS, ROOT
 from .timing import OURS, duration, table
 
 _SCRIPTS = Path(sysconfig.get_path("scripts"))
 _BUF, _GOOGLE = "protoc-gen-py", "Google"
-_IMPORT_TURNS = 9
+_IMPORT_TURNS = _REPEAT_TURNS = 9
 # Linux's peak for this program alone. `ru_maxrss` would include its parent's.
 _PRINT_PEAK = """
 import os
@@ -67,8 +69,6 @@ class Workspace:
         paths = (path.relative_to(self._root) for path in self._root.rglob("*.proto"))
         # Well-known files come with each runtime.
         self._files = sorted(str(p) for p in paths if not p.match("google/protobuf/*"))
-        self._environment = os.environ | {"XDG_CACHE_HOME": str(folder / "cache")}
-        self._environment.pop("PYTHONDONTWRITEBYTECODE", None)
 
     def ours(self) -> float:
         return self._run(_SCRIPTS / "protosmith", "generate", "proto", "--out=ours")[0]
@@ -116,17 +116,19 @@ class Workspace:
         (self._folder / name).mkdir()
 
     def _run(self, *command: str | Path) -> tuple[float, str]:
-        start = _children_seconds()
-        done = subprocess.run(
-            command,
-            cwd=self._folder,
-            env=self._environment,
-            capture_output=True,
-            text=True,
-        )
-        if done.returncode:
-            sys.exit(done.stderr)
-        return _children_seconds() - start, done.stdout
+        return _run(self._folder, *command)
+
+
+def _run(folder: Path, *command: str | Path) -> tuple[float, str]:
+    environment = os.environ | {"XDG_CACHE_HOME": str(folder / "cache")}
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)
+    start = _children_seconds()
+    done = subprocess.run(
+        command, cwd=folder, env=environment, capture_output=True, text=True
+    )
+    if done.returncode:
+        sys.exit(done.stderr)
+    return _children_seconds() - start, done.stdout
 
 
 def _children_seconds() -> float:
@@ -160,17 +162,118 @@ def _importing(tree: Tree, space: Workspace) -> list[str]:
     return [label, *cells, f"{best[2][0] / best[0][0]:.2f}"]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--turns", type=int, default=2, help="turns at generating")
-    turns = parser.parse_args().turns
+def _first_runs(turns: int) -> None:
     rows = []
     for tree in _trees():
         with tempfile.TemporaryDirectory() as folder:
             space = Workspace(tree, Path(folder))
             rows += [*_generating(tree, space, turns), _importing(tree, space)]
     print(table(["job", OURS, _BUF, _GOOGLE, "ratio"], rows))
-    print("\nA ratio is protoc-gen-py's time over ours; for an import, Google's.")
+    print("\nA ratio is protoc-gen-py's time over ours; for an import, Google's.\n")
+
+
+def _again(
+    title: str, folder: Path, commands: Mapping[str, Sequence[str | Path]]
+) -> list[str]:
+    """Our command and at most one other, each in a copy of the folder."""
+
+    def seconds(copy: Path, command: Sequence[str | Path]) -> float:
+        return _run(copy, *command)[0]
+
+    with tempfile.TemporaryDirectory() as scratch:
+        jobs = {
+            name: partial(
+                seconds, shutil.copytree(folder, Path(scratch, name)), command
+            )
+            for name, command in commands.items()
+        }
+        if "--check" in commands[OURS]:
+            for name, command in commands.items():
+                _run(Path(scratch, name), *command[:-1])
+        best = _best(jobs, _REPEAT_TURNS)
+    ours = best.pop(OURS)
+    for name, other in best.items():
+        return [
+            title,
+            duration(ours),
+            f"{name}: {duration(other)}",
+            f"{other / ours:.2f}",
+        ]
+    return [title, duration(ours), "", ""]
+
+
+def _generating_again(baseline: Path | None) -> Iterator[list[str]]:
+    programs = {OURS: _SCRIPTS / "protosmith"}
+    if baseline:
+        programs["baseline"] = baseline.absolute()
+    for name in ("one small schema", "this repository"):
+        with tempfile.TemporaryDirectory() as scratch:
+            folder = Path(scratch)
+            if name == "this repository":
+                shutil.copytree(ROOT / "proto", folder / "proto")
+                shutil.copy(ROOT / "pyproject.toml", folder)
+            else:
+                (folder / "proto").mkdir()
+                schema = 'syntax = "proto3"; message Point { int32 x = 1; }'
+                (folder / "proto/point.proto").write_text(schema, "utf-8")
+            for words in (["generate"], ["generate", "--check"]):
+                commands: dict[str, list[str | Path]] = {
+                    n: [path, *words] for n, path in programs.items()
+                }
+                yield _again(f"{' '.join(words)}, {name}", folder, commands)
+
+
+def _converting_again() -> Iterator[list[str]]:
+    schema, name = CORPUS / "schemas/kubernetes", "k8s.io.api.core.v1.Pod"
+    pod = CORPUS / "payloads/kubernetes/core.v1.Pod.pb"
+    # The program itself, since the launcher beside it would add Node's start.
+    buf = next(ROOT.glob(".tools/node_modules/@bufbuild/buf-*/bin/buf"), None)
+    if not (buf and pod.exists()):
+        print("convert is left out: it needs the corpus, and buf from `make tools`.\n")
+        return
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        _run(folder, buf, "build", schema, "--exclude-source-info", "-o", "set.binpb")
+        sources: dict[str, str | Path] = {
+            "a folder": schema,
+            "a descriptor set": "set.binpb",
+        }
+        for kind, source in sources.items():
+            commands: dict[str, list[str | Path]] = {
+                OURS: [
+                    _SCRIPTS / "protosmith",
+                    "convert",
+                    pod,
+                    "--schema",
+                    source,
+                    f"--type={name}",
+                    "--to=json",
+                ],
+                "buf": [
+                    buf,
+                    "convert",
+                    source,
+                    f"--type={name}",
+                    f"--from={pod}#format=binpb",
+                ],
+            }
+            yield _again(f"convert a Pod, with {kind}", folder, commands)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--turns", type=int, default=2, help="turns at generating")
+    parser.add_argument(
+        "--again", action="store_true", help="time only the repeated commands"
+    )
+    parser.add_argument(
+        "--baseline", type=Path, help="another release's protosmith command"
+    )
+    given = parser.parse_args()
+    if not given.again:
+        _first_runs(given.turns)
+    rows = [*_generating_again(given.baseline), *_converting_again()]
+    print(table(["run again", OURS, "other", "its time over ours"], rows))
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ They have to load where the runtime is not yet on the path, or is of another ver
 pytest and Hypothesis import this in every suite, so it loads nothing of the runtime.
 """
 
+import gc
 import sys
 
 from ._locations import add_runtime_to_path, require_own_version
@@ -17,10 +18,16 @@ __all__ = ["command", "hook_folders", "plugin", "pytest_assertrepr_compare", "re
 
 
 def command() -> None:
+    # Most of a short run goes to making modules and classes, which are no garbage.
+    gc.set_threshold(10_000)
     _check_runtime()
     from ._cli.main import main
 
-    main(prog_name="protosmith")
+    try:
+        main(prog_name="protosmith")
+    finally:
+        # Spares the collections that Python makes as it exits.
+        gc.freeze()
 
 
 def plugin() -> None:

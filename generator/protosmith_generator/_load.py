@@ -66,21 +66,21 @@ def load(
         types=parse_types({} if types is None else types),
         bases=parse_bases({} if bases is None else bases),
     )
-    return load_inputs([inputs], options)
+    modules = run_modules(modules_for([Sources(inputs)], options))
+    return Registry(module for module in modules if hasattr(module, "_FILE"))
 
 
-def load_inputs(
-    inputs: Iterable[Inputs],
+def modules_for(
+    sources: Iterable[Sources],
     options: Options | None = None,
     shared: Mapping[str, FileDescriptorProto] | None = None,
-) -> Registry:
-    """Each of the `inputs` has roots and a selection of its own."""
+) -> dict[str, str]:
+    """Texts to run in memory. Each of the `sources` has roots and a selection of its own."""
     options = dataclasses.replace(options or Options(comments=False), formatted=False)
-    schema, *others = (Sources(i).read(options.comments, shared) for i in inputs)
+    schema, *others = (each.read(options.comments, shared) for each in sources)
     if others:
         files = [file for each in (schema, *others) for file in each.files.values()]
         schema = Schema(by_name(files).values())
     for miss in missed_keys(schema, options).values():
         raise Error(miss.message)
-    modules = run_modules(all_modules(schema, options))
-    return Registry(module for module in modules if hasattr(module, "_FILE"))
+    return all_modules(schema, options)

@@ -43,9 +43,27 @@ def name_under(path: Path, root: Path) -> str:
 
 def is_foreign(folder: Path) -> bool:
     """Whether a folder is hidden, or holds what a package manager installed."""
-    if folder.name.startswith(".") or folder.name in _INSTALLED:
-        return True
-    return any(os.path.lexists(folder / mark) for mark in _ENVIRONMENT_MARKS)
+    return _has_foreign_name(folder) or any(map(os.path.lexists, foreign_marks(folder)))
+
+
+def foreign_marks(folder: Path) -> list[Path]:
+    """The files that make a folder foreign, unless its name does."""
+    return [] if _has_foreign_name(folder) else [folder / m for m in _ENVIRONMENT_MARKS]
+
+
+def _has_foreign_name(folder: Path) -> bool:
+    return folder.name.startswith(".") or folder.name in _INSTALLED
+
+
+def nearest_pyproject() -> Path | None:
+    here = Path.cwd()
+    files = (folder / "pyproject.toml" for folder in (here, *here.parents))
+    return next(filter(Path.is_file, files), None)
+
+
+def cache_folder() -> Path:
+    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    return Path(home, "protosmith")
 
 
 def files_under(root: Path, *endings: str) -> Iterator[Path]:

@@ -12,6 +12,7 @@ from pathlib import Path
 from protosmith import Error
 
 from ._embedded import footer_of
+from ._evidence import Evidence
 from ._input import SharedPackages, Sources, with_imports
 from ._model import Key, Miss, Schema, missed_keys, module_path
 from ._output import (
@@ -41,8 +42,11 @@ class Plan:
 
     target: Target
     folder: Folder
+    sources: Sources
     cache: Cache
     schemas: list[str]
+    top_level: bool
+    packages: dict[str, str]
     modules: dict[str, str]
     changes: list[Change]
     broken: list[BreakingChange]
@@ -54,6 +58,36 @@ class Plan:
     def refused(self) -> bool:
         breaks_data = any(change.breaks_data for change in self.broken)
         return breaks_data and self.target.fail_on_breaking
+
+    def once_written(self) -> Plan | None:
+        """What the next run will plan, if its inputs stay the same."""
+        # The output can move the root of a single file, and make a package of its folder.
+        if self.sources.single_files or _is_top_level(self.target) != self.top_level:
+            return None
+        with contextlib.suppress(Error, OSError):
+            folder = Folder(self.target.out)
+            return dataclasses.replace(
+                self,
+                folder=folder,
+                changes=folder.changes(self.packages | self.modules),
+                broken=[],
+                warnings=self.sources.warnings,
+            )
+        return None
+
+    def input_evidence(self) -> Evidence | None:
+        target = self.target
+        # These depend on git, on installed packages, or on files that may be anywhere.
+        if target.against or target.options.extern or target.templates:
+            return None
+        return self.sources.evidence()
+
+    def output_evidence(self) -> Evidence | None:
+        """None unless the folder holds just what this run generates."""
+        has_others = not {*self.schemas}.issuperset(self.folder.schemas.values())
+        if self.changes or self.broken or has_others:
+            return None
+        return self.folder.evidence()
 
 
 def run(targets: Sequence[Target], progress: Progress = iter) -> list[Plan]:
@@ -126,8 +160,11 @@ def _plan(
     plan = Plan(
         target,
         folder,
+        sources,
         cache,
         names,
+        options.top_level,
+        packages,
         modules,
         changes,
         [],

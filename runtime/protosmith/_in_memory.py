@@ -11,8 +11,8 @@ import os
 import sys
 import weakref
 import zlib
-from collections.abc import Mapping
-from types import ModuleType
+from collections.abc import Iterable, Iterator, Mapping
+from types import CodeType, ModuleType
 from typing import Any
 
 from ._core import cached, locks
@@ -41,11 +41,11 @@ class _Package:
             module.__path__ = []
         return module
 
-    def run(self) -> None:
+    def run(self, codes: Iterable[CodeType] = ()) -> None:
         _forget_freed_modules()
-        for module, (path, text) in zip(self.modules, self.texts.items()):
+        for module, code in zip(self.modules, codes or compile_modules(self.texts)):
             sys.modules[str(module.__name__)] = _WeakModule(module)  # type: ignore[assignment]
-            exec(compile(text, f"<{path}>", "exec", dont_inherit=True), vars(module))
+            exec(code, vars(module))
 
     @cached
     def packed(self) -> bytes:
@@ -87,10 +87,20 @@ def _forget_freed_modules() -> None:
             sys.modules.pop(name, None)
 
 
-def run_modules(texts: Mapping[str, str]) -> list[ModuleType]:
-    """Run generated modules, given by path and in order, as a new package."""
+def compile_modules(texts: Mapping[str, str]) -> Iterator[CodeType]:
+    for path, text in texts.items():
+        yield compile(text, f"<{path}>", "exec", dont_inherit=True)
+
+
+def run_modules(
+    texts: Mapping[str, str], codes: Iterable[CodeType] = ()
+) -> list[ModuleType]:
+    """Run generated modules, given by path and in order, as a new package.
+
+    `codes` is what `compile_modules` gave for them, if that is at hand.
+    """
     package = _Package(LOADED_PREFIX + os.urandom(8).hex(), texts)
-    package.run()
+    package.run(codes)
     return package.modules
 
 

@@ -17,3 +17,8 @@ def quick(monkeypatch):
 
     for command in (convert, inspect):
         monkeypatch.setattr(command, "load_type", load_type)
+
+
+@pytest.fixture(autouse=True)
+def own_cache(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "cache"))

@@ -12,6 +12,8 @@ import click
 
 import protosmith
 
+from .._memo import Memo
+
 
 @click.command()
 @click.argument("sources", metavar="[SOURCE]...", nargs=-1)
@@ -84,27 +86,42 @@ def command(fail_on_untracked: bool, **given: Any) -> None:
     neither, proto/ is generated into generated/. Exit status: 0 done, 1 stale or
     breaking, 2 bad input.
     """
-    # Imported here, so that --help starts without protobuf and Jinja.
-    from .reports import run_and_report
-    from .settings import read_settings
-    from .watch import watch
-
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A diff or a name may have characters that the console lacks.
         sys.stdout.reconfigure(errors="backslashreplace")
     flags = {name.replace("_", "-"): value for name, value in given.items()}
+    # Where nothing changes, nothing breaks.
+    request = flags | {"check": None, "fail-on-breaking": None}
+    memo = Memo("generate", sorted(request.items()), fail_on_untracked)
+    warnings, lines = memo.recall() or ([], {})
+    if flags["check"] in lines:
+        _note_engine()
+        for line in warnings:
+            click.echo(line, err=True)
+        for line in lines[flags["check"]]:
+            click.echo(line)
+        return
+    # Imported here, so that --help and a recalled run start without protobuf and Jinja.
+    from .reports import run_and_report
+    from .settings import read_settings
+    from .watch import watch
+
     settings = read_settings(flags)
+    _note_engine()
+    with _ending_cleanly():
+        if settings.watch:
+            watch(settings.targets)
+        else:
+            sys.exit(run_and_report(settings.targets, fail_on_untracked, memo))
+
+
+def _note_engine() -> None:
     if protosmith.ENGINE != "native" and not os.environ.get("PROTOSMITH_ENGINE"):
         click.echo(
             "Note: the native engine is missing, so messages will run on the slower "
             "Python one. Install a C compiler, then protosmith again.",
             err=True,
         )
-    with _ending_cleanly():
-        if settings.watch:
-            watch(settings.targets)
-        else:
-            sys.exit(run_and_report(settings.targets, fail_on_untracked))
 
 
 @contextlib.contextmanager

@@ -8,7 +8,7 @@ from protosmith import Error
 from protosmith._for_generator import suggestion
 
 from .._model import SWITCHES, parse_bases, parse_types
-from .._paths import display_path
+from .._paths import display_path, nearest_pyproject
 
 Table = dict[str, Any]
 
@@ -34,12 +34,8 @@ _MEANT = {
 
 def find_tables() -> tuple[Path | None, Table, list[Table]]:
     """The nearest pyproject.toml's folder if it has the table, the table, its targets."""
-    here = Path.cwd()
-    for file in (folder / "pyproject.toml" for folder in (here, *here.parents)):
-        if file.is_file():
-            if tables := read_tables(file):
-                return file.parent, *tables
-            break
+    if (file := nearest_pyproject()) and (tables := read_tables(file)):
+        return file.parent, *tables
     return None, {}, []
 
 

@@ -7,7 +7,9 @@ from collections.abc import Iterator, Sequence
 import click
 
 from .. import BreakingChange
-from .._output import Change, Folder, untracked
+from .._evidence import joined
+from .._memo import Memo
+from .._output import untracked
 from .._paths import display_path
 from .._run import Plan, run
 from .._target import Target
@@ -20,17 +22,20 @@ _HEADINGS = {
 }
 
 
-def run_and_report(targets: Sequence[Target], fail_on_untracked: bool = False) -> int:
-    """Return the exit status."""
+def run_and_report(
+    targets: Sequence[Target], fail_on_untracked: bool = False, memo: Memo | None = None
+) -> int:
+    """Return the exit status. `memo` learns when the next run will have nothing to do."""
     started = time.monotonic()
     plans = run(targets, lambda names: _with_progress(names, started))
-    _warn(list(dict.fromkeys(line for plan in plans for line in plan.warnings)))
+    for line in _warnings(plans):
+        click.echo(line, err=True)
     _report([change for plan in plans for change in plan.broken])
     refused = any(plan.refused for plan in plans)
     status = int(refused)
     for plan in plans:
         if plan.target.check:
-            status |= _check(plan.folder, plan.changes, len(plan.modules))
+            status |= _check(plan)
         elif not refused:
             click.echo(_summary(plan))
         if fail_on_untracked:
@@ -39,7 +44,30 @@ def run_and_report(targets: Sequence[Target], fail_on_untracked: bool = False) -
         click.echo("Failed, because of --fail-on-breaking.")
     elif refused:
         click.echo("Nothing was written, because of --fail-on-breaking.")
+    if memo and not status and not fail_on_untracked:
+        _remember(plans, memo)
     return status
+
+
+def _remember(plans: Sequence[Plan], memo: Memo) -> None:
+    """Keep what the next run will say, by whether it has --check."""
+    if (inputs := joined(plan.input_evidence for plan in plans)) is None:
+        return
+    if any(plan.changes for plan in plans):
+        if not memo.restart(inputs):
+            return
+        written = [after for plan in plans if (after := plan.once_written())]
+        if len(written) < len(plans):
+            return
+        plans = written
+    lines = {True: list(map(_up_to_date, plans))}
+    # Otherwise --check may be what keeps the settings from starting to watch.
+    if not all(plan.target.check for plan in plans):
+        lines[False] = [
+            _up_to_date(p) if p.target.check else _summary(p) for p in plans
+        ]
+    evidence = joined([lambda: inputs, *(plan.output_evidence for plan in plans)])
+    memo.keep((_warnings(plans), lines), evidence)
 
 
 def _report(broken: Sequence[BreakingChange]) -> None:
@@ -60,10 +88,16 @@ def _report_untracked(plan: Plan) -> int:
     return bool(lines)
 
 
-def _check(folder: Folder, changes: Sequence[Change], count: int) -> int:
+def _up_to_date(plan: Plan) -> str:
+    out = display_path(plan.folder.root)
+    return f"{out} is up to date: {_counted(len(plan.modules), 'module')}."
+
+
+def _check(plan: Plan) -> int:
+    folder, changes = plan.folder, plan.changes
     out = display_path(folder.root)
     if not changes:
-        click.echo(f"{out} is up to date: {_counted(count, 'module')}.")
+        click.echo(_up_to_date(plan))
         return 0
     for change in changes:
         click.echo(folder.diff(change))
@@ -91,11 +125,11 @@ def _counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
-def _warn(lines: Sequence[str]) -> None:
-    for line in lines[:_MOST_WARNINGS]:
-        click.echo(line, err=True)
-    if (more := len(lines) - _MOST_WARNINGS) > 0:
-        click.echo(f"... and {_counted(more, 'more warning')}", err=True)
+def _warnings(plans: Sequence[Plan]) -> list[str]:
+    warnings = list(dict.fromkeys(line for plan in plans for line in plan.warnings))
+    if (more := len(warnings) - _MOST_WARNINGS) <= 0:
+        return warnings
+    return [*warnings[:_MOST_WARNINGS], f"... and {_counted(more, 'more warning')}"]
 
 
 def _with_progress(names: Sequence[str], started: float) -> Iterator[str]:

@@ -10,10 +10,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from protosmith import Error, Registry
+from protosmith import Error
 
-from .._input import Inputs, Selection, SharedPackages
-from .._load import load_inputs
+from .._evidence import Evidence, joined
+from .._input import Inputs, Selection, SharedPackages, Sources
+from .._load import modules_for
 from .._model import Options, parse_options
 from .._paths import absolute, display_path
 from .._target import Target
@@ -145,8 +146,10 @@ def configured_target(config: str, out: str | None) -> Target:
     )
 
 
-def load_schemas(sources: Sequence[str], include: Sequence[str]) -> Registry | None:
-    """The classes for a data command: of the sources given, or else of every target.
+def schema_modules(
+    sources: Sequence[str], include: Sequence[str]
+) -> tuple[dict[str, str], Evidence | None] | None:
+    """The modules for a data command: of the sources given, or else of every target.
 
     None if there are no sources and no project.
     """
@@ -159,7 +162,10 @@ def load_schemas(sources: Sequence[str], include: Sequence[str]) -> Registry | N
     if sources:
         inputs = [_in_place_of(inputs, [absolute(path) for path in sources])]
     extern = tuple(entry for target in targets for entry in target.options.extern)
-    return load_inputs(inputs, shared=SharedPackages(Options(extern=extern)).files)
+    shared = SharedPackages(Options(extern=extern))
+    found = list(map(Sources, inputs))
+    texts = modules_for(found, shared=shared.files)
+    return texts, None if extern else joined(each.evidence for each in found)
 
 
 def _in_place_of(inputs: Sequence[Inputs], sources: Sequence[Path]) -> Inputs:

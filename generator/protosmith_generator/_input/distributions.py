@@ -1,14 +1,14 @@
 """The schemas in installed distributions. None of their code is run."""
 
-import importlib.metadata
+from __future__ import annotations
+
 import json
 import os
 import posixpath
 import sys
-import urllib.parse
-import urllib.request
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from google.protobuf.descriptor_pb2 import FileDescriptorProto
 
@@ -18,6 +18,9 @@ from protosmith._for_generator import cached
 from .._embedded import embedded_file
 from .._paths import absolute, files_under, name_under
 from .scan import outline
+
+if TYPE_CHECKING:
+    import importlib.metadata
 
 _ENDINGS = (".proto", "_pb2.py", "_pb.py")
 
@@ -32,6 +35,9 @@ def import_path() -> Iterator[Path]:
 
 class Distribution:
     def __init__(self, name: str) -> None:
+        # Imported late, since it is slow and most runs have no `deps`.
+        import importlib.metadata
+
         path = list(map(str, import_path()))
         found = importlib.metadata.distributions(name=name, path=path) if name else ()
         if (installed := next(iter(found), None)) is None:
@@ -126,6 +132,9 @@ def _files_of(installed: importlib.metadata.Distribution) -> Iterator[tuple[str,
     # An editable distribution's files stay in its project.
     origin = json.loads(installed.read_text("direct_url.json") or "{}")
     if origin.get("dir_info", {}).get("editable"):
+        import urllib.parse
+        import urllib.request
+
         url = urllib.parse.urlsplit(origin["url"])
         root = Path(urllib.request.url2pathname(url.path))
         yield from ((name_under(p, root), p) for p in files_under(root, *_ENDINGS))

@@ -24,6 +24,7 @@ class Imports:
         self.under_roots: dict[str, Path] = {}
         self.supplied: dict[str, Found] = {}
         self.missing: list[str] = []
+        self.sought: set[str] = set()
 
     def follow(self, names: Iterable[str]) -> None:
         with_imports(names, self._visit)
@@ -47,6 +48,7 @@ class Imports:
         return outline(found).imports if isinstance(found, Path) else imports_of(found)
 
     def _root_of(self, name: str) -> Path | None:
+        self.sought.add(name)
         return next((r for r in self._roots if os.path.isfile(r / name)), None)
 
     def _in_libraries(self, name: str) -> Found | None:

@@ -82,11 +82,16 @@ def _command(protoc: str | None) -> list[str]:
     return [os.path.abspath(found)]
 
 
-def _search_path(roots: Sequence[Path]) -> list[str]:
+def bundled_root() -> Path:
+    """Where protoc looks last, and for the well-known files first."""
     spec = importlib.util.find_spec("grpc_tools")
     if spec is None or spec.origin is None:
         raise Error("reading .proto files needs grpcio-tools; pip install it")
-    bundled = Path(spec.origin).with_name("_proto")
+    return Path(spec.origin).with_name("_proto")
+
+
+def _search_path(roots: Sequence[Path]) -> list[str]:
+    bundled = bundled_root()
     # The well-known files go first, so that an old vendored copy cannot win.
     first = [f"--proto_path={name}={bundled / name}" for name in WELL_KNOWN_FILES]
     return first + [f"--proto_path=={root}" for root in (*roots, bundled)]

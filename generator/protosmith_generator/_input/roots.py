@@ -13,11 +13,13 @@ def schemas_under(root: Path) -> Iterator[Path]:
     """Every `.proto` file, through links too, except hidden and installed ones."""
     for folder, children, files in os.walk(root, onerror=_raise, followlinks=True):
         here = Path(folder)
-        children[:] = sorted(
-            n for n in children if not is_foreign(here / n) and not _loops(here / n)
-        )
+        children[:] = sorted(n for n in children if is_searched(here / n))
         names = sorted(n for n in files if n.endswith(".proto") and n[0] != ".")
         yield from (here / name for name in names)
+
+
+def is_searched(folder: Path) -> bool:
+    return not is_foreign(folder) and not _loops(folder)
 
 
 def _raise(error: OSError) -> None:

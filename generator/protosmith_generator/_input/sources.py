@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import filecmp
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,14 +12,15 @@ from google.protobuf.descriptor_pb2 import FileDescriptorProto
 from protosmith import Error
 from protosmith._for_generator import suggestion
 
+from .._evidence import Evidence
 from .._model import WELL_KNOWN_FILES, Schema, protoc_descriptors
 from .._paths import display_path, is_under, name_under
 from .also import also_asked_for
 from .distributions import Distribution
 from .hints import ways_out
 from .imports import Imports, Library
-from .protoc import MissingImport, run_protoc
-from .roots import inferred_root, nearest_root, schemas_under
+from .protoc import MissingImport, bundled_root, run_protoc
+from .roots import inferred_root, is_searched, nearest_root, schemas_under
 from .selection import Selection
 from .sets import by_name, imports_of, parse_set, with_imports
 
@@ -68,6 +69,9 @@ class Sources:
         self.selected: set[str] = set()
         self.imports = Imports(self.roots, ())
         self.warnings: list[str] = []
+        # Every name that was looked for, and every root that it may have been under.
+        self._sought: set[str] = set()
+        self._first_roots = list(self.roots)
 
     def read(
         self,
@@ -102,6 +106,33 @@ class Sources:
         passed_on = in_sets.keys() & self.imports.supplied.keys() & set(taken)
         files += [file for file in compiled if file.name not in passed_on]
         return Schema(by_name(files).values(), descriptors)
+
+    def evidence(self) -> Evidence | None:
+        """All that decided what `read` gave, apart from its arguments."""
+        inputs = self._inputs
+        if inputs.deps or inputs.protoc is not None or inputs.piped is not None:
+            return None
+        roots = [*self._first_roots, *self._tried_as_roots()]
+        read = {*self.single_files, *self.sets, *self.include_sets}
+        probed = {*self.include_folders, *inputs.project}
+        for name in self._sought | self.imports.sought:
+            read.add(bundled_root() / name)
+            for root in () if name in WELL_KNOWN_FILES else roots:
+                read.add(root / name)
+                probed.update((root / name).parents[: name.count("/")])
+        found = Evidence(set(map(str, read)), set(map(str, probed)))
+        for folder in (*self.folders, *(self.include_folders if inputs.also else ())):
+            found.add_tree(folder, is_searched)
+        return found
+
+    def _tried_as_roots(self) -> Iterator[Path]:
+        """Where an import would change the root of a file that is given on its own."""
+        is_simple = len(self.single_files) == 1 and not self.imports.supplied
+        for file in self.single_files:
+            for folder in file.parents:
+                yield folder
+                if is_simple and folder in self._first_roots:
+                    break
 
     def _add_roots_of(self, file: Path, known: Collection[str]) -> None:
         if nearest_root(file, self.roots):
@@ -167,6 +198,7 @@ class Sources:
             self._check_unshadowed(name, roots[path])
         self.imports = Imports(self.roots, libraries)
         self.imports.follow([*names.values(), *also])
+        self._sought |= self.imports.sought
         return sorted({*names.values(), *also})
 
     def _check_unshadowed(self, name: str, root: Path) -> None:
@@ -220,6 +252,7 @@ class Sources:
             hints = ways_out(self.imports.missing, self.roots, inputs.deps)
             raise Error("\n".join([str(error), *hints])) from None
         files = parse_set(data, "protoc's output is not")
+        self._sought.update(file.name for file in files)
         is_canonical = inputs.protoc is None and not source_options
         canonical = protoc_descriptors(data, files) if is_canonical else {}
         for name, found in supplied.items():

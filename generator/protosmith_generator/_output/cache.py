@@ -6,20 +6,17 @@ record changes nothing but time.
 """
 
 import contextlib
-import hashlib
-import importlib.util
 import json
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from pathlib import Path
 
 from google.protobuf.descriptor_pb2 import DescriptorProto, EnumDescriptorProto
 
-import protosmith
 from protosmith._for_generator import replace_tree
 
-from .._locations import TEMPLATES
+from .._evidence import digest, tools_digest
 from .._model import Options, Schema, module_path
+from .._paths import cache_folder
 from .._render import KINDS, Output, Templates, modules_of
 from .folder import Folder
 
@@ -27,19 +24,14 @@ from .folder import Folder
 _FEWEST_FILES = 20
 
 
-def cache_folder() -> Path:
-    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    return Path(home, "protosmith")
-
-
 class Cache:
     def __init__(self, folder: Folder, schema: Schema, options: Options) -> None:
         self._folder = folder
         self._schema = schema
         self._options = options
-        self._setup = _digest([repr(options).encode(), *_tool_stamps()])
+        self._setup = digest([repr(options).encode(), tools_digest()])
         self._outlines: dict[str, bytes] = {}
-        name = _digest([os.fsencode(folder.root)]).hex()
+        name = digest([os.fsencode(folder.root)]).hex()
         self._path = cache_folder() / f"{name}.json"
         self._earlier: set[str] = set()
         self._current: set[str] = set()
@@ -61,13 +53,13 @@ class Cache:
     ) -> list[Output]:
         """What the user's templates give. They can read all of every imported file."""
         declared = repr(sorted(schema.custom_options().items())).encode()
-        setup = _digest([self._setup, declared, *templates.stamps])
+        setup = digest([self._setup, declared, *templates.stamps])
         contents = {
-            name: _digest([schema.files[name].SerializeToString(deterministic=True)])
+            name: digest([schema.files[name].SerializeToString(deterministic=True)])
             for name in schema.reached_from(names)
         }
         inputs = {
-            name: _digest(
+            name: digest(
                 [setup, *map(contents.__getitem__, schema.reached_from([name]))]
             )
             for name in names
@@ -103,7 +95,7 @@ class Cache:
         visible = [n for d in file.dependency for n in (d, *schema.public_imports(d))]
         comments = file.source_code_info.SerializeToString()
         own = [self._setup, schema.descriptor(name), comments]
-        return _digest([*own, *map(self._outline, visible)])
+        return digest([*own, *map(self._outline, visible)])
 
     def _outline(self, name: str) -> bytes:
         """What an importer sees of a file, so that a new field disturbs no other file."""
@@ -112,7 +104,7 @@ class Cache:
             parts = [name, file.package, repr(self._schema.public_imports(name))]
             parts += [f"{e.name} {e.options.deprecated}" for e in file.extension]
             parts += _types("", file.message_type, file.enum_type)
-            self._outlines[name] = _digest([repr(parts).encode()])
+            self._outlines[name] = digest([repr(parts).encode()])
         return self._outlines[name]
 
 
@@ -130,27 +122,5 @@ def _types(
         yield from _types(name, message.nested_type, message.enum_type)
 
 
-def _tool_stamps() -> Iterator[bytes]:
-    """Changes with any upgrade or edit of the generator, its templates or black."""
-    yield protosmith.__version__.encode()
-    folders = [TEMPLATES]
-    for package in ("protosmith_generator", "black"):
-        spec = importlib.util.find_spec(package)
-        folders += map(Path, spec and spec.submodule_search_locations or ())
-    for folder in folders:
-        for file in sorted(folder.rglob("*")):
-            if file.is_file() and file.parent.name != "__pycache__":
-                status = file.stat()
-                yield f"{file.name} {status.st_size} {status.st_mtime_ns}".encode()
-
-
 def _entry(inputs: bytes, modules: Mapping[str, str]) -> str:
-    return _digest([inputs, *(text.encode() for text in modules.values())]).hex()
-
-
-def _digest(parts: Iterable[bytes]) -> bytes:
-    digest = hashlib.sha256()
-    for part in parts:
-        digest.update(len(part).to_bytes(8, "little"))
-        digest.update(part)
-    return digest.digest()
+    return digest([inputs, *(text.encode() for text in modules.values())]).hex()

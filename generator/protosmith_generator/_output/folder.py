@@ -14,6 +14,7 @@ from typing import NamedTuple
 from protosmith import Error
 from protosmith._for_generator import is_leftover, replace_tree, sweep
 
+from .._evidence import Evidence
 from .._model import module_path
 from .._paths import display_path, is_foreign, name_under
 from .._render import (
@@ -54,6 +55,8 @@ class Folder:
         self._preambles: dict[str, str] = {}
         # Folders in which a killed run left files.
         self._to_sweep: set[Path] = set()
+        # Every file that was read, ours or not.
+        self._opened: set[str] = set()
         others: list[str] = []
         for path in self._candidates(others):
             text = self._read(path)
@@ -136,6 +139,12 @@ class Folder:
                 with contextlib.suppress(OSError):
                     self._prune(folder)
 
+    def evidence(self) -> Evidence | None:
+        """All that was looked at, unless there is something to sweep."""
+        found = Evidence({str(self.root / path) for path in self._opened}, set())
+        found.add_tree(self.root, _is_searched)
+        return None if self._to_sweep else found
+
     def diff(self, change: Change) -> str:
         name = Path(display_path(self.root / change.path)).as_posix()
         lines = difflib.unified_diff(
@@ -151,9 +160,7 @@ class Folder:
         """The files that are named as modules. `others` gets those of any `STEM_NAME`."""
         for folder, children, files in os.walk(self.root):
             here = Path(folder)
-            children[:] = [
-                c for c in children if c.isidentifier() and not is_foreign(here / c)
-            ]
+            children[:] = [c for c in children if _is_searched(here / c)]
             for name in files:
                 if name.endswith(_ENDINGS) and os.path.isfile(here / name):
                     yield name_under(here / name, self.root)
@@ -165,6 +172,7 @@ class Folder:
     def _take_output(self, path: str) -> bool:
         """Take a file for a template's output, if its header names this very path."""
         file = self.root / path
+        self._opened.add(path)
         # Another's file may be unreadable, and its header may name no valid path.
         with contextlib.suppress(OSError, Error):
             with file.open(encoding="utf-8-sig", errors="replace") as opened:
@@ -183,6 +191,7 @@ class Folder:
         return is_output and (self.root / path).read_bytes() == text.encode()
 
     def _read(self, path: str) -> str:
+        self._opened.add(path)
         self._preambles[path], text = split_preamble(_text_of(self.root / path))
         return text
 
@@ -240,6 +249,10 @@ class Folder:
                 return
             shutil.rmtree(folder)
             folder = folder.parent
+
+
+def _is_searched(folder: Path) -> bool:
+    return folder.name.isidentifier() and not is_foreign(folder)
 
 
 def _text_of(file: Path) -> str:

@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from .cache import cache_folder
+from .._paths import cache_folder
 
 # Output folders share a fixed number of lock files, so that these never pile up.
 _LOCKS = 256

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from protosmith import DecodeError, Error, Message, Registry
 from protosmith._core import brief
+from protosmith._for_generator import compile_modules, run_modules
 
-from ..settings import load_schemas
+from ..._memo import Memo
 
 _MOST_LISTED = 8
 
@@ -27,7 +28,7 @@ class Typed(NamedTuple):
 
 def load_type(name: str, sources: Sequence[str], include: Sequence[str]) -> Typed:
     """Without `sources`, TensorFlow's classes serve for what the project lacks."""
-    registry = load_schemas(sources, include)
+    registry = _load_schemas(sources, include)
     if not sources and not (registry and _matches(name, registry._messages)):
         installed = Registry.from_package("protosmith._tensorflow_classes")
         if _matches(name, installed._messages):
@@ -39,6 +40,21 @@ def load_type(name: str, sources: Sequence[str], include: Sequence[str]) -> Type
             )
     assert registry is not None
     return Typed(registry.message(full_name(name, registry._messages)), registry)
+
+
+def _load_schemas(sources: Sequence[str], include: Sequence[str]) -> Registry | None:
+    memo = Memo("schema", sources, include)
+    if (compiled := memo.recall()) is None:
+        # Imported here, so that a recalled schema loads without protobuf and Jinja.
+        from ..settings import schema_modules
+
+        if (made := schema_modules(sources, include)) is None:
+            return None
+        texts, evidence = made
+        compiled = texts, list(compile_modules(texts))
+        memo.keep(compiled, evidence)
+    modules = run_modules(*compiled)
+    return Registry(module for module in modules if hasattr(module, "_FILE"))
 
 
 def full_name(given: str, known: Collection[str]) -> str:
