@@ -3,6 +3,7 @@
 #include "objects/collector.h"
 #include "objects/extensions.h"
 #include "objects/free_lists.h"
+#include "objects/reflection.h"
 
 /* ---- Converters for PyArg_ParseTuple. Callers are all in this package. ---- */
 
@@ -314,6 +315,7 @@ static int execute(PyObject *module)
                 (state->accessor_type = new_type(module, &accessor_spec, NULL)) &&
                 (state->method_type = new_type(module, &method_spec, NULL)) &&
                 PyModule_AddFunctions(module, format_functions) == 0 &&
+                PyModule_AddFunctions(module, reflection_functions) == 0 &&
                 PyModule_AddFunctions(module, record_functions) == 0 &&
                 PyModule_AddFunctions(module, arrow_functions) == 0;
     return done ? 0 : -1;

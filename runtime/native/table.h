@@ -126,6 +126,9 @@ struct Table {
     PyObject *indexes;                /* attribute name to position in `fields` */
     struct FormatNames *format_names; /* made on first use, owned */
     bool has_format_names;
+    bool is_reflected;     /* it has the next two tuples, which go by position in `fields` */
+    PyObject *descriptors; /* of protosmith.reflect */
+    PyObject *defaults;
 };
 
 typedef struct {

@@ -1,6 +1,7 @@
 """What must hold for any input. The property tests and the fuzzers both call these."""
 
 import copy
+import importlib
 import json
 import random
 import struct
@@ -95,6 +96,12 @@ def _observe_binary(cls, data):
     for method, options in OTHER_WRITES:
         written = outcome(getattr(message, method), **options)
         seen[f"{method} {options}"] = contents(written)
+    target.merge(data)
+    assert target.encode(partial=True) == seen["encode"]
+    reflect = importlib.import_module("protosmith.reflect")
+    seen["complete"] = outcome(reflect.is_initialized, cls.decode(data))
+    reflect.discard_unknown_fields(target)
+    seen["known"] = target.encode(partial=True)
     # Merging is decoding the two inputs joined.
     target = cls.decode(data)
     target.merge(data)

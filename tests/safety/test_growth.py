@@ -9,6 +9,7 @@ import tracemalloc
 
 import pytest
 
+from protosmith import reflect
 from protosmith._engine import native
 from protosmith.wkt import Duration
 
@@ -100,6 +101,21 @@ def copies():
     return NOTE.get(message), pickle.loads(pickle.dumps(Duration(seconds=1)))
 
 
+def reflection():
+    message = Modern.decode(DATA + UNKNOWN)
+    NOTE.set(message, TEXT)
+    for each in (message, Modern.decode(DATA), Modern(nested=CHILD), Strict()):
+        for field, value in reflect.all_fields(each).items():
+            reflect.has_field(each, field), reflect.get_field(each, field.number)
+            reflect.clear_field(each, field), reflect.get_field(each, field)
+            reflect.set_field(each, field, value)
+        reflect.is_initialized(each), reflect.discard_unknown_fields(each)
+        each.clear()
+    message.merge(DATA * 8)
+    message.merge(message)
+    return reflect.discard_unknown_fields(message)
+
+
 def formats():
     message = Modern.decode(DATA)
     Modern.from_json(message.to_json())
@@ -142,6 +158,12 @@ COMMON = [decodes, assignments, errors, unknown_enum_values]
 @pytest.mark.parametrize("operation", [other_errors, encodes, copies, formats])
 def test_no_growth(operation):
     check_steady(operation, 2000)
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not native, reason="only C counts references by hand")
+def test_no_growth_in_reflection():
+    check_steady(reflection, 500)
 
 
 @pytest.mark.slow

@@ -1,6 +1,7 @@
-/* Methods whose plainest calls are answered here, without a Python frame. Any other call
+/* Methods and functions whose plainest calls are answered without a Python frame. Any other call
  * goes to the Python function, so signatures, docs and argument errors exist once. */
 #include "formats/formats.h"
+#include "objects/reflection.h"
 
 /* Returns NULL without an exception to pass the call on. */
 typedef PyObject *(*Answer)(State *state, PyObject *const *args);
@@ -49,18 +50,83 @@ static PyObject *answer_equal(State *Py_UNUSED(state), PyObject *const *args)
     return plain ? messages_equal((Message *)args[0], (Message *)args[1]) : NULL;
 }
 
+static PyObject *answer_merge(State *Py_UNUSED(state), PyObject *const *args)
+{
+    if (!is_message(args[0]))
+        return NULL;
+    PyObject *bytes = NULL;
+    if (PyBytes_CheckExact(args[1]) && PyBytes_GET_SIZE(args[1]) <= MAX_SIZE)
+        bytes = Py_NewRef(args[1]);
+    else if (is_message(args[1]) && table_of(args[1]) == table_of(args[0]))
+        bytes = encode_message((Message *)args[1], (EncodeOptions){true, false, DEFAULT_DEPTH});
+    int status = bytes ? merge_message((Message *)args[0], bytes, DEFAULT_DEPTH) : -1;
+    Py_XDECREF(bytes);
+    return status < 0 ? NULL : Py_NewRef(Py_None);
+}
+
+static PyObject *answer_clear(State *Py_UNUSED(state), PyObject *const *args)
+{
+    PyObject *blank = is_message(args[0]) ? blank_message(Py_TYPE(args[0])) : NULL;
+    int status = blank ? assign_message((Message *)args[0], (Message *)blank) : -1;
+    Py_XDECREF(blank);
+    return status < 0 ? NULL : Py_NewRef(Py_None);
+}
+
+/* Builds what both copies are to share. Returns false for a message that may have extensions. */
+static bool open_for_sharing(Message *message)
+{
+    const Table *table = table_of(message);
+    for (const Field *field = table->fields; field < table->fields + table->field_count; field++) {
+        if (field->in_slot)
+            continue;
+        PyObject *value = read_field(message, field);
+        if (value == NULL)
+            return false;
+        Py_DECREF(value);
+    }
+    return !table->extendable || unknown_of(message) == NULL;
+}
+
+/* A subclass may have state of its own, so it is left to Python. */
+static PyObject *answer_copy(State *Py_UNUSED(state), PyObject *const *args)
+{
+    bool plain = is_message(args[0]) && Py_TYPE(args[0]) == table_of(args[0])->cls;
+    if (plain)
+        LOCKED(args[0], plain = open_for_sharing((Message *)args[0]));
+    PyObject *copy = plain ? blank_message(Py_TYPE(args[0])) : NULL;
+    if (copy && assign_message((Message *)copy, (Message *)args[0]) < 0)
+        Py_CLEAR(copy);
+    return copy;
+}
+
 static const struct {
     const char *name;
     Answer answer;
     AnswerWithKeywords with_keywords;
     Py_ssize_t argument_count;
 } answers[] = {
-    /* By the name of the method. */
-    {"encode", answer_encode, NULL, 1},       {"encoded_len", answer_encoded_len, NULL, 1},
-    {"decode", answer_decode, NULL, 2},       {"clone", answer_clone, NULL, 1},
-    {"__eq__", answer_equal, NULL, 2},        {"to_json", NULL, answer_to_json, 1},
-    {"to_text", NULL, answer_to_text, 1},     {"to_dict", NULL, answer_to_dict, 1},
-    {"from_json", NULL, answer_from_json, 2}, {"from_dict", NULL, answer_from_dict, 2},
+    /* By the name of the method or function. */
+    {"merge", answer_merge, NULL, 2},
+    {"clear", answer_clear, NULL, 1},
+    {"__copy__", answer_copy, NULL, 1},
+    {"all_fields", answer_all_fields, NULL, 1},
+    {"get_field", answer_get_field, NULL, 2},
+    {"has_field", answer_has_field, NULL, 2},
+    {"set_field", answer_set_field, NULL, 3},
+    {"clear_field", answer_clear_field, NULL, 2},
+    {"which_oneof", answer_which_oneof, NULL, 2},
+    {"is_initialized", answer_is_initialized, NULL, 1},
+    {"discard_unknown_fields", answer_discard_unknown_fields, NULL, 1},
+    {"encode", answer_encode, NULL, 1},
+    {"encoded_len", answer_encoded_len, NULL, 1},
+    {"decode", answer_decode, NULL, 2},
+    {"clone", answer_clone, NULL, 1},
+    {"__eq__", answer_equal, NULL, 2},
+    {"to_json", NULL, answer_to_json, 1},
+    {"to_text", NULL, answer_to_text, 1},
+    {"to_dict", NULL, answer_to_dict, 1},
+    {"from_json", NULL, answer_from_json, 2},
+    {"from_dict", NULL, answer_from_dict, 2},
 };
 
 static PyObject *method_call(PyObject *self, PyObject *const *args, size_t flags, PyObject *names)

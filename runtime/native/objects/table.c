@@ -358,6 +358,8 @@ int traverse_table(Table *table, visitproc visit, void *arg)
 {
     int status = 0;
     Py_VISIT(table->spec);
+    Py_VISIT(table->descriptors);
+    Py_VISIT(table->defaults);
     for (Field *field = table->fields; field != end_of_rows(table) && !status; field++) {
         Py_VISIT(field->spec);
         Py_VISIT(field->initial);
@@ -374,6 +376,9 @@ int traverse_table(Table *table, visitproc visit, void *arg)
 void clear_table(Table *table)
 {
     Py_CLEAR(table->spec);
+    table->is_reflected = false;
+    Py_CLEAR(table->descriptors);
+    Py_CLEAR(table->defaults);
     for (Field *field = table->fields; field != end_of_rows(table); field++) {
         Py_CLEAR(field->spec);
         Py_CLEAR(field->initial);

@@ -17,9 +17,12 @@ typedef struct {
     Py_ssize_t size; /* before it grew */
 } Change;
 
+#define FEW_CHANGES 24
+
 typedef struct {
     Backing *backing;
-    Change *changes;
+    Change *changes; /* `few`, until they outgrow it */
+    Change *few;
     size_t count, capacity;
     bool met_live; /* a message with live extensions */
 } Merge;
@@ -29,10 +32,13 @@ typedef struct {
 static int note(Merge *merge, Change change)
 {
     if (merge->count == merge->capacity) {
-        size_t capacity = 2 * merge->capacity + 8;
-        Change *changes = PyMem_Realloc(merge->changes, capacity * sizeof(Change));
+        size_t capacity = 2 * merge->capacity;
+        Change *old = merge->changes == merge->few ? NULL : merge->changes;
+        Change *changes = PyMem_Realloc(old, capacity * sizeof(Change));
         if (changes == NULL)
             return PyErr_NoMemory(), -1;
+        if (old == NULL)
+            memcpy(changes, merge->few, merge->count * sizeof(Change));
         merge->changes = changes, merge->capacity = capacity;
     }
     Py_INCREF(change.target);
@@ -92,7 +98,8 @@ static void forget_all(Merge *merge)
         Py_XDECREF(merge->changes[i].key);
         Py_XDECREF(merge->changes[i].old);
     }
-    PyMem_Free(merge->changes);
+    if (merge->changes != merge->few)
+        PyMem_Free(merge->changes);
 }
 
 /* ---- Changing ---- */
@@ -169,6 +176,36 @@ static int merge_items(Merge *merge, Message *message, const Field *field, Slice
     return status;
 }
 
+/* Whether the field has nothing to merge with, and can point into the new bytes. */
+INLINE bool can_stay_unopened(const Merge *merge, const Message *message, const Field *field)
+{
+    return message->cells[field->cell].bits == 0 &&
+           (message->backing == NULL || message->backing == merge->backing);
+}
+
+static int set_unopened(Merge *merge, Message *message, const Field *field, Slice records)
+{
+    Change change = {.action = SET_FIELD, .target = (PyObject *)message, .field = field};
+    if (note(merge, change) < 0)
+        return -1;
+    if (message->backing == NULL)
+        message->backing = retain_backing(merge->backing);
+    message->cells[field->cell] =
+        widen_span((Cell){NULL}, merge->backing, records.start, records.end);
+    if (field->oneof)
+        message->cells[field->cell + 1].bits = choice_of(field);
+    return 0;
+}
+
+/* As `skip_run`, for a tag of any size and wire type. */
+INLINE const Byte *skip_whole_run(const Field *field, uint32_t tag, const Byte *p, const Byte *end)
+{
+    p = skip_run(field, tag, p, end);
+    for (const Byte *next = p; !field->closed && p < end && take_tag(&next) == tag; p = next)
+        take_value(&next, tag & 7);
+    return p;
+}
+
 static int merge_records(Merge *merge, Message *message, Slice records)
 {
     PyObject *unknown = unknown_of(message);
@@ -185,10 +222,13 @@ static int merge_records(Merge *merge, Message *message, Slice records)
             continue;
         if (!field->lazy) {
             status = set_field(merge, message, field, build_scalar(field, merge->backing, &p));
+        } else if (can_stay_unopened(merge, message, field)) {
+            p = skip_whole_run(field, tag, p, records.end);
+            status = set_unopened(merge, message, field, (Slice){record, p});
         } else if (field->shape == SINGULAR) {
             status = merge_child(merge, message, field, take_value(&p, tag & 7));
         } else {
-            p = skip_run(field, tag, p, records.end);
+            p = skip_whole_run(field, tag, p, records.end);
             status = merge_items(merge, message, field, (Slice){record, p});
         }
     }
@@ -241,7 +281,8 @@ static NOINLINE int merge_live_values(Merge *merge, int max_depth)
 
 int merge_message(Message *message, PyObject *bytes, int max_depth)
 {
-    Merge merge = {0};
+    Change few[FEW_CHANGES];
+    Merge merge = {.changes = few, .few = few, .capacity = FEW_CHANGES};
     int status = merge_bytes(&merge, message, bytes, max_depth);
     if (status == 0 && merge.met_live)
         status = merge_live_values(&merge, max_depth);

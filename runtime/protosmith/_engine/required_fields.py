@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
     # The extensions of a message to look inside, with their values.
     Extensions = dict[Extension[Any, Any], Any]
+    FieldsOf = Callable[[Message], Iterable[tuple[Field, Any]]]
 
 _MOST_LISTED = 20
 
@@ -112,8 +113,16 @@ def _are_complete(extensions: Extensions) -> bool:
     return True
 
 
+def _by_attribute(message: Message) -> Iterator[tuple[Field, Any]]:
+    for field in table_of(type(message)).fields:
+        if field.required or field.kind == "message":
+            yield field, getattr(message, field.attribute)
+
+
 def missing_required(
-    root: Message, extensions_of: Callable[[Message], Extensions] = checked_extensions
+    root: Message,
+    extensions_of: Callable[[Message], Extensions] = checked_extensions,
+    fields_of: FieldsOf = _by_attribute,
 ) -> Iterator[Place]:
     """Each unset required field, at any depth and inside extensions."""
     # An extension's value waits until its owner is done with, and so freed.
@@ -129,11 +138,14 @@ def missing_required(
                 waiting.append((place.below(extension._field, *steps), child))
 
     while waiting:
-        yield from _missing_in_fields(*waiting.popleft(), note_extensions)
+        yield from _missing_in_fields(*waiting.popleft(), note_extensions, fields_of)
 
 
 def _missing_in_fields(
-    start: Place, message: Message, visit: Callable[[Place, Message], None]
+    start: Place,
+    message: Message,
+    visit: Callable[[Place, Message], None],
+    fields_of: FieldsOf,
 ) -> Iterator[Place]:
     """`visit` is shown every message that may have extensions."""
     stack: list[Iterator[tuple[Place, Message | None]]] = [iter([(start, message)])]
@@ -146,18 +158,18 @@ def _missing_in_fields(
                 raise EncodeError(TOO_DEEP_TO_WALK)
             if child._declaration.extension_ranges:
                 visit(place, child)
-            stack.append(_gaps_and_children(place, child))
+            stack.append(_gaps_and_children(place, child, dict(fields_of(child))))
             break
         else:
             stack.pop()
 
 
 def _gaps_and_children(
-    place: Place, message: Message
+    place: Place, message: Message, values: dict[Field, Any]
 ) -> Iterator[tuple[Place, Message | None]]:
     for field in table_of(type(message)).fields:
         if field.required or field.kind == "message":
-            if (value := getattr(message, field.attribute)) is not None:
+            if (value := values.get(field)) is not None:
                 for steps, child in children([(field, value)]):
                     yield place.below(field, *steps), child
             elif field.required:

@@ -220,6 +220,7 @@ class Message(engine.Base, metaclass=MessageType):
         except DecodeError as error:
             raise _shifted(error, prefix) from None
 
+    @engine.method
     def merge(self, source: Buffer | Self, *, max_depth: int = DEFAULT_DEPTH) -> None:
         """Merge another message into this one. A failed merge changes nothing.
 
@@ -281,6 +282,7 @@ class Message(engine.Base, metaclass=MessageType):
         except DecodeError as error:
             raise _shifted(error, -len(tag)) from None
 
+    @engine.method
     def clear(self) -> None:
         """Unset every field, leaving the old lists, dicts and children as they are."""
         engine.assign(self, engine.blank(type(self)))
@@ -495,6 +497,7 @@ class Message(engine.Base, metaclass=MessageType):
     def __rich_repr__(self) -> Iterator[Any]:
         return pretty_printing.for_rich(self._outline())
 
+    @engine.method
     def __copy__(self: _M) -> _M:
         # Reading makes the native engine build what both copies are to share.
         for field in table_of(type(self)).fields:

@@ -6,7 +6,7 @@ import math
 from typing import Any
 
 from .._core import DEFAULT_DEPTH, from_root, table_of
-from .._engine import engine
+from .._engine import engine, native
 from .._formats import Lookup, split_unknown
 from .._messages import Extension, Message, Registry, message_of
 from .._user_types import by_stored_value
@@ -14,6 +14,7 @@ from .._views import View, refuse_write
 from ._descriptors import (
     ExtensionDescriptor,
     FieldDescriptor,
+    MessageDescriptor,
     OneofDescriptor,
     extension_descriptor,
     message_descriptor,
@@ -23,6 +24,7 @@ Readable = Message | View[Message]
 _FieldKey = str | int | FieldDescriptor | Extension[Any, Any]
 
 
+@engine.method
 def all_fields(
     message: Readable, /, *, registry: Registry | None = None
 ) -> dict[FieldDescriptor, Any]:
@@ -33,9 +35,9 @@ def all_fields(
         registry: Where to find extensions.
     """
     plain = message_of(message)
-    owner = message_descriptor(type(plain))
+    fields = _described(plain)._fields_by_key
     found = {
-        owner.field(field.number): getattr(message, field.attribute)
+        fields[field.number]: getattr(message, field.attribute)
         for field, _ in engine.set_fields(plain)
     }
     if extensions := extensions_and_unknown(plain, registry)[0]:
@@ -48,6 +50,7 @@ def all_fields(
     return found
 
 
+@engine.method
 def get_field(message: Readable, field: _FieldKey, /) -> Any:
     """A field's value. An unset field gives its default, or a new empty message.
 
@@ -58,6 +61,8 @@ def get_field(message: Readable, field: _FieldKey, /) -> Any:
     Raises:
         KeyError: The message has no such field.
     """
+    if isinstance(field, Extension) and isinstance(message, field.extendee):
+        return field.get(message)
     found = _field(message, field)
     if isinstance(found, ExtensionDescriptor):
         return found.extension.get(message)
@@ -67,6 +72,7 @@ def get_field(message: Readable, field: _FieldKey, /) -> Any:
     return found._field.cls() if found.type == "message" else found.default
 
 
+@engine.method
 def has_field(message: Readable, field: _FieldKey | OneofDescriptor, /) -> bool:
     """Whether a field or oneof, given as for `get_field`, is set.
 
@@ -75,6 +81,8 @@ def has_field(message: Readable, field: _FieldKey | OneofDescriptor, /) -> bool:
     Raises:
         KeyError: The message has no such field or oneof.
     """
+    if isinstance(field, Extension) and isinstance(message, field.extendee):
+        return field.has(message)
     found = _field_or_oneof(message, field)
     if isinstance(found, OneofDescriptor):
         return which_oneof(message, found) is not None
@@ -86,6 +94,7 @@ def has_field(message: Readable, field: _FieldKey | OneofDescriptor, /) -> bool:
     return bool(value) or (value == 0 and math.copysign(1, value) < 0)
 
 
+@engine.method
 def set_field(message: Message, field: _FieldKey, value: Any, /) -> None:
     """Assign a field, given as for `get_field`, with the checks of its attribute.
 
@@ -103,6 +112,7 @@ def set_field(message: Message, field: _FieldKey, value: Any, /) -> None:
         setattr(message, found._field.attribute, value)
 
 
+@engine.method
 def clear_field(message: Message, field: _FieldKey | OneofDescriptor, /) -> None:
     """Unset a field or oneof, given as for `get_field`.
 
@@ -122,6 +132,7 @@ def clear_field(message: Message, field: _FieldKey | OneofDescriptor, /) -> None
         setattr(message, found._field.attribute, {} if found.is_map else [])
 
 
+@engine.method
 def which_oneof(
     message: Readable, oneof: str | OneofDescriptor, /
 ) -> FieldDescriptor | None:
@@ -135,7 +146,7 @@ def which_oneof(
         KeyError: The message has no such oneof.
     """
     plain = message_of(message)
-    owner = message_descriptor(type(plain))
+    owner = _described(plain)
     found = oneof if isinstance(oneof, OneofDescriptor) else owner.oneof(oneof)
     _check_owner(plain, found)
     choice = getattr(plain, found._oneof.attribute)
@@ -184,13 +195,28 @@ def extensions_and_unknown(
     return from_root(message, lambda: split_unknown(table, data, lookup, DEFAULT_DEPTH))
 
 
+def _described(message: Message) -> MessageDescriptor:
+    """The message's descriptor. From now on the native engine answers for its class."""
+    table = table_of(type(message))
+    owner: MessageDescriptor | None = table.derived.get(MessageDescriptor)
+    if owner is None:
+        owner = message_descriptor(type(message))
+        if native:
+            fields = [owner.field(field.number) for field in table.fields]
+            oneofs = [owner.oneof(oneof.name) for oneof in table.oneofs]
+            defaults = tuple(field.default for field in table.fields)
+            native.note_descriptors(table.cls, (*fields, *oneofs), defaults)
+        table.derived[MessageDescriptor] = owner
+    return owner
+
+
 def _field(message: Readable, key: _FieldKey) -> FieldDescriptor:
     plain = message_of(message)
     key = _extension_called(plain, key) or key
     if isinstance(key, Extension):
         key = extension_descriptor(key)
     if not isinstance(key, FieldDescriptor):
-        return message_descriptor(type(plain)).field(key)
+        return _described(plain).field(key)
     _check_owner(plain, key)
     return key
 
@@ -212,7 +238,7 @@ def _field_or_oneof(
 ) -> FieldDescriptor | OneofDescriptor:
     plain = message_of(message)
     if isinstance(key, str):
-        key = message_descriptor(type(plain))._oneofs_by_name.get(key, key)
+        key = _described(plain)._oneofs_by_name.get(key, key)
     if not isinstance(key, OneofDescriptor):
         return _field(plain, key)
     _check_owner(plain, key)
@@ -221,7 +247,9 @@ def _field_or_oneof(
 
 def _check_owner(message: Message, member: FieldDescriptor | OneofDescriptor) -> None:
     owner = member.containing_type
-    if not isinstance(message, owner.cls):
+    if isinstance(message, owner.cls):
+        _described(message)
+    else:
         name = table_of(type(message)).full_name
         other = "another version of it" if name == owner.full_name else name
         raise TypeError(f"{member.full_name} belongs to {owner.full_name}, not {other}")

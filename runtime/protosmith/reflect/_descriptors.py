@@ -6,7 +6,8 @@ disagree. Each part is built when it is first asked for.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from operator import attrgetter
 from typing import Any, TypeVar
 
 from .. import wkt
@@ -264,8 +265,12 @@ class FieldDescriptor(_Nestable[wkt.FieldDescriptorProto, wkt.FieldOptions]):
             return self._field.oneof is not None and other == self.name
         return super().__eq__(other)
 
-    def __hash__(self) -> int:
-        return super().__hash__() if self._field.oneof is None else hash(self.name)
+    @cached
+    def _hash(self) -> Callable[[], int]:
+        return (self._full_name if self._field.oneof is None else self.name).__hash__
+
+    # It runs no Python code, since `all_fields` hashes every key.
+    __hash__ = property(attrgetter("_hash"))
 
 
 class ExtensionDescriptor(FieldDescriptor):

@@ -2,11 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from .._core import DEFAULT_DEPTH, Error, children, format_path, table_of
-from .._engine import Place, engine, in_extension_ranges, live_records, missing_required
+from .._engine import (
+    Place,
+    engine,
+    in_extension_ranges,
+    live_records,
+    missing_required,
+    native,
+)
 from .._formats import Lookup, UnknownField, parse_unknown, split_unknown
 from .._messages import (
     Extension,
@@ -17,6 +25,8 @@ from .._messages import (
     stored_records,
 )
 from ._access import Readable, extensions_and_unknown, writable
+
+_ExtensionsOf = Callable[[Message], dict[Extension[Any, Any], Any]]
 
 # Each path below a map's key repeats it, so a small message could fill the memory.
 # Both count characters: what a level has for free, and the limit on the rest.
@@ -35,17 +45,24 @@ def unknown_fields(
     return parse_unknown(extensions_and_unknown(message_of(message), registry)[1])
 
 
+@engine.method
 def discard_unknown_fields(message: Message, /) -> None:
     """Drop unknown fields at every depth, except those in an extension range."""
     queue = [writable(message, "discard unknown fields")]
+    if native and native.discard_unknown(queue[0], _discard_own):
+        return
     seen = {id(message)}
     for current in queue:
-        if data := stored_records(current):
-            store_records(current, in_extension_ranges(table_of(type(current)), data))
+        _discard_own(current)
         for _, child in children(engine.set_fields(current)):
             if id(child) not in seen:
                 seen.add(id(child))
                 queue.append(child)
+
+
+def _discard_own(message: Message) -> None:
+    if data := stored_records(message):
+        store_records(message, in_extension_ranges(table_of(type(message)), data))
 
 
 def initialization_errors(
@@ -64,7 +81,11 @@ def initialization_errors(
     # The latest path, a level at a time. The next one shares most of it.
     spelled: list[tuple[Place, str]] = []
     paths, repeated = [], 0
-    for place in _missing(message_of(message), registry):
+    root = message_of(message)
+    extensions_of = _extensions_reader(root, registry)
+    if _native_verdict(root, extensions_of):
+        return []
+    for place in missing_required(root, extensions_of, engine.set_fields):
         new = _unspelled(place, spelled)
         if spelled:
             repeated += max(0, len(spelled[-1][1]) - _USUAL_LEVEL * len(spelled))
@@ -92,7 +113,7 @@ def _unspelled(place: Place, spelled: list[tuple[Place, str]]) -> list[Place]:
     return new[::-1]
 
 
-def _missing(root: Message, registry: Registry | None) -> Iterator[Place]:
+def _extensions_reader(root: Message, registry: Registry | None) -> _ExtensionsOf:
     lookup = Lookup(type(root), registry)
 
     def extensions_of(message: Message) -> dict[Extension[Any, Any], Any]:
@@ -105,10 +126,28 @@ def _missing(root: Message, registry: Registry | None) -> Iterator[Place]:
             found[value.extension] = value.holder.value
         return found
 
-    return missing_required(root, extensions_of)
+    return extensions_of
 
 
+def _native_verdict(root: Message, extensions_of: _ExtensionsOf) -> bool | None:
+    """Whether nothing is missing. None leaves that, and any error, to the Python walk."""
+
+    def held(message: Message) -> tuple[Message, ...]:
+        values = [(e._field, value) for e, value in extensions_of(message).items()]
+        return tuple(child for _, child in children(values))
+
+    if native:
+        with suppress(Error):
+            return native.is_initialized(root, held)
+    return None
+
+
+@engine.method
 def is_initialized(message: Readable, /, *, registry: Registry | None = None) -> bool:
     """Whether `initialization_errors` finds nothing."""
+    root = message_of(message)
+    extensions_of = _extensions_reader(root, registry)
+    if (verdict := _native_verdict(root, extensions_of)) is not None:
+        return verdict
     # To the end, so that both raise for a cycle or an extension that does not parse.
-    return sum(1 for _ in _missing(message_of(message), registry)) == 0
+    return sum(1 for _ in missing_required(root, extensions_of, engine.set_fields)) == 0
