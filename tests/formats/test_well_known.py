@@ -1,5 +1,6 @@
 import time
 from datetime import UTC, date, datetime, timedelta, timezone
+from zoneinfo import ZoneInfo
 
 import numpy
 import pytest
@@ -58,6 +59,35 @@ def test_timedeltas(micros):
     theirs.FromTimedelta(delta)
     assert Duration.from_timedelta(delta).encode() == theirs.SerializeToString()
     assert Duration.from_timedelta(delta).to_timedelta() == delta
+
+
+@pytest.mark.parametrize("seconds", [-(2**31), -1, 1_793_511_000, 1_793_514_600])
+def test_a_zone_is_applied_as_astimezone_does(seconds):
+    zone, stamp = ZoneInfo("America/New_York"), Timestamp(seconds=seconds, nanos=1999)
+    ours, expected = stamp.to_datetime(zone), stamp.to_datetime().astimezone(zone)
+    assert repr(ours) == repr(expected)
+    assert Timestamp.from_datetime(ours) == Timestamp(seconds=seconds, nanos=1000)
+    with pytest.raises(TypeError, match="tzinfo"):
+        stamp.to_datetime("UTC")
+
+
+def test_the_ends_of_the_ranges():
+    for end, inward in (datetime.min, -1), (datetime.max, 1):
+        moment = end.replace(tzinfo=UTC)
+        assert Timestamp.from_datetime(moment).to_datetime() == moment
+        with pytest.raises(ValueError, match="years 1 to 9999"):
+            Timestamp.from_datetime(
+                end.replace(tzinfo=timezone(-inward * timedelta(0, 0, 1)))
+            )
+    for sign in 1, -1:
+        longest = sign * timedelta(0, 315_576_000_000, 999_999)
+        assert Duration.from_timedelta(longest).to_timedelta() == longest
+        with pytest.raises(ValueError, match="cannot pass"):
+            Duration.from_timedelta(longest + timedelta(0, 0, sign))
+        with pytest.raises(ValueError, match="cannot pass"):
+            Duration(seconds=sign * 315_576_000_001).to_timedelta()
+    with pytest.raises(ValueError, match="nanos"):
+        Timestamp(nanos=10**9).to_datetime()
 
 
 def test_durations_below_a_microsecond():

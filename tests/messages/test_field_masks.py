@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 
 import protosmith
 from protosmith import reflect
+from protosmith._core import table_of
+from protosmith._paths import masks
 from protosmith.testing import messages
 from protosmith.wkt import FieldMask
 
@@ -221,3 +223,30 @@ def test_an_absent_parent_clears_the_field_where_googles_leaves_it():
     assert googles_apply(["one_leaf.id"], Three(), target) == target
     mask("one_leaf.id").apply(Three(), target)
     assert target == Three(one_leaf={})
+
+
+def test_apply_reads_everything_before_it_writes(origin):
+    target = origin(Three(far=1, one_all={"far": 2, "one_all": {"far": 3}}))
+    mask("one_all.far", "far").apply(target, target.one_all)
+    assert target == Three(far=1, one_all={"far": 1, "one_all": {"far": 2}})
+    mask("far", "one_all.far").apply(target, target.one_all)
+    assert target == Three(far=1, one_all={"far": 1, "one_all": {"far": 1}})
+
+
+def test_apply_shares_nothing_with_the_source():
+    source, target = stock(), Three()
+    source.many_bytes += [b"a", bytearray(b"b")]
+    paths = "many_leaf", "map_int32_leaf", "map_string_string", "many_bytes"
+    mask(*paths).apply(source, target)
+    expected = target.clone()
+    source.many_leaf[0].id = source.map_int32_leaf[2].id = source.many_bytes[1][0] = 9
+    source.map_string_string.clear()
+    assert target == expected and target.many_bytes == [b"a", b"b"]
+
+
+def test_a_class_remembers_few_paths():
+    fields = [field.name for field in table_of(Three).fields]
+    for start in ("one_all." * levels for levels in (*range(8), 30)):
+        mask(*(start + name for name in fields)).apply(Three(), Three())
+    known = table_of(Three).derived[masks._chains]
+    assert 0 < len(known) <= 256 and max(map(len, known)) <= 200

@@ -11,7 +11,7 @@ import pytest
 
 from protosmith import reflect
 from protosmith._engine import native
-from protosmith.wkt import Duration
+from protosmith.wkt import Duration, FieldMask, Struct, Value
 
 from ..messages.schemas import (
     REGISTRY,
@@ -123,6 +123,13 @@ def formats():
     return Modern.from_dict(message.to_dict()), repr(message)
 
 
+def well_known_types():
+    plain = Struct.from_python({TEXT: (TEXT, None, True, 2**40, {})})
+    raises(Struct.from_python, {TEXT: [TEXT, CHILD]})
+    FieldMask(paths=["grades", "nested.grades"]).apply(Modern.decode(DATA), Modern())
+    return plain.to_python(), Struct(fields={TEXT: Value()}).to_python()
+
+
 def counts():
     gc.collect()
     # Free-threaded Python frees some memory only in the pass after the one that drops it.
@@ -155,7 +162,9 @@ COMMON = [decodes, assignments, errors, unknown_enum_values]
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("operation", [other_errors, encodes, copies, formats])
+@pytest.mark.parametrize(
+    "operation", [other_errors, encodes, copies, formats, well_known_types]
+)
 def test_no_growth(operation):
     check_steady(operation, 2000)
 

@@ -56,6 +56,8 @@ PyObject *ask_python(Reader *reader, const char *method, const Field *field, PyO
                      int depth)
 {
     const Job *job = reader->out.job;
+    if (reader->is_alone)
+        return NULL;
     if (reader->python == NULL)
         reader->python =
             call_python(job->state, "transcode", "(sOOii)", "PartReader", job->root->cls,

@@ -1,6 +1,6 @@
 /* Where to_json, from_dict and the like enter C, if their options are plain. Python has the rest.
  */
-#include "formats/json/json.h"
+#include "formats/read_dict.h"
 
 #define WIDEST_INDENT 64
 
@@ -122,6 +122,41 @@ PyObject *answer_from_dict(PyObject *const *args, PyObject *names)
                : NULL;
 }
 
+/* ---- For _messages/well_known/structs.py ---- */
+
+static bool start_plain_job(Job *job, Table *root, int depth)
+{
+    bool is_started = start_job(job, root, NULL, NULL, NULL);
+    job->options.max_depth = Py_MAX(0, Py_MIN(depth, DEPTH_CEILING));
+    return is_started && names_of(root)->is_plain_data;
+}
+
+static PyObject *or_none(PyObject *result)
+{
+    return result || PyErr_Occurred() ? result : Py_NewRef(Py_None);
+}
+
+static PyObject *py_from_plain_data(PyObject *module, PyObject *args)
+{
+    PyObject *cls, *given, *message = NULL;
+    int depth;
+    Job job;
+    if (!PyArg_ParseTuple(args, "OOi", &cls, &given, &depth))
+        return NULL;
+    if (start_plain_job(&job, ready_table(state_of(module), cls), depth))
+        message = end_job(&job, message_from_plain_data(&job, cls, given));
+    return or_none(message);
+}
+
+static PyObject *py_to_plain_data(PyObject *Py_UNUSED(module), PyObject *message)
+{
+    PyObject *data = NULL;
+    Job job;
+    if (start_plain_job(&job, table_to_write(message), DEPTH_CEILING))
+        data = end_job(&job, message_to_dict(&job, (Message *)message));
+    return or_none(data);
+}
+
 /* ---- For _formats/json/outline.py and pruning.py, which document these ---- */
 
 typedef PyObject *Reading(Job *job, PyObject *cls, PyObject *given);
@@ -140,7 +175,7 @@ static PyObject *read_again(PyObject *module, PyObject *args, Reading *read)
     PyObject *message = job.root && ensure_names(&job, job.root) == 0
                             ? end_job(&job, read(&job, cls, given))
                             : NULL;
-    return message || PyErr_Occurred() ? message : Py_NewRef(Py_None);
+    return or_none(message);
 }
 
 static PyObject *py_trace_json(PyObject *module, PyObject *args)
@@ -165,6 +200,8 @@ static PyObject *py_outline_json(PyObject *module, PyObject *args)
 }
 
 PyMethodDef format_functions[] = {
+    {"from_plain_data", py_from_plain_data, METH_VARARGS, NULL},
+    {"to_plain_data", py_to_plain_data, METH_O, NULL},
     {"trace_json", py_trace_json, METH_VARARGS, NULL},
     {"trace_dict", py_trace_dict, METH_VARARGS, NULL},
     {"outline_json", py_outline_json, METH_VARARGS, NULL},

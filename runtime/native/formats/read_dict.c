@@ -443,16 +443,22 @@ static NOINLINE int read_form(Reader *reader, const Place *parent, const Table *
 static NOINLINE int read_plain_data(Reader *reader, const Place *parent, const Table *table,
                                     PyObject *given, int depth)
 {
-    int index = dynamic_member(given);
+    /* Unlike JSON, it may have tuples, and floats that are not finite. */
+    int index = PyFloat_CheckExact(given)   ? NUMBER_MEMBER
+                : PyTuple_CheckExact(given) ? LIST_MEMBER
+                                            : dynamic_member(given);
     if (names_of(table)->form == ONLY_FIELD_FORM)
         return index == (table->fields[0].shape == MAP ? STRUCT_MEMBER : LIST_MEMBER)
                    ? read_bare(reader, parent, table, 0, given, depth)
                    : NOT_PLAIN;
     if (index == NULL_MEMBER)
         return append_number(&reader->out, &table->fields[NULL_MEMBER], 0);
-    bool is_large = PyLong_CheckExact(given) && !is_exact_as_double(given);
-    return index < 0 || is_large ? NOT_PLAIN
-                                 : read_bare(reader, parent, table, index, given, depth);
+    if (!PyLong_CheckExact(given))
+        return index < 0 ? NOT_PLAIN : read_bare(reader, parent, table, index, given, depth);
+    if (!is_exact_as_double(given))
+        return NOT_PLAIN;
+    double number = PyLong_AsDouble(given);
+    return append_number(&reader->out, &table->fields[NUMBER_MEMBER], load64(&number));
 }
 
 static int read_message(Reader *reader, const Place *parent, Table *table, PyObject *given,
@@ -473,13 +479,23 @@ static int read_message(Reader *reader, const Place *parent, Table *table, PyObj
     return status;
 }
 
+static PyObject *read_root(Reader *reader, Job *job, PyObject *cls, PyObject *data)
+{
+    open_buffer(&reader->out, job, SPARE_BUFFER);
+    int status = read_message(reader, NULL, job->root, data, job->options.max_depth);
+    PyObject *message = finish_root(reader, cls, 0, NULL, status);
+    close_buffer(&reader->out);
+    Py_XDECREF(reader->python);
+    return message;
+}
+
 PyObject *message_from_dict(Job *job, PyObject *cls, PyObject *data)
 {
     Reader reader = {.json = job->options.json, .ignore_unknown = job->options.ignore_unknown};
-    open_buffer(&reader.out, job, SPARE_BUFFER);
-    int status = read_message(&reader, NULL, job->root, data, job->options.max_depth);
-    PyObject *message = finish_root(&reader, cls, 0, NULL, status);
-    close_buffer(&reader.out);
-    Py_XDECREF(reader.python);
-    return message;
+    return read_root(&reader, job, cls, data);
+}
+
+PyObject *message_from_plain_data(Job *job, PyObject *cls, PyObject *data)
+{
+    return read_root(&(Reader){.is_alone = true}, job, cls, data);
 }

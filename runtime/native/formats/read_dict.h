@@ -11,7 +11,11 @@ typedef struct {
     PyObject *held;   /* a list of lists, each the steps to a place and then its value; or NULL */
     PyObject *python; /* `PartReader` in _formats/json/for_c.py, made when needed */
     bool json, ignore_unknown;
+    bool is_alone; /* it asks Python nothing, and declines the whole job instead */
 } Reader;
+
+/* read_dict.c: `message_from_dict` for a Struct, ListValue or Value that Python asked for. */
+PyObject *message_from_plain_data(Job *job, PyObject *cls, PyObject *data);
 
 /* A field that is being read. */
 typedef struct Place {

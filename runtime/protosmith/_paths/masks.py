@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import Any
 
 from .._core import (
@@ -16,6 +17,7 @@ from .._core import (
     Table,
     brief,
     no_such_field,
+    plain_or_same,
     table_of,
 )
 from .._engine import engine, in_extension_ranges, same_floats, same_unknown
@@ -32,6 +34,11 @@ _SINGLE_VALUES = tuple(
 _STRUCT, _VALUE = "google.protobuf.Struct", "google.protobuf.Value"
 
 Route = list[Step]
+# The fields that lead to a message, and the one that is copied whole from it.
+_Chain = tuple[tuple[Field, ...], Field]
+
+# Masks come from clients, so a class remembers only so many paths, and only short ones.
+_MOST_PATHS, _LONGEST_PATH = 256, 200
 
 
 def resolve(paths: list[str], cls: type[Message]) -> list[Route]:
@@ -133,7 +140,83 @@ def _part(field: Field, segment: Segment) -> object:
     raise Error(f"{field.name!r} has keys of {key_field.kind}, not {brief(text)}")
 
 
-def move(route: Route, source: Any, target: Any) -> None:
+def apply(paths: list[str], source: Any, target: Any) -> None:
+    """Copy what the paths name. All is read first, since the two may share children."""
+    chains = _chains(paths, type(target))
+    if chains is None:
+        routes = resolve(paths, type(target))
+        copy = engine.clone(source)
+        for route in routes:
+            _move(route, copy, target)
+        return
+    copies = []
+    for parents, field in chains:
+        theirs, present = source, 0
+        for parent in parents:
+            if (theirs := getattr(theirs, parent.attribute)) is None:
+                theirs = parents[-1].cls()
+                break
+            present += 1
+        value = getattr(theirs, field.attribute)
+        if value is not None and (field.kind == "message" or not field.singular):
+            value = _copied(field, value)
+        copies.append((parents, present, field, value))
+    for parents, present, field, value in copies:
+        ours = target
+        for parent in parents:
+            if (child := getattr(ours, parent.attribute)) is None:
+                if present <= 0:
+                    break
+                setattr(ours, parent.attribute, child := parent.cls())
+            ours = child
+            present -= 1
+        else:
+            setattr(ours, field.attribute, value)
+
+
+def _chains(paths: list[str], cls: type[Message]) -> list[_Chain] | None:
+    """The fields along each path, or None if any path has a key or a `*`."""
+    derived = table_of(cls).derived
+    try:
+        known = derived[_chains]
+        return [known[path] for path in paths]
+    except (KeyError, TypeError):
+        known = derived.setdefault(_chains, {})
+    chains = []
+    for path, route in zip(paths, resolve(paths, cls)):
+        if not route or any(step.subscript is not None for step in route):
+            return None
+        *parents, field = (step.field for step in route)
+        chains.append(chain := (tuple(parents), field))
+        if len(known) >= _MOST_PATHS:
+            known.clear()
+        if type(path) is str and len(path) <= _LONGEST_PATH:
+            known[path] = chain
+    return chains
+
+
+def _copied(field: Field, value: Any) -> Any:
+    """A deep copy of a field's message, list or dict, as `clone` would make it."""
+    if field.singular:
+        return engine.clone(value)
+    if value and field.kind != "message":
+        elements = value if field.repeated else value.values()
+        # Scalars that all have their plain form's type need no converting.
+        plain = {type(plain_or_same(field, first)) for first in islice(elements, 1)}
+        if plain.issuperset(map(type, elements)):
+            return value.copy()
+    if field.repeated:
+        return [_copied_element(field, element) for element in value]
+    return {key: _copied_element(field, item) for key, item in value.copy().items()}
+
+
+def _copied_element(field: Field, value: Any) -> Any:
+    if field.kind != "message":
+        return plain_or_same(field, value)
+    return engine.clone(value) if issubclass(type(value), field.cls) else value
+
+
+def _move(route: Route, source: Any, target: Any) -> None:
     """Give `target` the very values that `source` has at the end of a route."""
     if not route:
         engine.assign(target, source)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from .._core import (
@@ -17,6 +18,8 @@ from .._core import (
 )
 from .containers import LiveDict, LiveList, stored_dict, stored_list
 from .user_type import UserType
+
+_EPOCH, _MICROSECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
 
 
 def stored_value(target: Field | Oneof, value: Any) -> Any:
@@ -90,6 +93,35 @@ class _Singular(_Converting):
             raise
 
 
+# A `Timestamp` as a datetime, for which the general way's calls cost half as much again.
+class _Moment(_Singular):
+    __slots__ = ()
+    __doc__ = FieldDoc()
+
+    def __get__(self, message: object, owner: type | None = None) -> Any:
+        if message is None:
+            return self
+        if (stamp := getattr(message, self.hidden)) is None:
+            return None
+        if 0 <= (nanos := stamp.nanos) < 10**9:
+            try:
+                return _EPOCH + _MICROSECOND * (stamp.seconds * 10**6 + nanos // 1000)
+            except OverflowError:
+                pass
+        # It words the error.
+        return super().__get__(message, owner)
+
+
+def _is_moment(field: Field) -> bool:
+    user_type = field.user_type
+    assert user_type is not None
+    return (
+        user_type.name.replace(":", ".") == "datetime.datetime"
+        and not any(user_type.functions)
+        and getattr(field.cls, "_stands_for", "") == "datetime"
+    )
+
+
 class _Container(_Converting):
     __slots__ = ()
     __doc__ = FieldDoc()
@@ -129,4 +161,6 @@ class _Choice(_Converting):
 def descriptor(owner: type, target: Field | Oneof) -> Any:
     if isinstance(target, Oneof):
         return _Choice(owner, target)
+    if target.singular and _is_moment(target):
+        return _Moment(owner, target)
     return (_Singular if target.singular else _Container)(owner, target)

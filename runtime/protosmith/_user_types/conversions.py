@@ -5,12 +5,11 @@ from __future__ import annotations
 import enum
 import sys
 from collections.abc import Callable
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, datetime, timedelta
 from typing import Any, NamedTuple
 
 from .._core import EncodeError, Field, brief, table_of, wire, wrong_type
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _OWN_TYPES = {
     "double": float,
     "float": float,
@@ -52,7 +51,8 @@ def built_in(field: Field, cls: Any) -> Conversion | None:
         return _uuid(cls) if is_uuid and field.kind == "bytes" else _scalar(field, cls)
     name = table_of(field.cls).full_name
     if name == "google.protobuf.Timestamp" and cls is datetime:
-        return Conversion(_datetime, only(datetime, field.cls.from_datetime))
+        write = only(datetime, field.cls.from_datetime)
+        return Conversion(field.cls.to_datetime, write)
     if name == "google.protobuf.Duration" and cls is timedelta:
         write = only(timedelta, field.cls.from_timedelta)
         return Conversion(field.cls.to_timedelta, write)
@@ -74,17 +74,6 @@ def only(cls: Any, write: Callable[[Any], Any]) -> Callable[[Any], Any]:
 
 def title_of(cls: Any) -> str:
     return str(getattr(cls, "__qualname__", cls))
-
-
-def _datetime(stamp: Any) -> datetime:
-    nanos = stamp.nanos
-    if 0 <= nanos < 10**9:
-        try:
-            return _EPOCH + timedelta(0, stamp.seconds, nanos // 1000)
-        except OverflowError:
-            pass
-    # It words the error.
-    return stamp.to_datetime()  # type: ignore[no-any-return]
 
 
 def _date(message_class: Any) -> Conversion:

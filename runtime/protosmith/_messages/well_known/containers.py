@@ -6,7 +6,7 @@ from collections.abc import ItemsView, Iterator, KeysView, ValuesView
 from typing import Any
 
 
-def _held(value: Any) -> Any:
+def held_by(value: Any) -> Any:
     """What a `Value` holds. A struct or list is the message itself, so it can be changed."""
     choice = value.kind
     return None if choice is None or choice[0] == "null_value" else choice[1]
@@ -32,7 +32,7 @@ class StructReading:
         return key in self.fields
 
     def __getitem__(self: Any, key: str) -> Any:
-        return _held(self.fields[key])
+        return held_by(self.fields[key])
 
     def get(self, key: str, default: Any = None, /) -> Any:
         """The value of a key, or `default` if there is no such key."""
@@ -61,11 +61,11 @@ class ListValueReading:
         return len(self.values)
 
     def __iter__(self: Any) -> Iterator[Any]:
-        return map(_held, self.values)
+        return map(held_by, self.values)
 
     def __contains__(self, value: object) -> bool:
         return any(element == value for element in self)
 
     def __getitem__(self: Any, index: int | slice) -> Any:
         found = self.values[index]
-        return list(map(_held, found)) if isinstance(index, slice) else _held(found)
+        return list(map(held_by, found)) if isinstance(index, slice) else held_by(found)

@@ -15,9 +15,16 @@ from ..._engine import engine
 from ..message import Message
 from ..wrappers import message_of, unwrapped
 from . import structs
-from .containers import ListValueReading, StructReading
+from .containers import ListValueReading, StructReading, held_by
 from .ordering import Ordered
-from .time_ranges import BILLION, check_duration, check_timestamp
+from .time_ranges import (
+    BILLION,
+    FIRST_SECOND,
+    LAST_SECOND,
+    LONGEST_DURATION,
+    check_duration,
+    check_timestamp,
+)
 
 if TYPE_CHECKING:
     from collections.abc import Collection, Iterable, Mapping
@@ -36,6 +43,24 @@ _Struct = TypeVar("_Struct", bound="StructMethods")
 _Value = TypeVar("_Value", bound="ValueMethods")
 _ListValue = TypeVar("_ListValue", bound="ListValueMethods")
 _FieldMask = TypeVar("_FieldMask", bound="FieldMaskMethods")
+
+# Set by `_load_datetime`. An import in each call would cost more than the call's work.
+_datetime: Any = None
+_timedelta: Any = None
+_epoch: Any = None
+# Multiplying this is quicker than calling `timedelta`, and as exact.
+_microsecond: Any = None
+
+
+def _load_datetime() -> None:
+    global _datetime, _timedelta, _epoch, _microsecond
+    from datetime import UTC, datetime, timedelta
+
+    _epoch = datetime(1970, 1, 1, tzinfo=UTC)
+    _microsecond = timedelta(microseconds=1)
+    _timedelta = timedelta
+    # Last, since another thread that finds it set uses the others.
+    _datetime = datetime
 
 
 class _Methods:
@@ -163,17 +188,24 @@ class TimestampMethods(Ordered, _Methods):
             >>> Timestamp.from_datetime(datetime(1970, 1, 2, tzinfo=UTC))
             Timestamp(seconds=86400)
         """
-        from datetime import UTC, datetime
-
-        _require(datetime, moment)
+        if _datetime is None:
+            _load_datetime()
+        if type(moment) is _datetime:
+            try:
+                delta = moment - _epoch
+            except TypeError:
+                pass  # It is naive.
+            else:
+                seconds = delta.days * 86_400 + delta.seconds
+                if FIRST_SECOND <= seconds <= LAST_SECOND:
+                    return cls(seconds=seconds, nanos=delta.microseconds * 1000)
+        _require(_datetime, moment)
         if moment.utcoffset() is None:
             raise ValueError(
                 f"{moment} is naive, so it names no one moment; give it a time zone, "
                 "with .replace(tzinfo=datetime.UTC), or .astimezone() for local time"
             )
-        return cls.from_nanoseconds(
-            _nanoseconds(moment - datetime(1970, 1, 1, tzinfo=UTC))
-        )
+        return cls.from_nanoseconds(_nanoseconds(moment - _epoch))
 
     def to_datetime(self, tz: tzinfo | None = None) -> datetime:
         """An aware datetime in `tz`, or in UTC, rounded down to the microsecond.
@@ -181,11 +213,17 @@ class TimestampMethods(Ordered, _Methods):
         Raises:
             Error: `seconds` or `nanos` is out of range.
         """
-        from datetime import UTC, datetime, timedelta
-
-        epoch = datetime(1970, 1, 1, tzinfo=UTC)
-        moment = epoch + timedelta(microseconds=self.to_nanoseconds() // 1000)
-        return moment if tz is None else moment.astimezone(tz)
+        if _datetime is None:
+            _load_datetime()
+        seconds, nanos = self.seconds, self.nanos
+        if not (FIRST_SECOND <= seconds <= LAST_SECOND and 0 <= nanos < BILLION):
+            check_timestamp(seconds, nanos)
+        since = _microsecond * (seconds * 10**6 + nanos // 1000)
+        if tz is None:
+            return _epoch + since  # type: ignore[no-any-return]
+        # What `astimezone` comes to, without its asking UTC for an offset.
+        in_utc = _datetime(1970, 1, 1, 0, 0, 0, 0, tz) + since
+        return tz.fromutc(in_utc)
 
 
 class DurationMethods(Ordered, _Methods):
@@ -224,9 +262,17 @@ class DurationMethods(Ordered, _Methods):
         Raises:
             Error: It is longer than protobuf's limit of 10,000 years.
         """
-        from datetime import timedelta
-
-        _require(timedelta, delta)
+        if _datetime is None:
+            _load_datetime()
+        if type(delta) is _timedelta:
+            seconds = delta.days * 86_400 + delta.seconds
+            nanos = delta.microseconds * 1000
+            if nanos and seconds < 0:
+                # A timedelta's fraction is never negative, but ours has the sign of the whole.
+                seconds, nanos = seconds + 1, nanos - BILLION
+            if abs(seconds) <= LONGEST_DURATION:
+                return cls(seconds=seconds, nanos=nanos)
+        _require(_timedelta, delta)
         return cls.from_nanoseconds(_nanoseconds(delta))
 
     def to_timedelta(self) -> timedelta:
@@ -235,11 +281,15 @@ class DurationMethods(Ordered, _Methods):
         Raises:
             Error: As for `to_nanoseconds`.
         """
-        from datetime import timedelta
-
-        nanoseconds = self.to_nanoseconds()
-        length = timedelta(microseconds=abs(nanoseconds) // 1000)
-        return -length if nanoseconds < 0 else length
+        if _datetime is None:
+            _load_datetime()
+        seconds, nanos = self.seconds, self.nanos
+        if 0 <= seconds <= LONGEST_DURATION and 0 <= nanos < BILLION:
+            micros = nanos // 1000
+        else:
+            check_duration(seconds, nanos)
+            micros = -(-nanos // 1000)
+        return _microsecond * (seconds * 10**6 + micros)  # type: ignore[no-any-return]
 
 
 class _JsonMethods(_Methods):
@@ -280,7 +330,11 @@ class StructMethods(StructReading, _JsonMethods):
         return self[key]
 
     def __setitem__(self, key: str, value: object) -> None:
-        self.update({key: value})
+        held = structs.plain_scalar(value)
+        if held is not None and type(key) is str and key.isascii():
+            self.fields[key] = held
+        else:
+            self.update({key: value})
 
     def __delitem__(self, key: str) -> None:
         del self.fields[key]
@@ -306,7 +360,8 @@ class ValueMethods(_JsonMethods):
 
     def to_python(self) -> Any:
         """The plain value, or None if nothing is set. Every number is a float."""
-        return structs.to_python(self)
+        held = held_by(self)
+        return structs.to_python(self) if isinstance(held, Message) else held
 
 
 class ListValueMethods(ListValueReading, _JsonMethods):
@@ -392,12 +447,11 @@ class FieldMaskMethods(_Methods):
             >>> stored
             Duration(seconds=1, nanos=9)
         """
-        _require(Message, target)
-        _require(target._declaration.cls, message_of(source))
-        routes = _upward.masks.resolve(self.paths, type(target))
-        copy = source.clone()
-        for route in routes:
-            _upward.masks.move(route, copy, target)
+        if type(source) is not type(target) or not isinstance(target, Message):
+            _require(Message, target)
+            _require(target._declaration.cls, message_of(source))
+            source = unwrapped(source)
+        _upward.masks.apply(self.paths, source, target)
 
     def project(self, message: _M | View[_M], /) -> _M:
         """A new message with copies of the named fields, and no others.

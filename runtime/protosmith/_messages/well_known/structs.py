@@ -20,8 +20,16 @@ from ..._core import (
     within,
     wrong_type,
 )
+from ..._engine import native
 from ..message import Message, as_instance
 from ..wrappers import unwrapped
+from .containers import held_by
+
+_CONTAINERS = frozenset({dict, list, tuple})
+# A double holds every integer up to this size.
+_EXACT = 2**53
+# C is offered the parts of what it declined, but not all the way down: that is quadratic.
+_LAST_OFFER = DEPTH_CEILING - 12
 
 
 def from_python(cls: Any, given: Any) -> Any:
@@ -34,16 +42,39 @@ def from_python(cls: Any, given: Any) -> Any:
 
 def built(cls: Any, given: Any) -> Any:
     """`from_python` for callers that know where the value stands. Raises EncodeError."""
+    if type(given) not in _CONTAINERS:
+        if (value := plain_scalar(given)) is not None and type(value) is cls:
+            return value
+    elif native:
+        if (message := native.from_plain_data(cls, given, DEPTH_CEILING)) is not None:
+            return message
     build = {
         _upward.wkt.Struct: _struct,
         _upward.wkt.ListValue: _list,
         _upward.wkt.Value: _value,
     }[table_of(cls).cls]
-    native = with_stack(_native, given, DEPTH_CEILING)
-    return as_instance(cls, with_stack(build, native, DEPTH_CEILING))
+    plain = with_stack(_native, given, DEPTH_CEILING)
+    return as_instance(cls, with_stack(build, plain, DEPTH_CEILING))
+
+
+def plain_scalar(given: Any) -> _upward.wkt.Value | None:
+    """The `Value` of a scalar that plainly has one. None leaves it to the full rules."""
+    kind = type(given)
+    if kind is str:
+        is_plain = given.isascii() or given.isprintable()
+        return _upward.wkt.Value(string_value=given) if is_plain else None
+    if kind is float or (kind is int and -_EXACT <= given <= _EXACT):
+        return _upward.wkt.Value(number_value=float(given))
+    if kind is bool:
+        return _upward.wkt.Value(bool_value=given)
+    if given is None:
+        return _upward.wkt.Value(null_value=0)  # type: ignore[arg-type]
+    return None
 
 
 def to_python(message: Any) -> Any:
+    if native and (plain := native.to_plain_data(message)) is not None:
+        return plain
     return from_root(message, lambda: _plain(message, DEPTH_CEILING))
 
 
@@ -54,6 +85,8 @@ def _check_depth(depth: int) -> None:
 
 def _native(given: Any, depth: int) -> Any:
     """Numpy's values, these three messages and their views, as Python's own values."""
+    if type(given) in _CONTAINERS:
+        return given
     given = unwrapped(given)
     if isinstance(
         given, (_upward.wkt.Struct, _upward.wkt.ListValue, _upward.wkt.Value)
@@ -94,11 +127,16 @@ def _list(given: Any, depth: int) -> _upward.wkt.ListValue:
 
 def _value(given: Any, depth: int) -> _upward.wkt.Value:
     _check_depth(depth)
+    if (value := plain_scalar(given)) is not None:
+        return value
     given = _native(given, depth)
-    if given is None:
-        return _upward.wkt.Value(null_value=_upward.wkt.NullValue(0))
-    if isinstance(given, bool):
-        return _upward.wkt.Value(bool_value=given)
+    if (value := plain_scalar(given)) is not None:
+        return value
+    if native and depth >= _LAST_OFFER and type(given) in _CONTAINERS:
+        if (
+            value := native.from_plain_data(_upward.wkt.Value, given, depth)
+        ) is not None:
+            return value
     if isinstance(given, Mapping):
         return _upward.wkt.Value(struct_value=_struct(given, depth - 1))
     if _is_list(given):
@@ -117,9 +155,7 @@ def _value(given: Any, depth: int) -> _upward.wkt.Value:
 def _plain(message: Message, depth: int) -> Any:
     _check_depth(depth)
     if isinstance(message, _upward.wkt.Value):
-        if message.kind is None or message.kind[0] == "null_value":
-            return None
-        held = message.kind[1]
+        held = held_by(message)
         return _plain(held, depth - 1) if isinstance(held, Message) else held
     field = table_of(type(message)).fields[0]
     content = getattr(message, field.attribute)
