@@ -105,8 +105,12 @@ test-lowest: $(TOOLS)
 sanitized-engine: $(VENV)/.test
 	$(RUN) tests.sanitized -c "import protosmith"
 
+# ASan's allocator stays locked in a child that is forked while another thread is in it. So
+# gRPC's threads get a process of their own, and the tests that fork among threads sit out.
+SANITIZED := $(RUN) tests.sanitized -m $(PYTEST)
 test-sanitized: $(VENV)/.neighbours sanitized-engine
-	$(RUN) tests.sanitized -m $(PYTEST) -m "not slow and not no_engine"
+	$(SANITIZED) -m "not slow and not no_engine and not neighbours" --ignore=tests/process/test_forks.py
+	$(SANITIZED) -m "not slow and not no_engine and neighbours"
 
 # Importing upb would turn the interpreter lock on.
 test-free-threaded: $(THREADED)/.installed
