@@ -91,6 +91,7 @@ struct Field {
     PyObject *spec;     /* the Python Field or Oneof */
     PyObject *name, *attribute;
     PyMemberDef member;
+    PyObject *shortcuts; /* a dict, if there is a `cls`: see everyday.c */
 };
 
 typedef struct {

@@ -1,5 +1,5 @@
-/* What to store in a field. A value that is not plainly valid goes to _core/checks.py, which
- * converts it or words the error. */
+/* What to store in a field. A value that is not plainly valid goes to everyday.c, and failing that
+ * to _core/checks.py, which converts it or words the error. */
 #ifndef PROTOSMITH_CHECKS_H
 #define PROTOSMITH_CHECKS_H
 
@@ -23,8 +23,9 @@ INLINE bool is_plain_dict(const Field *field, PyObject *dict)
     return true;
 }
 
-/* What to store for a value other than None. */
-INLINE PyObject *checked_value(const Field *field, PyObject *value)
+/* Whether a field's whole value is plainly valid. If so, `stored` is what to store, or NULL with
+ * an exception. */
+INLINE bool is_storable(const Field *field, PyObject *value, PyObject **stored)
 {
     uint64_t raw;
     bool plain = false;
@@ -37,10 +38,22 @@ INLINE PyObject *checked_value(const Field *field, PyObject *value)
     } else if (number_bits(field, value, &raw)) {
         bool rounds = field->kind == FLOAT_KIND && PyFloat_CheckExact(value) &&
                       widen_float((uint32_t)raw) != PyFloat_AS_DOUBLE(value);
-        return has_own_type(field, value) && !rounds ? Py_NewRef(value) : make_number(field, raw);
+        *stored =
+            has_own_type(field, value) && !rounds ? Py_NewRef(value) : make_number(field, raw);
+        return true;
     }
-    return plain ? Py_NewRef(value)
-                 : call_python(field->state, "checked", "(OO)", field->spec, value);
+    *stored = plain ? Py_NewRef(value) : NULL;
+    return plain;
+}
+
+/* everyday.c: what to store for any other value. */
+PyObject *converted_value(const Field *field, PyObject *given);
+
+/* What to store for a value other than None. */
+INLINE PyObject *checked_value(const Field *field, PyObject *value)
+{
+    PyObject *stored;
+    return is_storable(field, value, &stored) ? stored : converted_value(field, value);
 }
 
 #endif

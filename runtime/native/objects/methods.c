@@ -33,8 +33,24 @@ static PyObject *answer_encoded_len(State *Py_UNUSED(state), PyObject *const *ar
                : NULL;
 }
 
+/* Decodes a copy of a contiguous bytearray or memoryview. */
+static NOINLINE PyObject *decode_buffer(State *state, PyObject *cls, PyObject *data)
+{
+    Py_buffer view;
+    if (PyObject_GetBuffer(data, &view, PyBUF_SIMPLE) < 0)
+        return PyErr_Clear(), NULL;
+    PyObject *copy = view.len <= MAX_SIZE ? PyBytes_FromStringAndSize(view.buf, view.len) : NULL;
+    PyBuffer_Release(&view);
+    PyObject *message =
+        copy ? decode_message(state, (PyTypeObject *)cls, copy, DEFAULT_DEPTH) : NULL;
+    Py_XDECREF(copy);
+    return message;
+}
+
 static PyObject *answer_decode(State *state, PyObject *const *args)
 {
+    if (UNLIKELY(PyByteArray_CheckExact(args[1]) || PyMemoryView_Check(args[1])))
+        return decode_buffer(state, args[0], args[1]);
     bool plain = PyBytes_CheckExact(args[1]) && PyBytes_GET_SIZE(args[1]) <= MAX_SIZE;
     return plain ? decode_message(state, (PyTypeObject *)args[0], args[1], DEFAULT_DEPTH) : NULL;
 }

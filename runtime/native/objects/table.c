@@ -108,6 +108,7 @@ static int fill_field(Table *table, Field *field, PyObject *parts)
     field->spec = Py_NewRef(spec);
     field->name = Py_NewRef(name);
     field->attribute = Py_NewRef(attribute);
+    PyUnicode_InternInPlace(&field->name);
     PyUnicode_InternInPlace(&field->attribute);
     field->initial = Py_NewRef(initial);
     field->cls = unless_none(cls);
@@ -118,6 +119,8 @@ static int fill_field(Table *table, Field *field, PyObject *parts)
     field->verified = verified, field->closed = closed;
     field->in_slot = in_slot, field->on_cycle = on_cycle;
     field->oneof = oneof < 0 ? NULL : &table->fields[table->field_count + oneof];
+    if (field->cls && !(field->shortcuts = PyDict_New()))
+        return -1;
     derive_field(field);
     return link_child(field, entry);
 }
@@ -366,6 +369,7 @@ int traverse_table(Table *table, visitproc visit, void *arg)
         Py_VISIT(field->cls);
         Py_VISIT(field->small_members);
         Py_VISIT(field->members);
+        Py_VISIT(field->shortcuts);
         if (field->shape == MAP && field->child)
             status = traverse_table(field->child, visit, arg);
     }
@@ -385,6 +389,7 @@ void clear_table(Table *table)
         Py_CLEAR(field->cls);
         Py_CLEAR(field->small_members);
         Py_CLEAR(field->members);
+        Py_CLEAR(field->shortcuts);
         if (field->shape == MAP && field->child)
             clear_table(field->child);
     }

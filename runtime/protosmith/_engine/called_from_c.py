@@ -12,10 +12,12 @@ from .._core import (
     Error,
     Field,
     Oneof,
+    Table,
     checked,
     checked_choice,
     field_doc,
     locks,
+    member_named,
     plain_or_same,
     refuse_class,
     shortest_float,
@@ -64,6 +66,8 @@ __all__ = [
     "update_wrapper",
 ]
 
+_BUILT_IN = dict, list, tuple, str, bytes, int, float, bool, type(None)
+
 
 def describe_class(cls: type[Message], notify: Notify) -> TableParts:
     find_components(cls._declaration, notify)
@@ -86,6 +90,25 @@ def extension_checker(cls: type[Message]) -> type[Message] | None:
 
 def convert(field: Field, value: Any) -> Any:
     return field.convert(value)
+
+
+def shortcut(field: Field, value: Any) -> Any:
+    """An enum name's member, or a `Conversion.shortcut` for the value's type, or None."""
+    if field.kind == "enum":
+        return member_named(field.cls, value)
+    # Others, such as a proxy, may convert differently from one value to the next.
+    is_known = type(value) in _BUILT_IN or type(value).__module__ == "datetime"
+    conversion = field.cls._conversion_for(value) if is_known else None
+    return conversion and conversion.shortcut
+
+
+def attribute_for_key(table: Table, given: dict[Any, Any], key: str) -> str | None:
+    """The attribute for a key of a nested dict, unless it converts or comes twice."""
+    target = table.by_name.get(key) or table.by_public.get(key)
+    if target is None or target.attribute != target.public:
+        return None
+    is_twice = target.name in given and target.public in given
+    return None if is_twice else target.attribute
 
 
 def chosen_attribute(oneof: Oneof, choice: Any) -> tuple[str, Any]:

@@ -6,7 +6,7 @@ Assignment, construction and `from_dict` all ask here, once a value is not a mes
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from .. import _upward
 from .._core import (
@@ -34,6 +34,8 @@ class Conversion(NamedTuple):
     call: str
     # Takes the class, the value and the levels of dicts allowed. Raises EncodeError.
     make: Callable[[Any, Any, int], Any]
+    # The class method that the native engine may call, or True if it fills the fields.
+    shortcut: str | Literal[True] = True
 
 
 def conversion_for(cls: Any, value: object) -> Conversion | None:
@@ -51,7 +53,7 @@ def conversion_for(cls: Any, value: object) -> Conversion | None:
         import datetime
 
         if isinstance(value, getattr(datetime, cls._stands_for)):
-            return Conversion(f".from_{cls._stands_for}(...)", _from_time)
+            return _FROM_TIME[cls._stands_for]
     return _FROM_BARE_VALUE if cls._declaration.cls.__module__ == _WRAPPERS else None
 
 
@@ -112,4 +114,10 @@ def _from_bare_value(cls: Any, given: object, depth: int) -> Any:
 
 _FROM_FIELDS = Conversion(".from_dict(...)", _from_fields)
 _FROM_BARE_VALUE = Conversion("(value=...)", _from_bare_value)
-_FROM_PYTHON = Conversion(".from_python(...)", lambda cls, given, _: cls._built(given))
+_FROM_PYTHON = Conversion(
+    ".from_python(...)", lambda cls, given, _: cls._built(given), "from_python"
+)
+_FROM_TIME = {
+    "datetime": Conversion(".from_datetime(...)", _from_time, "from_datetime"),
+    "timedelta": Conversion(".from_timedelta(...)", _from_time, "from_timedelta"),
+}
