@@ -1,7 +1,7 @@
 """Everyday calls, spelt the convenient way, beside upb and protobuf-py.
 
-A ratio is the faster peer's time over ours. A job without a target is one that a peer
-is known to win.
+A ratio is the faster peer's time over ours. The jobs without a target are those in
+which a peer wins or comes close.
 """
 
 from __future__ import annotations
