@@ -48,6 +48,7 @@ def _by_key(cls, data):
     owner = reflect.descriptor(cls)
     keys = [key for f in owner.fields for key in (f, f.name, f.number)]
     keys += [key for oneof in owner.oneofs for key in (oneof, oneof.name)]
+    keys += [key for e in owner.file.extensions for key in (e, e.extension)]
     keys += [*WRONG_KEYS, owner, reflect.descriptor(owner.proto).field("name")]
     source, target, cleared = cls.decode(data), cls(), cls.decode(data)
     for index, key in enumerate(keys):
@@ -69,6 +70,28 @@ def _by_key(cls, data):
 @every_type
 def test_any_key_is_answered_alike(name):
     on_both(_by_key, name, b"".join(data for (data,) in list(_wires(name))[:4]))
+
+
+def _extensions(cls, data):
+    reflect, message = _reflect(), cls.decode(data)
+    extensions = reflect.descriptor(cls).file.extensions
+    seen = {"complete": _outcome(reflect.is_initialized, message)}
+    for call in (reflect.has_field, reflect.get_field):
+        for index, key in enumerate([*extensions, *(e.extension for e in extensions)]):
+            seen[call.__name__, index] = _outcome(call, cls.decode(data), key)
+    return seen
+
+
+@pytest.mark.parametrize("name", ["two.All", "modern.All", "open.All"])
+def test_extensions_are_read_alike(name):
+    owner = google(name).DESCRIPTOR
+    fields = sorted(owner.file.pool.FindAllExtensions(owner), key=lambda f: f.number)
+    for seed, mess in enumerate(MESSES):
+        writer = Writer(random.Random(seed), mess)
+        chosen = writer.rng.choices(fields, k=4)
+        records = [record for field in chosen for record in writer.field(field, 2)]
+        records.append(writer.stranger([chosen[0].number]))
+        on_both(_extensions, name, b"".join(records[: None if mess else -1]))
 
 
 def _as_a_whole(cls, data):

@@ -103,6 +103,7 @@ def copies():
 
 def reflection():
     message = Modern.decode(DATA + UNKNOWN)
+    reflect.has_field(message, NOTE), reflect.get_field(message, NOTE)
     NOTE.set(message, TEXT)
     for each in (message, Modern.decode(DATA), Modern(nested=CHILD), Strict()):
         for field, value in reflect.all_fields(each).items():

@@ -82,6 +82,10 @@ PyObject *list_set_fields(Message *message)
         Cell cell = cell_of(message, field);
         if (cell.bits == 0 || cell.object == field->initial)
             continue;
+        /* A list that was only read is common in a wide message. */
+        if (holds_object(cell) && field->shape == REPEATED && PyList_CheckExact(cell.object) &&
+            PyList_GET_SIZE(cell.object) == 0)
+            continue;
         PyObject *pair = pair_with(field->spec, read_field(message, field));
         int status = pair ? is_set(field, PyTuple_GET_ITEM(pair, 1)) : -1;
         if (status < 0 || (status && PyList_Append(found, pair) < 0))

@@ -1,6 +1,7 @@
 /* Methods and functions whose plainest calls are answered without a Python frame. Any other call
  * goes to the Python function, so signatures, docs and argument errors exist once. */
 #include "formats/formats.h"
+#include "objects/collector.h"
 #include "objects/reflection.h"
 
 /* Returns NULL without an exception to pass the call on. */
@@ -73,6 +74,8 @@ static PyObject *answer_merge(State *Py_UNUSED(state), PyObject *const *args)
     PyObject *bytes = NULL;
     if (PyBytes_CheckExact(args[1]) && PyBytes_GET_SIZE(args[1]) <= MAX_SIZE)
         bytes = Py_NewRef(args[1]);
+    else if (PyByteArray_CheckExact(args[1]) && PyByteArray_GET_SIZE(args[1]) <= MAX_SIZE)
+        bytes = PyBytes_FromObject(args[1]);
     else if (is_message(args[1]) && table_of(args[1]) == table_of(args[0]))
         bytes = encode_message((Message *)args[1], (EncodeOptions){true, false, DEFAULT_DEPTH});
     int status = bytes ? merge_message((Message *)args[0], bytes, DEFAULT_DEPTH) : -1;
@@ -80,12 +83,32 @@ static PyObject *answer_merge(State *Py_UNUSED(state), PyObject *const *args)
     return status < 0 ? NULL : Py_NewRef(Py_None);
 }
 
+/* Backwards, so that a oneof loses its choice before its value. */
+static void clear_cells(Message *message)
+{
+    const Table *table = table_of(message);
+    for (uint32_t i = table->cell_count; i-- > 0;) {
+        Cell old = message->cells[i];
+        PyObject *initial = i < table->scalar_count ? table->initials[i] : NULL;
+        if (old.object == initial)
+            continue;
+        publish(&message->cells[i].object, Py_XNewRef(initial));
+        if (initial)
+            Py_XDECREF(old.object);
+        else
+            release_cell(old);
+    }
+    if (message->backing)
+        drop_unused_backing(message);
+    Py_XDECREF(swap_unknown(message, NULL));
+}
+
 static PyObject *answer_clear(State *Py_UNUSED(state), PyObject *const *args)
 {
-    PyObject *blank = is_message(args[0]) ? blank_message(Py_TYPE(args[0])) : NULL;
-    int status = blank ? assign_message((Message *)args[0], (Message *)blank) : -1;
-    Py_XDECREF(blank);
-    return status < 0 ? NULL : Py_NewRef(Py_None);
+    if (!is_message(args[0]) || Py_TYPE(args[0]) != table_of(args[0])->cls)
+        return NULL;
+    LOCKED(args[0], clear_cells((Message *)args[0]));
+    Py_RETURN_NONE;
 }
 
 /* Builds what both copies are to share. Returns false for a message that may have extensions. */

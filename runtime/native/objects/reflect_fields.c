@@ -1,6 +1,7 @@
 /* Reflection on one message's fields. Values go through the attributes, as they do in Python, so
  * a subclass or a test's patch has its say. */
 #include "objects/checks.h"
+#include "objects/extensions.h"
 #include "objects/reflection.h"
 
 /* ---- Finding a field ---- */
@@ -14,6 +15,8 @@ static void keep_descriptors(Table *table, PyObject *descriptors, PyObject *defa
     STORE_RELEASE(table->is_reflected);
 }
 
+/* `descriptors` has those of the fields, the oneofs and the extensions of the class's own file, and
+ * then those extensions themselves. `defaults` has the fields' and the extensions'. */
 PyObject *note_descriptors(PyObject *module, PyObject *args)
 {
     PyObject *cls, *descriptors, *defaults;
@@ -23,8 +26,9 @@ PyObject *note_descriptors(PyObject *module, PyObject *args)
     Table *table = ready_table(state_of(module), cls);
     if (table == NULL)
         return NULL;
-    if (PyTuple_GET_SIZE(descriptors) != table->field_count + table->oneof_count ||
-        PyTuple_GET_SIZE(defaults) != table->field_count)
+    uint32_t extensions = table->extensions ? table->extensions->field_count : 0;
+    if (PyTuple_GET_SIZE(descriptors) != table->field_count + table->oneof_count + 2 * extensions ||
+        PyTuple_GET_SIZE(defaults) != table->field_count + extensions)
         return PyErr_Format(PyExc_TypeError, "expected a descriptor and a default for each field");
     LOCKED(module, keep_descriptors(table, descriptors, defaults));
     Py_RETURN_NONE;
@@ -82,13 +86,74 @@ static bool is_unpatched(PyObject *message, const Field *field)
     return is_accessor;
 }
 
+/* ---- Extensions of the message's own file, while they are only records ---- */
+
+/* Like `field_of`. */
+static const Field *extension_of(const State *state, PyObject *const *args)
+{
+    const Table *table = reflected_table(state, args[0]);
+    if (table == NULL || table->extensions == NULL || table->message_set)
+        return NULL;
+    uint32_t start = table->field_count + table->oneof_count,
+             count = table->extensions->field_count;
+    for (uint32_t i = 0; i < 2 * count; i++)
+        if (PyTuple_GET_ITEM(table->descriptors, start + i) == args[1])
+            return &table->extensions->fields[i % count];
+    return NULL;
+}
+
+/* Returns 1 if the extension is set, 0 if not, and -1, with no exception, if that is not plain.
+ * Sets `raw` for a number. */
+static int find_extension(const Message *message, const Field *field, uint64_t *raw)
+{
+    PyObject *unknown = unknown_of(message);
+    if (unknown == NULL || is_live(unknown))
+        return unknown ? -1 : 0;
+    int found = 0;
+    for (Slice rest = records_in(unknown); rest.start < rest.end;) {
+        uint32_t tag = take_tag(&rest.start);
+        Slice value = take_value(&rest.start, tag & 7);
+        if (tag >> 3 != field->number)
+            continue;
+        if (tag != field->tag || field->closed || field->packable)
+            return -1;
+        if (field->kind < STRING_KIND)
+            *raw = take_number(&value.start, field->wire_type);
+        found = 1;
+    }
+    return found;
+}
+
+static NOINLINE PyObject *has_extension(const State *state, PyObject *const *args)
+{
+    const Field *field = extension_of(state, args);
+    uint64_t raw;
+    int found = -1;
+    if (field)
+        LOCKED(args[0], found = find_extension((Message *)args[0], field, &raw));
+    return found < 0 ? NULL : PyBool_FromLong(found);
+}
+
+static NOINLINE PyObject *get_extension(const State *state, PyObject *const *args)
+{
+    const Field *field = extension_of(state, args);
+    uint64_t raw = 0;
+    int found = -1;
+    if (field && !field->lazy)
+        LOCKED(args[0], found = find_extension((Message *)args[0], field, &raw));
+    if (found != 0)
+        return found > 0 && field->kind < STRING_KIND ? make_number(field, raw) : NULL;
+    const Table *table = table_of(args[0]);
+    return Py_NewRef(PyTuple_GET_ITEM(table->defaults, table->field_count + field->index));
+}
+
 /* ---- Reading ---- */
 
 PyObject *answer_get_field(State *state, PyObject *const *args)
 {
     const Field *field = field_of(state, args);
     if (field == NULL || field->shape == ONEOF)
-        return NULL;
+        return field ? NULL : get_extension(state, args);
     PyObject *value = PyObject_GetAttr(args[0], field->attribute);
     if (value != Py_None)
         return value;
@@ -128,7 +193,7 @@ PyObject *answer_has_field(State *state, PyObject *const *args)
 {
     const Field *field = field_of(state, args);
     if (field == NULL)
-        return NULL;
+        return has_extension(state, args);
     if (field->shape == ONEOF)
         return is_unpatched(args[0], field) ? PyBool_FromLong(!!member_of(args[0], field)) : NULL;
     bool is_unread = false;

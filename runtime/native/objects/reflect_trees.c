@@ -95,30 +95,32 @@ static int visit_field(Tree *tree, Message *message, const Field *field, int dep
     return status < 0 ? -1 : 0;
 }
 
-/* For unknown fields that are not live. */
-INLINE Slice records_in(PyObject *unknown)
-{
-    const Byte *start = (const Byte *)PyByteArray_AS_STRING(unknown);
-    return (Slice){start, start + PyByteArray_GET_SIZE(unknown)};
-}
-
 /* ---- Required fields ---- */
 
-/* A number has no fields to lack, and parses whatever extension it belongs to. */
-static bool has_only_numbers(Slice records)
+/* Whether records are sure to parse, with nothing to lack. A number is, whatever it belongs to.
+ * With no registry, the extensions of the message's own file are those that decoding validated. */
+static bool are_harmless(const Table *table, Slice records, bool may_have_registry, int depth)
 {
     while (records.start < records.end) {
-        int wire_type = take_tag(&records.start) & 7;
-        if (wire_type == LENGTH || wire_type == START_GROUP)
+        uint32_t tag = take_tag(&records.start);
+        Slice value = take_value(&records.start, tag & 7);
+        if ((tag & 7) != LENGTH && (tag & 7) != START_GROUP)
+            continue;
+        if (may_have_registry || !table->extensions || table->message_set)
             return false;
-        take_value(&records.start, wire_type);
+        const Field *field = find_field(table->extensions, tag >> 3);
+        /* Each level takes two bytes, so a short message cannot be too deep. */
+        bool is_shallow = slice_size(value) < DEFAULT_DEPTH && depth > DEFAULT_DEPTH;
+        if (tag != field->tag || (field->target && (checks_extensions(table) || !is_shallow)))
+            return false;
     }
     return true;
 }
 
 static NOINLINE int check_extension_values(Tree *tree, Message *message, int depth)
 {
-    if (!is_live(unknown_of(message)) && has_only_numbers(records_in(unknown_of(message))))
+    if (!is_live(unknown_of(message)) &&
+        are_harmless(table_of(message), records_in(unknown_of(message)), tree->ask != NULL, depth))
         return 0;
     PyObject *held = tree->ask ? PyObject_CallOneArg(tree->ask, (PyObject *)message) : NULL;
     int status = held && PyTuple_CheckExact(held) ? 0 : -1;

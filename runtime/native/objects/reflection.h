@@ -4,7 +4,7 @@
 #ifndef PROTOSMITH_REFLECTION_H
 #define PROTOSMITH_REFLECTION_H
 
-#include "message.h"
+#include "wire/wire.h"
 
 /* reflect_fields.c */
 PyObject *answer_all_fields(State *state, PyObject *const *args);
@@ -25,6 +25,13 @@ extern PyMethodDef reflection_functions[];
 INLINE bool is_own_message(const State *state, PyObject *object)
 {
     return is_message(object) && table_of(object)->state == state;
+}
+
+/* For unknown fields that are not live. */
+INLINE Slice records_in(PyObject *unknown)
+{
+    const Byte *start = (const Byte *)PyByteArray_AS_STRING(unknown);
+    return (Slice){start, start + PyByteArray_GET_SIZE(unknown)};
 }
 
 #endif

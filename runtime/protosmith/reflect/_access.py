@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from .._core import DEFAULT_DEPTH, from_root, table_of
+from .._core import DEFAULT_DEPTH, Table, from_root, table_of
 from .._engine import engine, native
 from .._formats import Lookup, split_unknown
 from .._messages import Extension, Message, Registry, message_of
@@ -62,6 +62,7 @@ def get_field(message: Readable, field: _FieldKey, /) -> Any:
         KeyError: The message has no such field.
     """
     if isinstance(field, Extension) and isinstance(message, field.extendee):
+        _described(message)
         return field.get(message)
     found = _field(message, field)
     if isinstance(found, ExtensionDescriptor):
@@ -82,13 +83,16 @@ def has_field(message: Readable, field: _FieldKey | OneofDescriptor, /) -> bool:
         KeyError: The message has no such field or oneof.
     """
     if isinstance(field, Extension) and isinstance(message, field.extendee):
+        _described(message)
         return field.has(message)
+    if (plain := message_of(message)) is not message:
+        return has_field(plain, field)
     found = _field_or_oneof(message, field)
     if isinstance(found, OneofDescriptor):
         return which_oneof(message, found) is not None
     if isinstance(found, ExtensionDescriptor):
         return found.extension.has(message)
-    value = getattr(message_of(message), found._field.attribute)
+    value = getattr(message, found._field.attribute)
     if found.has_presence:
         return value is not None
     return bool(value) or (value == 0 and math.copysign(1, value) < 0)
@@ -202,12 +206,20 @@ def _described(message: Message) -> MessageDescriptor:
     if owner is None:
         owner = message_descriptor(type(message))
         if native:
-            fields = [owner.field(field.number) for field in table.fields]
-            oneofs = [owner.oneof(oneof.name) for oneof in table.oneofs]
-            defaults = tuple(field.default for field in table.fields)
-            native.note_descriptors(table.cls, (*fields, *oneofs), defaults)
+            _tell_engine(table, owner)
         table.derived[MessageDescriptor] = owner
     return owner
+
+
+def _tell_engine(table: Table, owner: MessageDescriptor) -> None:
+    """In the order that native/objects/reflect_fields.c expects."""
+    fields = [owner.field(field.number) for field in table.fields]
+    oneofs = [owner.oneof(oneof.name) for oneof in table.oneofs]
+    own = [e for e in owner._file.extensions.values() if e.extendee is table.cls]
+    own.sort(key=lambda extension: extension.number)
+    described = [extension_descriptor(extension) for extension in own]
+    defaults = tuple(field.default for field in (*fields, *described))
+    native.note_descriptors(table.cls, (*fields, *oneofs, *described, *own), defaults)
 
 
 def _field(message: Readable, key: _FieldKey) -> FieldDescriptor:
