@@ -80,6 +80,10 @@ class Plan:
         # These depend on git, on installed packages, or on files that may be anywhere.
         if target.against or target.options.extern or target.templates:
             return None
+        # A key that a part of a project does not use is looked for in all the rest.
+        inputs = target.inputs
+        if self.misses and (inputs.selection or inputs.sources != inputs.project):
+            return None
         return self.sources.evidence()
 
     def output_evidence(self) -> Evidence | None:

@@ -142,6 +142,47 @@ def test_an_edit_during_a_run_that_writes_is_not_missed(monkeypatch):
 
 
 @pytest.mark.slow
+def test_a_first_source_beside_also_is_noticed():
+    write(".", {"lib/b.proto": proto("message B {}")})
+    words = "generate", "-Ilib", "--also=b.proto"
+    assert command(*words)[0] == command(*words, "--check")[0] == 0
+    write(".", {"proto/a.proto": proto("message A {}")})
+    assert command(*words, "--check")[0] == 1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("part", ["--only=a.proto", "--exclude=b.proto"])
+def test_a_key_that_a_file_left_out_no_longer_uses_is_refused(part):
+    files = {
+        "pyproject.toml": '[tool.protosmith.types]\n"p.B.x" = "uuid.UUID"\n',
+        "proto/a.proto": proto("message A {}"),
+        "proto/b.proto": proto("message B { string x = 1; }"),
+    }
+    write(".", files)
+    assert command("generate", part)[0] == command("generate", part)[0] == 0
+    edit("proto/b.proto", "x = 1", "y = 1")
+    status, _, said = command("generate", part)
+    assert status == 2 and "B.x" in said
+
+
+def test_links_in_the_output_folder_are_not_searched(project):
+    write(".", {"generated/readme": "", "data/inner/readme": ""})
+    os.symlink("../data", "generated/data")
+    os.symlink(".", "generated/loop")
+    assert Folder(project / "generated").evidence().read == {str(project / "generated")}
+
+
+@pytest.mark.slow
+def test_output_behind_a_link_is_followed(recalled):
+    write(".", FILES | {"generated/readme": "", "elsewhere/readme": ""})
+    os.symlink("../elsewhere", "generated/lib")
+    generate()
+    assert command("generate", "--check") == recalled("generate", "--check")
+    edit("elsewhere/b_pb.py", "class B", "class Z")
+    assert command("generate", "--check")[0] == 1
+
+
+@pytest.mark.slow
 def test_a_template_is_followed():
     write(".", FILES | {"t/n.sql.jinja": "-- {{ header }}\none"})
     Path("pyproject.toml").write_text(FILES["pyproject.toml"] + 'templates = ["t"]')

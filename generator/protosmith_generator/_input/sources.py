@@ -112,6 +112,9 @@ class Sources:
         inputs = self._inputs
         if inputs.deps or inputs.protoc is not None or inputs.piped is not None:
             return None
+        # The default source is left out while it is absent, so no path here names it.
+        if inputs.also and not inputs.project:
+            return None
         roots = [*self._first_roots, *self._tried_as_roots()]
         read = {*self.single_files, *self.sets, *self.include_sets}
         probed = {*self.include_folders, *inputs.project}

@@ -252,7 +252,9 @@ class Folder:
 
 
 def _is_searched(folder: Path) -> bool:
-    return folder.name.isidentifier() and not is_foreign(folder)
+    return folder.name.isidentifier() and not (
+        os.path.islink(folder) or is_foreign(folder)
+    )
 
 
 def _text_of(file: Path) -> str:
