@@ -1,5 +1,7 @@
 """`FieldMask`, held against Google's where the two mean the same."""
 
+import tracemalloc
+
 import pytest
 from google.protobuf import field_mask_pb2
 from hypothesis import given, settings
@@ -250,3 +252,26 @@ def test_a_class_remembers_few_paths():
         mask(*(start + name for name in fields)).apply(Three(), Three())
     known = table_of(Three).derived[masks._chains]
     assert 0 < len(known) <= 256 and max(map(len, known)) <= 200
+
+
+@pytest.mark.parametrize(
+    "paths",
+    [["one_all"] * 60, ["one_all" + ".one_all" * levels for levels in range(60)]],
+)
+def test_paths_that_overlap_do_not_each_cost_a_copy(paths):
+    source = Three(many_bytes=[b""] * 20_000)
+    for _ in range(60):
+        source = Three(one_all=source)
+
+    def peak(paths):
+        target = Three()
+        tracemalloc.start()
+        try:
+            mask(*paths).apply(source, target)
+            most = tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+        assert target == source
+        return most
+
+    assert peak(paths) < 10 * peak(["one_all"])

@@ -39,6 +39,8 @@ _Chain = tuple[tuple[Field, ...], Field]
 
 # Masks come from clients, so a class remembers only so many paths, and only short ones.
 _MOST_PATHS, _LONGEST_PATH = 256, 200
+# Paths may overlap, so past this many deep copies one of the whole source serves all.
+_MOST_COPIES = 8
 
 
 def resolve(paths: list[str], cls: type[Message]) -> list[Route]:
@@ -143,7 +145,7 @@ def _part(field: Field, segment: Segment) -> object:
 def apply(paths: list[str], source: Any, target: Any) -> None:
     """Copy what the paths name. All is read first, since the two may share children."""
     chains = _chains(paths, type(target))
-    if chains is None:
+    if chains is None or (len(chains) > _MOST_COPIES and _copies_much(chains)):
         routes = resolve(paths, type(target))
         copy = engine.clone(source)
         for route in routes:
@@ -193,6 +195,11 @@ def _chains(paths: list[str], cls: type[Message]) -> list[_Chain] | None:
         if type(path) is str and len(path) <= _LONGEST_PATH:
             known[path] = chain
     return chains
+
+
+def _copies_much(chains: list[_Chain]) -> bool:
+    deep = sum(field.kind == "message" or not field.singular for _, field in chains)
+    return deep > _MOST_COPIES
 
 
 def _copied(field: Field, value: Any) -> Any:
