@@ -123,3 +123,29 @@ def test_plain_data_takes_no_python_call_for_each_value():
     given = {str(n): tuple(PLAIN[:-1]) for n in range(100)}
     cls.from_python(given).to_python()
     assert calls(lambda: cls.from_python(given).to_python()) < 20
+
+
+def observe_inner_value(cls, wire):
+    value = known("Value").decode(wire)
+    return {
+        "list": known("ListValue").from_dict([value]).encode(),
+        "struct": known("Struct").from_dict({"k": value}).encode(),
+        "odd key": known("Struct").from_dict({Text("k"): value}).encode(),
+    }
+
+
+# No kind, an undeclared null, an unknown field, and a list with no kind in it.
+@pytest.mark.parametrize("value", ["", "0805", "78012001", "32020a00"])
+def test_a_value_inside_plain_data(value):
+    on_both(observe_inner_value, "known.All", bytes.fromhex(value))
+
+
+def observe_bad_inner_value(cls):
+    value = known("Value").from_python([])
+    value.list_value.values.append(3)
+    return {"error": attempt(known("ListValue").from_dict, [value])}
+
+
+def test_a_bad_value_inside_plain_data():
+    seen = on_both(observe_bad_inner_value, "known.All")
+    assert seen["error"][0] == "DecodeError"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import json
 import sys
@@ -134,6 +135,24 @@ def _quoted(name: str, after: str = "") -> _Spelling:
     return _Spelling(string=sys.intern(name), printed=printed.encode() + _PADDING)
 
 
+class _DictParts(DictReader[Message]):
+    """C goes into plain data, which `DictReader` hands to `from_python` whole."""
+
+    def value(self, field: Field, given: Any, depth: int) -> Any:
+        if is_plain_data(type(given)) and _is_in_plain_data(field):
+            # The reader refuses a bad one in its own way.
+            with contextlib.suppress(TypeError, ValueError):
+                given = _upward.wkt.Value.from_python(given)
+        return super().value(field, given, depth)
+
+
+def _is_in_plain_data(field: Field) -> bool:
+    [values] = table_of(_upward.wkt.ListValue).fields
+    [fields] = table_of(_upward.wkt.Struct).fields
+    assert fields.entry is not None
+    return field in (values, fields, fields.entry.fields[1])
+
+
 class PartReader:
     """Reads the parts of a dict that are not plain, such as a datetime or a numpy array."""
 
@@ -144,7 +163,7 @@ class PartReader:
         is_json: bool,
         ignore_unknown: bool,
     ) -> None:
-        kind = JsonReader if is_json else DictReader
+        kind = JsonReader if is_json else _DictParts
         self._reader = kind(root, registry, ignore_unknown=ignore_unknown)
 
     def field(self, field: Field, given: Any, depth: int) -> Any:
