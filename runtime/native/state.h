@@ -61,7 +61,8 @@ typedef uint8_t Byte;
 
 /* ---- The module's state ---- */
 
-#define SMALL_INT_COUNT 4096
+/* Every varint of one or two bytes; but fewer for free threads, which make them all at import. */
+#define SMALL_INT_COUNT (FREE_THREADED ? 4096 : 16384)
 #define STRING_SLOTS 2048
 #define SPARE_COUNT 4
 #define SPARE_SETS (FREE_THREADED ? 16 : 1)
@@ -75,16 +76,16 @@ typedef struct {
 /* See objects/free_lists.h. Messages have one for each number of cells below FREE_SIZES, and
  * lists for each length below SHORT_LIST. */
 #define FREE_SIZES 24
-#define SHORT_LIST 4
+#define SHORT_LIST 5
 
 typedef struct {
-    PyObject **items; /* owned, as are they; there is room for `batch` */
-    size_t count, batch;
+    PyObject **items; /* owned, as are they; there is room for `capacity` */
+    size_t count, capacity;
 } FreeContainers;
 
 typedef struct {
     struct Message *first; /* linked by `extra` */
-    size_t room, batch;
+    size_t size, batch;    /* the bytes of one, and how many were last made together */
 } FreeMessages;
 
 /* One for each import in each interpreter. Tables and fields point to theirs. Owns its
@@ -104,6 +105,8 @@ typedef struct {
         Spare slots[SPARE_COUNT];
     } spares[SPARE_SETS];
     FreeMessages free_messages[FREE_SIZES];
+    size_t free_message_bytes; /* of all sizes */
+    int emptied_lists;         /* how many are being emptied, one within another */
     FreeContainers free_lists[SHORT_LIST], free_dicts;
     PyObject *small_ints[SMALL_INT_COUNT]; /* each made on first use */
     struct {

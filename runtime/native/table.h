@@ -28,18 +28,22 @@ typedef enum {
 /* A map is a repeated message of entries. A oneof's own attribute is a Field too. */
 typedef enum { SINGULAR, REPEATED, MAP, ONEOF } Shape;
 
-/* How validate.c checks a record that has the field's own tag. */
+/* How validate.c checks a record that has the field's own tag. Each is a bit, or else compilers
+ * turn its tests, which are in order of frequency, into a slower jump through a table. */
 typedef enum {
-    CHECK_VARINT,
-    CHECK_UTF8,
-    CHECK_BYTES,
-    CHECK_MESSAGE,
-    CHECK_FIXED32,
-    CHECK_FIXED64,
-    CHECK_PACKED,
-    CHECK_MAP,
-    CHECK_GROUP,
+    CHECK_GROUP = 0,
+    CHECK_MESSAGE = 1,
+    CHECK_VARINT = 2,
+    CHECK_UTF8 = 4,
+    CHECK_BYTES = 8,
+    CHECK_MAP = 16,
+    CHECK_PACKED = 32,
+    CHECK_FIXED32 = 64,
+    CHECK_FIXED64 = 128,
 } Check;
+
+/* No field has this one of `bits`. A message that starts without it is checked at its end. */
+#define PLAIN_END (UINT64_C(1) << 31)
 
 typedef struct Table Table;
 typedef struct Field Field;
@@ -67,8 +71,8 @@ struct Field {
     uint64_t bits;       /* marks a required field, or a oneof, as seen */
     uint8_t check, kind, shape;
     uint8_t wire_type; /* of one value, even when packed */
-    /* One-byte varints from `plain_low` to `plain_low + plain_span` need no more checks. */
-    uint8_t plain_low, plain_span;
+    /* The `plain_count` one-byte varints from `plain_low` on need no more checks. */
+    uint8_t plain_low, plain_count;
     uint8_t tag_size;
     bool lazy;     /* messages, lists and maps are built on their first read */
     bool implicit; /* a zero is not written */
@@ -115,6 +119,7 @@ struct Table {
     uint32_t scalar_count;
     uint32_t field_count, oneof_count, required_count, dense_count, step_count;
     uint64_t required_bits;
+    uint64_t first_seen; /* the low 32 bits that no field has to set: see assign_bits */
     Field *fields;       /* by number, then the oneofs */
     const Field **dense; /* by number, with &no_field in the gaps */
     PyObject **initials; /* of the slots, borrowed from the fields */
@@ -130,6 +135,7 @@ struct Table {
     bool is_reflected;     /* it has the next two tuples, which go by position in `fields` */
     PyObject *descriptors; /* of protosmith.reflect */
     PyObject *defaults;
+    uint8_t checks[256]; /* for each first byte of a record, its Check if it is a field's own tag */
 };
 
 typedef struct {

@@ -29,13 +29,7 @@ void fill_initials(Message *message)
             message->cells[i].object = Py_NewRef(table->initials[i]);
 }
 
-PyObject *blank_message(PyTypeObject *cls)
-{
-    Message *message = allocate_message(cls);
-    if (message)
-        fill_initials(message);
-    return (PyObject *)message;
-}
+PyObject *blank_message(PyTypeObject *cls) { return (PyObject *)new_blank(cls); }
 
 /* A slot can be forced to hold a message, and that one another. Freed inside a tuple, such
  * a chain is cut by the interpreter's guard against deep recursion. */
@@ -59,14 +53,35 @@ INLINE void release_slot(PyObject *object)
         Py_DECREF(object);
 }
 
+/* A list can be forced to hold anything, so past this the interpreter's guard against deep
+ * recursion is needed. */
+#define MOST_EMPTIED 16
+
+INLINE bool is_reusable_list(const State *state, PyObject *object)
+{
+    return HAS_FREE_LISTS && PyList_CheckExact(object) && Py_REFCNT(object) == 1 &&
+           PyList_GET_SIZE(object) < SHORT_LIST &&
+           ((PyListObject *)object)->allocated == PyList_GET_SIZE(object) &&
+           state->emptied_lists < MOST_EMPTIED;
+}
+
 INLINE void release_field(State *state, Cell cell)
 {
     PyObject *list = cell.object;
-    bool is_kept = HAS_FREE_LISTS && holds_object(cell) && Py_REFCNT(list) == 1 &&
-                   PyList_CheckExact(list) && ((PyListObject *)list)->allocated == 0 &&
-                   keep_list(state, list);
-    if (!is_kept)
+    if (!holds_object(cell))
+        return;
+    if (!is_reusable_list(state, list)) {
         release_cell(cell);
+        return;
+    }
+    PyObject_GC_UnTrack(list);
+    if (PyList_GET_SIZE(list)) {
+        state->emptied_lists++;
+        for (Py_ssize_t i = PyList_GET_SIZE(list); i-- > 0;)
+            Py_CLEAR(((PyListObject *)list)->ob_item[i]);
+        state->emptied_lists--;
+    }
+    give_list(state, list);
 }
 
 INLINE void free_message(Message *message)

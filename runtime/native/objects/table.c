@@ -42,13 +42,11 @@ static void find_plain_range(Field *field)
             low++;
         for (high = low; high + 1 < count && PyTuple_GET_ITEM(members, high + 1) != Py_None;)
             high++;
-        if (low >= count) {
-            /* No byte below 0x80 is in this range, and the check looks at no others. */
-            low = high = 0x80;
-        }
+        if (low >= count)
+            high = low - 1;
     }
     field->plain_low = (uint8_t)low;
-    field->plain_span = (uint8_t)(high - low);
+    field->plain_count = (uint8_t)(high - low + 1);
 }
 
 static void derive_field(Field *field)
@@ -59,8 +57,7 @@ static void derive_field(Field *field)
     field->tag_word = load64(tag) << (64 - 8 * field->tag_size);
     field->lazy = field->shape != SINGULAR || field->kind == MESSAGE_KIND;
     field->packable = field->shape == REPEATED && field->kind < STRING_KIND;
-    /* A map's entries are checked as one run, so a second run is out of order. */
-    field->next_index = field->index + (field->shape != REPEATED || field->packed);
+    field->next_index = field->index + (field->shape == SINGULAR || field->packed);
     field->check = (uint8_t)check_for(field);
     find_plain_range(field);
 }
@@ -201,10 +198,12 @@ static void assign_bits(Table *table)
             field->bits = UINT64_C(1) << (32 + (field->oneof->index - table->field_count) % 31);
         } else if (field->required || table->is_entry) {
             uint32_t position = table->required_count++;
-            field->bits = position < 32 ? UINT64_C(1) << position : 0;
-            table->required_bits |= position < 32 ? field->bits : UINT64_C(1) << 63;
+            field->bits = position < 31 ? UINT64_C(1) << position : 0;
+            table->required_bits |= position < 31 ? field->bits : UINT64_C(1) << 63;
         }
     }
+    /* The low bits are then all set once every required field has been seen. */
+    table->first_seen = table->required_count > 31 ? 0 : (uint32_t)~table->required_bits;
 }
 
 static int index_numbers(Table *table)
@@ -217,6 +216,9 @@ static int index_numbers(Table *table)
     table->dense_count = count;
     for (uint32_t number = 0; number < count; number++)
         table->dense[number] = find_sparse_field(table, number);
+    for (uint32_t number = 1; number < 16; number++)
+        if (table->dense[number] != &no_field)
+            table->checks[table->dense[number]->tag] = table->dense[number]->check;
     return 0;
 }
 

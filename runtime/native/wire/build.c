@@ -86,8 +86,18 @@ INLINE const Byte *add_small_ints(PyObject *list, PyObject *const *small_ints, S
     return run.start;
 }
 
+static int add_floats(PyObject *list, Slice run)
+{
+    for (; run.start < run.end; run.start += 4)
+        if (add_item(list, PyFloat_FromDouble(widen_float(load32(run.start)))) < 0)
+            return -1;
+    return 0;
+}
+
 INLINE int add_numbers(PyObject *list, const Field *field, const Backing *backing, Slice run)
 {
+    if (field->kind == FLOAT_KIND)
+        return add_floats(list, run);
     bool direct = field->kind >= INT32_KIND && field->kind <= UINT64_KIND;
     while (run.start < run.end) {
         if (direct && (run.start = add_small_ints(list, field->state->small_ints, run)) == run.end)
@@ -234,13 +244,13 @@ PyObject *build_field(const Field *field, Backing *backing, Cell span)
     return build_message(field->child->cls, backing, child);
 }
 
-/* Replaces any value from an earlier record. */
+/* Replaces the initial value, or one from an earlier record. */
 INLINE int fill_scalar(Message *message, const Field *field, Backing *backing, const Byte *record,
                        const Byte **cursor)
 {
     Cell *cell = &message->cells[field->cell];
     const Byte *after = *cursor;
-    if (UNLIKELY(holds_object(*cell)))
+    if (holds_object(*cell))
         Py_DECREF(cell->object);
     if (field->kind == BYTES_KIND && slice_size(take_delimited(&after)) >= LEAST_UNOPENED) {
         *cell = widen_span((Cell){NULL}, backing, record, *cursor = after);
@@ -251,7 +261,7 @@ INLINE int fill_scalar(Message *message, const Field *field, Backing *backing, c
     return (cell->object = build_scalar(field, backing, cursor)) ? 0 : -1;
 }
 
-/* For a message whose cells are empty and that nothing else can reach. */
+/* For a message that is blank and that nothing else can reach. */
 INLINE int fill_cells(Message *message, const Table *table, Backing *backing, Slice records)
 {
     for (const Byte *p = records.start; p < records.end;) {
@@ -283,12 +293,10 @@ INLINE int fill_cells(Message *message, const Table *table, Backing *backing, Sl
 
 PyObject *build_message(PyTypeObject *cls, Backing *backing, Slice records)
 {
-    Message *message = allocate_message(cls);
+    Message *message = new_blank(cls);
     if (message == NULL)
         return NULL;
-    int status = fill_cells(message, table_of(message), backing, records);
-    fill_initials(message);
-    if (status < 0)
+    if (fill_cells(message, table_of(message), backing, records) < 0)
         return Py_DECREF(message), NULL;
     /* A scalar may have displaced a oneof's only unopened member. */
     if (UNLIKELY(backing->facts.odd_end) && message->backing)

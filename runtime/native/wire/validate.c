@@ -3,13 +3,19 @@
  *
  * Functions here return the position after what they checked, or NULL. Those that start at a
  * value need at least one byte of it. A large input is walked without the interpreter lock. */
+#include "wire/blocks.h"
+#include "wire/map_keys.h"
 #include "wire/scalars.h"
 
-/* Hashes of map keys that are remembered at once, in all and for one map. */
-#define KEY_SLOTS 512
-#define MOST_KEYS 128
-
 #define PAUSE_BYTES (64 << 20)
+
+/* A message whose walk waits for that of a child. */
+typedef struct {
+    const Table *table;
+    const Field *field; /* the child's */
+    const Byte *record, *end;
+    uint64_t seen;
+} Frame;
 
 typedef struct {
     Backing *backing;
@@ -18,7 +24,8 @@ typedef struct {
     PyThreadState *thread; /* while the lock is let go */
     uintptr_t next_pause;  /* the address at which signals are next looked at */
     uintptr_t head_end;    /* of the backing's head: see `readable` */
-    int least_depth;
+    /* A message's frame is at the index of the depth that is left below it. */
+    Frame *frames, *lowest;
     /* After a fault: the way to it, innermost first, and the state it was met in. */
     PyObject *trail;
     int fault_depth;
@@ -29,14 +36,11 @@ typedef struct {
         uint32_t tag;
         int depth;
     } skipped;
-    size_t key_count;
-    uint32_t keys[KEY_SLOTS];
+    MapKeys keys;
 } Walk;
 
 static const Byte *check_message(Walk *walk, const Table *table, const Byte *p, const Byte *end,
                                  int depth);
-static const Byte *check_group(Walk *walk, const Table *table, const Byte *p, const Byte *end,
-                               int depth, uint32_t group);
 
 /* Notes that the encoder would not write the record at `p` as it stands. */
 static NOINLINE void mark_odd(Walk *walk, const Byte *p)
@@ -98,12 +102,28 @@ INLINE const Byte *read_tag(const Byte *p, const Byte *end, uint32_t *tag)
     return *tag = (uint32_t)value, p;
 }
 
+INLINE uint32_t tag_at(const Byte *record) { return take_tag(&record); }
+
+static NOINLINE const Byte *read_long_tag(Walk *walk, const Byte *record, const Byte *end)
+{
+    uint32_t tag;
+    const Byte *p = read_tag(record, end, &tag);
+    if (p == NULL || tag == no_field.tag)
+        return NULL;
+    if (p[-1] == 0)
+        mark_odd(walk, record);
+    return p;
+}
+
 /* Returns where the value starts. */
 INLINE const Byte *read_length(Walk *walk, const Byte *p, const Byte *end, const Byte **stop)
 {
     uint64_t size = *p;
     if (LIKELY(size < 0x80)) {
         p++;
+    } else if (LIKELY(end - p > 1 && (Byte)(p[1] - 1) < 0x7F)) {
+        size += ((uint64_t)p[1] << 7) - 0x80;
+        p += 2;
     } else {
         const Byte *start = p;
         if (!(p = read_varint(p, end, 5, &size)))
@@ -111,7 +131,7 @@ INLINE const Byte *read_length(Walk *walk, const Byte *p, const Byte *end, const
         if (UNLIKELY(p[-1] == 0))
             mark_odd(walk, start);
     }
-    if (UNLIKELY((ptrdiff_t)size > end - p))
+    if (UNLIKELY((uintptr_t)p + size > (uintptr_t)end))
         return NULL;
     *stop = p + size;
     return p;
@@ -121,6 +141,11 @@ INLINE void note_stray(Walk *walk, const Byte *p)
 {
     walk->facts.has_strays = walk->facts.may_lack_required = true;
     mark_odd(walk, p);
+}
+
+INLINE bool takes_any_number(const Field *field)
+{
+    return field->kind != BOOL_KIND && !field->closed;
 }
 
 /* Sets `odd` if the encoder would write other bytes for the value. */
@@ -138,8 +163,13 @@ INLINE const Byte *check_number(Walk *walk, const Field *field, const Byte *p, c
     return after;
 }
 
-static const Byte *check_varint(Walk *walk, const Field *field, const Byte *p, const Byte *end)
+static NOINLINE const Byte *check_varint(Walk *walk, const Field *field, const Byte *p,
+                                         const Byte *end)
 {
+    /* A small negative number, which is common and has the most bytes. */
+    if (end - p >= 10 && (load64(p) | 0x7F) == UINT64_MAX && *p >= 0x80 && p[8] == 0xFF &&
+        p[9] == 1 && (field->kind == INT32_KIND || field->kind == INT64_KIND))
+        return p + 10;
     bool odd = false;
     const Byte *after = check_number(walk, field, p, end, &odd);
     if (odd)
@@ -147,22 +177,14 @@ static const Byte *check_varint(Walk *walk, const Field *field, const Byte *p, c
     return after;
 }
 
-/* The high bit of each byte of the word at `p` that ends a padded varint, or is the
- * fourth of a long one. The length before a packed run keeps earlier bytes out of it. */
-INLINE uint64_t suspect_bytes(const Byte *p)
+/* Any integer field takes two to four bytes as they stand, unless they are padded. */
+INLINE const Byte *check_long_varint(Walk *walk, const Field *field, const Byte *p, const Byte *end)
 {
-    uint64_t word = load64(p), before = load64(p - 1);
-    uint64_t zeros = ~(((word & LOW_BITS) + LOW_BITS) | word);
-    return before & (zeros | (word & load64(p - 2) & load64(p - 3)));
-}
-
-INLINE bool are_short_varints(Slice run)
-{
-    uint64_t suspects = 0;
-    for (; slice_size(run) > 8; run.start += 8)
-        suspects |= suspect_bytes(run.start);
-    suspects |= suspect_bytes(run.end - 8) & load64(tail_masks + 24 + slice_size(run));
-    return !(suspects & HIGH_BITS);
+    if (LIKELY(*p >= 0x80 && takes_any_number(field)))
+        for (int i = 1; i < 4 && p + i < end && p[i]; i++)
+            if (p[i] < 0x80)
+                return p + i + 1;
+    return check_varint(walk, field, p, end);
 }
 
 static NOINLINE bool check_each_varint(Walk *walk, const Field *field, Slice run)
@@ -190,19 +212,20 @@ INLINE const Byte *check_packed(Walk *walk, const Field *field, const Byte *p, c
         return slice_size(run) & (fixed_size(field) - 1) ? NULL : run.end;
     if (UNLIKELY(run.end[-1] >= 0x80))
         return NULL;
-    bool plain = field->kind != BOOL_KIND && !field->closed &&
-                 (uintptr_t)run.start >= walk->head_end && are_short_varints(run);
-    return plain || check_each_varint(walk, field, run) ? run.end : NULL;
+    bool plain =
+        takes_any_number(field) && (uintptr_t)run.start >= walk->head_end && are_short_varints(run);
+    return LIKELY(plain) || check_each_varint(walk, field, run) ? run.end : NULL;
 }
 
 /* ---- Records that no field takes ---- */
 
-INLINE bool descend(Walk *walk, int depth)
+/* Whether the message of this frame may have a child. */
+INLINE bool descend(Walk *walk, Frame *frame)
 {
-    if (UNLIKELY(depth <= walk->least_depth)) {
-        if (depth == 0)
+    if (UNLIKELY(frame <= walk->lowest)) {
+        if (frame == walk->frames)
             return false;
-        walk->least_depth = depth - 1;
+        walk->lowest = frame - 1;
     }
     return true;
 }
@@ -242,7 +265,7 @@ static const Byte *check_unknown(Walk *walk, uint32_t tag, const Byte *p, const 
     case LENGTH:
         return p < end && read_length(walk, p, end, &p) ? p : NULL;
     case START_GROUP:
-        if (!descend(walk, depth))
+        if (!descend(walk, walk->frames + depth))
             return NULL;
         return check_unknown_group(walk, tag, p, end, depth);
     default:
@@ -344,17 +367,17 @@ static Py_ssize_t count_earlier(const Byte *start, const Byte *record, const Byt
 }
 
 /* Adds a Visit, as in _engine/python/error_paths.py, to the trail. */
-static NOINLINE const Byte *fail(Walk *walk, const Table *table, Slice message, const Byte *record,
-                                 int depth, uint32_t group)
+static void add_visit(Walk *walk, const Table *table, Slice message, const Byte *record, int depth,
+                      uint32_t group)
 {
     take_lock(walk);
     if (PyErr_Occurred())
-        return NULL;
+        return;
     if (walk->trail == NULL) {
         walk->fault_depth = depth;
         walk->fault_group = group;
         if (!(walk->trail = PyList_New(0)))
-            return NULL;
+            return;
     }
     PyObject *visit =
         Py_BuildValue("(Onnn)", table->spec, record - walk->data, message.end - walk->data,
@@ -362,179 +385,232 @@ static NOINLINE const Byte *fail(Walk *walk, const Table *table, Slice message, 
     if (visit)
         PyList_Append(walk->trail, visit);
     Py_XDECREF(visit);
+}
+
+/* Where the records of the child that `parent` waits for start. */
+static const Byte *child_start(const Frame *parent)
+{
+    const Byte *p = parent->record;
+    return (take_tag(&p) & 7) == LENGTH ? take_delimited(&p).start : p;
+}
+
+/* Notes the way to a fault in a frame's record, from `base`, whose records begin at `start`. */
+static NOINLINE const Byte *fail(Walk *walk, Frame *frame, const Frame *base, const Byte *start)
+{
+    for (; frame <= base; frame++) {
+        const Frame *parent = frame < base ? frame + 1 : NULL;
+        bool is_group = parent && parent->field->check == CHECK_GROUP;
+        add_visit(walk, frame->table, (Slice){parent ? child_start(parent) : start, frame->end},
+                  frame->record, (int)(frame - walk->frames), is_group ? parent->field->number : 0);
+    }
     return NULL;
 }
 
 /* ---- Messages ---- */
 
-INLINE bool may_enter(Walk *walk, const Field *field, const Byte *p, int depth)
-{
-    bool may_go_on = is_ready(field->child) && LIKELY((uintptr_t)p < walk->next_pause);
-    return descend(walk, depth) && (may_go_on || pause_walk(walk, field->child, p));
-}
-
-/* Whether the key that leads a valid entry may have come before in this map. */
-INLINE bool may_repeat_key(Walk *walk, size_t first_key, uint64_t *filter, Slice entry)
-{
-    if (entry.start == entry.end || walk->key_count == KEY_SLOTS ||
-        walk->key_count - first_key == MOST_KEYS)
-        return true;
-    const Byte *p = entry.start;
-    uint32_t tag = take_tag(&p);
-    uint32_t hash = (uint32_t)hash_slice(readable(walk->backing, take_value(&p, tag & 7)));
-    uint64_t bit = UINT64_C(1) << (hash >> 26);
-    bool found = false;
-    if (*filter & bit)
-        for (size_t i = first_key; i < walk->key_count; i++)
-            found |= walk->keys[i] == hash;
-    *filter |= bit;
-    walk->keys[walk->key_count++] = hash;
-    return found;
-}
-
-/* Whether the field's tag comes next, with more after it. */
-INLINE bool starts_with_tag(const Field *field, const Byte *p, const Byte *end)
-{
-    if (end - p <= field->tag_size)
-        return false;
-    return field->tag_size == 1 ? *p == field->tag
-                                : memcmp(p, (const Byte *)(&field->tag_word + 1) - field->tag_size,
-                                         field->tag_size) == 0;
-}
-
-/* Checks a run of entries. `record` follows the one in hand, for the sake of a fault. */
-static NOINLINE const Byte *check_map(Walk *walk, const Field *field, const Byte **record,
-                                      const Byte *p, const Byte *end, int depth)
-{
-    size_t first_key = walk->key_count;
-    uint64_t filter = 0;
-    bool doubtful = false;
-    walk->facts.has_maps = true;
-    for (;;) {
-        Slice entry;
-        if (!(entry.start = read_length(walk, p, end, &entry.end)) || !descend(walk, depth) ||
-            !check_message(walk, field->child, entry.start, entry.end, depth - 1))
-            return NULL;
-        if (!doubtful && (doubtful = may_repeat_key(walk, first_key, &filter, entry)))
-            mark_odd(walk, *record);
-        if (!starts_with_tag(field, entry.end, end)) {
-            walk->key_count = first_key;
-            return entry.end;
-        }
-        *record = entry.end;
-        p = entry.end + field->tag_size;
-    }
-}
-
-INLINE const Byte *check_value(Walk *walk, const Field *field, const Byte **record, const Byte *p,
-                               const Byte *end, int depth)
+INLINE const Byte *check_text(Walk *walk, const Field *field, const Byte *p, const Byte *end,
+                              bool verified)
 {
     Slice value;
-    if (field->check == CHECK_VARINT) {
-        bool plain = *p < 0x80 && (Byte)(*p - field->plain_low) <= field->plain_span;
-        return LIKELY(plain) ? p + 1 : check_varint(walk, field, p, end);
-    }
-    if (field->check <= CHECK_MESSAGE) {
-        if (UNLIKELY(!(value.start = read_length(walk, p, end, &value.end))))
-            return NULL;
-        if (field->check == CHECK_MESSAGE)
-            return may_enter(walk, field, p, depth) &&
-                           check_message(walk, field->child, value.start, value.end, depth - 1)
-                       ? value.end
-                       : NULL;
-        if (UNLIKELY(value.start == value.end) && field->implicit)
+    if (UNLIKELY(!(value.start = read_length(walk, p, end, &value.end))))
+        return NULL;
+    if (verified && LIKELY(slice_size(value) - 1 < 32) &&
+        LIKELY((uintptr_t)value.end >= walk->head_end) && LIKELY(is_short_ascii(value)))
+        return value.end;
+    if (UNLIKELY(value.start == value.end)) {
+        if (field->implicit)
             mark_odd(walk, p);
-        return field->check == CHECK_BYTES ||
-                       LIKELY((uintptr_t)value.end >= walk->head_end && is_ascii(value)) ||
-                       is_utf8(value)
-                   ? value.end
-                   : NULL;
+        return value.end;
     }
-    if (field->check <= CHECK_FIXED64) {
-        if (UNLIKELY(end - p < (ptrdiff_t)fixed_size(field)))
-            return NULL;
-        if (take_number(&p, field->check == CHECK_FIXED32 ? FIXED32 : FIXED64) == 0 &&
-            field->implicit)
-            mark_odd(walk, *record);
-        return p;
-    }
-    if (field->check == CHECK_PACKED)
-        return check_packed(walk, field, p, end);
-    if (field->check == CHECK_MAP) {
-        const Byte *entry = *record;
-        p = check_map(walk, field, &entry, p, end, depth);
-        *record = entry;
-        return p;
-    }
-    return may_enter(walk, field, p, depth)
-               ? check_group(walk, field->child, p, end, depth - 1, field->number)
+    return !verified || (slice_size(value) > 32 && is_long_ascii(value)) || is_utf8(value)
+               ? value.end
                : NULL;
 }
 
-INLINE void check_complete(Walk *walk, const Table *table, uint64_t seen, const Byte *start)
+INLINE const Byte *check_fixed(Walk *walk, const Field *field, const Byte *p, const Byte *end,
+                               int wire_type)
 {
-    if (UNLIKELY(table->required_bits & ~seen)) {
-        walk->facts.may_lack_required = true;
-        /* The encoder writes an entry's key and value even when they are zero. */
-        if (table->is_entry)
-            mark_odd(walk, start - 1), mark_odd(walk, start);
-    }
-}
-
-INLINE const Byte *check_records(Walk *walk, const Table *table, const Byte *p, const Byte *end,
-                                 int depth, uint32_t group)
-{
-    const Byte *start = p, *record = p;
-    uint32_t next_index = 0;
-    uint64_t seen = 0;
-    while (p < end) {
-        record = p;
-        uint32_t tag = *p++;
-        const Field *field;
-        if (LIKELY(tag < 0x80)) {
-            field = table->dense[tag >> 3];
-        } else {
-            if (!(p = read_tag(record, end, &tag)) || tag == no_field.tag)
-                return fail(walk, table, (Slice){start, end}, record, depth, group);
-            if (p[-1] == 0)
-                mark_odd(walk, record);
-            field = find_field(table, tag >> 3);
-        }
-        if (LIKELY(tag == field->tag && p < end)) {
-            if (UNLIKELY(field->index < next_index || (seen & field->bits)))
-                mark_odd(walk, record);
-            next_index = field->next_index;
-            seen |= field->bits;
-            p = check_value(walk, field, &record, p, end, depth);
-        } else if (group && tag == (group << 3 | END_GROUP)) {
-            check_complete(walk, table, seen, start);
-            return p;
-        } else {
-            next_index = UINT32_MAX;
-            p = check_other(walk, table, record, end, depth);
-        }
-        if (UNLIKELY(p == NULL))
-            return fail(walk, table, (Slice){start, end}, record, depth, group);
-    }
-    if (UNLIKELY(group))
-        return fail(walk, table, (Slice){start, end}, end, depth, group);
-    check_complete(walk, table, seen, start);
+    const Byte *value = p;
+    if (UNLIKELY(end - p < (wire_type == FIXED32 ? 4 : 8)))
+        return NULL;
+    if (take_number(&p, wire_type) == 0 && UNLIKELY(field->implicit))
+        mark_odd(walk, value);
     return p;
 }
 
-static const Byte *check_message(Walk *walk, const Table *table, const Byte *p, const Byte *end,
+/* For any value that is not a message. */
+INLINE const Byte *check_value(Walk *walk, const Field *field, Check check, const Byte *p,
+                               const Byte *end)
+{
+    if (check == CHECK_UTF8)
+        return check_text(walk, field, p, end, true);
+    if (check == CHECK_VARINT) {
+        bool plain = (Byte)(*p - field->plain_low) < field->plain_count;
+        return LIKELY(plain) ? p + 1 : check_long_varint(walk, field, p, end);
+    }
+    if (check == CHECK_BYTES)
+        return check_text(walk, field, p, end, false);
+    if (check == CHECK_PACKED)
+        return check_packed(walk, field, p, end);
+    return check == CHECK_FIXED32 ? check_fixed(walk, field, p, end, FIXED32)
+                                  : check_fixed(walk, field, p, end, FIXED64);
+}
+
+/* Where a walk is. Only inlined functions take it, so that it stays in registers. Those that
+ * return a bool return false for a fault in `record`. */
+typedef struct {
+    const Table *table;
+    Frame *frame;
+    const Byte *record, *p, *end;
+    uint64_t seen;       /* the `bits` of this message's fields so far */
+    uint32_t next_index; /* that of its last field */
+} Place;
+
+INLINE void note_field(Walk *walk, Place *at, const Field *field)
+{
+    if (UNLIKELY(field->index < at->next_index) || UNLIKELY(at->seen & field->bits))
+        mark_odd(walk, at->record);
+    at->seen |= field->bits;
+}
+
+INLINE bool pass_value(Walk *walk, Place *at, const Field *field, Check check)
+{
+    note_field(walk, at, field);
+    at->next_index = field->next_index;
+    return LIKELY(at->p = check_value(walk, field, check, at->p, at->end));
+}
+
+INLINE bool enter_child(Walk *walk, Place *at, const Field *field, Check check)
+{
+    Table *child = field->child;
+    Slice records = {at->p, at->end};
+    note_field(walk, at, field);
+    if (check != CHECK_GROUP &&
+        UNLIKELY(!(records.start = read_length(walk, at->p, at->end, &records.end))))
+        return false;
+    if (UNLIKELY(!descend(walk, at->frame)))
+        return false;
+    if ((UNLIKELY((uintptr_t)at->p >= walk->next_pause) || !is_ready(child)) &&
+        !pause_walk(walk, child, at->p))
+        return false;
+    *at->frame = (Frame){at->table, field, at->record, at->end, at->seen};
+    if (check == CHECK_MAP) {
+        walk->facts.has_maps = true;
+        if (may_repeat_key(&walk->keys, walk->backing, at->frame, field, at->record, records))
+            mark_odd(walk, at->record);
+    }
+    uint64_t seen = check == CHECK_GROUP ? child->first_seen & ~PLAIN_END : child->first_seen;
+    *at = (Place){child, at->frame - 1, NULL, records.start, records.end, seen, 0};
+    return true;
+}
+
+INLINE void leave_child(Place *at)
+{
+    Frame *parent = at->frame + 1;
+    *at = (Place){
+        parent->table, parent, NULL, at->p, parent->end, parent->seen, parent->field->next_index};
+}
+
+INLINE void check_complete(Walk *walk, const Place *at)
+{
+    if (LIKELY(!(at->table->required_bits & ~at->seen)))
+        return;
+    walk->facts.may_lack_required = true;
+    /* The encoder writes an entry's key and value even when they are zero. */
+    if (at->table->is_entry) {
+        const Byte *start = child_start(at->frame + 1);
+        mark_odd(walk, start - 1), mark_odd(walk, start);
+    }
+}
+
+INLINE bool is_in_group(const Place *at, const Frame *base)
+{
+    return at->frame != base && at->frame[1].field->check == CHECK_GROUP;
+}
+
+/* For any field but a group, with `at->p` past its own tag. Each kind gets its own code. */
+INLINE bool check_field(Walk *walk, Place *at, const Field *field, unsigned check)
+{
+    if (check & CHECK_MESSAGE)
+        return enter_child(walk, at, field, CHECK_MESSAGE);
+    if (check & CHECK_VARINT)
+        return pass_value(walk, at, field, CHECK_VARINT);
+    if (check & CHECK_UTF8)
+        return pass_value(walk, at, field, CHECK_UTF8);
+    if (check & CHECK_BYTES)
+        return pass_value(walk, at, field, CHECK_BYTES);
+    if (check & CHECK_MAP)
+        return enter_child(walk, at, field, CHECK_MAP);
+    if (check & CHECK_PACKED)
+        return pass_value(walk, at, field, CHECK_PACKED);
+    if (check & CHECK_FIXED32)
+        return pass_value(walk, at, field, CHECK_FIXED32);
+    return pass_value(walk, at, field, CHECK_FIXED64);
+}
+
+/* A record whose first byte does not say how to check it, or that has no second byte. */
+INLINE bool check_by_tag(Walk *walk, Place *at, const Frame *base)
+{
+    uint32_t tag = *at->record;
+    if (tag >= 0x80) {
+        if (LIKELY(at->p < at->end && (Byte)(*at->p - 1) < 0x7F))
+            tag += ((uint32_t)*at->p++ << 7) - 0x80;
+        else if ((at->p = read_long_tag(walk, at->record, at->end)))
+            tag = tag_at(at->record);
+        else
+            return false;
+    }
+    const Field *field = find_field(at->table, tag >> 3);
+    if (LIKELY(tag == field->tag) && LIKELY(at->p < at->end))
+        return LIKELY(field->check != CHECK_GROUP) ? check_field(walk, at, field, field->check)
+                                                   : enter_child(walk, at, field, CHECK_GROUP);
+    if (is_in_group(at, base) && tag == at->frame[1].field->tag + 1) {
+        check_complete(walk, at);
+        leave_child(at);
+        return true;
+    }
+    at->next_index = UINT32_MAX;
+    at->p = check_other(walk, at->table, at->record, at->end, (int)(at->frame - walk->frames));
+    return at->p;
+}
+
+/* Walks a message and all its children in one loop, since a call for each would cost as much as
+ * checking it. Only extensions call this again. */
+static const Byte *check_message(Walk *walk, const Table *table, const Byte *start, const Byte *end,
                                  int depth)
 {
-    return check_records(walk, table, p, end, depth, 0);
+    Frame *base = walk->frames + depth;
+    Place at = {table, base, NULL, start, end, table->first_seen & ~PLAIN_END, 0};
+    for (;;) {
+        at.record = at.p;
+        if ((uintptr_t)at.p + 1 < (uintptr_t)at.end) {
+            size_t first = *at.p++;
+            unsigned check = at.table->checks[first];
+            if (LIKELY(check)) {
+                if (UNLIKELY(!check_field(walk, &at, at.table->dense[first >> 3], check)))
+                    break;
+                continue;
+            }
+        } else if (LIKELY(at.p == at.end)) {
+            if (UNLIKELY((uint32_t)at.seen != UINT32_MAX)) {
+                if (is_in_group(&at, base))
+                    break;
+                check_complete(walk, &at);
+                if (at.frame == base)
+                    return at.p;
+            }
+            leave_child(&at);
+            continue;
+        }
+        at.p = at.record + 1;
+        if (UNLIKELY(!check_by_tag(walk, &at, base)))
+            break;
+    }
+    *at.frame = (Frame){.table = at.table, .record = at.record, .end = at.end};
+    return fail(walk, at.frame, base, start);
 }
 
-static NOINLINE const Byte *check_group(Walk *walk, const Table *table, const Byte *p,
-                                        const Byte *end, int depth, uint32_t group)
-{
-    return check_records(walk, table, p, end, depth, group);
-}
-
-Backing *validate(Table *table, PyObject *input, int max_depth)
+static Backing *walk_input(Table *table, PyObject *input, Frame *frames, int max_depth)
 {
     Backing *backing = new_backing(input, (Facts){0});
     if (backing == NULL)
@@ -545,16 +621,17 @@ Backing *validate(Table *table, PyObject *input, int max_depth)
     walk.facts = (Facts){.odd_start = UINT32_MAX};
     walk.next_pause = (uintptr_t)walk.data + PAUSE_BYTES;
     walk.head_end = (uintptr_t)walk.data + backing->head_size;
-    walk.least_depth = max_depth;
+    walk.frames = frames;
+    walk.lowest = frames + max_depth;
     walk.trail = NULL;
     memset(&walk.skipped, 0, sizeof(walk.skipped));
-    walk.key_count = 0;
+    start_keys(&walk.keys);
     drop_lock(&walk);
     bool valid = check_message(&walk, table, walk.data, walk.data + backing->size, max_depth);
     take_lock(&walk);
     if (valid) {
         backing->facts = walk.facts;
-        backing->facts.depth = (uint16_t)(max_depth - walk.least_depth);
+        backing->facts.depth = (uint16_t)(frames + max_depth - walk.lowest);
         return backing;
     }
     if (!PyErr_Occurred())
@@ -563,4 +640,16 @@ Backing *validate(Table *table, PyObject *input, int max_depth)
                                walk.skipped.tag, walk.skipped.depth));
     Py_XDECREF(walk.trail);
     return release_backing(backing), NULL;
+}
+
+Backing *validate(Table *table, PyObject *input, int max_depth)
+{
+    Frame usual[DEFAULT_DEPTH + 1];
+    Frame *frames = max_depth <= DEFAULT_DEPTH ? usual : PyMem_New(Frame, (size_t)max_depth + 1);
+    if (frames == NULL)
+        return PyErr_NoMemory(), NULL;
+    Backing *backing = walk_input(table, input, frames, max_depth);
+    if (frames != usual)
+        PyMem_Free(frames);
+    return backing;
 }
