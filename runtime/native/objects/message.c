@@ -47,7 +47,7 @@ INLINE void release_slot(PyObject *object)
 {
     if (UNLIKELY(object == NULL))
         return;
-    if (Py_REFCNT(object) == 1 && UNLIKELY(PyType_IS_GC(Py_TYPE(object))))
+    if (UNLIKELY(Py_REFCNT(object) == 1) && UNLIKELY(PyType_IS_GC(Py_TYPE(object))))
         release_in_tuple(object);
     else
         Py_DECREF(object);

@@ -245,12 +245,22 @@ PyObject *build_field(const Field *field, Backing *backing, Cell span)
 }
 
 /* Replaces the initial value, or one from an earlier record. */
+INLINE int fill_slot(Message *message, const Field *field, Backing *backing, const Byte **cursor)
+{
+    PyObject *value = build_scalar(field, backing, cursor);
+    if (UNLIKELY(value == NULL))
+        return -1;
+    Py_SETREF(message->cells[field->cell].object, value);
+    return 0;
+}
+
+/* The same for any scalar, whose cell may be empty or stay unopened. */
 INLINE int fill_scalar(Message *message, const Field *field, Backing *backing, const Byte *record,
                        const Byte **cursor)
 {
     Cell *cell = &message->cells[field->cell];
     const Byte *after = *cursor;
-    if (holds_object(*cell))
+    if (UNLIKELY(holds_object(*cell)))
         Py_DECREF(cell->object);
     if (field->kind == BYTES_KIND && slice_size(take_delimited(&after)) >= LEAST_UNOPENED) {
         *cell = widen_span((Cell){NULL}, backing, record, *cursor = after);
@@ -266,8 +276,15 @@ INLINE int fill_cells(Message *message, const Table *table, Backing *backing, Sl
 {
     for (const Byte *p = records.start; p < records.end;) {
         const Byte *record = p;
-        uint32_t tag = take_tag(&p);
+        uint32_t tag = *p++;
+        if (tag >= 0x80)
+            tag = LIKELY(*p < 0x80) ? tag - 0x80 + ((uint32_t)*p++ << 7) : (p--, take_tag(&p));
         const Field *field = find_field(table, tag >> 3);
+        if (tag == field->tag && field->in_slot && !may_be_stray(field, backing)) {
+            if (UNLIKELY(fill_slot(message, field, backing, &p) < 0))
+                return -1;
+            continue;
+        }
         int status = set_aside(message, field, backing, tag, record, &p);
         if (UNLIKELY(status < 0))
             return -1;

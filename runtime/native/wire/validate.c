@@ -167,8 +167,8 @@ static NOINLINE const Byte *check_varint(Walk *walk, const Field *field, const B
                                          const Byte *end)
 {
     /* A small negative number, which is common and has the most bytes. */
-    if (end - p >= 10 && (load64(p) | 0x7F) == UINT64_MAX && *p >= 0x80 && p[8] == 0xFF &&
-        p[9] == 1 && (field->kind == INT32_KIND || field->kind == INT64_KIND))
+    if (end - p >= 10 && (load64(p) | 0x7F) == UINT64_MAX && p[8] == 0xFF && p[9] == 1 &&
+        (field->kind == INT32_KIND || field->kind == INT64_KIND))
         return p + 10;
     bool odd = false;
     const Byte *after = check_number(walk, field, p, end, &odd);
