@@ -70,6 +70,16 @@ def test_a_long_chain_through_scalar_slots_is_freed():
     del message, child
 
 
+@pytest.mark.slow
+@isolated
+def test_a_long_chain_through_short_lists_of_numbers_is_freed():
+    message = All()
+    for _ in range(100_000):
+        message, child = All(many_int32=[0]), message
+        message.many_int32[0] = child
+    del message, child
+
+
 @pytest.mark.parametrize("name", ["one_int32", "one_leaf", "many_int32", "choice"])
 def test_a_descriptor_refuses_a_message_of_another_class(name):
     All()
