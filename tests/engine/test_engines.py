@@ -70,8 +70,8 @@ def test_two_copies_of_one_schema_live_side_by_side():
 
 
 def test_a_module_of_a_newer_format_says_so():
-    with pytest.raises(ImportError, match="format 2.*upgrade protosmith"):
-        protosmith.file("a.proto", {"__name__": "a_pb"}, format=2, novelty=True)
+    with pytest.raises(ImportError, match="format 3.*upgrade protosmith"):
+        protosmith.file("a.proto", {"__name__": "a_pb"}, format=3, novelty=True)
 
 
 class Buffer:
