@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from protosmith import DecodeError, EncodeError
+from protosmith import DecodeError, EncodeError, reflect
 from protosmith.wkt import Any, DescriptorProto, ListValue, Value
 
 from ..messages.schemas import ORIGINS, All, Bag, Item, group, num, sized
@@ -138,6 +138,14 @@ def test_the_ceiling_is_1000_and_fits_a_small_stack():
     threading.stack_size((64 if SANITIZED else 1) << 20)
     with ThreadPoolExecutor(1) as pool:
         pool.submit(reach_the_ceiling).result()
+
+
+@isolated
+def test_checking_required_fields_needs_little_stack():
+    message = chain(990)
+    threading.stack_size(64 << 20 if SANITIZED else 128 << 10)
+    with ThreadPoolExecutor(1) as pool:
+        assert pool.submit(reflect.is_initialized, message).result()
 
 
 def test_a_walk_needs_little_of_the_callers_recursion_limit():

@@ -9,6 +9,9 @@
 /* The same bytes are searched at no more levels than this, and below those are opened. */
 #define MOST_SEARCHES 4
 
+/* A thread's stack may be small, so a deeper tree is left to Python, whose walks do not recurse. */
+#define LEAST_DEPTH_LEFT (DEPTH_CEILING - DEFAULT_DEPTH)
+
 typedef struct Tree Tree;
 struct Tree {
     int (*visit)(Tree *tree, Message *message, int depth); /* of a locked message */
@@ -35,7 +38,7 @@ static int was_seen(Tree *tree, PyObject *object)
 
 static int visit_message(Tree *tree, PyObject *message, int depth)
 {
-    if (depth < 0 || allow_signals(table_of(message)->state) < 0)
+    if (depth < LEAST_DEPTH_LEFT || allow_signals(table_of(message)->state) < 0)
         return -1;
     int status;
     LOCKED(message, status = tree->visit(tree, (Message *)message, depth));
@@ -99,7 +102,7 @@ static int visit_field(Tree *tree, Message *message, const Field *field, int dep
 
 /* Whether records are sure to parse, with nothing to lack. A number is, whatever it belongs to.
  * With no registry, the extensions of the message's own file are those that decoding validated. */
-static bool are_harmless(const Table *table, Slice records, bool may_have_registry, int depth)
+static bool are_harmless(const Table *table, Slice records, bool may_have_registry)
 {
     while (records.start < records.end) {
         uint32_t tag = take_tag(&records.start);
@@ -110,7 +113,7 @@ static bool are_harmless(const Table *table, Slice records, bool may_have_regist
             return false;
         const Field *field = find_field(table->extensions, tag >> 3);
         /* Each level takes two bytes, so a short message cannot be too deep. */
-        bool is_shallow = slice_size(value) < DEFAULT_DEPTH && depth > DEFAULT_DEPTH;
+        bool is_shallow = slice_size(value) < DEFAULT_DEPTH;
         if (tag != field->tag || (field->target && (checks_extensions(table) || !is_shallow)))
             return false;
     }
@@ -120,7 +123,7 @@ static bool are_harmless(const Table *table, Slice records, bool may_have_regist
 static NOINLINE int check_extension_values(Tree *tree, Message *message, int depth)
 {
     if (!is_live(unknown_of(message)) &&
-        are_harmless(table_of(message), records_in(unknown_of(message)), tree->ask != NULL, depth))
+        are_harmless(table_of(message), records_in(unknown_of(message)), tree->ask != NULL))
         return 0;
     PyObject *held = tree->ask ? PyObject_CallOneArg(tree->ask, (PyObject *)message) : NULL;
     int status = held && PyTuple_CheckExact(held) ? 0 : -1;
@@ -250,11 +253,11 @@ static int discard_unknown(Tree *tree, Message *message, int depth)
     return 0;
 }
 
-/* Python can start again wherever this stops. The search takes C stack too, so it stops early. */
+/* Python can start again wherever this stops. */
 static int discard_in_tree(PyObject *root, PyObject *ask)
 {
     Tree tree = {.visit = discard_unknown, .ask = ask, .visits_once = true};
-    int status = visit_message(&tree, root, DEFAULT_DEPTH);
+    int status = visit_message(&tree, root, DEPTH_CEILING);
     Py_XDECREF(tree.seen);
     return status;
 }
