@@ -10,8 +10,9 @@ import weakref
 import numpy as np
 import pytest
 
+from .calls import called, made, observe_construct, observe_edit
 from .checks import contents, outcome
-from .dicts import ODD_VALUES, changed
+from .dicts import ODD_VALUES
 from .engines import TYPES, google, native_class, on_both
 from .inputs import Writer
 
@@ -37,55 +38,12 @@ ARRAYS = [
 ]
 
 
-def _parts(value):
-    """Every list, dict and message in a value."""
-    if hasattr(value, "_declaration"):
-        inner = [getattr(value, name) for name in value._declaration.fields]
-    elif isinstance(value, (list, tuple, dict)):
-        inner = value.values() if isinstance(value, dict) else value
-    else:
-        return []
-    return [value, *(part for item in inner for part in _parts(item))]
-
-
-def _assigned(cls, given):
-    message = cls()
-    for name, value in given.items():
-        setattr(message, name, value)
-    return message
-
-
-def _called(cls, given):
-    return cls(**given)
-
-
-def _seen(make, cls, given):
-    """What was made and which of the given objects it holds, or else the error."""
-    try:
-        message = make(cls, given)
-    except (TypeError, ValueError, AttributeError) as error:
-        return type(error).__name__, str(error)
-    places = {id(part): place for place, part in enumerate(_parts(given))}
-    kept = [places.get(id(part)) for part in _parts(message)]
-    return contents(message), kept, outcome(message.encode, partial=True)
-
-
-def _observe_random(cls, data, seed):
-    rng, message, seen = random.Random(seed), cls.decode(data), {}
-    for turn in range(6):
-        given = outcome(message.to_dict, enums_as_numbers=bool(turn % 2))
-        for _ in range(turn // 2):
-            given = changed(rng, given)
-        if isinstance(given, dict) and all(isinstance(key, str) for key in given):
-            seen[turn] = _seen(rng.choice([_called, _assigned]), cls, given)
-    return seen
-
-
 @pytest.mark.parametrize("name", TYPES)
-def test_nested_dicts_valid_or_not(name):
+@pytest.mark.parametrize("observe", [observe_construct, observe_edit])
+def test_random_calls_valid_or_not(name, observe):
     for seed in range(12):
         data = Writer(random.Random(seed), 0).message(google(name).DESCRIPTOR)
-        on_both(_observe_random, name, data, seed)
+        on_both(observe, name, seed.to_bytes(4) + data)
 
 
 def _observe_values(cls, parent, values, only_lists=False):
@@ -98,7 +56,7 @@ def _observe_values(cls, parent, values, only_lists=False):
             given = (
                 {parent: {name: value}} if (index + spec.number) % 2 else {name: value}
             )
-            seen[name, index] = _seen(_called, cls, given)
+            seen[name, index] = made(called, cls, given)
     return seen
 
 
@@ -128,7 +86,7 @@ def _observe_special(cls):
         {"next": {"words": iter(["a", "b"]), "long": np.int64(1)}},
         {"next": {"words": iter(["a", 1])}},
     ]
-    seen = {index: _seen(_called, cls, given) for index, given in enumerate(cases)}
+    seen = {index: made(called, cls, given) for index, given in enumerate(cases)}
     inner = cls(**cases[0]).next
     assert inner.next is child and inner.values is values
     with pytest.raises(ValueError, match="contains itself"):
@@ -196,3 +154,23 @@ def test_a_cycle_through_a_converted_value_is_collected():
     del message
     gc.collect()
     assert alive() is None
+
+
+def _observe_clearing(cls):
+    message, seen = cls(next={}, accented="a", words=["b"], values=[1]), []
+
+    def look(_):
+        seen.append(message.encode())
+        message.accented = "kept"
+
+    held = message.next, message.words[0], message.values[0]
+    references = [weakref.ref(child, look) for child in held]
+    del held
+    message.clear()
+    assert not any(reference() for reference in references)
+    assert seen[0] == b"" and message == cls(accented="kept")
+    return {"seen": seen}
+
+
+def test_clear_is_done_before_the_old_values_are_freed():
+    on_both(_observe_clearing, "known.All")

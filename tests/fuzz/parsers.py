@@ -2,7 +2,8 @@
 
 An input's first byte picks the message type, and the rest is parsed. Whatever parses also
 goes through every writer. For dicts, the rest is a message whose dicts are changed and then
-read. tests/differential/readers.py has the parsers of files and tables.
+read. tests/differential/readers.py has the parsers of files and tables, and calls.py
+has constructors, merges and reflection.
 
 Every input runs on the native engine, against upb. The Python engine is far slower, so it
 is compared on a sample.
@@ -11,11 +12,15 @@ is compared on a sample.
 import random
 import zlib
 
-from ..differential import checks, readers
+from ..differential import calls, checks, readers
 from ..differential.engines import TYPES, google, native_class, on_both
 from ..differential.inputs import Writer
 
-PARSERS = "binary json text dict zero_copy records sizes table examples".split()
+CALLS = {"construct": calls.observe_construct, "edit": calls.observe_edit}
+PARSERS = [
+    *"binary json text dict zero_copy records sizes table examples".split(),
+    *CALLS,
+]
 NAMES = list(TYPES)
 _ONE_COMPARED_IN = 50
 
@@ -25,11 +30,13 @@ def seeds(parser, count):
     rng, sample = random.Random(0), getattr(readers, f"sample_{parser}", None)
     for index in range(count):
         kind = index % len(NAMES)
-        writer = Writer(rng, rng.choice([0, 0.2]) if parser == "binary" else 0)
+        writer = Writer(
+            rng, rng.choice([0, 0.2]) if parser in ("binary", "edit") else 0
+        )
         seed = writer.message(google(NAMES[kind]).DESCRIPTOR, depth=2)
         if sample:
             seed = sample(rng, [seed, b"", seed])
-        elif parser == "dict":
+        elif parser == "dict" or parser in CALLS:
             seed = rng.randbytes(4) + seed
         elif parser != "binary":
             message = native_class(NAMES[kind]).decode(seed)
@@ -43,7 +50,7 @@ def check(parser, data, always_compare=False):
         return
     name = NAMES[data[0] % len(NAMES)]
     compare = always_compare or zlib.crc32(data) % _ONE_COMPARED_IN == 0
-    observe = getattr(readers, f"observe_{parser}", None)
+    observe = getattr(readers, f"observe_{parser}", CALLS.get(parser))
     if observe and compare:
         on_both(observe, name, data[1:])
     elif observe:

@@ -83,31 +83,39 @@ static PyObject *answer_merge(State *Py_UNUSED(state), PyObject *const *args)
     return status < 0 ? NULL : Py_NewRef(Py_None);
 }
 
-/* Backwards, so that a oneof loses its choice before its value. */
-static void clear_cells(Message *message)
+#define FEW_CELLS 128
+
+/* The old values wait in `old` until the message is empty, since letting go can run Python code. */
+static void clear_cells(Message *message, Cell *old)
 {
     const Table *table = table_of(message);
-    for (uint32_t i = table->cell_count; i-- > 0;) {
-        Cell old = message->cells[i];
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < table->cell_count; i++) {
         PyObject *initial = i < table->scalar_count ? table->initials[i] : NULL;
-        if (old.object == initial)
+        if (message->cells[i].object == initial)
             continue;
+        old[count++] = message->cells[i];
         publish(&message->cells[i].object, Py_XNewRef(initial));
-        if (initial)
-            Py_XDECREF(old.object);
-        else
-            release_cell(old);
     }
+    PyObject *unknown = swap_unknown(message, NULL);
     if (message->backing)
         drop_unused_backing(message);
-    Py_XDECREF(swap_unknown(message, NULL));
+    for (uint32_t i = 0; i < count; i++)
+        release_cell(old[i]);
+    Py_XDECREF(unknown);
 }
 
 static PyObject *answer_clear(State *Py_UNUSED(state), PyObject *const *args)
 {
     if (!is_message(args[0]) || Py_TYPE(args[0]) != table_of(args[0])->cls)
         return NULL;
-    LOCKED(args[0], clear_cells((Message *)args[0]));
+    size_t count = table_of(args[0])->cell_count;
+    Cell few[FEW_CELLS], *old = count <= FEW_CELLS ? few : PyMem_Malloc(count * sizeof(Cell));
+    if (old == NULL)
+        return PyErr_NoMemory();
+    LOCKED(args[0], clear_cells((Message *)args[0], old));
+    if (old != few)
+        PyMem_Free(old);
     Py_RETURN_NONE;
 }
 

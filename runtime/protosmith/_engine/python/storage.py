@@ -183,7 +183,10 @@ def blank(cls: type[_M]) -> _M:
 def assign(target: Message, source: Message) -> None:
     """Make `target` hold the very values, containers and children of `source`."""
     constants, containers = table_of(type(target)).derived[_slots]
+    # Freeing a value can run a user's code, so the old ones wait until the target is whole.
+    old = []
     for slot, _ in (*constants, *containers):
+        old.append(getattr(target, slot, None))
         store(target, slot, getattr(source, slot))
     share_unknown(target, source)
 
