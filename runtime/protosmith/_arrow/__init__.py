@@ -6,7 +6,7 @@ from .files import Files
 from .layout import Layout, layout_of
 from .nesting import children_of, with_children
 from .rows import BATCH_BYTES, BATCH_SIZE, Locate, Run
-from .tables import TableReader, messages_from
+from .tables import TableReader, messages_from, records_of
 
 __all__ = [
     "BATCH_BYTES",
@@ -24,5 +24,6 @@ __all__ = [
     "children_of",
     "layout_of",
     "messages_from",
+    "records_of",
     "with_children",
 ]

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from .._core import Table, brief, table_of
 from .._messages import Registry
-from .batches import Unfit
+from .batches import Unfit, encoded
 from .frames import without_objects
 from .members import Members
 from .metadata import Metadata, is_unnamed_index
@@ -71,6 +71,10 @@ class TableReader:
             arrays, present = list(columns.values()), [True] * size
             return self._reader.messages(self._table.cls, [*columns], arrays, present)
 
+    def records(self, batch: pa.RecordBatch, first: int) -> list[bytes]:
+        """The same rows as wire bytes."""
+        return [*map(encoded, self.messages(batch, first))]
+
     def _check_ranges(self, length: int | None) -> None:
         for name, index in self._ranges.items():
             if length is None or index[length:] or len(index) != length:
@@ -104,6 +108,12 @@ def messages_from(
             source = closing.enter_context(pa.RecordBatchReader.from_stream(source))
         reader = TableReader(cls, source.schema, length, registry, ignore_unknown)
         return _streamed(source, reader, closing.pop_all())
+
+
+def records_of(batch: pa.RecordBatch, cls: type[Any], first: int = 0) -> list[bytes]:
+    """The encodings of what `messages_from` gives. Errors count the rows from `first`."""
+    reader = TableReader(cls, batch.schema, len(batch), None, False)
+    return reader.records(batch, first) if len(batch) else []
 
 
 def _streamed(
