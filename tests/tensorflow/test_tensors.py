@@ -182,7 +182,8 @@ def test_every_type_of_the_schemas_is_offered():
     names = {
         each.name for file in files for each in (*file.message_type, *file.enum_type)
     }
-    assert names == {name for name in tensorflow.__all__ if name[0].isupper()}
+    offered = {name for name in tensorflow.__all__ if name[0].isupper()}
+    assert names == offered - {"Batches", "Dense", "Ragged", "RaggedArray"}
 
 
 @pytest.mark.once

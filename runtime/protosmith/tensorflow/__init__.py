@@ -95,6 +95,7 @@ from .._tensorflow_classes.tensorflow.core.util.event_pb import (
 
 if TYPE_CHECKING:
     from ._examples import from_example, to_example
+    from ._parsing import Dense, Ragged, RaggedArray, parse_examples
     from ._reading import read_examples
     from ._scalars import read_scalars
     from ._tensors import from_numpy, to_numpy
@@ -104,6 +105,7 @@ __all__ = [
     "BytesList",
     "DataClass",
     "DataType",
+    "Dense",
     "DeviceAttributes",
     "DeviceLocality",
     "Event",
@@ -132,6 +134,8 @@ __all__ = [
     "OpDef",
     "OpDeprecation",
     "OpList",
+    "Ragged",
+    "RaggedArray",
     "RegisteredGradient",
     "RequestedExitCode",
     "ResourceHandleProto",
@@ -154,6 +158,7 @@ __all__ = [
     "WorkerShutdownMode",
     "from_example",
     "from_numpy",
+    "parse_examples",
     "read_examples",
     "read_scalars",
     "to_example",
@@ -161,20 +166,27 @@ __all__ = [
 ]
 
 _FUNCTIONS = {
+    "Dense": "._parsing",
+    "Ragged": "._parsing",
+    "RaggedArray": "._parsing",
     "from_example": "._examples",
     "from_numpy": "._tensors",
+    "parse_examples": "._parsing",
     "read_examples": "._reading",
     "read_scalars": "._scalars",
     "to_example": "._examples",
     "to_numpy": "._tensors",
 }
+# These need no more than the smaller extra.
+_NUMPY_ALONE = {"._batches", "._parsing"}
 
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
         if name not in _FUNCTIONS:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        with needs_extra("tensorflow", f"{__name__}.{name}"):
+        extra = "numpy" if _FUNCTIONS[name] in _NUMPY_ALONE else "tensorflow"
+        with needs_extra(extra, f"{__name__}.{name}"):
             module = importlib.import_module(_FUNCTIONS[name], __name__)
         function = globals()[name] = getattr(module, name)
         return function
