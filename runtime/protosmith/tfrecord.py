@@ -6,9 +6,10 @@ import bisect
 import copy
 import dataclasses
 import itertools
+import operator
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, Self, overload
+from typing import Any, Self, SupportsIndex, overload
 
 from ._core import DEFAULT_DEPTH, read_up_to
 from ._io import (
@@ -28,6 +29,7 @@ from ._io import (
     Target,
     indexed_frame,
     outputs,
+    picked,
     record_starts,
     shards_of,
     size_limit,
@@ -171,14 +173,21 @@ class Records(Sequence[Record]):
             part = copy.copy(self)
             part._numbers = self._numbers[index]
             return part
-        try:
-            number = self._numbers[index]
-        except IndexError:
-            raise IndexError(f"no record {index} among {len(self)}") from None
-        which = self._shard_of(number)
-        number -= self._firsts[which]
-        start, stop = self._starts[which][number : number + 2]
-        return self._decode(which, number, self._shards[which].part(start, stop))
+        which, number = self._place(index)
+        shard, start, stop = self._range(which, number)
+        return self._decode(which, number, shard.part(start, stop))
+
+    def __getitems__(self, indices: Iterable[SupportsIndex]) -> list[Record]:
+        """The records at these indices, as PyTorch's `DataLoader` asks for a batch.
+
+        Records that lie close together share a read, and a store such as S3 is sent
+        the requests side by side.
+        """
+        places = [self._place(index) for index in indices]
+        in_order = sorted(set(places))
+        found = picked(itertools.starmap(self._range, in_order))
+        data = dict(zip(in_order, found, strict=True))
+        return [self._decode(*place, data[place]) for place in places]
 
     def __iter__(self) -> Iterator[Record]:
         for which, numbers in itertools.groupby(self._numbers, self._shard_of):
@@ -224,6 +233,19 @@ class Records(Sequence[Record]):
 
     def _shard_of(self, number: int) -> int:
         return bisect.bisect_right(self._firsts, number) - 1
+
+    def _place(self, index: SupportsIndex) -> tuple[int, int]:
+        """The record's shard, and its number there."""
+        try:
+            number = self._numbers[operator.index(index)]
+        except IndexError:
+            raise IndexError(f"no record {index} among {len(self)}") from None
+        which = self._shard_of(number)
+        return which, number - self._firsts[which]
+
+    def _range(self, which: int, number: int) -> tuple[Shard, int, int]:
+        starts = self._starts[which]
+        return self._shards[which], starts[number], starts[number + 1]
 
     def _decode(self, which: int, number: int, data: bytes) -> Record:
         shard = self._shards[which]

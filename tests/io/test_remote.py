@@ -103,6 +103,7 @@ def test_random_access_and_a_shard_that_is_cut_short(store):
     records = tfrecord.Records(f"{url}/*", bytes, storage_options=options)
     copied = pickle.loads(pickle.dumps(records))
     assert (copied[2], list(copied)) == (numbered(4)[2], numbered(4))
+    assert copied.__getitems__([3, 2, 1, 0]) == numbered(4)[::-1]
     put(f"{url}/a", options, framed(tfrecord, numbered(2))[:-1])
     found, (error,) = salvaged(tfrecord, f"{url}/*", storage_options=options)
     assert found == numbered(1) + numbered(2, 2)

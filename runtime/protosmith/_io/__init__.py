@@ -24,6 +24,7 @@ from .framings import (
 from .index import indexed_frame, record_starts
 from .opening import Input, opened
 from .patterns import WILDCARD, Disk, matches, tree_of
+from .picking import picked
 from .reading import Decoder, OnDamage, Reading, read_blocks
 from .remote import Remote, StorageOptions, is_url
 from .replacing import is_leftover, replace_tree, sweep
@@ -73,6 +74,7 @@ __all__ = [
     "outputs",
     "read_blocks",
     "read_some",
+    "picked",
     "record_starts",
     "replace_tree",
     "shards_of",

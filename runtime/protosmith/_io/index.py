@@ -22,6 +22,9 @@ def record_starts(shard: Shard, limit: int) -> array[int]:
     with shard.open() as file:
         end = file.size if isinstance(file, RemoteFile) else file.seek(0, os.SEEK_END)
         if end is None:
+            # fsspec's HTTP client gives no size for an empty file.
+            if not file.read(1):
+                return starts
             raise ValueError(f"the size of {shard.name} is unknown, so it has no index")
         while (start := starts[-1]) < end:
             file.seek(start)

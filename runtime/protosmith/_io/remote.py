@@ -12,7 +12,7 @@ import inspect
 import os
 import re
 import traceback
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
@@ -161,16 +161,43 @@ class Remote:
     def exists(self) -> bool:
         return self.info() is not None
 
+    @property
+    def takes_ranges(self) -> bool:
+        """Whether a part can be had without opening the file."""
+        with self.naming():
+            return _takes_ranges(self.system)
+
     def part(self, start: int, stop: int, is_cached: bool = True) -> bytes:
         with self.naming():
             system = self.system if is_cached else self.store
             if _takes_ranges(system):
-                data = bytes(system.cat_file(self.path, start=start, end=stop))
-                # A web server may ignore the range.
-                return data[start:stop] if len(data) > stop - start else data
+                data = system.cat_file(self.path, start=start, end=stop)
+                return _within(data, start, stop)
         with contextlib.closing(RemoteFile(self, is_cached)) as file:
             file.seek(start)
             return read_up_to(file, stop - start)
+
+
+def parts_at_once(ranges: Sequence[tuple[Remote, int, int]]) -> Iterator[bytes]:
+    """From one file system that takes ranges, side by side if its client can."""
+    remotes, starts, stops = map(list, zip(*ranges))
+    with remotes[0].naming():
+        system = remotes[0].system
+        paths = [remote.path for remote in remotes]
+        answers = system.cat_ranges(paths, starts, stops) if system.async_impl else None
+    if answers is None:
+        yield from (remote.part(start, stop) for remote, start, stop in ranges)
+        return
+    for (remote, start, stop), answer in zip(ranges, answers, strict=True):
+        if isinstance(answer, BaseException):
+            with remote.naming():
+                raise answer
+        yield _within(answer, start, stop)
+
+
+def _within(data: bytes, start: int, stop: int) -> bytes:
+    """A web server may ignore the range."""
+    return bytes(data[start:stop] if len(data) > stop - start else data)
 
 
 def _is_cache(system: Any) -> bool:
