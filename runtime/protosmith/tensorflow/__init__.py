@@ -99,6 +99,7 @@ if TYPE_CHECKING:
     from ._reading import read_examples
     from ._scalars import read_scalars
     from ._tensors import from_numpy, to_numpy
+    from ._writing import write_examples
 
 __all__ = [
     "AttrValue",
@@ -163,6 +164,7 @@ __all__ = [
     "read_scalars",
     "to_example",
     "to_numpy",
+    "write_examples",
 ]
 
 _FUNCTIONS = {
@@ -176,6 +178,7 @@ _FUNCTIONS = {
     "read_scalars": "._scalars",
     "to_example": "._examples",
     "to_numpy": "._tensors",
+    "write_examples": "._writing",
 }
 # These need no more than the smaller extra.
 _NUMPY_ALONE = {"._batches", "._parsing"}

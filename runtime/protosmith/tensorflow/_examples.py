@@ -71,18 +71,16 @@ def _feature(cls: Any, value: Any) -> Any:
     array = as_array(value, for_float32=True).ravel()
     if not len(array) and array.dtype == np.float64:
         return cls()
-    member = _member_for(array.dtype)
+    member = member_for(array.dtype)
     values = member_class(cls, member)()
     if member == "bytes_list" or (len(array) <= _SHORT and array.dtype in _PLAIN):
         values.value = array.tolist()
     else:
-        arrays.set(
-            values, "value", _rounded(array) if member == "float_list" else array
-        )
+        arrays.set(values, "value", rounded(array) if member == "float_list" else array)
     return cls(**{member: values})
 
 
-def _member_for(dtype: np.dtype[Any]) -> str:
+def member_for(dtype: np.dtype[Any]) -> str:
     if dtype.kind == "O":
         return "bytes_list"
     if is_whole(dtype):
@@ -92,7 +90,7 @@ def _member_for(dtype: np.dtype[Any]) -> str:
     raise TypeError(f"expected real numbers, text or bytes, got dtype {dtype}")
 
 
-def _rounded(array: NDArray[Any]) -> NDArray[Any]:
+def rounded(array: NDArray[Any]) -> NDArray[Any]:
     try:
         with np.errstate(over="raise"):
             return array.astype(np.float32, copy=False)
