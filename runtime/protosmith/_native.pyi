@@ -159,6 +159,11 @@ def fill_columns(
     most_bytes: int,
     /,
 ) -> CapsuleType | None: ...
+def read_wanted(
+    records: Sequence[bytes | memoryview],
+    wanted: tuple[tuple[bytes, int, bool, int, bytes], ...],
+    /,
+) -> list[tuple[bytearray | list[bytes | str], bytearray]] | None: ...
 def fill_examples(
     parts: Sequence[object],
     run_class: type,

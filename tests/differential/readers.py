@@ -113,7 +113,24 @@ def observe_examples(cls, data):
     for kind in ("Example", "SequenceExample"):
         seen[kind] = _rows(read, cls=getattr(tensorflow, kind))
     seen["chosen"] = _rows(read, features={"a": "string", "b": "int64"})
+    for kind in ("int64", "float", "bytes", "string"):
+        default = "?" if kind in ("bytes", "string") else 7
+        shapes = [tensorflow.Dense(kind, n, default) for n in (1, 3)]
+        for feature in (tensorflow.Ragged(kind), *shapes):
+            for name in "abc":
+                seen[name, repr(feature)] = _parsed([data, b"", data], name, feature)
     return seen
+
+
+def _parsed(records, name, feature):
+    found = outcome(_module("tensorflow").parse_examples, records, {name: feature})
+    if isinstance(found, tuple):
+        return found
+    arrays = found[name] if isinstance(found[name], tuple) else [found[name]]
+    return [
+        (a.shape, a.dtype.str, a.tolist() if a.dtype == object else a.tobytes())
+        for a in arrays
+    ]
 
 
 def sample_zero_copy(rng, messages):

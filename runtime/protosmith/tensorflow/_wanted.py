@@ -11,23 +11,25 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from .._array_input import objects
 from .._core import LENGTH, DecodeError, brief, varint, wire
+from .._engine import native
 
-# In the order of the numbers of Feature's members, from 1. Strings are stored as bytes.
 DTYPES: dict[str, np.dtype[Any]] = {
     "bytes": np.dtype(object),
     "float": np.dtype(np.float32),
     "int64": np.dtype(np.int64),
     "string": np.dtype(object),
 }
+# The numbers of Feature's members.
 _BYTES, _FLOAT, _INT64 = 1, 2, 3
 _MEMBERS = {"bytes": _BYTES, "float": _FLOAT, "int64": _INT64, "string": _BYTES}
 _KINDS = {_BYTES: "bytes", _FLOAT: "float", _INT64: "int64"}
 
 # Where something starts and stops in a record.
 _Span: TypeAlias = tuple[int, int]
-# A feature's values, flat, and the splits between their rows.
-Column: TypeAlias = tuple[NDArray[Any], NDArray[np.int64]]
+# A feature's values, as packed numbers or as objects, and the splits between their rows.
+_Buffers: TypeAlias = tuple[bytearray | list[Any], bytearray]
 
 
 class Wanted(NamedTuple):
@@ -63,9 +65,38 @@ def read_wanted(
     records: Sequence[bytes | memoryview],
     wanted: tuple[Wanted, ...],
     place: Callable[[int], str],
-) -> list[Column]:
+) -> list[tuple[NDArray[Any], Any]]:
+    """Each feature's values, flat. With them come the rows' splits, if its length varies."""
+    found = native.read_wanted(records, wanted) if native else None
+    if found is None:
+        found = _read(records, wanted, place)
+    return [
+        (
+            _array(values, each),
+            np.frombuffer(splits, "<i8") if each.length < 0 else None,
+        )
+        for each, (values, splits) in zip(wanted, found)
+    ]
+
+
+def _array(values: bytearray | list[Any], wanted: Wanted) -> NDArray[Any]:
+    if isinstance(values, list):
+        return objects(values)
+    return np.frombuffer(values, "<f4" if wanted.member == _FLOAT else "<i8")
+
+
+def _read(
+    records: Sequence[bytes | memoryview],
+    wanted: tuple[Wanted, ...],
+    place: Callable[[int], str],
+) -> list[_Buffers]:
     columns = [_Values(each) for each in wanted]
     for row, record in enumerate(records):
+        # One record that is declined does not slow down the rest.
+        if native and (found := native.read_wanted([record], wanted)):
+            for column, (values, _) in zip(columns, found):
+                column.add_found(values)
+            continue
         try:
             data = memoryview(record)
             entries = dict(_entries(data))
@@ -74,7 +105,7 @@ def read_wanted(
         except DecodeError as error:
             error._add_to_reason(f", in {place(row)}")
             raise error from None
-    return [column.arrays() for column in columns]
+    return [column.buffers() for column in columns]
 
 
 def _fields(data: Any, *spans: _Span) -> Iterator[tuple[int, _Span]]:
@@ -110,12 +141,22 @@ def _last_member(data: memoryview, parts: list[_Span]) -> tuple[int, list[_Span]
 
 
 class _Values:
-    """One feature's values so far. Floats stay as runs of bytes, to keep every bit."""
+    """One feature's values so far. Numbers are kept as runs of packed bytes."""
 
     def __init__(self, wanted: Wanted) -> None:
         self.wanted = wanted
         self._items: list[Any] = []
         self._splits = [0]
+
+    def add_found(self, values: bytearray | list[Any]) -> None:
+        """A row that the native engine has read."""
+        if isinstance(values, list):
+            self._items += values
+            count = len(values)
+        else:
+            self._items.append(values)
+            count = len(values) // (4 if self.wanted.member == _FLOAT else 8)
+        self._splits.append(self._splits[-1] + count)
 
     def add_row(self, data: memoryview, parts: list[_Span]) -> None:
         try:
@@ -126,7 +167,7 @@ class _Values:
             reason = f"{name} {verb}{error._bare_reason()}"
             raise DecodeError(reason, offset=error.offset) from None
 
-    def _add_feature(self, data: memoryview, parts: list[_Span]) -> int:
+    def _add_feature(self, data: Any, parts: list[_Span]) -> int:
         _, expected, _, length, default = self.wanted
         member, lists = _last_member(data, parts)
         if not member:
@@ -139,7 +180,7 @@ class _Values:
             asked = "string" if self.wanted.is_text else _KINDS[expected]
             raise DecodeError(f"holds {_KINDS[member]} values, not {asked} ones")
         add = (self._add_bytes, self._add_floats, self._add_integers)[member - 1]
-        records = (r for span in lists for r in wire.records(data, *span))  # type: ignore[arg-type]
+        records = (r for span in lists for r in wire.records(data, *span))
         count = sum(add(data, record) for record in records if record.number == 1)
         if length not in (-1, count):
             values = f"{count} value{'s' * (count != 1)}"
@@ -174,15 +215,11 @@ class _Values:
         (position, stop), before = wire.content(data, record), len(self._items)
         while position < stop:
             value, position = wire.read_varint(data, position, stop)
-            self._items.append(value)
+            self._items.append(value.to_bytes(8, "little"))
         return len(self._items) - before
 
-    def arrays(self) -> Column:
-        values: NDArray[Any]
-        if self.wanted.member == _FLOAT:
-            values = np.frombuffer(bytearray().join(self._items), "<f4")
-        elif self.wanted.member == _INT64:
-            values = np.array(self._items, np.uint64).view(np.int64)
-        else:
-            values = np.fromiter(self._items, object, len(self._items))
-        return values, np.array(self._splits, np.int64)
+    def buffers(self) -> _Buffers:
+        splits = bytearray(np.array(self._splits, "<i8").data)
+        if self.wanted.member == _BYTES:
+            return self._items, splits
+        return bytearray().join(self._items), splits
