@@ -9,7 +9,8 @@ from .compression import (
     surely_announced,
     wrong_compression,
 )
-from .files import Path, Target, read_some
+from .counting import CountedFile
+from .files import Path, Target, is_stream, read_some
 from .framings import (
     DEFAULT_MAX_SIZE,
     DELIMITED,
@@ -29,7 +30,7 @@ from .reading import Decoder, OnDamage, Reading, read_blocks
 from .remote import Remote, StorageOptions, is_url
 from .replacing import is_leftover, replace_tree, sweep
 from .scanner import Scanner
-from .shards import Shard, Sources, shards_of
+from .shards import OneWrite, Shard, Sources, shards_of
 from .url_secrets import without_secrets
 from .writing import Encodable, EncodeOptions, outputs, write_records
 
@@ -42,6 +43,7 @@ __all__ = [
     "WILDCARD",
     "Block",
     "Compression",
+    "CountedFile",
     "Damage",
     "Decoder",
     "Disk",
@@ -50,6 +52,7 @@ __all__ = [
     "Framing",
     "Input",
     "OnDamage",
+    "OneWrite",
     "Path",
     "Reading",
     "Remote",
@@ -68,6 +71,7 @@ __all__ = [
     "in_record",
     "indexed_frame",
     "is_leftover",
+    "is_stream",
     "is_url",
     "matches",
     "opened",

@@ -144,10 +144,14 @@ class Reading:
                 yield from ((*turn, False) for turn in following.watch())
 
     def _report(self, damage: Damage) -> None:
-        # A sound file in another compression is not to be skipped.
-        if self.on_damage is None or damage.error._is_kind("compression"):
-            raise damage.error from None
-        self.on_damage(damage.skipped())
+        report(damage, self.on_damage)
+
+
+def report(damage: Damage, on_damage: OnDamage) -> None:
+    # A sound file in another compression is not to be skipped.
+    if on_damage is None or damage.error._is_kind("compression"):
+        raise damage.error from None
+    on_damage(damage.skipped())
 
 
 @contextlib.contextmanager

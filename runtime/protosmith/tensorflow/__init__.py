@@ -94,6 +94,7 @@ from .._tensorflow_classes.tensorflow.core.util.event_pb import (
 )
 
 if TYPE_CHECKING:
+    from ._batches import Batches
     from ._examples import from_example, to_example
     from ._parsing import Dense, Ragged, RaggedArray, parse_examples
     from ._reading import read_examples
@@ -103,6 +104,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "AttrValue",
+    "Batches",
     "BytesList",
     "DataClass",
     "DataType",
@@ -168,6 +170,7 @@ __all__ = [
 ]
 
 _FUNCTIONS = {
+    "Batches": "._batches",
     "Dense": "._parsing",
     "Ragged": "._parsing",
     "RaggedArray": "._parsing",
