@@ -1,4 +1,4 @@
-"""Records to Arrow tables beside ptars, examples beside upb, and Dask's workers.
+"""Records to Arrow tables beside ptars and back, examples beside upb, and Dask's workers.
 
 Only the corpus has real rows, so this needs it.
 """
@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import tempfile
 import time
+from collections import deque
 from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import partial
@@ -70,6 +71,21 @@ def _beside_ptars() -> Iterator[list[str]]:
         yield [title, *(duration(t / len(rows)) for t in each), f"{ratio(times):.1f}x"]
 
 
+def _drain(rows: pa.Table, cls: Any) -> None:
+    deque(arrow.from_table(rows, cls), maxlen=0)
+
+
+def _back() -> Iterator[list[str]]:
+    by_name = {payload.name: payload for payload in payloads()}
+    for title, name, path, fields in CASES:
+        if fields is None:
+            cls, _, rows = _rows(by_name[name], path)
+            there = partial(arrow.to_table, rows, cls)
+            times = race({OURS: partial(_drain, there(), cls), "there": there})
+            each = (duration(seconds / len(rows)) for seconds in times.values())
+            yield [title, *each, f"{times[OURS] / times['there']:.1f}x"]
+
+
 def _examples_through_upb(
     cls: Any, records: list[bytes], schema: pa.Schema
 ) -> pa.Table:
@@ -130,6 +146,7 @@ def main() -> None:
         return
     print(f"On the {protosmith.ENGINE} engine.\n")
     print(table(["a row", OURS, "ptars", "ratio"], _beside_ptars()), end="\n\n")
+    print(table(["a row", "from_table", "to_table", "cost"], _back()), end="\n\n")
     print(
         table(["examples a second", OURS, "upb", "ratio"], [_beside_upb()]), end="\n\n"
     )

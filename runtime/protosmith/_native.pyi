@@ -150,6 +150,14 @@ def field_array(
     dtypes: tuple[object, ...],
     /,
 ) -> _T | None: ...
+def import_rows(
+    capsule: CapsuleType,
+    cls: type[Message],
+    plan: tuple[object, ...],
+    decodes: bool,
+    depth: int,
+    /,
+) -> list[Any] | None: ...
 def fill_columns(
     parts: Sequence[object],
     run_class: type,

@@ -91,6 +91,25 @@ def observe_table(cls, data):
     return seen
 
 
+def sample_columns(rng, messages):
+    return rng.randbytes(4) + messages[0]
+
+
+def observe_columns(cls, data):
+    """`data` is four bytes that choose how a table's columns change, and then a row."""
+    from ..arrow.variants import varied
+
+    rng, arrow = random.Random(data[:4]), _module("arrow")
+    table = outcome(arrow.to_table, [data[4:], b"", data[4:]], cls)
+    if isinstance(table, tuple) or not table.num_columns:
+        return {}
+    batch = varied(rng, table, rng.choice([0, 0.02]))
+    return {
+        "messages": contents(outcome(lambda: list(arrow.from_table(batch, cls)))),
+        "records": outcome(_module("_arrow").records_of, batch, cls),
+    }
+
+
 def sample_examples(rng, messages):
     tensorflow = _module("tensorflow")
     values = [[1, -2, 300], [0.5], [b"a", b""], "text", [2**40] * 9]

@@ -18,7 +18,7 @@ from ..differential.inputs import Writer
 
 CALLS = {"construct": calls.observe_construct, "edit": calls.observe_edit}
 PARSERS = [
-    *"binary json text dict zero_copy records sizes table examples".split(),
+    *"binary json text dict zero_copy records sizes table columns examples".split(),
     *CALLS,
 ]
 NAMES = list(TYPES)

@@ -1,14 +1,6 @@
 /* Handing finished columns over through Arrow's C data interface, which needs no library. */
 #include "arrow/columns.h"
-
-/* Its layout is fixed by that interface. */
-typedef struct ArrowArray {
-    int64_t length, null_count, offset, n_buffers, n_children;
-    const void **buffers;
-    struct ArrowArray **children, *dictionary;
-    void (*release)(struct ArrowArray *);
-    void *private_data;
-} ArrowArray;
+#include "arrow/interface.h"
 
 /* One allocation: this, its children, and then the pointers to them. */
 typedef struct {

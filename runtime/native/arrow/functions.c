@@ -1,5 +1,6 @@
 /* The module's functions for Arrow tables and numpy arrays. Each gives None if it declines. */
 #include "arrow/columns.h"
+#include "arrow/import.h"
 #include "arrow/parsing.h"
 
 PyObject *not_done(Status status)
@@ -63,5 +64,6 @@ PyMethodDef arrow_functions[] = {
     {"fill_columns", py_fill_columns, METH_VARARGS, NULL},
     {"fill_examples", py_fill_examples, METH_VARARGS, NULL},
     {"read_wanted", py_read_wanted, METH_VARARGS, NULL},
+    {"import_rows", py_import_rows, METH_VARARGS, NULL},
     {0},
 };

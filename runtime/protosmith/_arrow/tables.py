@@ -14,8 +14,10 @@ from .batches import Unfit, encoded
 from .frames import without_objects
 from .members import Members
 from .metadata import Metadata, is_unnamed_index
+from .nesting import Array
 from .rows import in_row
 from .to_messages import ColumnReader
+from .wire_plans import native_rows
 
 _ROWS_AT_ONCE = 4096
 
@@ -61,19 +63,33 @@ class TableReader:
 
     def messages(self, batch: pa.RecordBatch, first: int) -> list[Any]:
         """Of a batch that is not empty, and starts at row `first`."""
+        columns = self._columns(batch, first)
+        found = self._native(columns, decodes=True)
+        return found or self._built(columns, len(batch), first)
+
+    def records(self, batch: pa.RecordBatch, first: int) -> list[bytes]:
+        """The same rows as wire bytes."""
+        columns = self._columns(batch, first)
+        found = self._native(columns, decodes=False)
+        return found or [*map(encoded, self._built(columns, len(batch), first))]
+
+    def _columns(self, batch: pa.RecordBatch, first: int) -> dict[str, Array]:
         size, typed = len(batch), self._metadata.typed
         columns = {n: typed(batch.column(n), self._schema.field(n)) for n in self.names}
         for name, index in self._ranges.items():
             columns[name] = pa.array(index[first : first + size])
         for name, text in self._partitions.items():
             columns[name] = pa.array([text] * size, pa.string()).dictionary_encode()
+        return columns
+
+    def _native(self, columns: dict[str, Array], decodes: bool) -> list[Any] | None:
+        members, ignores = self._reader.members, self._reader.ignore_unknown
+        return native_rows(self._table, columns, members, ignores, decodes=decodes)
+
+    def _built(self, columns: dict[str, Array], size: int, first: int) -> list[Any]:
         with _in_rows(self._table, first):
             arrays, present = list(columns.values()), [True] * size
             return self._reader.messages(self._table.cls, [*columns], arrays, present)
-
-    def records(self, batch: pa.RecordBatch, first: int) -> list[bytes]:
-        """The same rows as wire bytes."""
-        return [*map(encoded, self.messages(batch, first))]
 
     def _check_ranges(self, length: int | None) -> None:
         for name, index in self._ranges.items():

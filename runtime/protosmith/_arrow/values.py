@@ -102,7 +102,7 @@ def scalars(field: Field, array: Array, ignore_unknown: bool) -> list[Any]:
     elif field.kind in INTEGER_RANGES:
         values = _whole_numbers(values, held)
     if field.kind == "enum":
-        return each(partial(_member, field, ignore_unknown), values)
+        return each(partial(enum_member, field, ignore_unknown), values)
     return each(field.convert, values)
 
 
@@ -124,7 +124,7 @@ def of_category(field: Field, is_utc: bool, text: str) -> Any:
     raise Error(f"expected {field.kind}, got the text {brief(text)}")
 
 
-def _member(field: Field, ignore_unknown: bool, value: Any) -> Any:
+def enum_member(field: Field, ignore_unknown: bool, value: Any) -> Any:
     if isinstance(value, str):
         if (member := member_named(field.cls, value)) is not None:
             return member
