@@ -151,13 +151,8 @@ def field_array(
     /,
 ) -> _T | None: ...
 def import_rows(
-    capsule: CapsuleType,
-    cls: type[Message],
-    plan: tuple[object, ...],
-    decodes: bool,
-    depth: int,
-    /,
-) -> list[Any] | None: ...
+    capsule: CapsuleType, cls: type[Message], plan: tuple[object, ...], /
+) -> list[bytes] | None: ...
 def fill_columns(
     parts: Sequence[object],
     run_class: type,

@@ -1,6 +1,8 @@
 /* Pairing exported arrays with the trusted plan that _arrow/wire_plans.py made of their types. */
 #include "arrow/import.h"
 
+#define MOST_SEARCHED 16384
+
 static int refuse_array(void)
 {
     PyErr_SetString(PyExc_ValueError, "expected the array that the plan describes");
@@ -32,6 +34,27 @@ static int take_buffers(Source *source, const ArrowArray *array)
     return 0;
 }
 
+/* Whether a struct's member adds nothing to any row, as most do in a table of a wide type.
+ * A long array may be shared by many batches, and so is not searched. */
+static bool is_blank(const Source *source, const ArrowArray *array)
+{
+    if (source->reading == READ_NULLS || array->null_count == array->length)
+        return true;
+    bool skips_zeros = source->field->implicit && !source->field->closed;
+    if (!(skips_zeros || source->reading == READ_LIST) || !source->values ||
+        array->length > MOST_SEARCHED)
+        return false;
+    size_t size = (size_t)source->size, count = (size_t)array->length;
+    const Byte *start = source->values + size * (size_t)array->offset;
+    if (source->reading != READ_NUMBER)
+        return memcmp(start, start + size, size * count) == 0;
+    if (size == 0) {
+        start += array->offset / 8;
+        size = 1, count = (size_t)(array->offset % 8 + array->length + 7) / 8;
+    }
+    return *start == 0 && memcmp(start, start + 1, size * count - 1) == 0;
+}
+
 /* The array that one of its children reads, or NULL if that is missing or too short. */
 static const ArrowArray *child_array(Source *source, const ArrowArray *array, int position)
 {
@@ -47,7 +70,8 @@ static const ArrowArray *child_array(Source *source, const ArrowArray *array, in
     return each == 0 || child->length / each >= array->offset + array->length ? child : NULL;
 }
 
-/* `plan` is a `Plan`, of a field of `table`. The root has no `parent`, and reads `array` itself. */
+/* `plan` is a `Plan`, of a field of `table`. The root has no `parent`, and reads `array` itself.
+ * Returns 1 for a member that can be left out. */
 static int read_source(Source *source, Source *parent, const ArrowArray *array, const Table *table,
                        PyObject *plan)
 {
@@ -72,21 +96,28 @@ static int read_source(Source *source, Source *parent, const ArrowArray *array, 
     }
     if (take_buffers(source, array) < 0)
         return -1;
+    bool is_member = parent && parent->reading == READ_STRUCT &&
+                     (parent->field == NULL || parent->field->shape != MAP);
+    if (is_member && is_blank(source, array))
+        return 1;
     size_t count = (size_t)PyTuple_GET_SIZE(children);
     if (count && !(source->children = PyMem_Calloc(count, sizeof(Source))))
         return PyErr_NoMemory(), -1;
-    source->child_count = count;
-    for (size_t i = 0; i < count; i++)
-        if (read_source(&source->children[i], source, array, table, PyTuple_GET_ITEM(children, i)))
+    for (size_t i = 0; i < count; i++) {
+        Source *child = &source->children[source->child_count++];
+        int status = read_source(child, source, array, table, PyTuple_GET_ITEM(children, i));
+        if (status < 0)
             return -1;
+        if (status > 0)
+            source->children[--source->child_count] = (Source){0};
+    }
     return 0;
 }
 
 PyObject *py_import_rows(PyObject *module, PyObject *args)
 {
     PyObject *capsule, *cls, *plan;
-    int decodes, depth;
-    if (!PyArg_ParseTuple(args, "OOO!pi", &capsule, &cls, &PyTuple_Type, &plan, &decodes, &depth))
+    if (!PyArg_ParseTuple(args, "OOO!", &capsule, &cls, &PyTuple_Type, &plan))
         return NULL;
     const ArrowArray *array = PyCapsule_GetPointer(capsule, "arrow_array");
     const Table *table = array ? ready_table(state_of(module), cls) : NULL;
@@ -95,7 +126,7 @@ PyObject *py_import_rows(PyObject *module, PyObject *args)
     Source root = {0};
     PyObject *rows = read_source(&root, NULL, array, table, plan) < 0
                          ? NULL
-                         : list_rows(&root, array->length, table, decodes, depth);
+                         : list_rows(&root, array->length, table);
     free_source(&root);
     return rows || PyErr_Occurred() ? rows : Py_NewRef(Py_None);
 }

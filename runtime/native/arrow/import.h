@@ -48,10 +48,10 @@ INLINE int64_t offset_at(const Source *source, int64_t slot)
                              : (int64_t)load64(source->values + 8 * slot);
 }
 
-/* to_wire.c: a list of each row's bytes or message; or NULL, with no exception if it declines. */
-PyObject *list_rows(const Source *root, int64_t count, const Table *table, bool decodes, int depth);
+/* to_wire.c: a list of each row's bytes; or NULL, with no exception if it declines. */
+PyObject *list_rows(const Source *root, int64_t count, const Table *table);
 
-/* import.c: takes a capsule, a class, a plan, whether to decode, and a depth. */
+/* import.c: takes a capsule, a class and a plan. */
 PyObject *py_import_rows(PyObject *module, PyObject *args);
 
 #endif

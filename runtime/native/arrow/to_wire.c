@@ -84,15 +84,9 @@ static bool are_records(Slice bytes)
 }
 
 /* A string, bytes, or a message's encoding, which is checked when its row is decoded. */
-INLINE int put_slice(Output *out, const Source *source, int64_t slot)
+static NOINLINE int put_any_slice(Output *out, const Field *field, Slice text)
 {
-    const Field *field = source->field;
-    Slice text;
     size_t mark;
-    if (!text_at(source, slot, &text))
-        return -1;
-    if (text.start == text.end && field->implicit)
-        return 0;
     if ((field->kind == STRING_KIND && !is_utf8(text)) ||
         (field->wire_type == START_GROUP && !are_records(text)) ||
         put_child_end(out, field, &mark) < 0 || reserve(out, slice_size(text) + HEAD_ROOM) < 0)
@@ -101,11 +95,33 @@ INLINE int put_slice(Output *out, const Source *source, int64_t slot)
     return put_child_start(out, field, mark);
 }
 
+INLINE int put_slice(Output *out, const Source *source, int64_t slot)
+{
+    const Field *field = source->field;
+    Slice text;
+    if (!text_at(source, slot, &text))
+        return -1;
+    if (text.start == text.end && field->implicit)
+        return 0;
+    /* The quick way reads the MARGIN bytes before the value's end. */
+    if (text.end - source->text < MARGIN || field->wire_type != LENGTH ||
+        (field->kind == STRING_KIND && !is_ascii(text)))
+        return put_any_slice(out, field, text);
+    return put_delimited(out, field, NULL, text);
+}
+
+/* Dividing by a constant is many times as fast. */
+INLINE int64_t whole_seconds(int64_t ticks, int64_t each)
+{
+    return each == BILLION ? ticks / BILLION : each == 1000000 ? ticks / 1000000 : ticks / each;
+}
+
 /* The two fields of a Timestamp or a Duration. */
 static int put_time(Output *out, const Source *source, int64_t slot)
 {
     int64_t ticks = (int64_t)load64(source->values + 8 * slot);
-    int64_t seconds = ticks / source->size, nanos = ticks % source->size * (BILLION / source->size);
+    int64_t seconds = whole_seconds(ticks, source->size);
+    int64_t nanos = (ticks - seconds * source->size) * (BILLION / (int32_t)source->size);
     bool is_moment = source->reading == READ_TIMESTAMP;
     if (is_moment && nanos < 0)
         seconds--, nanos += BILLION;
@@ -234,7 +250,8 @@ static int put_members(Writer *writer, const Source *source, int64_t slot)
                 return -1;
             chosen |= UINT64_C(1) << member->oneof;
         }
-        if ((member->reading >= READ_LIST ? put_items : put_value)(writer, member, own) < 0)
+        bool is_list = member->reading >= READ_LIST;
+        if ((is_list ? put_items(writer, member, own) : put_value(writer, member, own)) < 0)
             return -1;
     }
     return 0;
@@ -248,15 +265,13 @@ static PyObject *row_bytes(Writer *writer, const Source *root, int64_t slot)
     return output_as_bytes(&writer->out);
 }
 
-PyObject *list_rows(const Source *root, int64_t count, const Table *table, bool decodes, int depth)
+PyObject *list_rows(const Source *root, int64_t count, const Table *table)
 {
     Writer writer = {0};
     open_output(&writer.out, table, true, false);
     PyObject *rows = PyList_New(0);
     for (int64_t i = 0; rows && i < count; i++) {
         PyObject *row = row_bytes(&writer, root, root->offset + i);
-        if (row && decodes)
-            Py_SETREF(row, decode_message(table->state, table->cls, row, depth));
         if (row == NULL || PyList_Append(rows, row) < 0)
             Py_CLEAR(rows);
         Py_XDECREF(row);

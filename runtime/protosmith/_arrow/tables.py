@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import pyarrow as pa
@@ -63,6 +63,10 @@ class TableReader:
 
     def messages(self, batch: pa.RecordBatch, first: int) -> list[Any]:
         """Of a batch that is not empty, and starts at row `first`."""
+        return [*self.each(batch, first)]
+
+    def each(self, batch: pa.RecordBatch, first: int) -> Iterable[Any]:
+        """The same messages, perhaps made as they are reached. Errors come at once."""
         columns = self._columns(batch, first)
         found = self._native(columns, decodes=True)
         return found or self._built(columns, len(batch), first)
@@ -71,7 +75,7 @@ class TableReader:
         """The same rows as wire bytes."""
         columns = self._columns(batch, first)
         found = self._native(columns, decodes=False)
-        return found or [*map(encoded, self._built(columns, len(batch), first))]
+        return [*(found or map(encoded, self._built(columns, len(batch), first)))]
 
     def _columns(self, batch: pa.RecordBatch, first: int) -> dict[str, Array]:
         size, typed = len(batch), self._metadata.typed
@@ -82,7 +86,7 @@ class TableReader:
             columns[name] = pa.array([text] * size, pa.string()).dictionary_encode()
         return columns
 
-    def _native(self, columns: dict[str, Array], decodes: bool) -> list[Any] | None:
+    def _native(self, columns: dict[str, Array], decodes: bool) -> Iterable[Any] | None:
         members, ignores = self._reader.members, self._reader.ignore_unknown
         return native_rows(self._table, columns, members, ignores, decodes=decodes)
 
@@ -140,7 +144,7 @@ def _streamed(
         for batch in batches:
             for start in range(0, len(batch), _ROWS_AT_ONCE):
                 part = batch.slice(start, _ROWS_AT_ONCE)
-                yield from reader.messages(part, first)
+                yield from reader.each(part, first)
                 first += len(part)
 
 

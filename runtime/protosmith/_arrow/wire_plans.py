@@ -7,12 +7,12 @@ which has the rules and words the errors.
 from __future__ import annotations
 
 import enum
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from .._core import DEFAULT_DEPTH, Error, Field, Table, table_of
+from .._core import Error, Field, Table, table_of
 from .._engine import native
 from . import casts
 from .batches import encoded
@@ -73,7 +73,7 @@ class RowPlan:
         self._is_canonical = planner.is_canonical
         self.uses_registry = planner.uses_registry
 
-    def rows(self, array: Array, decodes: bool) -> list[Any] | None:
+    def rows(self, array: Array, decodes: bool) -> Iterable[Any] | None:
         """Messages or their encodings, or None to decline."""
         root = self._root
         if not native or root.reading != Reading.STRUCT:
@@ -84,11 +84,16 @@ class RowPlan:
             _, capsule = array.__arrow_c_array__()
         except (pa.ArrowException, Error):
             return None
-        rewrites = not (decodes or self._is_canonical)
-        found = native.import_rows(
-            capsule, self._cls, root, decodes or rewrites, DEFAULT_DEPTH
-        )
-        return [*map(encoded, found)] if found and rewrites else found
+        if (records := native.import_rows(capsule, self._cls, root)) is None:
+            return None
+        messages = map(self._cls.decode, records)
+        if self._is_canonical:
+            # A message that is dropped before the next is made costs far less.
+            return messages if decodes else records
+        try:
+            return [*messages] if decodes else [*map(encoded, messages)]
+        except Error:
+            return None
 
 
 def native_rows(
@@ -98,7 +103,7 @@ def native_rows(
     ignore_unknown: bool,
     *,
     decodes: bool,
-) -> list[Any] | None:
+) -> Iterable[Any] | None:
     """The columns' rows as messages or as wire bytes, or None to decline."""
     if not (native and columns):
         return None
