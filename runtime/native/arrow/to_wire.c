@@ -21,6 +21,12 @@ INLINE bool is_null(const Source *source, int64_t slot)
     return source->validity ? !bit_at(source->validity, slot) : source->reading == READ_NULLS;
 }
 
+/* A row is spread over more buffers than the processor follows by itself. */
+INLINE void fetch_ahead(const Byte *buffer, int64_t position)
+{
+    PREFETCH((const void *)((uintptr_t)buffer + (uintptr_t)position + 128));
+}
+
 /* ---- Single values ---- */
 
 INLINE bool float_at(const Source *source, int64_t slot, uint64_t *raw)
@@ -42,6 +48,7 @@ INLINE bool float_at(const Source *source, int64_t slot, uint64_t *raw)
 INLINE bool number_at(const Source *source, int64_t slot, uint64_t *raw)
 {
     const Field *field = source->field;
+    fetch_ahead(source->values, source->size * slot);
     if (field->kind == FLOAT_KIND)
         return float_at(source, slot, raw);
     if (source->size == 8)
@@ -60,6 +67,7 @@ INLINE bool number_at(const Source *source, int64_t slot, uint64_t *raw)
 INLINE bool bounds_at(const Source *source, int64_t slot, int64_t *start, int64_t *end)
 {
     bool is_fixed = source->reading == READ_FIXED_LIST;
+    fetch_ahead(source->values, source->size * slot);
     *start = is_fixed ? slot * source->size : offset_at(source, slot);
     *end = is_fixed ? *start + source->size : offset_at(source, slot + 1);
     return 0 <= *start && *start <= *end && *end <= source->limit;
@@ -70,6 +78,7 @@ INLINE bool text_at(const Source *source, int64_t slot, Slice *text)
     int64_t start, end;
     if (!bounds_at(source, slot, &start, &end))
         return false;
+    fetch_ahead(source->text, end);
     *text = (Slice){source->text + start, source->text + end};
     return true;
 }
@@ -119,6 +128,7 @@ INLINE int64_t whole_seconds(int64_t ticks, int64_t each)
 /* The two fields of a Timestamp or a Duration. */
 static int put_time(Output *out, const Source *source, int64_t slot)
 {
+    fetch_ahead(source->values, 8 * slot);
     int64_t ticks = (int64_t)load64(source->values + 8 * slot);
     int64_t seconds = whole_seconds(ticks, source->size);
     int64_t nanos = (ticks - seconds * source->size) * (BILLION / (int32_t)source->size);
