@@ -4,8 +4,9 @@ from .batches import Builder, Exported, Unfit, batch_of
 from .columns import TimeUnit
 from .files import Files
 from .layout import Layout, layout_of
+from .metadata import Metadata, is_unnamed_index
 from .nesting import children_of, with_children
-from .rows import BATCH_BYTES, BATCH_SIZE, Locate, Run
+from .rows import BATCH_BYTES, BATCH_SIZE, Locate, Rows, Run
 from .tables import TableReader, messages_from, records_of
 
 __all__ = [
@@ -16,12 +17,15 @@ __all__ = [
     "Files",
     "Layout",
     "Locate",
+    "Metadata",
+    "Rows",
     "Run",
     "TableReader",
     "TimeUnit",
     "Unfit",
     "batch_of",
     "children_of",
+    "is_unnamed_index",
     "layout_of",
     "messages_from",
     "records_of",

@@ -10,8 +10,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .._array_input import as_array, is_whole
-from ._examples import member_for, rounded
+from .._array_input import as_array, said_of
+from .._core import brief
 
 Array = Any
 
@@ -44,6 +44,15 @@ class Refused(Exception):
         self.index, self.error = index, error
 
 
+@contextlib.contextmanager
+def in_column(name: str, first: int = 0) -> Iterator[None]:
+    try:
+        yield
+    except Refused as refused:
+        row = "" if refused.index is None else f", in row {first + refused.index}"
+        raise said_of(f"column {brief(name)}{row}", refused.error) from None
+
+
 class Cells(NamedTuple):
     """`sizes` divides `values` among the rows that are `present`."""
 
@@ -60,14 +69,14 @@ def offsets_of(sizes: Array) -> Array:
 
 def cells_of(column: Array) -> Cells:
     """The values are of a type in `MEMBERS`, or there are none and their type is null."""
-    column = plain(column)
+    column = _plain(column)
     if not isinstance(column.type, _LISTS):
         present = _present(column)
-        with _among(present):
+        with among(present):
             values = _values(_without_nulls(column))
         return Cells(present, np.ones(len(values), np.int64), values)
-    present, sizes, items = lists_of(column)
-    with _among(present), _among(sizes):
+    present, sizes, items = _lists_of(column)
+    with among(present), among(sizes):
         inner = cells_of(items)
         if not inner.present.all():
             raise _first(~inner.present, TypeError("a list holds a null"))
@@ -75,12 +84,16 @@ def cells_of(column: Array) -> Cells:
             starts = np.repeat(offsets_of(sizes)[:-1], sizes)
             if (uneven := inner.sizes != inner.sizes[starts]).any():
                 raise _first(uneven, ValueError("holds lists of different lengths"))
-    return Cells(present, np.diff(offsets_of(inner.sizes)[offsets_of(sizes)]), inner[2])
+    if isinstance(_plain(items[:0]).type, _LISTS):
+        sizes = np.diff(offsets_of(inner.sizes)[offsets_of(sizes)])
+    return Cells(present, sizes, inner.values)
 
 
-def lists_of(column: Array) -> Cells:
+def _lists_of(column: Array) -> Cells:
     """One level of lists, taken apart."""
-    column = plain(column)
+    column = _plain(column)
+    if column.type == pa.null():
+        return Cells(_present(column), np.zeros(0, np.int64), pa.nulls(0))
     if not isinstance(column.type, _LISTS):
         raise Refused(None, TypeError(f"expected lists, got {column.type}"))
     sizes = _without_nulls(pc.list_value_length(column)).to_numpy()
@@ -89,12 +102,12 @@ def lists_of(column: Array) -> Cells:
 
 def steps_of(column: Array) -> tuple[Cells, Cells]:
     """A column of feature lists: its rows, and all of their steps."""
-    rows = lists_of(column)
-    with _among(rows.present), _among(rows.sizes):
+    rows = _lists_of(column)
+    with among(rows.present), among(rows.sizes):
         return rows, cells_of(rows.values)
 
 
-def plain(column: Array) -> Array:
+def _plain(column: Array) -> Array:
     """Without the encodings that only save room."""
     held = column.type
     if isinstance(held, pa.DictionaryType):
@@ -102,9 +115,9 @@ def plain(column: Array) -> Array:
         if values.type in (pa.string_view(), pa.binary_view(), pa.string()):
             # Views cannot be taken from, and the result may pass 2 GiB.
             values = values.cast(pa.large_binary())
-        return plain(values.take(column.indices))
+        return _plain(values.take(column.indices))
     if isinstance(held, pa.RunEndEncodedType):
-        return plain(pc.run_end_decode(column))
+        return _plain(pc.run_end_decode(column))
     if isinstance(held, pa.FixedShapeTensorType):
         if (order := held.permutation) and list(order) != sorted(order):
             reason = "is a tensor whose dimensions are permuted; store it in row order"
@@ -113,7 +126,7 @@ def plain(column: Array) -> Array:
     if isinstance(held, pa.Bool8Type):
         return column.storage.cast(pa.bool_())
     if isinstance(held, pa.JsonType):
-        return plain(column.storage)
+        return _plain(column.storage)
     if held in _BYTES or pa.types.is_fixed_size_binary(held):
         return column.cast(pa.large_binary())
     return column
@@ -134,7 +147,7 @@ def _first(wrong: Array, error: Exception) -> Refused:
 
 
 @contextlib.contextmanager
-def _among(sizes: Array) -> Iterator[None]:
+def among(sizes: Array) -> Iterator[None]:
     """Turns the index of a refused item into that of the group that holds it."""
     try:
         yield
@@ -190,80 +203,3 @@ def _of_fractions(decimals: Array) -> Array:
         except ValueError as error:
             raise Refused(index, error) from None
     return _rounded(wide)
-
-
-def of_objects(values: list[Any]) -> Array:
-    """A column for Python's objects. Arrow's own inference would round integers."""
-    if set(map(type, values)) <= {str, bytes, type(None)}:
-        with contextlib.suppress(UnicodeError):
-            return pa.array(values, pa.large_binary())
-    rows: dict[int, Array] = {}
-    for index, value in enumerate(values):
-        try:
-            if value is not None:
-                rows[index] = as_array(value, for_float32=True).ravel()
-        except (TypeError, ValueError) as error:
-            raise Refused(index, error) from None
-    # An empty array of float64 is what `[]` gives, and has no kind.
-    typed = {i: row for i, row in rows.items() if len(row)}
-    typed = typed or {i: row for i, row in rows.items() if row.dtype != np.float64}
-    sizes = np.zeros(len(values), np.int64)
-    sizes[list(rows)] = list(map(len, rows.values()))
-    absent = pa.array([value is None for value in values], pa.bool_())
-    return pa.LargeListArray.from_arrays(offsets_of(sizes), _joined(typed), mask=absent)
-
-
-def _joined(rows: dict[int, Array]) -> Array:
-    """The values of all rows, which are of one kind. Integers may join floats."""
-    dtypes = {row.dtype for row in rows.values()}
-    has_floats = not all(dtype.hasobject or is_whole(dtype) for dtype in dtypes)
-    parts: list[Array] = []
-    for index, row in rows.items():
-        try:
-            member = member_for(row.dtype)
-            if parts and (member == "bytes_list") != parts[0].dtype.hasobject:
-                raise TypeError("the column holds both numbers and text or bytes")
-            if member == "float_list":
-                row = rounded(row)
-            elif member == "int64_list" and has_floats:
-                row = as_array([0.5, *row.tolist()], for_float32=True)[1:]
-                row = row.astype(np.float32)
-            elif member == "int64_list":
-                if row.dtype == np.uint64 and (row >> 63).any():
-                    raise ValueError(f"{row.max()} is out of range for int64")
-                row = row.astype(np.int64, copy=False)
-        except (TypeError, ValueError) as error:
-            raise Refused(index, error) from None
-        parts.append(row)
-    if not parts:
-        return pa.nulls(0)
-    whole = np.concatenate(parts)
-    return pa.array(whole, pa.large_binary() if whole.dtype.hasobject else None)
-
-
-def of_feature_lists(rows: list[Any]) -> Array:
-    """A struct column for dicts of feature lists, as pandas holds them."""
-    for index, row in enumerate(rows):
-        if not (
-            row is None or isinstance(row, dict) and all(map(_is_list, row.items()))
-        ):
-            raise Refused(index, TypeError("expected a dict from names to lists"))
-    columns = {}
-    for name in dict.fromkeys(name for row in rows for name in row or ()):
-        lists = [(row or {}).get(name) for row in rows]
-        sizes = [0 if each is None else len(each) for each in lists]
-        with _among(sizes):
-            steps = of_objects([s for each in lists if each is not None for s in each])
-        absent = pa.array([each is None for each in lists])
-        columns[name] = pa.LargeListArray.from_arrays(
-            offsets_of(sizes), steps, mask=absent
-        )
-    if not columns:
-        return pa.nulls(len(rows))
-    return pa.StructArray.from_arrays(list(columns.values()), list(columns))
-
-
-def _is_list(entry: tuple[Any, Any]) -> bool:
-    name, steps = entry
-    is_list = isinstance(steps, (list, tuple)) or getattr(steps, "ndim", 0) > 0
-    return isinstance(name, str) and (steps is None or is_list)

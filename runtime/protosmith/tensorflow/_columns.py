@@ -90,8 +90,8 @@ class Columns:
         return [name for name in self.kinds if name.is_sequence == is_sequence]
 
     def batch(self, found: Found, locate: Locate) -> pa.RecordBatch:
+        self.check(found, locate)
         try:
-            self._check_kinds(found)
             arrays, lists = (
                 [self._array(name, found) for name in self._names(each)]
                 for each in (False, True)
@@ -103,7 +103,7 @@ class Columns:
             arrays.append(pa.StructArray.from_arrays(lists, fields=fields))
         return batch_of(arrays, self.schema, found.length)
 
-    def _check_kinds(self, found: Found) -> None:
+    def check(self, found: Found, locate: Locate) -> None:
         faults = []
         for name, kind in found.kinds.items():
             expected = self.kinds.get(name)
@@ -117,7 +117,8 @@ class Columns:
             advice = "pass infer_from=None to look at every record, or give features="
             faults.append(Unfit(index, f"{reason} ({advice})"))
         if faults:
-            raise min(faults, key=lambda fault: (fault.index, str(fault.error)))
+            first = min(faults, key=lambda fault: (fault.index, str(fault.error)))
+            raise locate(first.error, first.index)
 
     def _array(self, name: Name, found: Found) -> pa.Array[Any]:
         held, array = name.column_type(self.kinds[name]), found.arrays.get(name)

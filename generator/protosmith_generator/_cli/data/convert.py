@@ -9,14 +9,14 @@ from typing import Any
 import click
 
 from protosmith import EncodeError, Error, Message
-from protosmith._core import needs_extra, write_all
+from protosmith._core import needs_extra, table_of, write_all
 from protosmith._io import FRAMINGS, Compression, outputs
 from protosmith._paths.path import Path as FieldPath
 
 from . import selection, unknown
 from .common import extras_as_errors, input_options, layout_of, print_chunks
 from .csv_output import Csv
-from .formats import INPUTS, OUTPUTS, READABLE, SINGLE, TABLES
+from .formats import EXAMPLES, INPUTS, OUTPUTS, READABLE, SINGLE, TABLES
 from .inputs import Inputs
 from .messages import Messages
 from .schema import Typed, load_type
@@ -28,8 +28,7 @@ from .schema import Typed, load_type
     "--type",
     "type_name",
     metavar="NAME",
-    required=True,
-    help="The message's full name, or an ending of it that is unique.",
+    help="The message's full name, or an ending of it that is unique. With --features, Example by default.",
 )
 @click.option(
     "--from",
@@ -60,6 +59,11 @@ from .schema import Typed, load_type
 @click.option(
     "--enum-names", is_flag=True, help="Write Parquet's enum columns as names."
 )
+@click.option(
+    "--features",
+    is_flag=True,
+    help="For Examples, Parquet has a column for each feature. --select then names features.",
+)
 @extras_as_errors()
 def command(
     files: tuple[str, ...],
@@ -71,13 +75,14 @@ def command(
     skip_damaged: bool,
     lines: bool,
     wrapped: bool,
-    type_name: str,
+    type_name: str | None,
     given: str | None,
     to: str,
     out: str,
     ignore_unknown: bool,
     time_unit: str | None,
     enum_names: bool,
+    features: bool,
 ) -> None:
     """Convert messages from one format to another.
 
@@ -86,16 +91,21 @@ def command(
     Exit status: 0 done, 2 bad input.
     """
     _check_output(out, to)
-    if to != "parquet" and (time_unit or enum_names):
+    if type_name is None and not features:
+        raise click.UsageError("Missing option '--type'.")
+    if (features or to != "parquet") and (time_unit or enum_names):
         flag = "--time-unit" if time_unit else "--enum-names"
-        raise click.UsageError(f"{flag} needs --to parquet")
+        fault = "does not go with --features" if features else "needs --to parquet"
+        raise click.UsageError(f"{flag} {fault}")
     inputs = Inputs(files, given, compression, skip_damaged, layout_of(lines, wrapped))
-    typed = load_type(type_name, sources, include)
-    paths = selection.parse(select, typed)
-    source = Messages(inputs, typed, ignore_unknown, limit)
+    typed = load_type("tensorflow.Example" if type_name is None else type_name, sources, include)
+    names = _feature_names(select, inputs, typed, to) if features else None
+    paths = [] if features else selection.parse(select, typed)
+    source = Messages(inputs, typed, ignore_unknown, limit, names)
     messages = iter(source)
     if not ignore_unknown:
-        guard = unknown.Guard(typed, paths, to, _opened(to, typed, paths))
+        opened = None if features and to == "parquet" else _opened(to, typed, paths)
+        guard = unknown.Guard(typed, paths, to, opened)
         messages = guard.checked(messages, source)
     if to in SINGLE:
         messages = _only_one(messages, to, inputs)
@@ -104,8 +114,14 @@ def command(
     if paths and (to not in TABLES or (to == "parquet" and has_subscripts)):
         routes = [path.steps for path in paths]
         messages = (selection.project(message, routes) for message in messages)
-    columns = dict(time_unit=time_unit or "ns", enum_names=enum_names)
-    chunks = _encoded(messages, to, typed, paths, columns)
+    chunks: Iterable[bytes]
+    if names is not None and to == "parquet":
+        from .features import encoded
+
+        chunks = encoded(messages, source.place, names, ignore_unknown)
+    else:
+        columns = dict(time_unit=time_unit or "ns", enum_names=enum_names)
+        chunks = _encoded(messages, to, typed, paths, columns)
     with inputs.progress(is_printing=out == "-"):
         try:
             _write(chunks, out, promptly=inputs.may_pause)
@@ -119,6 +135,19 @@ def _check_output(out: str, to: str) -> None:
         raise Error("--out is an empty string")
     if out == "-" and to not in READABLE and sys.stdout.isatty():
         raise Error(f"{to} output would garble the terminal; pass --out or redirect it")
+
+
+def _feature_names(
+    select: Sequence[str], inputs: Inputs, typed: Typed, to: str
+) -> list[str]:
+    """Those that --select gives, once --features is known to fit the other options."""
+    if (name := table_of(typed.cls).full_name) not in EXAMPLES:
+        raise click.UsageError(f"--features is for {' and '.join(EXAMPLES)}, not {name}")
+    if to == "csv":
+        raise click.UsageError("--features gives lists, which --to csv cannot hold")
+    if to != "parquet" and any(file.format != "parquet" for file in inputs.files):
+        raise click.UsageError("--features needs --to parquet, or input that is Parquet")
+    return [name for names in select for name in names.split(",")]
 
 
 def _only_one(

@@ -22,6 +22,9 @@ SINGLE = ("binary", "json", "text", "confluent")
 READABLE = ("json", "jsonl", "text", "csv")
 TABLES = ("csv", "parquet")
 
+# The types that --features takes.
+EXAMPLES = ("tensorflow.Example", "tensorflow.SequenceExample")
+
 _ENDINGS = {
     "json": (".json",),
     "jsonl": (".jsonl", ".ndjson"),

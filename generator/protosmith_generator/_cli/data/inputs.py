@@ -5,7 +5,7 @@ import io
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import click
 
@@ -17,6 +17,7 @@ from protosmith._io import (
     Input,
     Shard,
     announced,
+    in_record,
     opened,
     read_some,
     surely_announced,
@@ -24,7 +25,7 @@ from protosmith._io import (
 )
 
 from . import dumps, format_hints, partitions
-from .formats import format_of
+from .formats import SINGLE, format_of
 
 _MOST_WARNINGS = 20
 
@@ -53,6 +54,17 @@ class File:
         if not advice and self.is_guessed and self.format == "binary":
             advice = "It was read as one binary message; --from names another form."
         return f"{self.title}: {fault}" + (advice and f"\n{advice}")
+
+
+class Place(NamedTuple):
+    """Where a message came from."""
+
+    file: File
+    number: int
+
+    def said(self, error: Error) -> str:
+        number = None if self.file.format in SINGLE else self.number
+        return f"{self.file.title}: {in_record(error, number)}"
 
 
 class _Recorder(io.RawIOBase):

@@ -3,27 +3,32 @@
 import contextlib
 import io
 import itertools
-from collections.abc import Generator, Iterator
+from collections.abc import Collection, Generator, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 from protosmith import DecodeError, Error, Message
-from protosmith._core import DEFAULT_DEPTH
+from protosmith._core import DEFAULT_DEPTH, table_of
 from protosmith._engine import engine
-from protosmith._io import Block, Damage, Decoder, Input, in_record
+from protosmith._io import Block, Damage, Decoder, Input
 
 from . import format_hints, json_input, wire_input
 from .dumps import Ambiguous
-from .formats import SINGLE, WIRE
-from .inputs import File, Inputs
+from .formats import WIRE
+from .inputs import File, Inputs, Place
 from .schema import Typed
 
 
 class Messages:
-    """An iterable that knows where the last message came from."""
+    """An iterable that knows where the last message came from.
+
+    With `features`, Parquet's columns are features: those named, or else all.
+    """
 
     def __init__(
-        self, inputs: Inputs, typed: Typed, ignore_unknown: bool, limit: int | None
+        self, inputs: Inputs, typed: Typed, ignore_unknown: bool, limit: int | None, features: Sequence[str] | None = None,
     ) -> None:
+        self._features = features
         self._inputs = inputs
         self._typed = typed
         self._cls = typed.cls
@@ -59,10 +64,12 @@ class Messages:
                     else:
                         yield item
 
+    def place(self) -> Place:
+        return Place(self.file, self._number)
+
     def blame(self, error: Error) -> Error:
         """For a message that was read but cannot be written."""
-        number = None if self.file.format in SINGLE else self._number
-        return Error(f"{self.file.title}: {in_record(error, number)}")
+        return Error(self.place().said(error))
 
     def bytes_of(self, message: Message) -> bytes:
         """Those of the last message, as the file has them if it does."""
@@ -108,17 +115,7 @@ class Messages:
             if file.format in WIRE:
                 yield from self._decoded(source, file.format)
             elif file.format == "parquet":
-                from . import parquet
-
-                ignore = self._options["ignore_unknown"]
-                yield from parquet.read(
-                    source,
-                    file,
-                    self._inputs,
-                    self._cls,
-                    ignore,
-                    registry=self._typed.registry,
-                )
+                yield from self._rows(source, file)
             elif file.format == "jsonl":
                 lines = wire_input.lines(source.file)
                 yield from json_input.read_lines(self._cls, lines, self._options)
@@ -130,6 +127,21 @@ class Messages:
                 yield self._cls.from_text(data, **self._options)
         except DecodeError as error:
             yield Damage(error)
+
+    def _rows(self, source: Input, file: File) -> Iterator[Message | Damage]:
+        from . import parquet
+
+        make: parquet.MakeReader
+        fields: Collection[str]
+        if self._features is None:
+            make = partial(parquet.reader, self._cls, **self._options)
+            fields = table_of(self._cls).by_name.keys()
+        else:
+            from . import features
+
+            make = partial(features.Reader, self._cls, self._features, file)
+            fields = self._features
+        return parquet.read(source, file, self._inputs, fields, make)
 
     def _decoded(self, source: Input, format: str) -> Iterator[Message | Damage]:
         decoder = Decoder(self._cls, DEFAULT_DEPTH)

@@ -4,8 +4,8 @@ import contextlib
 import io
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, cast
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, Protocol, cast
 
 from protosmith import DecodeError, Error, Message, Registry
 from protosmith._core import needs_extra, table_of
@@ -14,6 +14,7 @@ from protosmith._paths.path import Path
 
 from . import partitions
 from .format_hints import HEAD_SIZE
+from .formats import EXAMPLES
 from .inputs import File, Inputs
 
 with needs_extra("arrow", "Parquet"):
@@ -25,7 +26,7 @@ from protosmith._arrow import TableReader, TimeUnit, layout_of
 from . import int96
 
 _ROW_GROUP_BYTES = 64 << 20
-_ROWS_AT_ONCE = 4096
+_ROWS_AT_ONCE, _BYTES_AT_ONCE = 4096, 16 << 20
 
 
 def encoded(
@@ -46,9 +47,13 @@ def encoded(
         raise Error(f"--select {error}") from None
     if not layout.schema.names:
         raise Error(f"{table_of(cls).full_name} has no fields to make columns of")
+    yield from written(layout.batches_from(messages), layout.schema)
+
+
+def written(batches: Iterable[pa.RecordBatch], schema: pa.Schema) -> Iterator[bytes]:
     sink = io.BytesIO()
-    with pq.ParquetWriter(sink, layout.schema, write_page_checksum=True) as writer:
-        for group in _row_groups(layout.batches_from(messages)):
+    with pq.ParquetWriter(sink, schema, write_page_checksum=True) as writer:
+        for group in _row_groups(batches):
             writer.write_table(pa.Table.from_batches(group))
             yield sink.getvalue()
             sink.truncate(sink.seek(0))
@@ -67,25 +72,45 @@ def _row_groups(batches: Iterable[pa.RecordBatch]) -> Iterator[list[pa.RecordBat
         yield group
 
 
-def read(
-    source: Input,
-    file: File,
-    inputs: Inputs,
+class Reader(Protocol):
+    # The columns that a batch must have.
+    names: list[str]
+
+    def messages(self, batch: pa.RecordBatch, first: int) -> list[Any]: ...
+
+
+# From a file's schema, its number of rows, and the columns in its folders' names.
+MakeReader = Callable[[pa.Schema, int, dict[str, str | None]], Reader]
+
+
+def reader(
     cls: type[Message],
-    ignore_unknown: bool,
+    schema: pa.Schema,
+    length: int,
+    folders: dict[str, str | None],
     *,
-    registry: Registry | None = None,
+    registry: Registry,
+    ignore_unknown: bool,
+) -> Reader:
+    table = table_of(cls)
+    try:
+        return TableReader(cls, schema, length, registry, ignore_unknown, folders)
+    except DecodeError as error:
+        if table.full_name in EXAMPLES and table.by_name.keys().isdisjoint(schema.names):
+            error._add_to_reason(" (if each column is a feature, pass --features)")
+        raise
+
+
+def read(
+    source: Input, file: File, inputs: Inputs, fields: Iterable[str], make: MakeReader
 ) -> Iterator[Message | Damage]:
     """Damage to the file costs the rest of its row group, and a bad value its row."""
     with _seekable(source, file) as (stream, unread):
         with _faults_as_damage():
             table = _File(stream)
         schema, metadata = table.schema, table.metadata
-        lacking = table_of(cls).by_name.keys() - set(schema.names)
-        folders = partitions.values(file.shard, lacking)
-        reader = TableReader(
-            cls, schema, metadata.num_rows, registry, ignore_unknown, folders
-        )
+        folders = partitions.values(file.shard, set(fields) - set(schema.names))
+        reader = make(schema, metadata.num_rows, folders)
         first = 0
         for group in range(metadata.num_row_groups):
             yield from _group(table, group, reader, first)
@@ -130,8 +155,12 @@ class _File:
         self._fine = self._opened("ns") if has_int96 and not is_sparks else None
 
     def batches(self, group: int, names: list[str]) -> Iterator[pa.RecordBatch]:
+        stored = self.metadata.row_group(group)
+        fitting = stored.num_rows * _BYTES_AT_ONCE // max(1, stored.total_byte_size)
+        size = max(1, min(_ROWS_AT_ONCE, fitting))
+
         def of(file: pq.ParquetFile, names: list[str]) -> Iterator[pa.RecordBatch]:
-            return file.iter_batches(_ROWS_AT_ONCE, [group], names, use_threads=False)
+            return file.iter_batches(size, [group], names, use_threads=False)
 
         if self._fine is None:
             return of(self._coarse, names)
@@ -148,7 +177,7 @@ class _File:
 
 
 def _group(
-    table: _File, group: int, reader: TableReader, first: int
+    table: _File, group: int, reader: Reader, first: int
 ) -> Iterator[Message | Damage]:
     try:
         with _faults_as_damage():
@@ -160,7 +189,7 @@ def _group(
 
 
 def _rows(
-    batch: pa.RecordBatch, reader: TableReader, first: int
+    batch: pa.RecordBatch, reader: Reader, first: int
 ) -> Iterator[Message | Damage]:
     try:
         messages = reader.messages(batch, first)
