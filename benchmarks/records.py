@@ -1,4 +1,4 @@
-"""Record files against the codec alone, and the speed of `inspect --sizes`."""
+"""Record files against the codec alone, `write_examples` beside upb, and `inspect --sizes`."""
 
 from __future__ import annotations
 
@@ -17,10 +17,11 @@ from typing import Any
 import protosmith
 from generated.tensorflow.core.example.example_pb import Example
 from generated.tensorflow.core.util.event_pb import Event
-from protosmith import Message, reflect, stream, tfrecord
+from protosmith import Message, reflect, stream, tensorflow, tfrecord
 
-from .payloads import payloads
-from .timing import race, table
+from .contenders import contenders
+from .payloads import Payload, payloads
+from .timing import OURS, race, ratio, table
 
 COUNT = 50_000
 
@@ -130,6 +131,33 @@ def _sizes(path: Path, records: list[bytes]) -> Iterator[str]:
         yield f"{' '.join(['inspect --sizes', *options])} reads {rate:,.0f} MB/s."
 
 
+def _examples_on_upb(cls: Any, rows: Any) -> list[bytes]:
+    """It only builds and encodes them, where ours also writes the file."""
+    members = {"int64": "int64_list", "float": "float_list", "binary": "bytes_list"}
+    kinds = [(f.name, members.get(str(f.type.value_type))) for f in rows.schema]
+    records = []
+    for row in zip(*(column.to_pylist() for column in rows.columns)):
+        example = cls()
+        features = example.features.feature
+        for (name, member), values in zip(kinds, row):
+            if member and values is not None:
+                getattr(features[name], member).value.extend(values)
+        records.append(example.SerializeToString())
+    return records
+
+
+def _write_examples(path: Path, payload: Payload, records: list[bytes]) -> str:
+    tfrecord.write(path, records)
+    rows = tensorflow.read_examples(path).read_all()
+    ours = partial(tensorflow.write_examples, path, rows)
+    theirs = partial(_examples_on_upb, contenders(payload)[1].cls, rows)
+    ours()
+    assert list(tfrecord.read(path, Example)) == list(map(Example.decode, theirs()))
+    times = race({OURS: ours, "upb": theirs})
+    rate = len(rows) / times[OURS]
+    return f"write_examples writes {rate:,.0f} a second, {ratio(times):.1f}x upb."
+
+
 def main() -> None:
     found = next(p for p in payloads() if p.type_name == "tensorflow.Example")
     examples = list(itertools.islice(itertools.cycle(found.records), COUNT))
@@ -148,6 +176,7 @@ def main() -> None:
         print(table(head, rows), "", sep="\n")
         print(*(_peak(path, examples * times) for times in (1, 10)), sep="\n")
         print(*_sizes(path, examples * 10), sep="\n")
+        print(_write_examples(path, found, examples[:20_000]))
 
 
 if __name__ == "__main__":

@@ -23,7 +23,11 @@ def as_messages(
         for name, cells in features.items()
     }
     values = _features(
-        cells if name in kindless else cells._replace(present=cells.present[cells.present])
+        (
+            cells
+            if name in kindless
+            else cells._replace(present=cells.present[cells.present])
+        )
         for name, cells in features.items()
     )
     context = _maps(size, present, values)

@@ -98,7 +98,9 @@ def command(
         fault = "does not go with --features" if features else "needs --to parquet"
         raise click.UsageError(f"{flag} {fault}")
     inputs = Inputs(files, given, compression, skip_damaged, layout_of(lines, wrapped))
-    typed = load_type("tensorflow.Example" if type_name is None else type_name, sources, include)
+    typed = load_type(
+        "tensorflow.Example" if type_name is None else type_name, sources, include
+    )
     names = _feature_names(select, inputs, typed, to) if features else None
     paths = [] if features else selection.parse(select, typed)
     source = Messages(inputs, typed, ignore_unknown, limit, names)
@@ -142,11 +144,15 @@ def _feature_names(
 ) -> list[str]:
     """Those that --select gives, once --features is known to fit the other options."""
     if (name := table_of(typed.cls).full_name) not in EXAMPLES:
-        raise click.UsageError(f"--features is for {' and '.join(EXAMPLES)}, not {name}")
+        raise click.UsageError(
+            f"--features is for {' and '.join(EXAMPLES)}, not {name}"
+        )
     if to == "csv":
         raise click.UsageError("--features gives lists, which --to csv cannot hold")
     if to != "parquet" and any(file.format != "parquet" for file in inputs.files):
-        raise click.UsageError("--features needs --to parquet, or input that is Parquet")
+        raise click.UsageError(
+            "--features needs --to parquet, or input that is Parquet"
+        )
     return [name for names in select for name in names.split(",")]
 
 

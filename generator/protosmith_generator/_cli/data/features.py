@@ -11,8 +11,6 @@ from typing import IO, Any
 from protosmith import DecodeError, Error, Message
 from protosmith._core import DEFAULT_DEPTH, brief, needs_extra, table_of
 
-
-
 with needs_extra("tensorflow", "--features"):
     import pyarrow as pa
     import pyarrow.compute as pc
@@ -67,7 +65,9 @@ def _restored(file: IO[bytes]) -> Found:
     return found
 
 
-def _gathered(messages: Iterable[Message], place: Callable[[], Place]) -> Iterator[Rows]:
+def _gathered(
+    messages: Iterable[Message], place: Callable[[], Place]
+) -> Iterator[Rows]:
     pending = iter(messages)
     while True:
         records, places, size = [], [], 0

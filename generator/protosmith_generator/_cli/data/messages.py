@@ -26,7 +26,12 @@ class Messages:
     """
 
     def __init__(
-        self, inputs: Inputs, typed: Typed, ignore_unknown: bool, limit: int | None, features: Sequence[str] | None = None,
+        self,
+        inputs: Inputs,
+        typed: Typed,
+        ignore_unknown: bool,
+        limit: int | None,
+        features: Sequence[str] | None = None,
     ) -> None:
         self._features = features
         self._inputs = inputs

@@ -96,7 +96,9 @@ def reader(
     try:
         return TableReader(cls, schema, length, registry, ignore_unknown, folders)
     except DecodeError as error:
-        if table.full_name in EXAMPLES and table.by_name.keys().isdisjoint(schema.names):
+        if table.full_name in EXAMPLES and table.by_name.keys().isdisjoint(
+            schema.names
+        ):
             error._add_to_reason(" (if each column is a feature, pass --features)")
         raise
 
