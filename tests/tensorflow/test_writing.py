@@ -223,6 +223,14 @@ def test_the_objects_of_a_frame():
             written(pd.DataFrame({"x": series}))
 
 
+def test_a_frame_has_one_kind_in_all_of_its_parts():
+    cells = [b"a" * 3_000_000] * 3
+    frame = pd.DataFrame({"big": cells, "x": pd.Series([1, [], 0.5], dtype=object)})
+    assert [row["x"][0] for row in rows(frame)] == ["float"] * 3
+    with pytest.raises(ValueError, match="column 'x', in row 2: "):
+        written(frame.assign(x=pd.Series(["a", "b", "\ud800"], dtype=object)))
+
+
 def test_polars():
     frame = pl.DataFrame(
         [

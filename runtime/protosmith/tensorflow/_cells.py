@@ -15,7 +15,10 @@ from .._core import brief
 
 Array = Any
 
-MEMBERS = {
+# About how much is converted at a time.
+BYTES_AT_ONCE = 4 << 20
+
+MEMBERS: dict[Any, str] = {
     pa.large_binary(): "bytes_list",
     pa.float32(): "float_list",
     pa.int64(): "int64_list",
@@ -117,7 +120,7 @@ def _plain(column: Array) -> Array:
             values = values.cast(pa.large_binary())
         return _plain(values.take(column.indices))
     if isinstance(held, pa.RunEndEncodedType):
-        return _plain(pc.run_end_decode(column))
+        return _plain(pc.call_function("run_end_decode", [column]))
     if isinstance(held, pa.FixedShapeTensorType):
         if (order := held.permutation) and list(order) != sorted(order):
             reason = "is a tensor whose dimensions are permuted; store it in row order"

@@ -3,14 +3,38 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Container, Iterable
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
+from .._arrow import records_of
 from ._cells import MEMBERS, Array, Cells, offsets_of
+from ._classes import class_named
 
 
-def as_messages(
+class Part(NamedTuple):
+    """Some rows of a table. A feature list has the cells of its rows and of its steps."""
+
+    length: int
+    features: dict[str, Cells]
+    lists: dict[str, tuple[Cells, Cells]]
+
+    def weight(self) -> int:
+        """About how many bytes its records take."""
+        steps = [(name, steps) for name, (_, steps) in self.lists.items()]
+        return sum(
+            cells.values.nbytes + len(cells.sizes) * (len(name) + 8)
+            for name, cells in (*self.features.items(), *steps)
+        )
+
+    def records(self, kindless: Container[str]) -> list[bytes]:
+        rows = _as_messages(self.length, self.features, kindless, self.lists)
+        # On the wire, an Example is a SequenceExample with no feature lists.
+        return records_of(rows, class_named(None, "SequenceExample"))
+
+
+def _as_messages(
     size: int,
     features: dict[str, Cells],
     kindless: Container[str],

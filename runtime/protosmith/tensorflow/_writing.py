@@ -10,21 +10,19 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 import pyarrow as pa
 
 from .. import tfrecord
-from .._arrow import BATCH_SIZE, Metadata, is_unnamed_index, records_of
+from .._arrow import BATCH_SIZE, Metadata, is_unnamed_index
 from .._core import brief
 from .._io import Compression, StorageOptions, Target
-from ._cells import Array, Cells, cells_of, in_column, steps_of
-from ._classes import class_named
+from ._cells import BYTES_AT_ONCE, Array, Cells, cells_of, in_column, steps_of
 from ._columns import SEQUENCES
 from ._features import Name
 from ._frames import without_objects
-from ._reshaping import as_messages
+from ._reshaping import Part
 
 # The metadata of a column whose nulls are features with no kind, and not missing ones.
-NO_KIND = {b"protosmith.null": b"no kind"}
+NO_KIND: dict[bytes | str, bytes | str] = {b"protosmith.null": b"no kind"}
 
-# Rows are taken a few at first, and then as many as make about this many bytes.
-_FIRST_ROWS, _BYTES_AT_ONCE = 64, 4 << 20
+_FIRST_ROWS = 64
 _CELLS_AT_ONCE = 1 << 22
 
 
@@ -133,18 +131,25 @@ class RowEncoder:
         self.records(batch, 0)
 
     def streamed(self, batches: Iterable[pa.RecordBatch]) -> Iterator[list[bytes]]:
+        """Takes a few rows at first, and then as many as make `BYTES_AT_ONCE`."""
         first, count = 0, _FIRST_ROWS
         most = min(BATCH_SIZE, _CELLS_AT_ONCE // (len(self.features) + 1))
         for batch in batches:
             while len(batch):
-                records = self.records(batch[:count], first)
-                batch, first = batch[count:], first + len(records)
-                fitting = len(records) * _BYTES_AT_ONCE // (sum(map(len, records)) + 1)
+                part = self._part(batch[:count], first)
+                weight = part.weight() + 1
+                fitting = part.length * BYTES_AT_ONCE // weight
                 count = max(1, min(fitting, 16 * count, most))
-                yield records
+                # Rows that are far larger than those before are taken again, in parts.
+                if part.length == 1 or weight <= 4 * BYTES_AT_ONCE:
+                    yield part.records(self._kindless)
+                    batch, first = batch[part.length :], first + part.length
 
     def records(self, batch: pa.RecordBatch, first: int) -> list[bytes]:
         """Of a batch that starts at row `first`."""
+        return self._part(batch, first).records(self._kindless)
+
+    def _part(self, batch: pa.RecordBatch, first: int) -> Part:
         features: dict[str, Cells] = {}
         lists: dict[str, tuple[Cells, Cells]] = {}
         columns = list(self._columns(batch, first))
@@ -156,9 +161,7 @@ class RowEncoder:
                     lists[name.text] = steps_of(column)
                 else:
                     features[name.text] = cells_of(column)
-        # On the wire, an Example is a SequenceExample with no feature lists.
-        rows = as_messages(len(batch), features, self._kindless, lists)
-        return records_of(rows, class_named(None, "SequenceExample"), first)
+        return Part(len(batch), features, lists)
 
     def _wants(self, name: str) -> bool:
         return self._wanted is None or name in self._wanted

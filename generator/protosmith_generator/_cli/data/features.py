@@ -109,7 +109,7 @@ class _Survey:
             Columns(self._kinds, None).check(found, locate)
             self._length += found.length
             yield found
-        context = self._context.table_from(rows.parts).column(0)
+        context: Any = self._context.table_from(rows.parts).column(0)
         for chunk in context.chunks:
             self._count(chunk.field("feature"))
 
