@@ -15,7 +15,7 @@ C_FILES := $(wildcard runtime/native/*.[ch] runtime/native/*/*.[ch] runtime/nati
 PROJECT_FILES := pyproject.toml setup.py runtime/pyproject.toml runtime/setup.py
 INSTALLED := $(VENV)/.installed
 # Each of these files says that a dependency group of pyproject.toml is installed.
-GROUPS := $(addprefix $(VENV)/.,test neighbours format lint docs tools)
+GROUPS := $(addprefix $(VENV)/.,test neighbours format lint docs tools torch)
 TOOLS := $(VENV)/.tools
 BUF_VERSION := 1.76.0
 CONNECT_ES := $(foreach part,connect connect-node connect-web,@connectrpc/$(part)@2.3.2) @bufbuild/protobuf@2.17.0
@@ -29,7 +29,7 @@ unexport PYTHONDONTWRITEBYTECODE
 .PHONY: test-neighbours test-neighbours-native test-neighbours-python
 .PHONY: test-slow test-slow-native test-slow-python
 .PHONY: test-exhaustive test-sanitized sanitized-engine conformance fuzz fuzz-short
-.PHONY: test-lowest test-free-threaded test-races test-arm test-windows
+.PHONY: test-torch test-lowest test-free-threaded test-races test-arm test-windows
 .PHONY: lint format docs bench tools clean
 
 generate: $(INSTALLED)
@@ -45,7 +45,7 @@ check: $(INSTALLED)
 watch: $(VENV)/.test
 	$(PROTOSMITH) generate --watch
 
-tools: $(GROUPS) $(BUF)
+tools: $(filter-out $(VENV)/.torch,$(GROUPS)) $(BUF)
 
 # Runs the tests that $(2) selects on the engine $(1). The report is printed in one piece, so
 # that parts which run side by side do not mix their lines.
@@ -96,6 +96,10 @@ test-slow-python: $(TOOLS) $(BUF)
 test-exhaustive: $(TOOLS)
 	PROTOSMITH_ENGINE=native $(RUN) $(PYTEST) -m exhaustive
 	PROTOSMITH_ENGINE=python $(RUN) $(PYTEST) -m exhaustive
+
+test-torch: $(VENV)/.torch
+	PROTOSMITH_ENGINE=native $(RUN) $(PYTEST) tests/torch
+	PROTOSMITH_ENGINE=python $(RUN) $(PYTEST) tests/torch
 
 # EXTRAS="arrow web" picks some of the extras.
 test-lowest: $(TOOLS)

@@ -32,6 +32,8 @@ autodoc_default_options = {
     # What comes from these is told once, or is Python's or confluent-kafka's own.
     "inherited-members": "Message,View,Enum,int,list,tuple,BaseException,BaseSerde",
 }
+# PyTorch is too large to install for one class.
+autodoc_mock_imports = ["torch"]
 autodoc_preserve_defaults = True
 # Options that share a line in a docstring share it on the page.
 napoleon_use_param = False

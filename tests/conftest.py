@@ -22,6 +22,9 @@ NEIGHBOURS = {
     )
 }
 
+# These run only when they are named, as `make test-torch` does.
+TORCH = Path(__file__).parent / "torch"
+
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -44,6 +47,8 @@ def pytest_configure(config):
 
 def pytest_ignore_collect(collection_path, config):
     """A marker alone would come too late, since these modules import their libraries."""
+    if collection_path == TORCH:
+        return True
     if collection_path in NEIGHBOURS and "not neighbours" in config.option.markexpr:
         return True
 

@@ -49,6 +49,7 @@ SUITES = {
     "reflection": (f"tests/grpc/test_server_reflection.py {OLD_CLIENT}", SERVICES),
     "tensorflow": ("tests/tensorflow", "google-crc32c pandas polars tensorboard"),
     "testing": ("tests/neighbours/test_testing.py", "protovalidate"),
+    "torch": ("tests/torch", "pyarrow torchdata"),
     "validation": ("tests/web/test_validation.py", WEB),
     "watch": ("tests/generator/test_command.py -o addopts=", ""),
     "web": ("tests/web", WEB),

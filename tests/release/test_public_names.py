@@ -3,11 +3,14 @@
 `python -m tests.release.test_public_names` adds to public_names.txt what the manual now shows.
 """
 
-import importlib
+import importlib.util
 import inspect
 import pkgutil
 import re
+import sys
+from collections.abc import Iterable
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
@@ -26,7 +29,20 @@ def is_public(name):
 def public_modules():
     found = (module.name for module in pkgutil.iter_modules(protosmith.__path__))
     names = sorted({"generator", *filter(is_public, found)} - {"templates"})
-    return [protosmith, *(importlib.import_module(f"protosmith.{n}") for n in names)]
+    return [protosmith, *(imported(f"protosmith.{n}") for n in names)]
+
+
+def imported(name):
+    """Only `make test-torch` installs PyTorch, and a list of names needs none of it."""
+    if name != "protosmith.torch" or importlib.util.find_spec("torch"):
+        return importlib.import_module(name)
+    torch = Mock()
+    torch.utils.data.IterableDataset = Iterable
+    sys.modules["torch"] = torch
+    try:
+        return importlib.import_module(name)
+    finally:
+        del sys.modules["torch"]
 
 
 def signature(function):

@@ -22,10 +22,11 @@ class Share:
     ) -> Share:
         index, count = part
         least, extra = divmod(total, count)
-        start = index * least + min(index, extra)
+        # So parts nest, and ranks may divide theirs among unlike numbers of workers.
+        start, stop = total * index // count, total * (index + 1) // count
         most = least + bool(extra)
         batches = least // batch_size if drop_last else -(-most // batch_size)
-        return cls(batch_size, start, start + least + (index < extra), batches)
+        return cls(batch_size, start, stop, batches)
 
     def before(self, batch: int) -> int:
         """How many of its records come before a batch."""
