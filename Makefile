@@ -169,6 +169,7 @@ bench: $(TOOLS)
 	$(RUN) benchmarks.arrays
 	$(RUN) benchmarks.tables
 	$(RUN) benchmarks.records
+	$(RUN) benchmarks.training
 	$(RUN) benchmarks.threads
 	$(RUN) benchmarks.generation
 	$(RUN) benchmarks.services

@@ -270,7 +270,7 @@ def test_bytes_and_urls_have_parts_and_states(tmp_path):
     pytest.importorskip("fsspec")
     write(tmp_path, [8])
     path = tmp_path / "00.tfrecord"
-    for source in path.read_bytes(), path.as_uri():
+    for source in memoryview(path.read_bytes()), path.as_uri():
         batches = Batches(source, FEATURES, 2, part=(1, 2))
         next(iter(batches))
         batches.load_state_dict(batches.state_dict())

@@ -65,6 +65,9 @@ class DataSet:
 def _found(shard: Shard) -> Shard:
     if isinstance(shard.place, str):
         os.stat(shard.place)
+    elif isinstance(shard.place, (bytearray, memoryview)):
+        # So that it cannot change between epochs, and can be pickled.
+        return replace(shard, place=bytes(shard.place))
     return shard.absolute()
 
 
@@ -83,8 +86,7 @@ def _sample(shard: Shard) -> bytes:
             return b"%d %b" % (size or 0, file.read(_SAMPLE))
     ends = (0, min(size, _SAMPLE)), (max(0, size - _SAMPLE), size)
     if shard.name is None:
-        view = memoryview(shard.place).cast("B")
-        return b"%d %b%b" % (size, *(view[start:stop] for start, stop in ends))
+        return b"%d %b%b" % (size, *(shard.place[start:stop] for start, stop in ends))
     return b"%d %b%b" % (size, *(shard.part(*end) for end in ends))
 
 
