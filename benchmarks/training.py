@@ -133,7 +133,9 @@ def _images(folder: Path, records: list[bytes]) -> Iterator[list[str]]:
     pattern = f"{path}-*"
 
     def batches(features: dict[str, Dense]) -> Callable[[], object]:
-        return _exhausting(Batches(pattern, features, BATCH_SIZE, shuffle=IMAGE_BUFFER).__iter__)
+        return _exhausting(
+            Batches(pattern, features, BATCH_SIZE, shuffle=IMAGE_BUFFER).__iter__
+        )
 
     raw = _exhausting(lambda: tfrecord.read(pattern, bytes))
     cases = {"left out": FEATURES, "kept": {**FEATURES, "image": Dense("bytes")}}

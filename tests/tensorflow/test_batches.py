@@ -317,6 +317,7 @@ def test_bad_options_are_refused_at_once(options):
 
 
 @pytest.mark.slow
+@pytest.mark.once
 def test_memory_is_flat(tmp_path):
     def peak(count):
         path = tmp_path / f"{count}.tfrecord"

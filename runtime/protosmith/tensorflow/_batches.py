@@ -66,7 +66,7 @@ class Batches:
     changes it. Only the first iteration after `load_state_dict` starts further on.
 
     The n parts of an epoch hold every record once, and differ by at most one record.
-    **They all have the same number of batches**, so no process waits for another. A part
+    They all have the same number of batches, so no process waits for another. A part
     that would be a batch short halves its last one. Only where that cannot be done, with
     a `batch_size` of 1 or fewer records than parts, is its last batch empty. With
     `drop_last`, each part has as many full batches as the smallest can fill. To share
@@ -144,6 +144,9 @@ class Batches:
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Have the next iteration give the rest of the state's epoch, which may be nothing.
+
+        The files may have moved. They are known by their order, their sizes and the bytes
+        at their ends.
 
         Raises:
             ValueError: The state is from other files or settings.

@@ -9,6 +9,7 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from .._core import read_up_to
 from .._io import (
     Block,
     CountedFile,
@@ -21,8 +22,9 @@ from .._io import (
     size_limit,
 )
 
-# A file is known by its size and by so many bytes at its ends, which hold checksums.
-_SAMPLE = 1 << 14
+# A file is known by its size and by the bytes at its two ends. A time of writing would
+# not survive a copy. The files share so many bytes for an end, and each has a least.
+_SAMPLES, _LEAST_SAMPLE = 1 << 21, 1 << 14
 
 
 class DataSet:
@@ -57,8 +59,9 @@ class DataSet:
         if not self.is_whole:
             return None
         digest = hashlib.sha256()
+        length = max(_LEAST_SAMPLE, _SAMPLES // len(self.files))
         for file in self.files:
-            digest.update(hashlib.sha256(_sample(file.shard)).digest())
+            digest.update(hashlib.sha256(_sample(file.shard, length)).digest())
         return digest.hexdigest()[:32]
 
 
@@ -78,16 +81,18 @@ def _is_read_once(shard: Shard) -> bool:
     return shard.is_borrowed
 
 
-def _sample(shard: Shard) -> bytes:
+def _sample(shard: Shard, length: int) -> bytes:
     size = shard.size()
     if not size or (isinstance(shard.place, Remote) and shard.place.is_relayed):
         # A web server need not serve ranges.
         with shard.open() as file:
-            return b"%d %b" % (size or 0, file.read(_SAMPLE))
-    ends = (0, min(size, _SAMPLE)), (max(0, size - _SAMPLE), size)
+            return b"%d %b" % (size or 0, read_up_to(file, length))
+    ends = (0, min(size, length)), (max(0, size - length), size)
     if shard.name is None:
-        return b"%d %b%b" % (size, *(shard.place[start:stop] for start, stop in ends))
-    return b"%d %b%b" % (size, *(shard.part(*end) for end in ends))
+        pieces = [shard.place[start:stop] for start, stop in ends]
+    else:
+        pieces = [shard.part(start, stop) for start, stop in ends]
+    return b"%d %b" % (size, b"".join(pieces))
 
 
 class Run:
