@@ -132,12 +132,13 @@ def observe_examples(cls, data):
     for kind in ("Example", "SequenceExample"):
         seen[kind] = _rows(read, cls=getattr(tensorflow, kind))
     seen["chosen"] = _rows(read, features={"a": "string", "b": "int64"})
+    rng = random.Random(data)
     for kind in ("int64", "float", "bytes", "string"):
         default = "?" if kind in ("bytes", "string") else 7
-        shapes = [tensorflow.Dense(kind, n, default) for n in (1, 3)]
-        for feature in (tensorflow.Ragged(kind), *shapes):
-            for name in "abc":
-                seen[name, repr(feature)] = _parsed([data, b"", data], name, feature)
+        dense = tensorflow.Dense(kind, rng.randrange(4), default)
+        for feature in (tensorflow.Ragged(kind), dense):
+            name = rng.choice("abcdef")
+            seen[repr(feature)] = _parsed([data, b"", data], name, feature)
     return seen
 
 

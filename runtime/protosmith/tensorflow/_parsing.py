@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from .._array_input import MOST_DIMENSIONS, as_array, is_exact, is_whole, said_of
 from .._core import brief, cached, type_error
 from .._messages import Message
+from .._tensorflow_classes.tensorflow.core.example.example_pb import Example
 from .._views import View
 from ._classes import message_named
 from ._wanted import DTYPES, Wanted, encoded_feature, read_wanted
@@ -114,6 +115,8 @@ def parse_examples(
 ) -> dict[str, Any]:
     """Parse `Example`s into new numpy arrays, as `tf.io.parse_example` does.
 
+    Wire bytes give what their decoded message gives.
+
     Args:
         records: The examples, as wire bytes or as messages.
         features: A `Dense` or a `Ragged` for each name. Other features are skipped.
@@ -181,6 +184,8 @@ def _wire_bytes(record: object, row: int) -> bytes | memoryview:
     if isinstance(record, (bytes, bytearray, memoryview)):
         view = memoryview(record)
         return view.cast("B") if view.c_contiguous and view.nbytes else view.tobytes()
+    if type(record) is Example:
+        return record.encode()
     try:
         if not isinstance(record, (Message, View)):
             raise type_error("bytes or an Example", record)
@@ -218,7 +223,7 @@ def _default(given: Any, kind: Kind, shape: tuple[int, ...]) -> Any:
     is_text = kind in ("bytes", "string")
     if is_text != (array.dtype.kind == "O") or not (is_text or _is_real(array)):
         raise type_error(f"{kind} values", given)
-    values = (array if is_text else _numbers(array, kind)).ravel().tolist()
+    values = (array.ravel() if is_text else _numbers(array.ravel(), kind)).tolist()
     if kind == "string":
         values = [value.decode() for value in values]
     return tuple(values) if array.ndim and shape else values[0]
