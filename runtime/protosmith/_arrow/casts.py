@@ -22,7 +22,7 @@ Cast = Callable[[Array], Array]
 
 # In days from 1970, the years 1 to 9999.
 _FIRST_DAY, _LAST_DAY = -719_162, 2_932_896
-DATE_PARTS = pa.struct(dict.fromkeys(("year", "month", "day"), pa.int64()))
+DATE_PARTS = pa.struct([(name, pa.int64()) for name in ("year", "month", "day")])
 
 
 def scalar_cast(field: Field, held: pa.DataType) -> tuple[pa.DataType, Cast] | None:
@@ -85,7 +85,7 @@ def of_children(casts: Sequence[tuple[int, Cast | None]]) -> Cast | None:
     def cast_children(array: Array) -> Array:
         if isinstance(array.type, pa.MapType):
             # pyarrow aborts on a map with a null key, which a dictionary may hide.
-            array = array.view(pa.list_(array.type.field(0)))
+            array = array.cast(pa.list_(array.type.field(0)))
         if not isinstance(array.type, pa.StructType):
             # A slice of lists still has the items of all the others. A copy does not.
             array = pa.concat_arrays([array])

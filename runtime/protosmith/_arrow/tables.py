@@ -79,7 +79,8 @@ class TableReader:
 
     def _columns(self, batch: pa.RecordBatch, first: int) -> dict[str, Array]:
         size, typed = len(batch), self._metadata.typed
-        columns = {n: typed(batch.column(n), self._schema.field(n)) for n in self.names}
+        given = dict(zip(batch.schema.names, batch.columns))
+        columns = {n: typed(given[n], self._schema.field(n)) for n in self.names}
         for name, index in self._ranges.items():
             columns[name] = pa.array(index[first : first + size])
         for name, text in self._partitions.items():
