@@ -83,7 +83,7 @@ from .tables import (
     table_of,
 )
 from .threads import cached, locks
-from .walks import children, from_root
+from .walks import children, children_in, from_root
 from .wire_format import (
     END_GROUP,
     LENGTH,
@@ -141,6 +141,7 @@ __all__ = [
     "checked_element",
     "checked_items",
     "children",
+    "children_in",
     "conceal",
     "depth_limit",
     "field",

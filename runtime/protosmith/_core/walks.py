@@ -29,14 +29,20 @@ def children(
 ) -> Iterator[tuple[tuple[Step, ...], Message]]:
     """Each message among the values of some fields, after the steps that lead to it."""
     for field, value in fields:
-        if field.kind != "message":
-            continue
-        held: Iterable[tuple[tuple[Step, ...], Any]] = [((), value)]
-        if field.repeated:
-            held = (((index,), child) for index, child in enumerate(value))
-        elif field.entry is not None:
-            held = (((Key(key),), child) for key, child in value.items())
-        for steps, child in held:
-            # A list or dict may have been given anything since it was checked.
+        if field.kind == "message":
+            yield from children_in(field, value)
+
+
+def children_in(field: Field, value: Any) -> Iterator[tuple[tuple[Step, ...], Message]]:
+    """The same for one field of messages. A deep walk keeps one of these on each level."""
+    # A list or dict may have been given anything since it was checked.
+    if field.repeated:
+        for index, child in enumerate(value):
             if isinstance(child, field.cls):
-                yield (field.name, *steps), child
+                yield (field.name, index), child
+    elif field.entry is not None:
+        for key, child in value.items():
+            if isinstance(child, field.cls):
+                yield (field.name, Key(key)), child
+    elif isinstance(value, field.cls):
+        yield (field.name,), value

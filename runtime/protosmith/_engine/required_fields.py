@@ -17,6 +17,7 @@ from .._core import (
     Step,
     Table,
     children,
+    children_in,
     short_path,
     table_of,
     within,
@@ -113,18 +114,15 @@ def _are_complete(extensions: Extensions) -> bool:
     return True
 
 
-def _by_attribute(message: Message) -> Iterator[tuple[Field, Any]]:
-    for field in table_of(type(message)).fields:
-        if field.required or field.kind == "message":
-            yield field, getattr(message, field.attribute)
-
-
 def missing_required(
     root: Message,
     extensions_of: Callable[[Message], Extensions] = checked_extensions,
-    fields_of: FieldsOf = _by_attribute,
+    fields_of: FieldsOf | None = None,
 ) -> Iterator[Place]:
-    """Each unset required field, at any depth and inside extensions."""
+    """Each unset required field, at any depth and inside extensions.
+
+    Without `fields_of`, attributes are read one at a time, which keeps least on each level.
+    """
     # An extension's value waits until its owner is done with, and so freed.
     waiting = deque([(Place(), root)])
 
@@ -145,7 +143,7 @@ def _missing_in_fields(
     start: Place,
     message: Message,
     visit: Callable[[Place, Message], None],
-    fields_of: FieldsOf,
+    fields_of: FieldsOf | None,
 ) -> Iterator[Place]:
     """`visit` is shown every message that may have extensions."""
     stack: list[Iterator[tuple[Place, Message | None]]] = [iter([(start, message)])]
@@ -158,22 +156,29 @@ def _missing_in_fields(
                 raise EncodeError(TOO_DEEP_TO_WALK)
             if child._declaration.extension_ranges:
                 visit(place, child)
-            stack.append(_gaps_and_children(place, child, dict(fields_of(child))))
+            stack.append(_gaps_and_children(place, child, fields_of))
             break
         else:
             stack.pop()
 
 
 def _gaps_and_children(
-    place: Place, message: Message, values: dict[Field, Any]
+    place: Place, message: Message, fields_of: FieldsOf | None
 ) -> Iterator[tuple[Place, Message | None]]:
+    values = dict(fields_of(message)) if fields_of else None
     for field in table_of(type(message)).fields:
         if field.required or field.kind == "message":
-            if (value := values.get(field)) is not None:
-                for steps, child in children([(field, value)]):
+            value = (
+                getattr(message, field.attribute)
+                if values is None
+                else values.get(field)
+            )
+            if value is None:
+                if field.required:
+                    yield place.below(field, field.name), None
+            elif field.kind == "message":
+                for steps, child in children_in(field, value):
                     yield place.below(field, *steps), child
-            elif field.required:
-                yield place.below(field, field.name), None
 
 
 def missing_required_error(message: Message) -> EncodeError:
