@@ -113,7 +113,9 @@ def test_a_child_does_not_hold_the_generators_lock(project):
 @pytest.mark.once
 def test_no_other_module_makes_a_lock():
     """On Python 3.11, `functools.cached_property` has one for all of a class's objects."""
-    makes_lock = re.compile(r"\bR?Lock\(|allocate_lock|cached_property")
+    makes_lock = re.compile(
+        r"\bR?Lock\(|allocate_lock|@.*cached_property|cached_property\("
+    )
     sources = [
         *ROOT.glob("runtime/protosmith/**/*.py"),
         *ROOT.glob("generator/**/*.py"),
