@@ -13,7 +13,7 @@ with needs_extra("torch", __name__):
     import torch
 
     from .tensorflow import _batches
-    from .tensorflow._parsing import Dense, Ragged
+    from .tensorflow._parsing import Dense, Ragged, RaggedArray
 
 __all__ = ["Batches"]
 
@@ -198,7 +198,7 @@ def _worker() -> Any:
 
 def _has_rows(batch: dict[str, Any]) -> bool:
     return all(
-        len(value.row_splits) > 1 if isinstance(value, tuple) else len(value)
+        len(value.row_splits) > 1 if isinstance(value, RaggedArray) else len(value)
         for value in batch.values()
     )
 
@@ -208,6 +208,6 @@ def _tensors(batch: dict[str, Any]) -> dict[str, Any]:
 
 
 def _tensor(value: Any) -> Any:
-    if isinstance(value, tuple):
-        return type(value)(*map(_tensor, value))
+    if isinstance(value, RaggedArray):
+        return RaggedArray(*map(_tensor, value))
     return value.tolist() if value.dtype == object else torch.from_numpy(value)
