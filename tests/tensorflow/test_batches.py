@@ -250,10 +250,69 @@ def test_on_damage_skips_what_is_no_example_but_not_a_missing_feature(tmp_path):
     path, errors = tmp_path / "a.tfrecord", []
     tfrecord.write(path, [example(0), b"\x0a\x05", example(2), example(3), b""])
     running = iter(Batches(path, FEATURES, 2, on_damage=errors.append))
-    assert ids(itertools.islice(running, 2)) == [[0], [2, 3]]
+    assert next(running)["id"].tolist() == [0, 2]
     assert ["record 1 of" in str(error) for error in errors] == [True]
     with pytest.raises(DecodeError, match="record 4 of"):
         next(running)
+
+
+def write_with_junk(path, count, junk):
+    tfrecord.write(
+        path, [b"\x0a\x05" if n in junk else example(n) for n in range(count)]
+    )
+
+
+def ignore(error):
+    pass
+
+
+@pytest.mark.parametrize("drop_last", [False, True])
+@pytest.mark.parametrize("shuffle", [0, 5])
+@pytest.mark.parametrize("size", [1, 4])
+@pytest.mark.parametrize("junk", [{0}, {3, 4, 5, 6, 7, 8}, {2, 20, 21}, range(22)])
+def test_the_next_record_takes_the_row_of_what_is_no_example(
+    tmp_path, junk, size, shuffle, drop_last
+):
+    write_with_junk(path := tmp_path / "a.tfrecord", 22, junk)
+    write_with_junk(whole := tmp_path / "b.tfrecord", 22, ())
+    order = flat(ids(Batches(whole, FEATURES, 22, shuffle=shuffle)))
+    rows = [n for n in order if n not in junk]
+    expected = [rows[i : i + size] for i in range(0, len(rows), size)]
+    expected = [batch for batch in expected if len(batch) == size or not drop_last]
+    options = {"shuffle": shuffle, "drop_last": drop_last, "on_damage": ignore}
+    batches = Batches(path, FEATURES, size, **options)
+    for done in range(len(expected) + 1):
+        batches.load_state_dict(through_json(batches.state_dict()))
+        assert ids(copy.copy(batches)) == expected[done:]
+        next(iter(batches), None)
+
+
+def test_a_part_fills_rows_only_with_records_that_it_would_drop(tmp_path):
+    write_with_junk(path := tmp_path / "a.tfrecord", 14, {1, 4, 7})
+
+    def part(index, **options):
+        batches = Batches(
+            path, FEATURES, 3, part=(index, 2), on_damage=ignore, **options
+        )
+        first = next(iter(batches))["id"].tolist()
+        batches.load_state_dict(batches.state_dict())
+        return [first, *ids(batches)]
+
+    assert part(0, drop_last=True) == [[0, 2, 3], [5, 6]]
+    assert part(1, drop_last=True) == [[8, 9, 10], [11, 12, 13]]
+    assert part(1) == [[8, 9], [10, 11, 12], [13]]
+
+
+def test_a_state_is_refused_if_on_damage_moves_the_parts(tmp_path):
+    source, path = write(tmp_path, [12]), tmp_path / "00.tfrecord"
+    data = bytearray(path.read_bytes())
+    data[-6] ^= 1
+    path.write_bytes(data)
+    strict = Batches(source, FEATURES, 2, part=(1, 2))
+    next(iter(strict))
+    lenient = Batches(source, FEATURES, 2, part=(1, 2), on_damage=ignore)
+    with pytest.raises(ValueError, match="parts of 12 records, but there are 11"):
+        lenient.load_state_dict(strict.state_dict())
 
 
 def test_a_file_that_changes_is_counted_again_or_refused(tmp_path):

@@ -53,6 +53,10 @@ class _Settings:
 class _Position:
     epoch: int = 0
     batches: int = 0
+    # The records that were no examples, and whose rows later ones have taken.
+    replaced: int = 0
+    # The count of records that the parts were cut by, if there are several.
+    total: int | None = None
     # Whether the next iteration goes on from here.
     is_loaded: bool = False
     # The fingerprint, once it has been taken.
@@ -83,7 +87,9 @@ class Batches:
         part: `(i, n)` is the ith of n shares, from 0.
         drop_last: Leave out the last records, which do not fill a batch.
         on_damage: As for `tfrecord.read`. A record whose checksums are right, but which
-            is no `Example`, leaves its batch a row short.
+            is no `Example`, is skipped too, and the next one takes its row. One of several
+            parts can give only records that `drop_last` would have left out. Once it
+            has none, the batch is a row short.
         compression, storage_options, follow, max_size: As for `tfrecord.read`.
 
     Raises:
@@ -138,6 +144,8 @@ class Batches:
             "format": _STATE_FORMAT,
             "epoch": position.epoch,
             "batches": position.batches,
+            "replaced": position.replaced,
+            "total": position.total,
             "files": position.files,
             **self._settings.as_json(),
         }
@@ -158,12 +166,18 @@ class Batches:
             found = state.get(name)
             if (list(found) if isinstance(found, tuple) else found) != own:
                 raise ValueError(f"the state is for {name}={found}, but this has {own}")
-        epoch, batches = state.get("epoch"), state.get("batches")
-        if not (type(epoch) is int and type(batches) is int) or min(epoch, batches) < 0:
-            raise ValueError("the state's epoch and batches must be numbers from 0")
+        for name in "epoch", "batches", "replaced":
+            if type(number := state.get(name)) is not int or number < 0:
+                raise ValueError(f"the state's {name} must be a number from 0")
         if state.get("files") != (files := self._data.fingerprint()):
             raise ValueError("the state is for other files, or they have changed since")
-        self._position = _Position(epoch, batches, is_loaded=True, files=files)
+        if (total := state.get("total")) is not None and total != self._count():
+            raise ValueError(
+                f"the state is for parts of {total} records, but there are "
+                f"{self._count()}; on_damage or the files have changed since"
+            )
+        numbers = state["epoch"], state["batches"], state["replaced"]
+        self._position = _Position(*numbers, total, is_loaded=True, files=files)
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         old = self._position
@@ -193,43 +207,92 @@ class Batches:
     def _batches(self, position: _Position) -> Iterator[dict[str, Any]]:
         position.is_loaded = False
         self._data.begin()
-        parser, settings = ExampleParser(self._features), self._settings
-        epoch = _Epoch(self._data, settings, position.epoch)
-        for records, place in epoch.batches(position.batches):
-            batch = _parsed(parser, records, place, self._data.reading.on_damage)
-            position.batches += 1
-            yield batch
+        parser = ExampleParser(self._features)
+        yield from _Epoch(self._data, self._settings, parser, position).batches()
 
 
 class _Epoch:
-    """One part's raw records in one epoch."""
+    """One part's batches from a position on, which it keeps up to date."""
 
-    def __init__(self, data: DataSet, settings: _Settings, epoch: int) -> None:
+    def __init__(
+        self,
+        data: DataSet,
+        settings: _Settings,
+        parser: ExampleParser,
+        position: _Position,
+    ) -> None:
         size, shuffle, seed = settings.batch_size, settings.shuffle, settings.seed
-        files = len(data.files)
+        files, epoch = len(data.files), position.epoch
         order = Draws("files", seed, epoch).permutation(files)
         self._run = Run(data, order if shuffle else range(files))
-        self._settings = settings
+        self._settings, self._parser, self._position = settings, parser, position
+        self._on_damage = data.reading.on_damage
         self._shuffle = (
             Shuffle(shuffle, seed, epoch, *settings.part) if shuffle else None
         )
         self._share = Share(size)
         if settings.part[1] > 1:
-            total = self._run.count()
+            position.total = total = self._run.count()
             self._share = Share.of_part(total, settings.part, size, settings.drop_last)
+        # How many records have been taken, and how many of them in place of others.
+        self._given = self._share.before(position.batches) + position.replaced
+        self._replaced = position.replaced
+        self._coming = self._records(self._given)
 
-    def batches(self, first: int) -> Iterator[tuple[list[bytes], _Place]]:
-        share, given = self._share, self._share.before(first)
-        records = self._records(given)
-        for size in share.sizes(first):
-            batch = list(itertools.islice(records, size))
-            if len(batch) < size and (self._settings.drop_last or not batch):
+    def batches(self) -> Iterator[dict[str, Any]]:
+        position = self._position
+        for size in self._share.sizes(position.batches):
+            if (batch := self._batch(size)) is None:
                 return
-            yield batch, functools.partial(self._place, given)
-            given += size
+            position.batches += 1
+            position.replaced = self._replaced
+            yield batch
         # What is left, if only damage after the last record, is still checked.
-        for _ in records:
+        for _ in self._coming:
             pass
+
+    def _batch(self, size: int) -> dict[str, Any] | None:
+        records, place = self._take(size)
+        if self._is_past_end(len(records), size):
+            return None
+        try:
+            return self._parser.parse(records, place)
+        except DecodeError:
+            if self._on_damage is None:
+                raise
+        kept = self._examples(records, place, self._on_damage)
+        while len(kept) < size and self._share.can_spare(self._replaced + 1):
+            records, place = self._take(1)
+            if not records:
+                if self._is_past_end(len(kept), size):
+                    return None
+                break
+            self._replaced += 1
+            kept += self._examples(records, place, self._on_damage)
+        return self._parser.parse(kept)
+
+    def _is_past_end(self, rows: int, size: int) -> bool:
+        return rows < size and (self._settings.drop_last or not rows)
+
+    def _take(self, size: int) -> tuple[list[bytes], _Place]:
+        place = functools.partial(self._place, self._given)
+        self._given += size
+        return list(itertools.islice(self._coming, size)), place
+
+    def _examples(
+        self, records: list[bytes], place: _Place, tell: Callable[[DecodeError], object]
+    ) -> list[bytes]:
+        kept = []
+        for row, record in enumerate(records):
+            try:
+                self._parser.parse([record], lambda _: place(row))  # noqa: B023
+                kept.append(record)
+            except DecodeError as error:
+                # A sound example with other features than were described is no damage.
+                if _is_example(record):
+                    raise
+                tell(error)
+        return kept
 
     def _records(self, given: int) -> Iterator[bytes]:
         start, stop = self._share.start, self._share.stop
@@ -251,27 +314,6 @@ class _Epoch:
         position = self._shuffle.origin(given + row) if self._shuffle else given + row
         number, shard = self._run.place(self._share.start + position)
         return f"record {number} of {shard}" if shard else f"record {number}"
-
-
-def _parsed(
-    parser: ExampleParser, records: list[bytes], place: _Place, on_damage: OnDamage
-) -> dict[str, Any]:
-    try:
-        return parser.parse(records, place)
-    except DecodeError:
-        if on_damage is None:
-            raise
-    kept = []
-    for row, record in enumerate(records):
-        try:
-            parser.parse([record], lambda _: place(row))  # noqa: B023
-            kept.append(record)
-        except DecodeError as error:
-            # A sound example with other features than were described is no damage.
-            if _is_example(record):
-                raise
-            on_damage(error)
-    return parser.parse(kept)
 
 
 def _is_example(record: bytes) -> bool:

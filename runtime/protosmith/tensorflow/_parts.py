@@ -39,6 +39,12 @@ class Share:
             return length - self.batch_size // 2
         return min(full, length)
 
+    def can_spare(self, records: int) -> bool:
+        """Whether so many can be taken early, and leave every batch its size."""
+        if self.stop is None or self.batches is None:
+            return True
+        return records <= self.stop - self.start - self.before(self.batches)
+
     def sizes(self, first: int) -> Iterator[int]:
         """Those of the batches from `first` on."""
         if self.batches is None:
