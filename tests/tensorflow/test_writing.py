@@ -142,8 +142,8 @@ def test_a_bad_value_is_named_and_the_old_files_stay(
 ):
     write_examples(tmp_path / "t", pa.table({"x": [1, 2]}), shards=2)
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
-    table = pa.table({"x": pa.array([good, None] * 40 + [bad, good], held)})
-    with pytest.raises(error, match=f"column 'x', in row 80: .*{reason}"):
+    table = pa.table({"x": pa.array([good, None] * 140 + [bad, good], held)})
+    with pytest.raises(error, match=f"column 'x', in row 280: .*{reason}"):
         write_examples(tmp_path / "t", table, shards=2)
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 

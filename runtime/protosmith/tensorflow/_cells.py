@@ -80,21 +80,20 @@ def cells_of(column: Array) -> Cells:
         return Cells(present, np.ones(len(values), np.int64), values)
     present, sizes, items = _lists_of(column)
     with among(present), among(sizes):
-        inner = cells_of(items)
-        if not inner.present.all():
-            raise _first(~inner.present, TypeError("a list holds a null"))
-        if inner.sizes.any() and (inner.sizes != inner.sizes[0]).any():
-            starts = np.repeat(offsets_of(sizes)[:-1], sizes)
-            if (uneven := inner.sizes != inner.sizes[starts]).any():
-                raise _first(uneven, ValueError("holds lists of different lengths"))
-    if isinstance(_plain(items[:0]).type, _LISTS):
-        sizes = np.diff(offsets_of(inner.sizes)[offsets_of(sizes)])
-    return Cells(present, sizes, inner.values)
+        items = _plain(items)
+        if items.null_count:
+            raise _first(~_present(items), TypeError("a list holds a null"))
+        if not isinstance(items.type, _LISTS):
+            return Cells(present, sizes, _values(items))
+        inner, offsets = cells_of(items), offsets_of(sizes)
+        firsts = np.repeat(offsets[:-1], sizes)
+        if (uneven := inner.sizes != inner.sizes[firsts]).any():
+            raise _first(uneven, ValueError("holds lists of different lengths"))
+    return Cells(present, np.diff(offsets_of(inner.sizes)[offsets]), inner.values)
 
 
 def _lists_of(column: Array) -> Cells:
     """One level of lists, taken apart."""
-    column = _plain(column)
     if column.type == pa.null():
         return Cells(_present(column), np.zeros(0, np.int64), pa.nulls(0))
     if not isinstance(column.type, _LISTS):
@@ -105,7 +104,7 @@ def _lists_of(column: Array) -> Cells:
 
 def steps_of(column: Array) -> tuple[Cells, Cells]:
     """A column of feature lists: its rows, and all of their steps."""
-    rows = _lists_of(column)
+    rows = _lists_of(_plain(column))
     with among(rows.present), among(rows.sizes):
         return rows, cells_of(rows.values)
 
@@ -113,6 +112,8 @@ def steps_of(column: Array) -> tuple[Cells, Cells]:
 def _plain(column: Array) -> Array:
     """Without the encodings that only save room."""
     held = column.type
+    if isinstance(held, _LISTS):
+        return column
     if isinstance(held, pa.DictionaryType):
         values = column.dictionary
         if values.type in (pa.string_view(), pa.binary_view(), pa.string()):

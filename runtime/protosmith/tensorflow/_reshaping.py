@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Container, Iterable
+from collections.abc import Container
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +11,9 @@ import pyarrow as pa
 from .._arrow import records_of
 from ._cells import MEMBERS, Array, Cells, offsets_of
 from ._classes import class_named
+
+# A column, and for each cell that is present, its place among the cells of all columns.
+_Placed = tuple[Cells, Array]
 
 
 class Part(NamedTuple):
@@ -29,86 +32,99 @@ class Part(NamedTuple):
         )
 
     def records(self, kindless: Container[str]) -> list[bytes]:
-        rows = _as_messages(self.length, self.features, kindless, self.lists)
+        """A null is no feature, or in a `kindless` column one with no kind."""
+        context = self._context(kindless)
+        columns = {"context": _holding("feature", context)}
+        if self.lists:
+            lists = self._feature_lists()
+            columns = {
+                "context": _holding("feature", context, _are_empty(context)),
+                "feature_lists": _holding("feature_list", lists, _are_empty(lists)),
+            }
         # On the wire, an Example is a SequenceExample with no feature lists.
-        return records_of(rows, class_named(None, "SequenceExample"))
+        cls = class_named(None, "SequenceExample")
+        return records_of(pa.record_batch(columns), cls)
+
+    def _context(self, kindless: Container[str]) -> Array:
+        everywhere, columns = np.ones(self.length, bool), self.features.items()
+        present = {n: everywhere if n in kindless else c.present for n, c in columns}
+        offsets, keys, places = _entries(self.length, present)
+        placed = [
+            (cells, own[cells.present] if name in kindless else own)
+            for (name, cells), own in zip(columns, places)
+        ]
+        return pa.MapArray.from_arrays(offsets, keys, _features(len(keys), placed))
+
+    def _feature_lists(self) -> Array:
+        present = {name: rows.present for name, (rows, _) in self.lists.items()}
+        offsets, keys, places = _entries(self.length, present)
+        columns = list(zip(self.lists.values(), places))
+        starts = _starts(len(keys), [(rows, own) for (rows, _), own in columns])
+        placed = [
+            (steps, _spread(starts[own], rows.sizes)[steps.present])
+            for (rows, steps), own in columns
+        ]
+        lists = pa.LargeListArray.from_arrays(starts, _features(starts[-1], placed))
+        return pa.MapArray.from_arrays(offsets, keys, _holding("feature", lists))
 
 
-def _as_messages(
-    size: int,
-    features: dict[str, Cells],
-    kindless: Container[str],
-    lists: dict[str, tuple[Cells, Cells]],
-) -> pa.RecordBatch:
-    """A null leaves its feature out, or in a `kindless` column gives one with no kind."""
-    everywhere = np.ones(size, bool)
-    present = {
-        name: everywhere if name in kindless else cells.present
-        for name, cells in features.items()
-    }
-    values = _features(
-        (
-            cells
-            if name in kindless
-            else cells._replace(present=cells.present[cells.present])
-        )
-        for name, cells in features.items()
-    )
-    context = _maps(size, present, values)
-    if not lists:
-        return pa.record_batch({"context": _holding("feature", context)})
-    steps = _features(steps for _, steps in lists.values())
-    sizes = _joined(rows.sizes for rows, _ in lists.values())
-    values = _holding("feature", _lists(sizes, steps))
-    sequences = _maps(size, {n: rows.present for n, (rows, _) in lists.items()}, values)
-    return pa.record_batch(
-        {
-            "context": _holding("feature", context, _are_empty(context)),
-            "feature_lists": _holding("feature_list", sequences, _are_empty(sequences)),
-        }
-    )
+def _entries(
+    length: int, present: dict[str, Array]
+) -> tuple[Array, Array, list[Array]]:
+    """The offsets and keys of each row's map, and the places of each column's entries."""
+    counts = np.zeros(length, np.int64)
+    for rows in present.values():
+        counts += rows
+    offsets = offsets_of(counts)
+    free, columns, places = offsets[:-1].copy(), np.empty(offsets[-1], np.int32), []
+    for number, rows in enumerate(present.values()):
+        places.append(free[rows])
+        columns[places[-1]] = number
+        free += rows
+    keys = pa.array(list(present), pa.large_string()).take(columns)
+    return offsets.astype(np.int32), keys, places
 
 
-def _features(columns: Iterable[Cells]) -> Array:
-    """A `Feature` for each cell of one column after another. A null has no kind."""
-    found = list(columns)
-    starts = offsets_of([len(cells.present) for cells in found])
+def _features(count: int, placed: list[_Placed]) -> Array:
+    """That many `Feature`s. One that no cell is placed in has no kind."""
     members = []
     for held in MEMBERS:
-        absent, sizes = np.ones(starts[-1], bool), np.zeros(starts[-1], np.int64)
-        values = [pa.array([], held)]
-        for cells, start, stop in zip(found, starts, starts[1:]):
-            if cells.values.type == held:
-                absent[start:stop] = ~cells.present
-                sizes[start:stop][cells.present] = cells.sizes
-                values.append(cells.values)
-        lists = _lists(sizes, pa.concat_arrays(values))
-        members.append(_holding("value", lists, pa.array(absent)))
+        own = [each for each in placed if each[0].values.type == held]
+        members.append(_member(count, held, own) if own else pa.nulls(count))
     return pa.StructArray.from_arrays(members, list(MEMBERS.values()))
 
 
-def _maps(size: int, present: dict[str, Array], values: Array) -> Array:
-    """`values` go column by column, and a map's go row by row."""
-    places = [np.flatnonzero(rows) for rows in present.values()]
-    rows = _joined(places)
-    # Small integers sort in linear time.
-    order = rows.astype(np.min_scalar_type(size)).argsort(kind="stable")
-    columns = np.repeat(np.arange(len(places)), _lengths(places))
-    keys = pa.array(list(present), pa.large_string()).take(columns[order])
-    offsets = offsets_of(np.bincount(rows, minlength=size)).astype(np.int32)
-    return pa.MapArray.from_arrays(offsets, keys, values.take(order))
+def _member(count: int, held: pa.DataType, placed: list[_Placed]) -> Array:
+    starts, absent = _starts(count, placed), np.ones(count, bool)
+    # Bytes have no fixed size, so their indices are moved in their place.
+    is_bytes, first = held == pa.large_binary(), 0
+    moved = np.empty(starts[-1], np.float32 if held == pa.float32() else np.int64)
+    for (_, sizes, values), places in placed:
+        absent[places] = False
+        items = np.arange(first, first := first + len(values)) if is_bytes else values
+        moved[_spread(starts[places], sizes)] = items
+    array = pa.array(moved)
+    if is_bytes:
+        array = pa.concat_arrays([cells.values for cells, _ in placed]).take(array)
+    lists = pa.LargeListArray.from_arrays(starts, array)
+    return _holding("value", lists, pa.array(absent))
 
 
-def _lengths(arrays: Collection[Array]) -> Array:
-    return np.fromiter(map(len, arrays), np.int64, len(arrays))
+def _starts(count: int, placed: list[_Placed]) -> Array:
+    """The offsets of that many lists, of which those that hold no cell are empty."""
+    offsets = np.zeros(count + 1, np.int64)
+    sizes = offsets[1:]
+    for cells, places in placed:
+        sizes[places] = cells.sizes
+    return np.cumsum(offsets, out=offsets)
 
 
-def _joined(numbers: Iterable[Array]) -> Array:
-    return np.concatenate([np.zeros(0, np.int64), *numbers])
-
-
-def _lists(sizes: Array, values: Array) -> Array:
-    return pa.LargeListArray.from_arrays(offsets_of(sizes), values)
+def _spread(starts: Array, sizes: Array) -> Array:
+    """The place of each item, in lists that have these starts and sizes."""
+    if sizes.max(initial=0) <= 1:
+        return starts if sizes.all() else starts[sizes > 0]
+    offsets = offsets_of(sizes)
+    return np.repeat(starts - offsets[:-1], sizes) + np.arange(offsets[-1])
 
 
 def _holding(name: str, values: Array, absent: Array = None) -> Array:

@@ -22,7 +22,7 @@ from ._reshaping import Part
 # The metadata of a column whose nulls are features with no kind, and not missing ones.
 NO_KIND: dict[bytes | str, bytes | str] = {b"protosmith.null": b"no kind"}
 
-_FIRST_ROWS = 64
+_FIRST_ROWS = 256
 _CELLS_AT_ONCE = 1 << 22
 
 
@@ -132,8 +132,8 @@ class RowEncoder:
 
     def streamed(self, batches: Iterable[pa.RecordBatch]) -> Iterator[list[bytes]]:
         """Takes a few rows at first, and then as many as make `BYTES_AT_ONCE`."""
-        first, count = 0, _FIRST_ROWS
         most = min(BATCH_SIZE, _CELLS_AT_ONCE // (len(self.features) + 1))
+        first, count = 0, min(_FIRST_ROWS, most)
         for batch in batches:
             while len(batch):
                 part = self._part(batch[:count], first)
