@@ -153,7 +153,7 @@ def _write_examples(path: Path, payload: Payload, records: list[bytes]) -> str:
     theirs = partial(_examples_on_upb, contenders(payload)[1].cls, rows)
     ours()
     assert list(tfrecord.read(path, Example)) == list(map(Example.decode, theirs()))
-    times = race({OURS: ours, "upb": theirs})
+    times = race({OURS: ours, "upb": theirs}, turns=10)
     rate = len(rows) / times[OURS]
     return f"write_examples writes {rate:,.0f} a second, {ratio(times):.1f}x upb."
 

@@ -16,7 +16,7 @@ from .._core import brief
 Array = Any
 
 # About how much is converted at a time.
-BYTES_AT_ONCE = 4 << 20
+BYTES_AT_ONCE = 2 << 20
 
 MEMBERS: dict[Any, str] = {
     pa.large_binary(): "bytes_list",
@@ -98,8 +98,15 @@ def _lists_of(column: Array) -> Cells:
         return Cells(_present(column), np.zeros(0, np.int64), pa.nulls(0))
     if not isinstance(column.type, _LISTS):
         raise Refused(None, TypeError(f"expected lists, got {column.type}"))
+    present = _present(column)
+    if len(column) and isinstance(column.type, (pa.ListType, pa.LargeListType)):
+        # The quick way holds unless some values lie under a null.
+        offsets = column.offsets.to_numpy()
+        sizes = np.diff(offsets)[present]
+        if sizes.sum() == offsets[-1] - offsets[0]:
+            return Cells(present, sizes, column.values[offsets[0] : offsets[-1]])
     sizes = _without_nulls(pc.list_value_length(column)).to_numpy()
-    return Cells(_present(column), sizes, column.flatten())
+    return Cells(present, sizes, column.flatten())
 
 
 def steps_of(column: Array) -> tuple[Cells, Cells]:

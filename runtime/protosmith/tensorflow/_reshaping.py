@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from .._arrow import records_of
 from ._cells import MEMBERS, Array, Cells, offsets_of
@@ -72,16 +73,14 @@ def _entries(
     length: int, present: dict[str, Array]
 ) -> tuple[Array, Array, list[Array]]:
     """The offsets and keys of each row's map, and the places of each column's entries."""
-    counts = np.zeros(length, np.int64)
-    for rows in present.values():
-        counts += rows
-    offsets = offsets_of(counts)
+    matrix = np.array([*present.values()], bool).reshape(len(present), length)
+    offsets = offsets_of(matrix.sum(0, np.int32))
     free, columns, places = offsets[:-1].copy(), np.empty(offsets[-1], np.int32), []
     for number, rows in enumerate(present.values()):
-        places.append(free[rows])
+        places.append(free.copy() if rows.all() else free[rows])
         columns[places[-1]] = number
         free += rows
-    keys = pa.array(list(present), pa.large_string()).take(columns)
+    keys = _taken(pa.array(list(present), pa.large_string()), columns)
     return offsets.astype(np.int32), keys, places
 
 
@@ -105,9 +104,13 @@ def _member(count: int, held: pa.DataType, placed: list[_Placed]) -> Array:
         moved[_spread(starts[places], sizes)] = items
     array = pa.array(moved)
     if is_bytes:
-        array = pa.concat_arrays([cells.values for cells, _ in placed]).take(array)
+        array = _taken(pa.concat_arrays([cells.values for cells, _ in placed]), array)
     lists = pa.LargeListArray.from_arrays(starts, array)
     return _holding("value", lists, pa.array(absent))
+
+
+def _taken(values: Array, indices: Array) -> Array:
+    return pc.take(values, indices, boundscheck=False)
 
 
 def _starts(count: int, placed: list[_Placed]) -> Array:
