@@ -153,7 +153,7 @@ def _write_examples(path: Path, payload: Payload, records: list[bytes]) -> str:
     theirs = partial(_examples_on_upb, contenders(payload)[1].cls, rows)
     ours()
     assert list(tfrecord.read(path, Example)) == list(map(Example.decode, theirs()))
-    times = race({OURS: ours, "upb": theirs}, turns=10)
+    times = race({OURS: ours, "upb": theirs})
     rate = len(rows) / times[OURS]
     return f"write_examples writes {rate:,.0f} a second, {ratio(times):.1f}x upb."
 
@@ -176,7 +176,7 @@ def main() -> None:
         print(table(head, rows), "", sep="\n")
         print(*(_peak(path, examples * times) for times in (1, 10)), sep="\n")
         print(*_sizes(path, examples * 10), sep="\n")
-        print(_write_examples(path, found, examples[:20_000]))
+        print(_write_examples(path, found, examples))
 
 
 if __name__ == "__main__":

@@ -128,7 +128,7 @@ class RowEncoder:
         batch = pa.RecordBatch.from_arrays(empty, schema=schema)
         self.features = [name for name, _ in self._columns(batch, 0)]
         _check_unique(name.text for name in self.features if name.is_sequence)
-        self.records(batch, 0)
+        self._part(batch, 0)
 
     def streamed(self, batches: Iterable[pa.RecordBatch]) -> Iterator[list[bytes]]:
         """Takes a few rows at first, and then as many as make `BYTES_AT_ONCE`."""
