@@ -183,6 +183,11 @@ class Records(Sequence[Record]):
         Records that lie close together share a read, and a store such as S3 is sent
         the requests side by side.
         """
+        own = type(self)
+        if own.__getitem__ is not Records.__getitem__:
+            # PyTorch prefers this method, and would pass over a subclass's transform.
+            if own.__getitems__ is Records.__getitems__:
+                return [self[operator.index(index)] for index in indices]
         places = [self._place(index) for index in indices]
         in_order = sorted(set(places))
         found = picked(itertools.starmap(self._range, in_order))

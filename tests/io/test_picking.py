@@ -108,3 +108,16 @@ def test_a_refusal_names_its_shard_and_no_secret(files, web):
         f"{web.url}/x-c",
     )
     assert SECRET not in told(caught.value)
+
+
+def test_a_subclass_keeps_its_transform(files, tmp_path):
+    class Sizes(tfrecord.Records):
+        def __getitem__(self, index):
+            return len(super().__getitem__(index))
+
+    class BatchedSizes(Sizes):
+        def __getitems__(self, indices):
+            return list(map(len, super().__getitems__(indices)))
+
+    for cls in Sizes, BatchedSizes:
+        assert cls(f"{tmp_path}/x-*", bytes).__getitems__([2, 1]) == [100, 3]
