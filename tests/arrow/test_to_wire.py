@@ -85,6 +85,16 @@ def _pairs(*keys):
     return pa.array([[(key, 1) for key in keys]], pa.map_(pa.string(), pa.int8()))
 
 
+def _of_views(*values):
+    places = list(reversed(range(len(values))))
+    return pa.DictionaryArray.from_arrays(places, pa.array(values, pa.binary_view()))
+
+
+def test_a_dictionary_of_binary_views():
+    table = pa.table({"company": _of_views(b"a", b"b")})
+    assert [m.company for m in arrow.from_table(table, trip_class())] == ["b", "a"]
+
+
 def _floats(*bits):
     return pa.array(bits, pa.uint32()).view(pa.float32())
 
@@ -104,6 +114,7 @@ def _floats(*bits):
         ({"zone": [-1]}, False),
         ({"company": [b"\xff"]}, False),
         ({"company": pa.array([b"ab"], pa.binary(2))}, True),
+        ({"company": _of_views(b"a", b"", None)}, True),
         ({"payment": ["PAYMENT_CARD", None, "7"]}, True),
         ({"payment": ["CHEQUE"]}, False),
         ({"account": ["", None], "voucher": [None, 0]}, True),

@@ -272,3 +272,10 @@ def test_a_reader_is_written_as_it_is_read():
     reader = pa.RecordBatchReader.from_batches(batch.schema, batches())
     assert write_examples(file, reader) == 297
     assert sizes == [file.tell() // 3 * n for n in range(3)]
+
+
+def test_numbers_of_the_other_byte_order(tmp_path):
+    frame = pd.DataFrame({"n": np.array([1, 2], ">i4"), "x": np.array([0.5, 2], ">f8")})
+    write_examples(tmp_path / "x", frame)
+    found = read_examples(tmp_path / "x").read_all().to_pydict()
+    assert found == {"n": [[1], [2]], "x": [[0.5], [2.0]]}

@@ -44,6 +44,8 @@ def plain(array: Array) -> Array:
         # pyarrow cannot take from views, which is what Polars has for categories.
         if pa.types.is_string_view(values.type):
             values = values.cast(pa.large_string())
+        elif pa.types.is_binary_view(values.type):
+            values = values.cast(pa.large_binary())
         return values.take(array.indices)
     if isinstance(array, pa.RunEndEncodedArray):
         return plain(pc.call_function("run_end_decode", [array]))

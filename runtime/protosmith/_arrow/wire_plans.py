@@ -222,6 +222,8 @@ class _Planner:
             plan = self._value(field, pa.large_string(), level)
             cast = casts.in_turn(plain, lambda array: array.cast(pa.large_string()))
             return plan._replace(cast=casts.in_turn(cast, plan.cast))
+        if held == pa.binary_view():
+            held = pa.large_binary()
         plan = self._value(field, held, level)
         return plan._replace(cast=casts.in_turn(plain, plan.cast))
 

@@ -66,6 +66,8 @@ def _of_pandas(series: Any) -> Array:
         series = series.astype(object)
     if series.dtype.name.startswith("Sparse"):
         series = sys.modules["pandas"].Series(series.array.to_dense())
+    if isinstance(series.dtype, np.dtype) and not series.dtype.isnative:
+        series = series.astype(series.dtype.newbyteorder("="))
     if series.dtype != object:
         try:
             return pa.array(series, from_pandas=True)
