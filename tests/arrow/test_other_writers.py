@@ -179,12 +179,16 @@ def test_the_index_of_pandas(index, tmp_path):
     assert converted(path) == [{"place": place} for place in "abc"]
     frame.rename_axis("id").to_parquet(path, row_group_size=2)
     expected = [{"id": str(n), "place": place} for n, place in zip(index, "abc")]
-    assert converted(path) == visits_in(pq.read_table(path)) == expected
+    assert converted(path) == visits_in(pd.read_parquet(path)) == expected
     frame.rename_axis("number").to_parquet(tmp_path / "b.parquet")
     assert "no field 'number'" in converted(tmp_path / "b.parquet")
     if isinstance(index, range):
-        with pytest.raises(DecodeError, match="Visit.id: was the index"):
-            visits_in(pq.read_table(path)[1:])
+        table = pq.read_table(path)
+        for changed in table[1:], table.sort_by([("place", "descending")]):
+            with pytest.raises(DecodeError, match="Visit.id: was the index"):
+                visits_in(changed)
+    else:
+        assert visits_in(pq.read_table(path)) == expected
 
 
 def as_spark(path, columns, types, **footer):

@@ -189,8 +189,16 @@ def test_names():
 def test_only_a_named_index_is_a_feature(through):
     frame = pd.DataFrame({"a": [5, 6, 7]})
     assert rows(through(frame.iloc[[2, 0, 1]]))[0] == {"a": ("int64", [7])}
-    for named in frame.rename_axis("id"), frame.iloc[[1, 0, 2]].rename_axis("id"):
-        assert rows(through(named))[2] == {"id": ("int64", [2]), "a": ("int64", [7])}
+    for named in frame.rename_axis("id"), through(
+        frame.iloc[[1, 0, 2]].rename_axis("id")
+    ):
+        assert rows(named)[2] == {"id": ("int64", [2]), "a": ("int64", [7])}
+
+
+def test_a_sorted_table_does_not_get_the_index_in_its_old_order():
+    table = pa.table(pd.DataFrame({"a": [5, 6, 7]}).rename_axis("id"))
+    with pytest.raises(ValueError, match="'id' was the index.*reset_index"):
+        rows(table.sort_by([("a", "descending")]))
 
 
 def test_the_objects_of_a_frame():

@@ -23,8 +23,10 @@ _ROWS_AT_ONCE = 4096
 
 
 class TableReader:
-    """For one table, of `length` rows if that is known. The names are checked at once.
+    """For one table. The names are checked at once.
 
+    `length` is given only for rows that are known to be in the order that they were stored
+    in. A table in memory may have been sorted since, and keeps pandas' metadata if so.
     `partitions` has the text of columns that lie in the names of a file's folders.
     """
 
@@ -101,7 +103,7 @@ class TableReader:
             if length is None or index[length:] or len(index) != length:
                 reason = (
                     "was the index of a pandas frame, which stored only its ends, and "
-                    "these are not known to be all of its rows; call reset_index() "
+                    "these rows may have been cut or sorted since; call reset_index() "
                     "before storing it"
                 )
                 raise Unfit(0, reason, name)
@@ -119,15 +121,13 @@ def messages_from(
     table = table_of(cls)
     with _in_rows(table, 0):
         source = without_objects(source, table, Members(cls, registry), ignore_unknown)
-    is_whole = isinstance(source, (pa.Table, pa.RecordBatch))
-    length = len(source) if is_whole else None
     with contextlib.ExitStack() as closing:
         if isinstance(source, pa.Table):
             source = source.to_reader()
         elif not isinstance(source, pa.RecordBatchReader):
             # Until its stream is closed, DuckDB's connection takes no other query.
             source = closing.enter_context(pa.RecordBatchReader.from_stream(source))
-        reader = TableReader(cls, source.schema, length, registry, ignore_unknown)
+        reader = TableReader(cls, source.schema, None, registry, ignore_unknown)
         return _streamed(source, reader, closing.pop_all())
 
 

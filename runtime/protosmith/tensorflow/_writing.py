@@ -62,12 +62,11 @@ def write_examples(
     if not hasattr(table, "__arrow_c_stream__"):
         raise TypeError(f"expected a table or a stream of batches, got {brief(table)}")
     table = without_objects(table)
-    length = len(table) if isinstance(table, (pa.Table, pa.RecordBatch)) else None
     with contextlib.ExitStack() as closing:
         if not isinstance(table, pa.RecordBatchReader):
             # Until its stream is closed, DuckDB's connection takes no other query.
             table = closing.enter_context(pa.RecordBatchReader.from_stream(table))
-        encoder = RowEncoder(table.schema, length, sort=deterministic)
+        encoder = RowEncoder(table.schema, None, sort=deterministic)
         return tfrecord.write(
             target,
             itertools.chain.from_iterable(encoder.streamed(table)),
@@ -78,8 +77,9 @@ def write_examples(
 
 
 class RowEncoder:
-    """For one table, of `length` rows if that is known. Its types are checked at once.
+    """For one table. Its types are checked at once.
 
+    `length` is given only for a file, whose rows cannot have been sorted since it was stored.
     `constants` has the text of columns that lie in the names of a file's folders.
     `wanted` names the columns and feature lists to take, or is None for all.
     """
