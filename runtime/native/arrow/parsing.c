@@ -85,7 +85,7 @@ static NOINLINE Status find_in_untidy_entry(const Choice *choice, Slice records)
 
 INLINE Status find_in_entry(const Choice *choice, Slice entry)
 {
-    Record name, feature;
+    Record name, feature = {0};
     const Byte *p = scan_likely(entry.start, entry.end, FIRST, &name);
     if (LIKELY(p && name.tag == FIRST && scan_likely(p, entry.end, SECOND, &feature) == entry.end &&
                feature.tag == SECOND))
