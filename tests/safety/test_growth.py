@@ -133,10 +133,11 @@ def well_known_types():
 
 def counts():
     gc.collect()
-    # Free-threaded Python frees some memory only in the pass after the one that drops it.
-    gc.collect()
     if native:
         native.empty_free_lists()
+    # That fills CPython's own free lists, which a collection empties. And free-threaded
+    # Python frees some memory only in the pass after the one that drops it.
+    gc.collect()
     # The interpreter's attribute cache keeps up to 4,096 names alive.
     (getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache)()
     return [sys.getrefcount(thing) for thing in WATCHED]

@@ -16,7 +16,7 @@ def test_no_converter_runs():
     names = "Int64List.value", "Features.feature", "TensorProto.tensor_content"
     types = {f"tensorflow.{name}": entry("str", "never", "never") for name in names}
     root = Path(__file__).parents[2] / "proto"
-    registry = load(include=root, also="tensorflow", types=types)
+    registry = load([], include=root, also="tensorflow", types=types)
     cls = registry.message("tensorflow.Example")
     example = tensorflow.to_example({"ids": [1, 2]}, cls=cls)
     assert type(example) is cls
