@@ -94,7 +94,8 @@ def _check_sparks(array: Array, is_legacy: bool) -> None:
 
 def scalars(field: Field, array: Array, ignore_unknown: bool) -> list[Any]:
     held = array.type
-    if held == TYPES[field.kind] and not field.closed:
+    # A list or dict is kept as it is given, so an enum's numbers must become members here.
+    if held == TYPES[field.kind] and field.kind != "enum":
         return list(array.to_pylist())
     if pa.types.is_nested(held) or pa.types.is_temporal(held):
         raise wrong_column(array, field.kind)
