@@ -31,6 +31,8 @@ _ExtensionsOf = Callable[[Message], dict[Extension[Any, Any], Any]]
 # Each path below a map's key repeats it, so a small message could fill the memory.
 # Both count characters: what a level has for free, and the limit on the rest.
 _USUAL_LEVEL, _MOST_REPEATED = 100, 10_000_000
+# Of extensions in extensions. Below that, a tree may be too deep, or hold itself.
+_MOST_NATIVE_LEVELS = 8
 
 
 def unknown_fields(
@@ -131,14 +133,24 @@ def _extensions_reader(root: Message, registry: Registry | None) -> _ExtensionsO
 
 def _native_verdict(root: Message, extensions_of: _ExtensionsOf) -> bool | None:
     """Whether nothing is missing. None leaves that, and any error, to the Python walk."""
+    # An extension's value waits until its owner is done with, and so freed.
+    waiting, is_complete = [(0, root)], True
 
     def held(message: Message) -> tuple[Message, ...]:
         values = [(e._field, value) for e, value in extensions_of(message).items()]
-        return tuple(child for _, child in children(values))
+        waiting.extend((level + 1, child) for _, child in children(values))
+        return ()
 
     if native:
         with suppress(Error):
-            return native.is_initialized(root, held)
+            while waiting:
+                level, message = waiting.pop()
+                if level > _MOST_NATIVE_LEVELS:
+                    return None
+                if (verdict := native.is_initialized(message, held)) is None:
+                    return None
+                is_complete &= verdict
+            return is_complete
     return None
 
 
