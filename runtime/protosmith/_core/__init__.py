@@ -62,6 +62,7 @@ from .errors import (
 )
 from .extras import needs_extra
 from .field_docs import FieldDoc, field_doc
+from .google_names import GOOGLE_NAMES
 from .limits import (
     DEFAULT_DEPTH,
     DEPTH_CEILING,
@@ -98,6 +99,7 @@ from .wire_format import (
 )
 
 __all__ = [
+    "GOOGLE_NAMES",
     "CHUNK",
     "DEFAULT_DEPTH",
     "DEPTH_CEILING",
