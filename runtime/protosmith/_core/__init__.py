@@ -62,7 +62,12 @@ from .errors import (
 )
 from .extras import needs_extra
 from .field_docs import FieldDoc, field_doc
-from .google_names import GOOGLE_NAMES
+from .google_names import (
+    GOOGLE_NAMES,
+    OF_EVERY_MESSAGE,
+    OF_WELL_KNOWN,
+    google_name_error,
+)
 from .limits import (
     DEFAULT_DEPTH,
     DEPTH_CEILING,
@@ -100,6 +105,9 @@ from .wire_format import (
 
 __all__ = [
     "GOOGLE_NAMES",
+    "OF_EVERY_MESSAGE",
+    "OF_WELL_KNOWN",
+    "google_name_error",
     "CHUNK",
     "DEFAULT_DEPTH",
     "DEPTH_CEILING",

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
 from .. import _upward
+from .google_names import OF_EVERY_ENUM, google_name_error
 
 if TYPE_CHECKING:
     from .._upward import File
@@ -48,6 +49,22 @@ class _EnumType(enum.EnumType):
         enum_class: Any = cls
         found = enum_class._member_map_.get(name)
         return _by_proto_name(enum_class)[name] if found is None else found  # type: ignore[return-value]
+
+    # Hidden from type checkers, which would otherwise allow any attribute.
+    if not TYPE_CHECKING:
+
+        def __getattr__(cls, name):
+            if not name.startswith("_") and (code := _in_place_of(cls, name)):
+                raise google_name_error(cls, name, code)
+            return type.__getattribute__(cls, name)
+
+
+def _in_place_of(cls: type[Enum], name: str) -> str | None:
+    """What to write for an attribute of Google's enum, if it has one of this name."""
+    if name in _by_proto_name(cls):
+        own = next(own for own in cls.__members__ if _proto_name(cls, own) == name)
+        return f"{cls.__qualname__}.{own}"
+    return OF_EVERY_ENUM.get(name, "").format(cls.__qualname__)
 
 
 def _add_members(cls: Any, numbers: dict[str, int]) -> None:

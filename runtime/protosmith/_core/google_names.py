@@ -84,3 +84,25 @@ OF_WELL_KNOWN = {
 GOOGLE_NAMES: Mapping[str, str] = OF_EVERY_MESSAGE | {
     name: code for names in OF_WELL_KNOWN.values() for name, code in names.items()
 }
+
+# Here `{0}` is the enum class.
+OF_EVERY_ENUM = {
+    "DESCRIPTOR": "protosmith.reflect.descriptor({0})",
+    "Name": "{0}(number).proto_name",
+    "Value": "{0}[name]",
+    "ValueType": "{0}",
+    "items": "[(member.proto_name, member) for member in {0}]",
+    "keys": "[member.proto_name for member in {0}]",
+    "values": "list({0})",
+}
+
+
+def google_name_error(subject: object, name: str, code: str) -> AttributeError:
+    """Python's own error for a missing attribute, followed by what to write."""
+    if isinstance(subject, type):
+        title = f"type object {subject.__name__!r}"
+    else:
+        title = f"{type(subject).__name__!r} object"
+    return AttributeError(
+        f"{title} has no attribute {name!r}; in place of Google's name, write `{code}`"
+    )

@@ -18,6 +18,7 @@ from .. import _upward
 from .._core import (
     DEFAULT_DEPTH,
     DEPTH_CEILING,
+    OF_EVERY_MESSAGE,
     Buffer,
     Declaration,
     DecodeError,
@@ -36,6 +37,7 @@ from .buffers import as_bytes, read_frame, without_copy, write_into
 from .conversions import conversion_for
 from .extension_storage import share_extensions
 from .for_fastapi import PydanticSerializer
+from .google_hints import add_google_hints
 from .message_class import MessageType
 from .reprs import message_repr, outline
 from .signatures import Init
@@ -552,6 +554,9 @@ class Message(engine.Base, metaclass=MessageType):
     @classmethod
     def __get_pydantic_json_schema__(cls, schema: Any, handler: Any, /) -> Any:
         return _upward.pydantic.json_schema(cls, handler)
+
+
+add_google_hints(Message, OF_EVERY_MESSAGE)
 
 
 def as_instance(cls: type[_M], message: Any) -> _M:

@@ -10,8 +10,16 @@ import time
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from ... import _upward
-from ..._core import DEFAULT_DEPTH, DecodeError, brief, type_error, within
+from ..._core import (
+    DEFAULT_DEPTH,
+    OF_WELL_KNOWN,
+    DecodeError,
+    brief,
+    type_error,
+    within,
+)
 from ..._engine import engine
+from ..google_hints import add_google_hints
 from ..message import Message
 from ..wrappers import message_of, unwrapped
 from . import structs
@@ -476,6 +484,14 @@ class FieldMaskMethods(_Methods):
         """A new, normalized mask of what both masks name."""
         paths = _upward.mask_syntax.intersection(_paths_of(self), _paths_of(other))
         return type(self)(paths=paths)
+
+
+add_google_hints(AnyMethods, OF_WELL_KNOWN["Any"])
+add_google_hints(DurationMethods, OF_WELL_KNOWN["Duration"])
+add_google_hints(FieldMaskMethods, OF_WELL_KNOWN["FieldMask"])
+add_google_hints(ListValueMethods, OF_WELL_KNOWN["ListValue"] | {"items": "iter(m)"})
+add_google_hints(StructMethods, OF_WELL_KNOWN["Struct"])
+add_google_hints(TimestampMethods, OF_WELL_KNOWN["Timestamp"])
 
 
 def _paths_of(source: object) -> list[Any]:
