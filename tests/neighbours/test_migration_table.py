@@ -1,7 +1,10 @@
 """docs/migrating.md has a row for all that Google's classes offer, and its rows are true."""
 
+import ast
+import copy
 import inspect
 import io
+import itertools
 import json
 import re
 from collections.abc import Iterable, Mapping
@@ -14,7 +17,7 @@ from google.protobuf.message import Message as GoogleMessage
 
 import protosmith
 from protosmith import reflect, wkt
-from protosmith.pb2 import to_pb2
+from protosmith.pb2 import from_pb2, to_pb2
 
 from ..messages.schemas import CORE, REGISTRY, Two
 from ..support import ROOT, google_class, google_pool
@@ -52,7 +55,10 @@ def well_known(*names):
 
 
 OFFERED = {
-    "Messages": public(GoogleMessage, struct_pb2.Value()) - public(wkt.Value),
+    "Messages": public(GoogleMessage, struct_pb2.Value())
+    - public(wkt.Value)
+    - {"SetInParent"},
+    "Fields that may be unset": {"SetInParent"},
     "Lists and maps": public(
         struct_pb2.ListValue().values,
         struct_pb2.Struct().fields,
@@ -85,27 +91,57 @@ def pairs_of_code():
                 yield from zip(CODE.findall(theirs), CODE.findall(mine), strict=True)
 
 
-def our_messages(is_filled):
-    Order, Line = our("Order"), our("Line")
-    other = Order(id="b", lines=[{"sku": "b"}], totals={"net": {"minor_units": 5}})
-    other.address, other.card = {"city": "Rome"}, {}
-    full = Order(id="a", state="OPEN", lines=[{}], voucher="v", notes={"n": 1.5})
-    full.address, full.labels = {"street": "Via"}, {"k": "v"}
-    return {
-        "m": full if is_filled else Order(),
-        "other": other,
-        "line": Line(sku="c"),
-        "address": Order.Address(city="Bern"),
-        "base": Two.from_dict({"[two.count]": 3} if is_filled else {}),
-        "stamp": wkt.Timestamp(seconds=5 if is_filled else -5, nanos=123_456_000),
-        "span": wkt.Duration.from_nanoseconds(1_234_567_000 * (1 if is_filled else -1)),
+# Orders with nothing set, with all that has presence set but empty, and with values.
+ORDER_FIELDS = {
+    "unset": {},
+    "empty": {
+        **{name: {} for name in ("placed_at", "hold", "notes", "address", "card")},
+        "labels": {"k": ""},
+        "totals": {"k": {}},
+        "discount": -0.0,
+    },
+    "voucher": {
+        "id": "é",
+        "state": "OPEN",
+        "lines": [{}],
+        "labels": {"k": "v"},
+        "notes": {"a": 1.5},
+        "address": {"street": "Via"},
+        "voucher": "v",
+        "discount": 0.5,
+    },
+    "card": {
+        "id": "b",
+        "lines": [{"sku": "b"}],
+        "totals": {"k": {"minor_units": 5}},
+        "placed_at": {"seconds": 5},
+        "hold": {"seconds": 6},
+        "address": {"city": "Rome"},
+        "card": {"last_digits": "7"},
+    },
+}
+CASES = list(itertools.product(ORDER_FIELDS, repeat=2))
+
+
+def our_messages(first, second):
+    m, other = (our("Order")(**copy.deepcopy(ORDER_FIELDS[n])) for n in (first, second))
+    sign = -1 if first == "card" else 1
+    paths = ["id", "lines", "address.city", "card", "discount"]
+    rest = {
+        "line": our("Line")(sku="c"),
+        "base": Two.from_dict({"[two.count]": 3}),
+        "stamp": wkt.Timestamp(seconds=5 * sign, nanos=123_456_000),
+        "span": wkt.Duration.from_nanoseconds(1_234_567_000 * sign),
         "packed": wkt.Any.pack(other),
         "struct": wkt.Struct.from_python({"k": [1.5]}),
         "values": wkt.ListValue.from_python([None, "a"]),
-        "mask": wkt.FieldMask(paths=["id", "lines", "address"]),
+        "mask": wkt.FieldMask(paths=paths),
         "left": wkt.FieldMask(paths=["address.city", "id", "address"]),
         "right": wkt.FieldMask(paths=["address.street", "state"]),
     }
+    if first == "empty":
+        rest = {name: type(message)() for name, message in rest.items()}
+    return {"m": m, "other": other} | rest
 
 
 def plain_values():
@@ -115,9 +151,11 @@ def plain_values():
         "naive": datetime(2024, 5, 17),
         "delta": timedelta(seconds=-1.5),
         "n": -1234567,
+        "key": "k",
+        "name": "voucher",
         "data": our("Order")(id="c", lines=[{}]).encode(),
         "json_text": '{"id": "c"}',
-        "text": 'id: "c" lines {}',
+        "text": 'id: "" lines {} address { city: "c" }',
         "lines": ['id: "c"', "lines {}"],
         "file": io.BytesIO(),
         "out": io.StringIO(),
@@ -127,13 +165,15 @@ def plain_values():
 def our_names():
     names = {"M": our("Order"), "Line": our("Line"), "Money": our("Money")}
     names |= {"State": ours(ORDERS).enum("orders.State"), "reflect": reflect}
+    names |= {"Address": our("Order.Address"), "Card": our("Order.Card")}
+    names |= {"to_pb2": to_pb2, "from_pb2": from_pb2}
     types = {name: getattr(wkt, name) for name in wkt.__all__}
     return types | names | {"json": json, "ext": REGISTRY.extension("two.count")}
 
 
 def googles_names():
     names = {"M": order_pb2().Order, "State": order_pb2().State, "proto": proto}
-    names |= {"json_format": json_format, "text_format": text_format}
+    names |= {"json_format": json_format, "text_format": text_format, "copy": copy}
     names |= {"ext": google_pool(CORE).FindExtensionByName("two.count")}
     modules = vars(json_format) | vars(text_format) | vars(unknown_fields)
     return modules | names | {"order_pb2": order_pb2()}
@@ -148,40 +188,89 @@ def as_googles(message):
 
 
 def comparable(value):
+    """Plain data, read from a message's attributes so that encoding rounds nothing."""
     if isinstance(value, protosmith.Message):
-        return as_googles(value)
+        fields = reflect.all_fields(value).items()
+        return {field.number: comparable(each) for field, each in fields}
+    if isinstance(value, GoogleMessage):
+        return {field.number: comparable(each) for field, each in value.ListFields()}
     if isinstance(value, io.IOBase):
-        return value.getvalue()
+        return comparable(value.getvalue())
+    if isinstance(value, (str, bytes)):
+        # Google's two text printers disagree with each other on these zeros.
+        text = value if isinstance(value, str) else value.decode("latin-1")
+        return type(value), text.replace('  value: ""\n', "").replace(
+            ": -0\n", ": -0.0\n"
+        )
     if isinstance(value, Mapping):
         return {key: comparable(each) for key, each in value.items()}
-    if isinstance(value, (str, bytes, GoogleMessage)):
-        return value
-    return list(map(comparable, value)) if isinstance(value, Iterable) else value
+    if isinstance(value, float):
+        return value.hex()
+    if isinstance(value, Iterable):
+        return list(map(comparable, value))
+    return value
+
+
+def parts(value):
+    """The messages, lists and dicts that a value holds."""
+    if isinstance(value, (protosmith.Message, list, dict)):
+        yield value
+        held = vars(value) if isinstance(value, protosmith.Message) else value
+        for each in held.values() if isinstance(held, dict) else held:
+            yield from parts(each)
 
 
 def run(code, names, variables):
     """The code's value, or None for a statement, and the variables afterwards."""
     scope = names | variables
-    try:
-        compiled = compile(code, "row", "eval")
-    except SyntaxError:
-        compiled = compile(code, "row", "exec")
-    value = eval(compiled, scope)
-    return comparable(value), comparable({name: scope[name] for name in variables})
+    value = eval(compile(code, "row", "eval" if is_expression(code) else "exec"), scope)
+    return value, {name: scope[name] for name in variables}
+
+
+def is_expression(code):
+    return [type(statement) for statement in ast.parse(code).body] == [ast.Expr]
+
+
+def check(theirs, mine):
+    for case in CASES:
+        messages = our_messages(*case)
+        googles = {name: as_googles(message) for name, message in messages.items()}
+        expected, wanted = run(theirs, googles_names(), googles | plain_values())
+        value, after = run(mine, our_names(), messages | plain_values())
+        assert comparable(after) == comparable(wanted), case
+        # Google's messages never share a part.
+        held = [id(part) for part in parts(after)]
+        assert len(held) == len(set(held)), case
+        if is_expression(mine) and not re.match(FOR_EFFECT, theirs):
+            assert comparable(value) == comparable(expected), case
+
+
+# One side of these also returns a count, or what it has added or changed.
+FOR_EFFECT = r"Print|Merge\(text, m|proto\.|.*\.(MergeFromString|append|add|add_\w+)\("
 
 
 @pytest.mark.parametrize("theirs, mine", list(pairs_of_code()))
 def test_both_sides_of_a_row_do_the_same(theirs, mine):
-    for is_filled in False, True:
-        messages = our_messages(is_filled)
-        expected = run(theirs, googles_names(), comparable(messages) | plain_values())
-        value, after = run(mine, our_names(), messages | plain_values())
-        # Reading a missing key adds it to Google's map, as the row says.
-        assert after == expected[1] or theirs == 'm.labels["new"]'
-        # What only one side returns, such as a count of bytes written, is not compared.
-        if None not in (value, expected[0]) or not is_changed(after, is_filled):
-            assert value == expected[0] or re.search("validate|out.write", mine)
+    check(theirs, mine)
 
 
-def is_changed(variables, is_filled):
-    return variables != comparable(our_messages(is_filled) | plain_values())
+@pytest.mark.parametrize(
+    "theirs, mine",
+    [
+        ("m.address.CopyFrom(other.address)", "m.address = other.address.clone()"),
+        ("m.address.CopyFrom(other.address)", "m.address = other.address or Address()"),
+        ("m.address.city", "m.address and m.address.city"),
+        ("m.discount", "m.discount or 0.0"),
+        ("m.voucher = other.voucher", "m.voucher = other.voucher"),
+        ("m.labels[key]", 'm.labels.get(key, "")'),
+        ("m.labels.pop(key, None)", "m.labels.pop(key, None)"),
+        ("m.weights.append(0.1)", "m.weights.append(0.1)"),
+        ("m = copy.copy(other)", "m = other.__copy__()"),
+        ("MessageToJson(m)", "m.to_json(indent=2)"),
+        ("mask.MergeMessage(other, m)", "m.merge(mask.project(other))"),
+        ("mask.MergeMessage(other, m, True, True)", "mask.apply(other, m)"),
+    ],
+)
+def test_a_row_that_is_wrong_for_some_input_fails(theirs, mine):
+    with pytest.raises((AssertionError, AttributeError), match=r"^\('|NoneType"):
+        check(theirs, mine)
