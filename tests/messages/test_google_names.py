@@ -117,6 +117,12 @@ def test_each_name_of_an_enum_says_what_to_write():
     assert hint(Color, "COLOR_MAUVE") is hint(Color, "_other") is None
 
 
+def test_help_finds_an_enums_methods_where_they_are():
+    homes = {a.name: a.defining_class for a in inspect.classify_class_attrs(Color)}
+    assert homes["__reduce_ex__"] is not type(Color)
+    assert not public(enum_type_wrapper.EnumTypeWrapper) & set(homes)
+
+
 SCHEMA = """
 syntax = "proto3";
 enum State { STATE_UNSPECIFIED = 0; STATE_OPEN = 1; Name = 2; STATE_keys = 3; class = 4; }

@@ -56,14 +56,16 @@ class _EnumType(enum.EnumType):
         def __getattr__(cls, name):
             if not name.startswith("_") and (code := _in_place_of(cls, name)):
                 raise google_name_error(cls, name, code)
-            return type.__getattribute__(cls, name)
+            raise AttributeError(
+                f"type object {cls.__name__!r} has no attribute {name!r}"
+            )
 
 
 def _in_place_of(cls: type[Enum], name: str) -> str | None:
     """What to write for an attribute of Google's enum, if it has one of this name."""
-    if name in _by_proto_name(cls):
-        own = next(own for own in cls.__members__ if _proto_name(cls, own) == name)
-        return f"{cls.__qualname__}.{own}"
+    for own in cls.__members__ if hasattr(cls, "_full_name") else ():
+        if _proto_name(cls, own) == name:
+            return f"{cls.__qualname__}.{own}"
     return OF_EVERY_ENUM.get(name, "").format(cls.__qualname__)
 
 
