@@ -152,7 +152,6 @@ def plain_values():
         "delta": timedelta(seconds=-1.5),
         "n": -1234567,
         "key": "k",
-        "name": "voucher",
         "data": our("Order")(id="c", lines=[{}]).encode(),
         "json_text": '{"id": "c"}',
         "text": 'id: "" lines {} address { city: "c" }',
@@ -235,8 +234,9 @@ def check(theirs, mine):
     for case in CASES:
         messages = our_messages(*case)
         googles = {name: as_googles(message) for name, message in messages.items()}
-        expected, wanted = run(theirs, googles_names(), googles | plain_values())
-        value, after = run(mine, our_names(), messages | plain_values())
+        name = {"name": "address" if case[1] == "card" else "voucher"}
+        expected, wanted = run(theirs, googles_names() | name, googles | plain_values())
+        value, after = run(mine, our_names() | name, messages | plain_values())
         assert comparable(after) == comparable(wanted), case
         # Google's messages never share a part.
         held = [id(part) for part in parts(after)]

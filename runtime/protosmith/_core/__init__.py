@@ -62,12 +62,7 @@ from .errors import (
 )
 from .extras import needs_extra
 from .field_docs import FieldDoc, field_doc
-from .google_names import (
-    GOOGLE_NAMES,
-    OF_EVERY_MESSAGE,
-    OF_WELL_KNOWN,
-    google_name_error,
-)
+from .google_names import GOOGLE_NAMES, add_google_hints
 from .limits import (
     DEFAULT_DEPTH,
     DEPTH_CEILING,
@@ -105,9 +100,6 @@ from .wire_format import (
 
 __all__ = [
     "GOOGLE_NAMES",
-    "OF_EVERY_MESSAGE",
-    "OF_WELL_KNOWN",
-    "google_name_error",
     "CHUNK",
     "DEFAULT_DEPTH",
     "DEPTH_CEILING",
@@ -144,6 +136,7 @@ __all__ = [
     "Step",
     "Table",
     "Writer",
+    "add_google_hints",
     "brief",
     "cached",
     "checked",

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
 from .. import _upward
-from .google_names import OF_EVERY_ENUM, google_name_error
+from .google_names import OF_EVERY_ENUM, missing_attribute
 
 if TYPE_CHECKING:
     from .._upward import File
@@ -54,11 +54,8 @@ class _EnumType(enum.EnumType):
     if not TYPE_CHECKING:
 
         def __getattr__(cls, name):
-            if not name.startswith("_") and (code := _in_place_of(cls, name)):
-                raise google_name_error(cls, name, code)
-            raise AttributeError(
-                f"type object {cls.__name__!r} has no attribute {name!r}"
-            )
+            code = None if name.startswith("_") else _in_place_of(cls, name)
+            raise missing_attribute(cls, name, code)
 
 
 def _in_place_of(cls: type[Enum], name: str) -> str | None:

@@ -1,11 +1,17 @@
-"""The names that Google's classes have and ours lack, and what to write for each."""
+"""The names that Google's classes have and ours lack, and what to write for each.
+
+A `__getattr__` on messages would slow the read of every field, so each name is a
+descriptor. They stand in a last base class, where any field or method of that name wins.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
+from types import MappingProxyType
+from typing import Any
 
 # In each piece of code, `m` is the message.
-OF_EVERY_MESSAGE = {
+_OF_EVERY_MESSAGE = {
     "ByteSize": "m.encoded_len()",
     "Clear": "m.clear()",
     "ClearExtension": "extension.clear(m)",
@@ -44,7 +50,7 @@ _TIME = _JSON_STRING | {
     "ToNanoseconds": "m.to_nanoseconds()",
     "ToSeconds": "m.seconds",
 }
-OF_WELL_KNOWN = {
+_OF_WELL_KNOWN = {
     "Any": {
         "Is": "m.holds(cls)",
         "Pack": "m.clone_from(Any.pack(other))",
@@ -81,8 +87,8 @@ OF_WELL_KNOWN = {
 }
 
 # It leaves out the names of a list's and a dict's methods, such as `append` and `items`.
-GOOGLE_NAMES: Mapping[str, str] = OF_EVERY_MESSAGE | {
-    name: code for names in OF_WELL_KNOWN.values() for name, code in names.items()
+GOOGLE_NAMES: Mapping[str, str] = _OF_EVERY_MESSAGE | {
+    name: code for names in _OF_WELL_KNOWN.values() for name, code in names.items()
 }
 
 # Here `{0}` is the enum class.
@@ -97,12 +103,56 @@ OF_EVERY_ENUM = {
 }
 
 
-def google_name_error(subject: object, name: str, code: str) -> AttributeError:
-    """Python's own error for a missing attribute, followed by what to write."""
+def missing_attribute(subject: object, name: str, code: str | None) -> AttributeError:
+    """Python's own error, followed by the code to write if there is any."""
     if isinstance(subject, type):
         title = f"type object {subject.__name__!r}"
     else:
         title = f"{type(subject).__name__!r} object"
-    return AttributeError(
-        f"{title} has no attribute {name!r}; in place of Google's name, write `{code}`"
-    )
+    advice = f"; in place of Google's name, write `{code}`" if code else ""
+    return AttributeError(f"{title} has no attribute {name!r}{advice}")
+
+
+class _Unlisted(type):
+    """Its classes seem empty to whatever searches classes without reading from them.
+
+    Otherwise `dir` would list the names, and a message would pass for a runtime
+    `Protocol` that asks for `SerializeToString`.
+    """
+
+    @property
+    def __dict__(cls) -> Mapping[str, Any]:  # type: ignore[override]
+        return MappingProxyType({"__module__": cls.__module__, "__slots__": ()})
+
+
+class _Hint:
+    __slots__ = ("code", "name", "owner")
+
+    def __init__(self, owner: Any, name: str, code: str) -> None:
+        self.owner, self.name, self.code = owner, name, code
+
+    def __get__(self, message: object, cls: type) -> Any:
+        subject = cls if message is None else message
+        # A user's subclass may list a mixin after the message.
+        later = cls.__mro__[cls.__mro__.index(self.owner) + 1 :]
+        if any(self.name in vars(base) for base in later):
+            return getattr(super(self.owner, subject), self.name)
+        code = self.code.replace("type(m)", cls.__qualname__)
+        raise missing_attribute(subject, self.name, code if self._fits(cls) else None)
+
+    def _fits(self, cls: Any) -> bool:
+        """Whether Google's class for this type has the name."""
+        full_name = cls._declaration.full_name if hasattr(cls, "_declaration") else ""
+        owners = [
+            title for title, names in _OF_WELL_KNOWN.items() if self.name in names
+        ]
+        return not owners or any(full_name == f"google.protobuf.{t}" for t in owners)
+
+
+def add_google_hints(cls: type, codes: Mapping[str, str]) -> None:
+    """Make each name raise an `AttributeError` that gives its code."""
+    hints = _Unlisted("_GoogleHints", (), {"__slots__": ()})
+    for name, code in codes.items():
+        setattr(hints, name, _Hint(hints, name, code))
+    # Not in the `class` statement, which would pass the metaclass on.
+    cls.__bases__ += (hints,)

@@ -18,13 +18,14 @@ from .. import _upward
 from .._core import (
     DEFAULT_DEPTH,
     DEPTH_CEILING,
-    OF_EVERY_MESSAGE,
+    GOOGLE_NAMES,
     Buffer,
     Declaration,
     DecodeError,
     EncodeError,
     Reader,
     Writer,
+    add_google_hints,
     depth_limit,
     table_of,
     type_error,
@@ -37,7 +38,6 @@ from .buffers import as_bytes, read_frame, without_copy, write_into
 from .conversions import conversion_for
 from .extension_storage import share_extensions
 from .for_fastapi import PydanticSerializer
-from .google_hints import add_google_hints
 from .message_class import MessageType
 from .reprs import message_repr, outline
 from .signatures import Init
@@ -556,7 +556,7 @@ class Message(engine.Base, metaclass=MessageType):
         return _upward.pydantic.json_schema(cls, handler)
 
 
-add_google_hints(Message, OF_EVERY_MESSAGE)
+add_google_hints(Message, GOOGLE_NAMES)
 
 
 def as_instance(cls: type[_M], message: Any) -> _M:

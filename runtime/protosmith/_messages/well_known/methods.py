@@ -12,14 +12,13 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 from ... import _upward
 from ..._core import (
     DEFAULT_DEPTH,
-    OF_WELL_KNOWN,
     DecodeError,
+    add_google_hints,
     brief,
     type_error,
     within,
 )
 from ..._engine import engine
-from ..google_hints import add_google_hints
 from ..message import Message
 from ..wrappers import message_of, unwrapped
 from . import structs
@@ -486,12 +485,8 @@ class FieldMaskMethods(_Methods):
         return type(self)(paths=paths)
 
 
-add_google_hints(AnyMethods, OF_WELL_KNOWN["Any"])
-add_google_hints(DurationMethods, OF_WELL_KNOWN["Duration"])
-add_google_hints(FieldMaskMethods, OF_WELL_KNOWN["FieldMask"])
-add_google_hints(ListValueMethods, OF_WELL_KNOWN["ListValue"] | {"items": "iter(m)"})
-add_google_hints(StructMethods, OF_WELL_KNOWN["Struct"])
-add_google_hints(TimestampMethods, OF_WELL_KNOWN["Timestamp"])
+# Not among every message's hints, since tools ask any object for this name.
+add_google_hints(ListValueMethods, {"items": "iter(m)"})
 
 
 def _paths_of(source: object) -> list[Any]:
