@@ -121,7 +121,7 @@ class _Unlisted(type):
     """
 
     @property
-    def __dict__(cls) -> Mapping[str, Any]:  # type: ignore[override]
+    def __dict__(cls) -> Mapping[str, Any]:  # type: ignore[misc]
         return MappingProxyType({"__module__": cls.__module__, "__slots__": ()})
 
 
