@@ -120,8 +120,8 @@ class _Unlisted(type):
     `Protocol` that asks for `SerializeToString`.
     """
 
-    @property
-    def __dict__(cls) -> Mapping[str, Any]:  # type: ignore[misc]
+    @property  # type: ignore[misc]
+    def __dict__(cls) -> Mapping[str, Any]:  # type: ignore[override]
         return MappingProxyType({"__module__": cls.__module__, "__slots__": ()})
 
 
