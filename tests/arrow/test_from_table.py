@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from protosmith import DecodeError, arrow
+from protosmith import DecodeError, arrow, wkt
 
 from ..support import SCHEMAS, ours
 from .samples import TABLES, trip_class, trips
@@ -202,3 +202,13 @@ def test_wrong_tables_are_refused_at_once():
         arrow.from_table(pa.table({"fair": [1]}), trip_class())
     with pytest.raises(TypeError, match="expected a table"):
         arrow.from_table([{"id": 1}], trip_class())
+
+
+@pytest.mark.parametrize(
+    "held", [pa.string_view(), pa.dictionary(pa.int8(), pa.string())], ids=str
+)
+def test_runs_that_arrow_cannot_decode(held):
+    runs = pa.RunEndEncodedArray.from_arrays([2, 3, 6], pa.array("abc", held))
+    for part in runs, runs[1:4], runs[4:]:
+        found = arrow.from_table(pa.table({"value": part}), wkt.StringValue)
+        assert [message.value for message in found] == part.to_pylist()

@@ -59,6 +59,24 @@ COLUMNS = [
     pa.array(["a", None, "a"]).dictionary_encode(),
     pa.array([7, None, 7]).dictionary_encode(null_encoding="encode"),
     pa.RunEndEncodedArray.from_arrays([2, 3], [1.5, None]),
+    *(
+        encode(values)
+        for values in (
+            pa.array(["more than twelve bytes", None, "b"], pa.string_view()),
+            pa.array([b"\xff", None, b""], pa.binary_view()),
+            pa.array(["a", None, "b"]).dictionary_encode(),
+            pa.array([["a"], None, ["b", "c"]], pa.list_(pa.string_view())),
+        )
+        for encode in (
+            lambda values: pa.RunEndEncodedArray.from_arrays([2, 3, 6], values)[1:4],
+            lambda values: pa.DictionaryArray.from_arrays([2, None, 0], values),
+        )
+    ),
+    pa.ListArray.from_arrays(
+        [0, 1, 3, 4],
+        pa.RunEndEncodedArray.from_arrays([2, 4], pa.array("ab", pa.string_view())),
+    ),
+    pa.array([[[[1], [2]], [[3], [4]]], None, [[[5, 6]]]]),
     pa.nulls(3),
     pa.array([[], None, []]),
     *(
@@ -81,6 +99,30 @@ def test_a_cell_is_what_to_example_makes_of_it(column):
     whole = pa.table({"x": column, "n": [1, 2, 3]})
     for table in whole, whole[1:], whole[2:], whole[:0]:
         assert [*map(google().FromString, written(table))] == as_to_example(table)
+
+
+def test_lists_are_flattened_only_where_numpy_finds_a_shape():
+    chance, refused = random.Random(0), 0
+
+    def nested(shape):
+        if not shape:
+            return chance.randrange(99)
+        # Another shape of as many values.
+        inner = shape[:0:-1] if chance.random() < 0.2 else shape[1:]
+        return [nested(chance.choice([inner, shape[1:]])) for _ in range(shape[0])]
+
+    for _ in range(150):
+        cell = nested(chance.choices([1, 2, 3], k=chance.choice([3, 4])))
+        table = pa.table({"x": [None, cell]})
+        try:
+            expected = np.array(cell).ravel().tolist()
+        except ValueError:
+            refused += 1
+            with pytest.raises(ValueError, match="column 'x', in row 1: holds lists"):
+                rows(table)
+        else:
+            assert rows(table) == [{}, {"x": ("int64", expected)}]
+    assert 10 < refused < 140
 
 
 def test_a_null_is_no_feature_and_an_empty_list_keeps_its_kind():
@@ -135,6 +177,7 @@ def test_it_is_the_inverse_of_read_examples(seed, through):
         ([[1], [2]], [[1], None], None, TypeError, "a list holds a null"),
         ([[1.0]], [[1.0], [-1e39]], None, ValueError, "out of range"),
         ([[1], [2]], [[1], [2, 3]], None, ValueError, "different lengths"),
+        ([[[1]]], [[[1, 2]], [[3], [4]]], None, ValueError, "different lengths"),
     ],
 )
 def test_a_bad_value_is_named_and_the_old_files_stay(

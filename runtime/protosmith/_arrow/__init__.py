@@ -5,13 +5,14 @@ from .columns import TimeUnit
 from .files import Files
 from .layout import Layout, layout_of
 from .metadata import Metadata, is_unnamed_index
-from .nesting import children_of, with_children
+from .nesting import ENCODINGS, children_of, decoded, value_type, with_children
 from .rows import BATCH_BYTES, BATCH_SIZE, Locate, Rows, Run
 from .tables import TableReader, messages_from, records_of
 
 __all__ = [
     "BATCH_BYTES",
     "BATCH_SIZE",
+    "ENCODINGS",
     "Builder",
     "Exported",
     "Files",
@@ -25,9 +26,11 @@ __all__ = [
     "Unfit",
     "batch_of",
     "children_of",
+    "decoded",
     "is_unnamed_index",
     "layout_of",
     "messages_from",
     "records_of",
+    "value_type",
     "with_children",
 ]

@@ -13,7 +13,6 @@ from functools import partial
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from .._core import INTEGER_RANGES, Error, Field, brief, member_named, stored_builder
 from . import times
@@ -21,7 +20,7 @@ from .batches import Unfit, wrong_column
 from .columns import TICKS, TYPES, is_binary
 from .from_messages import each
 from .metadata import SPARK_LEGACY, SPARK_NANOSECONDS
-from .nesting import Array
+from .nesting import ENCODINGS, Array, decoded, value_type
 
 TEXTS = pa.string(), pa.large_string(), pa.string_view()
 # Stands for an enum's value that the schema lacks, where the caller wants those skipped.
@@ -39,21 +38,11 @@ def plain(array: Array) -> Array:
     """The array without encodings, which say nothing about its values."""
     if isinstance(array, pa.ExtensionArray):
         return plain(array.storage)
-    if isinstance(array, pa.DictionaryArray):
-        values = plain(array.dictionary)
-        # pyarrow cannot take from views, which is what Polars has for categories.
-        if pa.types.is_string_view(values.type):
-            values = values.cast(pa.large_string())
-        elif pa.types.is_binary_view(values.type):
-            values = values.cast(pa.large_binary())
-        return values.take(array.indices)
-    if isinstance(array, pa.RunEndEncodedArray):
-        return plain(pc.call_function("run_end_decode", [array]))
-    return array
+    return plain(decoded(array)) if isinstance(array.type, ENCODINGS) else array
 
 
 def extension_name(array: Array) -> str | None:
-    held = array.type.value_type if pa.types.is_dictionary(array.type) else array.type
+    held = value_type(array.type)
     return held.extension_name if isinstance(held, pa.BaseExtensionType) else None
 
 

@@ -217,12 +217,10 @@ class _Planner:
         is_special = isinstance(held, (pa.BaseExtensionType, pa.DictionaryType))
         if is_category or is_special or pa.types.is_nested(held):
             return Plan(Reading.NOTHING, field.number)
-        # Which kind of text `plain` gives is its own choice.
+        # `plain` gives the large kinds.
         if held in TEXTS:
-            plan = self._value(field, pa.large_string(), level)
-            cast = casts.in_turn(plain, lambda array: array.cast(pa.large_string()))
-            return plan._replace(cast=casts.in_turn(cast, plan.cast))
-        if held == pa.binary_view():
+            held = pa.large_string()
+        elif held in (pa.binary(), pa.binary_view()):
             held = pa.large_binary()
         plan = self._value(field, held, level)
         return plan._replace(cast=casts.in_turn(plain, plan.cast))

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from .._array_input import as_array, said_of
+from .._arrow import ENCODINGS, decoded
 from .._core import brief
 
 Array = Any
@@ -79,17 +80,19 @@ def cells_of(column: Array) -> Cells:
             values = _values(_without_nulls(column))
         return Cells(present, np.ones(len(values), np.int64), values)
     present, sizes, items = _lists_of(column)
-    with among(present), among(sizes):
-        items = _plain(items)
-        if items.null_count:
-            raise _first(~_present(items), TypeError("a list holds a null"))
-        if not isinstance(items.type, _LISTS):
-            return Cells(present, sizes, _values(items))
-        inner, offsets = cells_of(items), offsets_of(sizes)
-        firsts = np.repeat(offsets[:-1], sizes)
-        if (uneven := inner.sizes != inner.sizes[firsts]).any():
-            raise _first(uneven, ValueError("holds lists of different lengths"))
-    return Cells(present, np.diff(offsets_of(inner.sizes)[offsets]), inner.values)
+    # A level at a time, since lists of different shapes can hold as many values.
+    while True:
+        with among(present), among(sizes):
+            items = _plain(items)
+            if items.null_count:
+                raise _first(~_present(items), TypeError("a list holds a null"))
+            if not isinstance(items.type, _LISTS):
+                return Cells(present, sizes, _values(items))
+            _, inner, items = _lists_of(items)
+            offsets = offsets_of(sizes)
+            if (uneven := inner != inner[np.repeat(offsets[:-1], sizes)]).any():
+                raise _first(uneven, ValueError("holds lists of different lengths"))
+        sizes = np.diff(offsets_of(inner)[offsets])
 
 
 def _lists_of(column: Array) -> Cells:
@@ -121,14 +124,8 @@ def _plain(column: Array) -> Array:
     held = column.type
     if isinstance(held, _LISTS):
         return column
-    if isinstance(held, pa.DictionaryType):
-        values = column.dictionary
-        if values.type in (pa.string_view(), pa.binary_view(), pa.string()):
-            # Views cannot be taken from, and the result may pass 2 GiB.
-            values = values.cast(pa.large_binary())
-        return _plain(values.take(column.indices))
-    if isinstance(held, pa.RunEndEncodedType):
-        return _plain(pc.call_function("run_end_decode", [column]))
+    if isinstance(held, ENCODINGS):
+        return _plain(decoded(column))
     if isinstance(held, pa.FixedShapeTensorType):
         if (order := held.permutation) and list(order) != sorted(order):
             reason = "is a tensor whose dimensions are permuted; store it in row order"

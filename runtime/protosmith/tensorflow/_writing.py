@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 import pyarrow as pa
 
 from .. import tfrecord
-from .._arrow import BATCH_SIZE, Metadata, is_unnamed_index
+from .._arrow import BATCH_SIZE, Metadata, is_unnamed_index, value_type
 from .._core import brief
 from .._io import Compression, StorageOptions, Target
 from ._cells import BYTES_AT_ONCE, Array, Cells, cells_of, in_column, steps_of
@@ -124,8 +124,9 @@ class RowEncoder:
                     f"{brief(name)} was the index of a pandas frame, which stored only "
                     "its ends; call reset_index() before storing it"
                 )
-        empty = [pa.nulls(0, field.type) for field in schema]
-        batch = pa.RecordBatch.from_arrays(empty, schema=schema)
+        # `nulls` alone gives run-end-encoded items a bitmap that they may not have.
+        empty = [pa.concat_arrays([pa.nulls(0, value_type(f.type))]) for f in schema]
+        batch = pa.RecordBatch.from_arrays(empty, schema.names)
         self.features = [name for name, _ in self._columns(batch, 0)]
         _check_unique(name.text for name in self.features if name.is_sequence)
         self._part(batch, 0)
