@@ -74,6 +74,7 @@ from .limits import (
     depth_limit,
     with_stack,
 )
+from .stand_ins import real_class
 from .tables import (
     Field,
     Oneof,
@@ -169,6 +170,7 @@ __all__ = [
     "read_length",
     "read_up_to",
     "read_varint",
+    "real_class",
     "refuse",
     "refuse_class",
     "refuse_pickling",

@@ -11,6 +11,7 @@ from .._core import (
     Field,
     FieldDoc,
     Oneof,
+    real_class,
     refuse,
     within,
     within_field,
@@ -19,7 +20,8 @@ from .._core import (
 from .containers import LiveDict, LiveList, stored_dict, stored_list
 from .user_type import UserType
 
-_EPOCH, _MICROSECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
+_EPOCH: datetime = real_class(datetime)(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
 
 
 def stored_value(target: Field | Oneof, value: Any) -> Any:

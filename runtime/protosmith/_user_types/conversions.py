@@ -8,7 +8,7 @@ from collections.abc import Callable
 from datetime import date, datetime, timedelta
 from typing import Any, NamedTuple
 
-from .._core import EncodeError, Field, brief, table_of, wire, wrong_type
+from .._core import EncodeError, Field, brief, real_class, table_of, wire, wrong_type
 
 _OWN_TYPES = {
     "double": float,
@@ -50,14 +50,14 @@ def built_in(field: Field, cls: Any) -> Conversion | None:
         is_uuid = uuid and isinstance(cls, type) and issubclass(cls, uuid.UUID)
         return _uuid(cls) if is_uuid and field.kind == "bytes" else _scalar(field, cls)
     name = table_of(field.cls).full_name
-    if name == "google.protobuf.Timestamp" and cls is datetime:
-        write = only(datetime, field.cls.from_datetime)
+    if name == "google.protobuf.Timestamp" and cls is real_class(datetime):
+        write = only(cls, field.cls.from_datetime)
         return Conversion(field.cls.to_datetime, write)
     if name == "google.protobuf.Duration" and cls is timedelta:
         write = only(timedelta, field.cls.from_timedelta)
         return Conversion(field.cls.to_timedelta, write)
-    if name == "google.type.Date" and cls is date:
-        return _date(field.cls)
+    if name == "google.type.Date" and cls is real_class(date):
+        return _date(field.cls, cls)
     return _wrapper(field.cls, cls) if name in _WRAPPERS else None
 
 
@@ -76,7 +76,7 @@ def title_of(cls: Any) -> str:
     return str(getattr(cls, "__qualname__", cls))
 
 
-def _date(message_class: Any) -> Conversion:
+def _date(message_class: Any, cls: type[date]) -> Conversion:
     fields = table_of(message_class).by_name
     names = [fields[name].attribute for name in ("year", "month", "day")]
 
@@ -84,14 +84,14 @@ def _date(message_class: Any) -> Conversion:
         parts = [getattr(message, name) for name in names]
         if 0 in parts:
             raise ValueError("it lacks a year, a month or a day")
-        return date(*parts)
+        return cls(*parts)
 
     def write(day: date) -> Any:
         if isinstance(day, datetime):
             raise wrong_type("date", day, "; its date() drops the time")
         return message_class(**dict(zip(names, (day.year, day.month, day.day))))
 
-    return Conversion(read, only(date, write))
+    return Conversion(read, only(cls, write))
 
 
 def _uuid(cls: Any) -> Conversion:

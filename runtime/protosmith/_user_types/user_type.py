@@ -18,6 +18,7 @@ from .._core import (
     Step,
     brief,
     cached,
+    real_class,
     within,
     within_field,
 )
@@ -61,7 +62,7 @@ class UserType:
 
     @cached
     def type(self) -> Any:
-        return self._imported(self.name)
+        return real_class(self._imported(self.name))
 
     @cached
     def conversion(self) -> Conversion:
@@ -150,7 +151,9 @@ def _class_behind(annotation: Any) -> Any:
     origin = typing.get_origin(annotation)
     if origin is typing.Annotated:
         return _class_behind(typing.get_args(annotation)[0])
-    return annotation if origin in (None, typing.Union, UnionType) else origin
+    return (
+        real_class(annotation) if origin in (None, typing.Union, UnionType) else origin
+    )
 
 
 def _hash(value: Any) -> None:

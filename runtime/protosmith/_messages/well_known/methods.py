@@ -15,6 +15,7 @@ from ..._core import (
     DecodeError,
     add_google_hints,
     brief,
+    real_class,
     type_error,
     within,
 )
@@ -52,22 +53,19 @@ _ListValue = TypeVar("_ListValue", bound="ListValueMethods")
 _FieldMask = TypeVar("_FieldMask", bound="FieldMaskMethods")
 
 # Set by `_load_datetime`. An import in each call would cost more than the call's work.
-_datetime: Any = None
-_timedelta: Any = None
+# They are instances, because freezegun swaps a module's names for the classes.
 _epoch: Any = None
 # Multiplying this is quicker than calling `timedelta`, and as exact.
 _microsecond: Any = None
 
 
 def _load_datetime() -> None:
-    global _datetime, _timedelta, _epoch, _microsecond
+    global _epoch, _microsecond
     from datetime import UTC, datetime, timedelta
 
-    _epoch = datetime(1970, 1, 1, tzinfo=UTC)
     _microsecond = timedelta(microseconds=1)
-    _timedelta = timedelta
-    # Last, since another thread that finds it set uses the others.
-    _datetime = datetime
+    # Last, since another thread that finds it set uses the other.
+    _epoch = real_class(datetime)(1970, 1, 1, tzinfo=UTC)
 
 
 class _Methods:
@@ -160,6 +158,12 @@ class TimestampMethods(Ordered, _Methods):
     @classmethod
     def now(cls: type[_Timestamp]) -> _Timestamp:
         """The present moment, as finely as the system's clock gives it."""
+        if "freezegun" in (getattr(time.time_ns, "__module__", None) or ""):
+            # Its nanoseconds are a float's, and so often fall in the microsecond before.
+            seconds, part = divmod(time.time(), 1)
+            return cls.from_nanoseconds(
+                (int(seconds) * 10**6 + round(part * 1e6)) * 1000
+            )
         return cls.from_nanoseconds(time.time_ns())
 
     @classmethod
@@ -195,9 +199,9 @@ class TimestampMethods(Ordered, _Methods):
             >>> Timestamp.from_datetime(datetime(1970, 1, 2, tzinfo=UTC))
             Timestamp(seconds=86400)
         """
-        if _datetime is None:
+        if _epoch is None:
             _load_datetime()
-        if type(moment) is _datetime:
+        if type(moment) is type(_epoch):
             try:
                 delta = moment - _epoch
             except TypeError:
@@ -206,7 +210,7 @@ class TimestampMethods(Ordered, _Methods):
                 seconds = delta.days * 86_400 + delta.seconds
                 if FIRST_SECOND <= seconds <= LAST_SECOND:
                     return cls(seconds=seconds, nanos=delta.microseconds * 1000)
-        _require(_datetime, moment)
+        _require(type(_epoch), moment)
         if moment.utcoffset() is None:
             raise ValueError(
                 f"{moment} is naive, so it names no one moment; give it a time zone, "
@@ -220,7 +224,7 @@ class TimestampMethods(Ordered, _Methods):
         Raises:
             Error: `seconds` or `nanos` is out of range.
         """
-        if _datetime is None:
+        if _epoch is None:
             _load_datetime()
         seconds, nanos = self.seconds, self.nanos
         if not (FIRST_SECOND <= seconds <= LAST_SECOND and 0 <= nanos < BILLION):
@@ -229,7 +233,7 @@ class TimestampMethods(Ordered, _Methods):
         if tz is None:
             return _epoch + since  # type: ignore[no-any-return]
         # What `astimezone` comes to, without its asking UTC for an offset.
-        in_utc = _datetime(1970, 1, 1, 0, 0, 0, 0, tz) + since
+        in_utc = type(_epoch)(1970, 1, 1, 0, 0, 0, 0, tz) + since
         return tz.fromutc(in_utc)
 
 
@@ -269,9 +273,9 @@ class DurationMethods(Ordered, _Methods):
         Raises:
             Error: It is longer than protobuf's limit of 10,000 years.
         """
-        if _datetime is None:
+        if _epoch is None:
             _load_datetime()
-        if type(delta) is _timedelta:
+        if type(delta) is type(_microsecond):
             seconds = delta.days * 86_400 + delta.seconds
             nanos = delta.microseconds * 1000
             if nanos and seconds < 0:
@@ -279,7 +283,7 @@ class DurationMethods(Ordered, _Methods):
                 seconds, nanos = seconds + 1, nanos - BILLION
             if abs(seconds) <= LONGEST_DURATION:
                 return cls(seconds=seconds, nanos=nanos)
-        _require(_timedelta, delta)
+        _require(type(_microsecond), delta)
         return cls.from_nanoseconds(_nanoseconds(delta))
 
     def to_timedelta(self) -> timedelta:
@@ -288,7 +292,7 @@ class DurationMethods(Ordered, _Methods):
         Raises:
             Error: As for `to_nanoseconds`.
         """
-        if _datetime is None:
+        if _epoch is None:
             _load_datetime()
         seconds, nanos = self.seconds, self.nanos
         if 0 <= seconds <= LONGEST_DURATION and 0 <= nanos < BILLION:
