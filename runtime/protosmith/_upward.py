@@ -9,6 +9,7 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from . import _comments as comments
     from . import _pydantic as pydantic
     from . import _user_types as user_types
     from . import wkt
@@ -30,6 +31,7 @@ __all__ = [
     "Table",
     "UserType",
     "View",
+    "comments",
     "dicts",
     "json",
     "mask_syntax",
@@ -41,6 +43,7 @@ __all__ = [
 ]
 
 _MODULES = {
+    "comments": "._comments",
     "dicts": "._formats.dicts",
     "json": "._formats.json",
     "mask_syntax": "._paths.mask_syntax",

@@ -1,6 +1,7 @@
 """The user's own templates."""
 
 import ast
+import pydoc
 import shutil
 import sqlite3
 import subprocess
@@ -417,6 +418,13 @@ def test_comments_at_run_time():
         assert docs_of(reflect.descriptor(module("a_pb"))) == DOCS
     loaded = reflect.descriptor(load("proto").message("p.None")).file
     assert docs_of(loaded) == ["" if d.startswith("p.S") else d for d in DOCS]
+
+
+def test_help_has_the_comments_of_a_loaded_schema():
+    write("proto", {"a.proto": proto("message A {\n// How many.\nint32 n = 1;\n}")})
+    (declared,) = reflect.descriptor(load("proto").message("p.A")).fields
+    assert declared.doc == "How many."
+    assert "How many." in pydoc.render_doc(declared.containing_type.cls)
 
 
 @pytest.mark.slow

@@ -240,7 +240,7 @@ def test_only_a_named_index_is_a_feature(through):
 
 def test_a_sorted_table_does_not_get_the_index_in_its_old_order():
     table = pa.table(pd.DataFrame({"a": [5, 6, 7]}).rename_axis("id"))
-    with pytest.raises(ValueError, match="'id' was the index.*reset_index"):
+    with pytest.raises(ValueError, match="column id: was the index.*reset_index"):
         rows(table.sort_by([("a", "descending")]))
 
 

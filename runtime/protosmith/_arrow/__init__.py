@@ -4,7 +4,7 @@ from .batches import Builder, Exported, Unfit, batch_of
 from .columns import TimeUnit
 from .files import Files
 from .layout import Layout, layout_of
-from .metadata import Metadata, is_unnamed_index
+from .metadata import Metadata
 from .nesting import ENCODINGS, children_of, decoded, value_type, with_children
 from .rows import BATCH_BYTES, BATCH_SIZE, Locate, Rows, Run
 from .tables import TableReader, messages_from, records_of
@@ -27,7 +27,6 @@ __all__ = [
     "batch_of",
     "children_of",
     "decoded",
-    "is_unnamed_index",
     "layout_of",
     "messages_from",
     "records_of",

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import json
 import re
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import pyarrow as pa
 
 from .._core import DecodeError
+from .batches import Unfit
 from .nesting import Array, children_of, with_children
 
 # Spark's times as nanoseconds, which pyarrow wraps around outside 1677 to 2262.
@@ -19,6 +21,7 @@ SPARK_LEGACY = "spark.legacy"
 _LABEL = b"ARROW:extension:name"
 _SPARK = b"org.apache.spark."
 _SPARK_INTERVAL = re.compile(r"interval (day|hour|minute|second)\b")
+# pandas and Dask store an index that has no name as one more column.
 _UNNAMED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
 
 
@@ -36,19 +39,48 @@ class _Labelled(pa.ExtensionType):
         return cls(storage_type, serialized.decode())
 
 
-def is_unnamed_index(name: str) -> bool:
-    """pandas and Dask store an index that has no name as one more column."""
-    return _UNNAMED_INDEX.fullmatch(name) is not None
-
-
 class Metadata:
     def __init__(self, schema: pa.Schema) -> None:
-        self._entries = schema.metadata or {}
+        self._schema, self._entries = schema, schema.metadata or {}
         self._spark = self._json(_SPARK + b"sql.parquet.row.metadata")
         self.is_sparks = bool(self._spark)
         self._has_labels = _LABEL in schema.serialize().to_pybytes()
 
-    def ranges(self) -> dict[str, range]:
+    def columns(
+        self,
+        length: int | None,
+        partitions: Mapping[str, str | None],
+        wants: Callable[[str], bool],
+        is_data: Callable[[pa.Field[Any]], bool],
+    ) -> tuple[list[str], dict[str, str | None], dict[str, range]]:
+        """The stored columns, and the wanted partitions and indexes that none hides.
+
+        `length` is given only for rows that are known to be in the order that they were
+        stored in. A table in memory may have been sorted since, and keeps its metadata.
+        `partitions` has the text of columns that lie in the names of a file's folders.
+        `is_data` is asked of a column that is named like an index with no name.
+        """
+        stored = [
+            field.name
+            for field in self._schema
+            if not _UNNAMED_INDEX.fullmatch(field.name) or is_data(field)
+        ]
+        texts = {n: v for n, v in partitions.items() if n not in stored and wants(n)}
+        taken = {*stored, *partitions}
+        ranges = {
+            n: v for n, v in self._ranges().items() if n not in taken and wants(n)
+        }
+        for name, index in ranges.items():
+            if length is None or index[length:] or len(index) != length:
+                reason = (
+                    "was the index of a pandas frame, which stored only its ends, and "
+                    "these rows may have been cut or sorted since; call reset_index() "
+                    "before storing it"
+                )
+                raise Unfit(0, reason, name)
+        return stored, texts, ranges
+
+    def _ranges(self) -> dict[str, range]:
         """pandas stores an index of evenly spaced integers as its ends alone."""
         try:
             return {

@@ -13,7 +13,7 @@ from .._messages import Registry
 from .batches import Unfit, encoded
 from .frames import without_objects
 from .members import Members
-from .metadata import Metadata, is_unnamed_index
+from .metadata import Metadata
 from .nesting import Array
 from .rows import in_row
 from .to_messages import ColumnReader
@@ -25,9 +25,7 @@ _ROWS_AT_ONCE = 4096
 class TableReader:
     """For one table. The names are checked at once.
 
-    `length` is given only for rows that are known to be in the order that they were stored
-    in. A table in memory may have been sorted since, and keeps pandas' metadata if so.
-    `partitions` has the text of columns that lie in the names of a file's folders.
+    `length` and `partitions` are as for `Metadata.columns`.
     """
 
     def __init__(
@@ -45,19 +43,16 @@ class TableReader:
             members, ignore_unknown, not self._metadata.is_sparks
         )
         known = members.of(self._table)
-        stored = [n for n in schema.names if n in known or not is_unnamed_index(n)]
-        self._partitions = {n: v for n, v in partitions.items() if n not in stored}
-        self._ranges = {
-            name: index
-            for name, index in self._metadata.ranges().items()
-            if name not in (*stored, *partitions)
-            and (name in known or not ignore_unknown)
-        }
         try:
+            stored, self._partitions, self._ranges = self._metadata.columns(
+                length,
+                partitions,
+                wants=lambda name: name in known or not ignore_unknown,
+                is_data=lambda field: field.name in known,
+            )
             self._reader.fields(
                 self._table, [*stored, *self._partitions, *self._ranges]
             )
-            self._check_ranges(length)
         except Unfit as unfit:
             raise unfit.within(self._table.name).error from None
         # The columns that a batch must have.
@@ -97,16 +92,6 @@ class TableReader:
         with _in_rows(self._table, first):
             arrays, present = list(columns.values()), [True] * size
             return self._reader.messages(self._table.cls, [*columns], arrays, present)
-
-    def _check_ranges(self, length: int | None) -> None:
-        for name, index in self._ranges.items():
-            if length is None or index[length:] or len(index) != length:
-                reason = (
-                    "was the index of a pandas frame, which stored only its ends, and "
-                    "these rows may have been cut or sorted since; call reset_index() "
-                    "before storing it"
-                )
-                raise Unfit(0, reason, name)
 
 
 def messages_from(

@@ -2,27 +2,19 @@
 
 from __future__ import annotations
 
-import sys
-from collections.abc import Iterator
 from types import MemberDescriptorType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    import ast
-
-# By a class's qualified name, and then by attribute.
-_Docs = dict[str, dict[str, str]]
+from .. import _upward
 
 
 def field_doc(cls: Any, attribute: str) -> str | None:
     """The docstring of a field or a oneof, or None where there is no source."""
     declaration = cls._declaration
-    if (file := declaration.file) is None:
+    if declaration.file is None:
         return None
-    if field_doc not in file.derived:
-        file.derived[field_doc] = _module_docs(file.module)
-    docs: _Docs = file.derived[field_doc]
-    return docs.get(declaration.cls.__qualname__, {}).get(attribute)
+    docstrings = _upward.comments.docstrings(declaration.file, "pb")
+    return docstrings.get((declaration.full_name, attribute)) or None
 
 
 class FieldDoc:
@@ -48,33 +40,3 @@ class SlotDocs(tuple[str, ...]):
             for attribute, spec in cls._declaration.fields.items()
             if type(spec.descriptor) is MemberDescriptorType
         }
-
-
-def _module_docs(module: str) -> _Docs:
-    import ast
-    import inspect
-
-    try:
-        tree = ast.parse(inspect.getsource(sys.modules[module]))
-    except (KeyError, OSError, SyntaxError, TypeError):
-        return {}
-    return dict(_class_docs(tree.body, ""))
-
-
-def _class_docs(
-    body: list[ast.stmt], prefix: str
-) -> Iterator[tuple[str, dict[str, str]]]:
-    import ast
-    import inspect
-
-    for cls in body:
-        if isinstance(cls, ast.ClassDef):
-            docs = {}
-            for pair in zip(cls.body, cls.body[1:]):
-                match pair:
-                    case ast.AnnAssign(ast.Name(name)), ast.Expr(
-                        ast.Constant(str(doc))
-                    ):
-                        docs[name] = inspect.cleandoc(doc)
-            yield prefix + cls.name, docs
-            yield from _class_docs(cls.body, f"{prefix}{cls.name}.")

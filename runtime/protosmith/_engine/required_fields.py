@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -31,7 +31,6 @@ if TYPE_CHECKING:
 
     # The extensions of a message to look inside, with their values.
     Extensions = dict[Extension[Any, Any], Any]
-    FieldsOf = Callable[[Message], Iterable[tuple[Field, Any]]]
 
 _MOST_LISTED = 20
 
@@ -117,12 +116,8 @@ def _are_complete(extensions: Extensions) -> bool:
 def missing_required(
     root: Message,
     extensions_of: Callable[[Message], Extensions] = checked_extensions,
-    fields_of: FieldsOf | None = None,
 ) -> Iterator[Place]:
-    """Each unset required field, at any depth and inside extensions.
-
-    Without `fields_of`, attributes are read one at a time, which keeps least on each level.
-    """
+    """Each unset required field, at any depth and inside extensions."""
     # An extension's value waits until its owner is done with, and so freed.
     waiting = deque([(Place(), root)])
 
@@ -136,14 +131,11 @@ def missing_required(
                 waiting.append((place.below(extension._field, *steps), child))
 
     while waiting:
-        yield from _missing_in_fields(*waiting.popleft(), note_extensions, fields_of)
+        yield from _missing_in_fields(*waiting.popleft(), note_extensions)
 
 
 def _missing_in_fields(
-    start: Place,
-    message: Message,
-    visit: Callable[[Place, Message], None],
-    fields_of: FieldsOf | None,
+    start: Place, message: Message, visit: Callable[[Place, Message], None]
 ) -> Iterator[Place]:
     """`visit` is shown every message that may have extensions."""
     stack: list[Iterator[tuple[Place, Message | None]]] = [iter([(start, message)])]
@@ -156,29 +148,30 @@ def _missing_in_fields(
                 raise EncodeError(TOO_DEEP_TO_WALK)
             if child._declaration.extension_ranges:
                 visit(place, child)
-            stack.append(_gaps_and_children(place, child, fields_of))
+            stack.append(_gaps_and_children(place, child))
             break
         else:
             stack.pop()
 
 
 def _gaps_and_children(
-    place: Place, message: Message, fields_of: FieldsOf | None
+    place: Place, message: Message
 ) -> Iterator[tuple[Place, Message | None]]:
-    values = dict(fields_of(message)) if fields_of else None
+    # One attribute at a time, which keeps least on each level of a deep walk.
     for field in table_of(type(message)).fields:
         if field.required or field.kind == "message":
-            value = (
-                getattr(message, field.attribute)
-                if values is None
-                else values.get(field)
-            )
-            if value is None:
+            if (value := _stored(message, field)) is None:
                 if field.required:
                     yield place.below(field, field.name), None
             elif field.kind == "message":
                 for steps, child in children_in(field, value):
                     yield place.below(field, *steps), child
+
+
+def _stored(message: Message, field: Field) -> Any:
+    """Past any patch of the class. A converting field's hidden attribute has no spec."""
+    spec = message._declaration.fields.get(field.attribute)
+    return spec.__get__(message) if spec else getattr(message, field.attribute)
 
 
 def missing_required_error(message: Message) -> EncodeError:

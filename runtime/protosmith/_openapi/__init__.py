@@ -1,6 +1,6 @@
 """What HTTP clients are told of a schema: its options, comments and JSON Schema."""
 
-from .comments import comment_of, field_comment
+from .comments import comment_of
 from .options import (
     IDENTIFIER,
     OUTPUT_ONLY,
@@ -32,7 +32,6 @@ __all__ = [
     "behaviors",
     "comment_of",
     "custom_option",
-    "field_comment",
     "for_clients",
     "has_definition",
     "has_rules",

@@ -10,7 +10,7 @@ from .._formats import json_keys
 from .._formats.json import FORMS, is_null_value
 from .._messages import Message
 from ..reflect import descriptor
-from .comments import comment_of, field_comment
+from .comments import comment_of
 from .constraints import constrained, counts
 from .options import INPUT_ONLY, OUTPUT_ONLY, behaviors, is_required, rules_of
 from .visibility import is_public, public_values
@@ -62,7 +62,7 @@ class Schemas:
 
     def field(self, table: Table, field: Field) -> Schema:
         declared = descriptor(table.cls).field(field.name)
-        comment = field_comment(table, field)
+        comment = comment_of(declared.doc)
         if field.oneof is not None:
             note = f"At most one member of the oneof `{field.oneof.name}` may be set."
             comment = f"{comment}\n\n{note}".lstrip()

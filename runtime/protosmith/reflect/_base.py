@@ -55,7 +55,7 @@ class Descriptor(Generic[_Proto, _Options]):
         if given is not None:
             return given.get(owner and self._full_name, "")
         # Few programs ask, and it brings in Python's parser.
-        from ._comments import comment_in, docstrings
+        from .._comments import comment_in, docstrings
 
         docstring = docstrings(self._file, self._suffix).get((owner, member), "")
         deprecated = getattr(self.options, "deprecated", False)

@@ -87,7 +87,7 @@ def initialization_errors(
     extensions_of = _extensions_reader(root, registry)
     if _native_verdict(root, extensions_of):
         return []
-    for place in missing_required(root, extensions_of, engine.set_fields):
+    for place in missing_required(root, extensions_of):
         new = _unspelled(place, spelled)
         if spelled:
             repeated += max(0, len(spelled[-1][1]) - _USUAL_LEVEL * len(spelled))
@@ -162,4 +162,4 @@ def is_initialized(message: Readable, /, *, registry: Registry | None = None) ->
     if (verdict := _native_verdict(root, extensions_of)) is not None:
         return verdict
     # To the end, so that both raise for a cycle or an extension that does not parse.
-    return sum(1 for _ in missing_required(root, extensions_of, engine.set_fields)) == 0
+    return sum(1 for _ in missing_required(root, extensions_of)) == 0

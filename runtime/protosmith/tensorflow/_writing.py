@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 import pyarrow as pa
 
 from .. import tfrecord
-from .._arrow import BATCH_SIZE, Metadata, is_unnamed_index, value_type
+from .._arrow import BATCH_SIZE, Metadata, Unfit, value_type
 from .._core import brief
 from .._io import Compression, StorageOptions, Target
 from ._cells import BYTES_AT_ONCE, Array, Cells, cells_of, in_column, steps_of
@@ -79,8 +79,7 @@ def write_examples(
 class RowEncoder:
     """For one table. Its types are checked at once.
 
-    `length` is given only for a file, whose rows cannot have been sorted since it was stored.
-    `constants` has the text of columns that lie in the names of a file's folders.
+    `length` and `partitions` are as for `Metadata.columns`.
     `wanted` names the columns and feature lists to take, or is None for all.
     """
 
@@ -88,42 +87,27 @@ class RowEncoder:
         self,
         schema: pa.Schema,
         length: int | None,
-        constants: Mapping[str, str | None] = {},
+        partitions: Mapping[str, str | None] = {},
         wanted: Collection[str] | None = None,
         sort: bool = False,
     ) -> None:
         self._schema, self._metadata, self._sort = schema, Metadata(schema), sort
         self._wanted = wanted
-        # An index is never a list, as a feature of such a name would be.
-        stored = [
-            field.name
-            for field in schema
-            if field.type.num_fields or not is_unnamed_index(field.name)
-        ]
+        try:
+            # An index is never a list, as a feature of such a name would be.
+            stored, self._partitions, self._ranges = self._metadata.columns(
+                length, partitions, self._wants, lambda f: f.type.num_fields > 0
+            )
+        except Unfit as unfit:
+            raise ValueError(f"column {unfit.error}") from None
         # The columns that a batch must have.
         self.names = [n for n in stored if self._wants(n) or n == SEQUENCES]
         _check_unique(self.names)
-        self._constants = {
-            name: text
-            for name, text in constants.items()
-            if name not in stored and self._wants(name)
-        }
-        self._ranges = {
-            name: index
-            for name, index in self._metadata.ranges().items()
-            if name not in (*stored, *constants) and self._wants(name)
-        }
         self._kindless = {
             field.name
             for field in schema
             if NO_KIND.items() <= (field.metadata or {}).items()
         }
-        for name, index in self._ranges.items():
-            if length is None or index[length:] or len(index) != length:
-                raise ValueError(
-                    f"{brief(name)} was the index of a pandas frame, which stored only "
-                    "its ends; call reset_index() before storing it"
-                )
         # `nulls` alone gives run-end-encoded items a bitmap that they may not have.
         empty = [pa.concat_arrays([pa.nulls(0, value_type(f.type))]) for f in schema]
         batch = pa.RecordBatch.from_arrays(empty, schema.names)
@@ -181,7 +165,7 @@ class RowEncoder:
                         yield Name(True, field.name), child
             elif self._wants(name):
                 yield Name(False, name), column
-        for name, text in self._constants.items():
+        for name, text in self._partitions.items():
             yield Name(False, name), pa.repeat(pa.scalar(text, pa.string()), len(batch))
 
 

@@ -8,10 +8,11 @@ from __future__ import annotations
 import ast
 import importlib.util
 import itertools
+import sys
 from collections.abc import Iterator
 
-from .._in_memory import text_in_memory
-from .._messages import File
+from ._in_memory import text_in_memory
+from ._messages import File
 
 _INDENT = "    "
 
@@ -24,7 +25,7 @@ def docstrings(file: File, suffix: str) -> dict[tuple[str, str], str]:
     """
     key = docstrings, suffix
     if key not in file.derived:
-        module = ast.parse(_source(file.module, suffix) or "")
+        module = ast.parse(_source(file, suffix) or "")
         file.derived[key] = dict(_inside(module.body, "", ""))
     found: dict[tuple[str, str], str] = file.derived[key]
     return found
@@ -40,15 +41,18 @@ def comment_in(docstring: str, deprecated: bool, declaration: bool) -> str:
     return "\n\n".join(paragraphs)
 
 
-def _source(module: str, suffix: str) -> str | None:
-    name = f"{module.removesuffix('_pb')}_{suffix}"
-    if (text := text_in_memory(module, name)) is not None:
+def _source(file: File, suffix: str) -> str | None:
+    name = f"{file.module.removesuffix('_pb')}_{suffix}"
+    if (text := text_in_memory(file.module, name)) is not None:
         return text
+    if getattr(sys.modules.get(file.module), "_FILE", file) is not file:
+        # Another version of the schema has taken the module's name.
+        return None
     try:
         spec = importlib.util.find_spec(name)
         read = getattr(spec and spec.loader, "get_source", None)
         return read(name) if read else None
-    except (ImportError, ValueError):
+    except (ImportError, OSError, ValueError):
         return None
 
 
