@@ -62,7 +62,7 @@ class Plan:
     def once_written(self) -> Plan | None:
         """What the next run will plan, if its inputs stay the same."""
         # The output can move the root of a single file, and make a package of its folder.
-        if self.sources.single_files or _is_top_level(self.target) != self.top_level:
+        if self.sources.single_files or is_top_level(self.target) != self.top_level:
             return None
         with contextlib.suppress(Error, OSError):
             folder = Folder(self.target.out)
@@ -138,7 +138,7 @@ def _plan(
 ) -> Plan:
     folder = Folder(target.out)
     sources = find_sources(target, folder)
-    options = dataclasses.replace(target.options, top_level=_is_top_level(target))
+    options = dataclasses.replace(target.options, top_level=is_top_level(target))
     shared = SharedPackages(options, target.out, planned)
     templates = Templates(target.templates)
     # Templates have the comments even when the modules leave them out.
@@ -190,7 +190,7 @@ def _to_render(
     return [name for name in names if name in sources.selected or name in renewed]
 
 
-def _is_top_level(target: Target) -> bool:
+def is_top_level(target: Target) -> bool:
     """Whether the output folder is a project's own, as with `--out .`, and no package."""
     out, sources = target.out, target.inputs.sources
     if (out / "__init__.py").exists():

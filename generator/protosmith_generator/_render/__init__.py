@@ -1,5 +1,7 @@
 """The third stage: from the model to the text of modules."""
 
+from .escape import literal
+from .grpc import method_name, stems_of
 from .header import (
     HEADER_CHARACTERS,
     PACKAGE_HEADER,
@@ -23,6 +25,8 @@ __all__ = [
     "all_modules",
     "check_template_folders",
     "files_to_generate",
+    "literal",
+    "method_name",
     "modules_of",
     "origin_of",
     "output_path",
@@ -30,5 +34,6 @@ __all__ = [
     "render_template",
     "source_of",
     "split_preamble",
+    "stems_of",
     "with_outputs",
 ]

@@ -31,15 +31,16 @@ _FOREIGN_PATIENCE = 24 * 3600
 _MOST_LOCKS = 32
 
 
-def replace_tree(files: Mapping[str, bytes | None]) -> None:
-    """Write files that can be made again, and remove those with None, or change nothing.
+def replace_tree(files: Mapping[str, bytes | None], is_forced: bool = True) -> None:
+    """Write files, and remove those with None, or change nothing. None is ever missing.
 
-    None is missing at any time, and one that is read-only or another user's is replaced.
+    By force, which is for files that can be made again, a link is replaced, and so is a
+    file that is read-only or another user's.
     """
     contents = {path: data for path, data in files.items() if data is not None}
     removed = [path for path in files if path not in contents]
     if files:
-        store, names = Disk(is_forced=True), {path: path for path in contents}
+        store, names = Disk(is_forced), {path: path for path in contents}
         with transaction(store, names, removed, is_guarded=False) as drafts:
             for draft, data in zip(drafts, contents.values()):
                 draft.write(data)
