@@ -60,6 +60,7 @@ setup(
     cmdclass={"build_py": BuildWithPathFile},
     extras_require={
         **runtime["optional-dependencies"],
+        "migrate": ["libcst>=1.8.6"],
         "watch": ["watchfiles>=0.21"],
     },
 )

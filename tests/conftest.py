@@ -15,6 +15,7 @@ NEIGHBOURS = {
     for name in (
         "arrow",
         "grpc",
+        "migrate",
         "neighbours",
         "release/test_public_names.py",
         "tensorflow",

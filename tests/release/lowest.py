@@ -40,6 +40,7 @@ SUITES = {
     ),
     "grpc": (f"tests/grpc {OLD_CLIENT}", SERVICES),
     "kafka": ("tests/neighbours/test_kafka.py -o addopts=", ""),
+    "migrate": ("tests/migrate", ""),
     "numpy": ("tests/neighbours/test_arrays.py", ""),
     "pb2": (f"tests/neighbours/test_pb2.py {NEW_EDITION}", "proto-plus"),
     "pydantic": (

@@ -13,6 +13,7 @@ _COMMANDS = {
     "generate": ".generate",
     "convert": ".data.convert",
     "inspect": ".data.inspect",
+    "migrate": ".migrate",
 }
 
 

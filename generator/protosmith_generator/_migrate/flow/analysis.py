@@ -1,0 +1,118 @@
+"""Runs the program over sets of values until they stop growing, and answers for it."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterable
+
+import libcst as cst
+
+from ..._model import Field
+from ..catalog import Catalog
+from ..project import Project
+from ..source import Function, Node, Source, last_name
+from ..values import NOTHING, Items, Outside, Values, message_types, of_kind, origins
+from . import boxes, statements
+from .frame import Frame, is_affected
+from .world import Notes, Scope, Slot, World
+
+
+class Analysis:
+    def __init__(
+        self, catalog: Catalog, project: Project, sources: Iterable[Source]
+    ) -> None:
+        self.catalog = catalog
+        self.project = project
+        self.world = world = World(catalog, project, sources)
+        by_scope: dict[Node, Notes] = {}
+        for source in world.sources.values():
+            world.define(Scope(source.module, source))
+        self._settle(by_scope)
+        # Whatever nothing here calls is called from elsewhere, with anything.
+        for node in self._uncalled():
+            world.add(node, "is open", [True])
+        self._settle(by_scope)
+        self.notes = Notes()
+        for notes in by_scope.values():
+            self.notes.add(notes)
+        # The reads whose value is returned to callers that cannot be seen.
+        results = (world.get(node, Slot.RESULT) for node in self._uncalled())
+        self.returned = {o for each in results for o in origins(self.contents(each))}
+        # The fields, as a type and a name, whose child may be in use while it is replaced.
+        self.held = {
+            (name, read.attr.value)
+            for read in (*self.notes.outdated, *self.notes.stored, *self.returned)
+            for name in message_types(self.values(read.value))
+        }
+
+    def values(self, node: Node | None) -> Values:
+        return self.notes.values.get(node, NOTHING) if node else NOTHING
+
+    def contents(self, values: Values) -> Values:
+        return boxes.contents(self.world, values)
+
+    def fields(self, node: Node | None) -> list[Field]:
+        """The fields that `a.b` may be."""
+        if not isinstance(node, cst.Attribute):
+            return []
+        types = message_types(self.values(node.value))
+        return [f for name in types if (f := self.catalog.field(name, node.attr.value))]
+
+    def is_ever_set(self, read: cst.Attribute) -> bool:
+        return any(is_affected(self.world, read, each) for each in self.notes.effects)
+
+    def types_given_away(self) -> list[str]:
+        """The messages that outside code has been given, and so may give back."""
+        return message_types(self.world.get("outside", Slot.ALL))
+
+    def bases(self, node: cst.ClassDef) -> Values:
+        return frozenset(self.world.family(node, Slot.BASES)[1:])
+
+    def has_member(self, node: cst.ClassDef, name: str) -> bool:
+        world = self.world
+        family = (*world.family(node, Slot.BASES), *world.family(node, Slot.HEIRS))
+        return any(world.get(each, name) for each in family)
+
+    def is_read(self, field: Field) -> bool:
+        """Whether the elements of a list or map are used anywhere."""
+        return field in self._read_fields
+
+    @functools.cached_property
+    def grpc_modes(self) -> set[bool]:
+        """Whether the program's channels and servers are async."""
+        made = {
+            v.name
+            for vs in self.notes.values.values()
+            for v in of_kind(vs, Outside)
+            if v.made
+        }
+        kinds = ("channel", "server")
+        return {
+            ".aio." in n
+            for n in made
+            if n.startswith("grpc.") and n.lower().endswith(kinds)
+        }
+
+    @functools.cached_property
+    def _read_fields(self) -> set[Field]:
+        return {
+            self.catalog.field_of(items)
+            for source in self.world.sources.values()
+            for node, parent in source.parents.items()
+            if node not in self.notes.written
+            and last_name(source.parents.get(parent)) != "len"
+            for items in of_kind(self.values(node), Items)
+        }
+
+    def _uncalled(self) -> list[Node]:
+        functions = (node for node in self.world.scopes if isinstance(node, Function))
+        return [node for node in functions if not self.world.get(node, Slot.CALLED)]
+
+    def _settle(self, by_scope: dict[Node, Notes]) -> None:
+        world = self.world
+        while world.pending:
+            world.running = next(iter(world.pending))
+            del world.pending[world.running]
+            scope = world.by_id[world.running]
+            by_scope[scope.node] = Notes()
+            statements.run(Frame(world, scope, by_scope[scope.node]))

@@ -1,0 +1,203 @@
+"""Calls: arguments flow into the program's own functions, and results out of them."""
+
+from __future__ import annotations
+
+import functools
+
+import libcst as cst
+
+from .. import google_api as api
+from ..source import Function, argument, constant
+from ..values import (
+    BYTES,
+    NOTHING,
+    PLAIN,
+    UNKNOWN,
+    Box,
+    Class,
+    Declared,
+    Def,
+    Instance,
+    Items,
+    Msg,
+    Outside,
+    Simple,
+    Value,
+    Values,
+    of_kind,
+    one,
+    union,
+)
+from . import boxes, google_calls, standard
+from .frame import ANYTHING, EMPTY, Frame
+from .world import Slot
+
+# After any other method of a list or dict, a subscript may give another message.
+_KEEPING_PLACES = ("append", "get", "items", "keys", "values")
+Keywords = dict[str, Values]
+
+
+def call(frame: Frame, node: cst.Call) -> Values:
+    """The result of a call whose function and arguments have been evaluated."""
+    frame.notes.caught[node] = frame.caught
+    results, callees = [], frame.values(node.func)
+    if isinstance(node.func, cst.Attribute):
+        receivers = frame.values(node.func.value)
+        if key := frame.values(argument(node, -1, "key")):
+            _apply(frame, node, key, [boxes.elements(frame, receivers)])
+        if of_kind(receivers, Box) and node.func.attr.value not in _KEEPING_PLACES:
+            frame.cause("[")
+        found = [_method(frame, node, node.func, receiver) for receiver in receivers]
+        results = [values for values in found if values is not None]
+        if receivers and len(results) == len(found):
+            return union(results)
+    if not callees:
+        frame.forget([ANYTHING])
+    positional, keywords = _arguments(frame, node)
+    results += (_call(frame, node, each, positional, keywords) for each in callees)
+    return union(results)
+
+
+def _method(
+    frame: Frame, node: cst.Call, function: cst.Attribute, receiver: Value
+) -> Values | None:
+    """The result of a method that is Google's or Python's, and otherwise None."""
+    name, base = function.attr.value, function.value
+    match receiver:
+        case Msg() if api.has_method(receiver.type, name):
+            return google_calls.message_method(frame, node, base, receiver.type, name)
+        case Items():
+            return google_calls.items_method(frame, node, base, receiver, name)
+        case Declared():
+            return google_calls.class_method(frame, node, receiver, name)
+        case Box() if receiver.tag != "namespace":
+            return boxes.method(
+                frame, node, receiver, name, constant(argument(node, 0))
+            )
+        case Simple.PLAIN | Simple.BYTES | Simple.MEMBER:
+            return BYTES if name == "encode" else PLAIN
+        case Simple.DESCRIPTOR if name == "GetOptions":
+            return one(Msg(""))
+        case Simple.NONE:
+            return NOTHING
+    return None
+
+
+def _arguments(frame: Frame, node: cst.Call) -> tuple[list[Values], Keywords]:
+    """What starred arguments hold may reach any parameter, and stands under ""."""
+    positional: list[Values] = []
+    keywords: Keywords = {}
+    for each in node.args:
+        values = frame.values(each.value)
+        if each.star:
+            spread = boxes.elements if each.star == "*" else boxes.entries
+            keywords[""] = keywords.get("", NOTHING) | spread(frame, values)
+        elif each.keyword or "" in keywords:
+            name = each.keyword.value if each.keyword else ""
+            keywords[name] = keywords.get(name, NOTHING) | values
+        else:
+            positional.append(values)
+    return positional, keywords
+
+
+def _apply(
+    frame: Frame, site: cst.Call, callees: Values, given: list[Values]
+) -> Values:
+    """Call functions on behalf of a library."""
+    results = []
+    for callee in callees:
+        if isinstance(callee, (Def, Class, Declared)):
+            results.append(_call(frame, site, callee, given, {}))
+        elif isinstance(callee, Outside) and callee.name in (
+            "builtins.list",
+            "builtins.dict",
+        ):
+            results.append(one(Box(site, callee.name.endswith("dict"), "made")))
+        else:
+            results.append(UNKNOWN)
+    return union(results)
+
+
+def _call(
+    frame: Frame,
+    node: cst.Call,
+    callee: Value,
+    positional: list[Values],
+    keywords: Keywords,
+) -> Values:
+    match callee:
+        case Def():
+            return enter(frame, callee, positional, keywords)
+        case Class():
+            _construct(frame, callee.node, positional, keywords)
+            return one(Instance(callee.node))
+        case Declared():
+            return google_calls.call_declared(frame, node, callee)
+        case Outside() if callee.name.startswith("google.protobuf"):
+            return google_calls.function(frame, node, callee.name)
+        case Outside():
+            return standard.call(
+                frame, node, callee, functools.partial(_apply, frame, node)
+            )
+        case Simple.MOCK | Simple.DESCRIPTOR:
+            return one(callee)
+        case Simple.NONE | Simple.PLAIN:
+            return NOTHING
+    frame.cause(ANYTHING)
+    given = boxes.contents(frame.world, union([*positional, *keywords.values()]))
+    frame.world.add("outside", Slot.ALL, (Msg(m.type) for m in of_kind(given, Msg)))
+    return UNKNOWN
+
+
+def enter(
+    frame: Frame, callee: Def, positional: list[Values], keywords: Keywords
+) -> Values:
+    world, node = frame.world, callee.node
+    parameters = node.params
+    ordered = [p.name.value for p in (*parameters.posonly_params, *parameters.params)]
+    named = [*ordered, *(p.name.value for p in parameters.kwonly_params)]
+    ordered = ordered[callee.is_bound :]
+    for name, values in zip(ordered, positional):
+        world.add((node, "argument"), name, values)
+    extra = union(positional[len(ordered) :])
+    boxes.put(world, rest_of(node, False), extra | keywords.get("", NOTHING))
+    for keyword, values in keywords.items():
+        if keyword not in named:
+            boxes.put(world, rest_of(node, True), values, keyword or None)
+        unfilled = named[len(positional) + callee.is_bound :]
+        for name in [keyword] if keyword else unfilled:
+            world.add((node, "argument"), name, values)
+    world.add(node, Slot.CALLED, [True])
+    world.add(node, Slot.CAUGHT, frame.caught - {"Exception", "BaseException"})
+    frame.cause(EMPTY, *world.get(node, Slot.EFFECTS))
+    return world.get(node, Slot.RESULT)
+
+
+def rest_of(function: Function, is_dict: bool) -> Box:
+    """The `*args` or the `**kwargs` of a function."""
+    return Box(function, is_dict, "rest")
+
+
+def _construct(
+    frame: Frame, node: cst.ClassDef, positional: list[Values], keywords: Keywords
+) -> None:
+    world = frame.world
+    classes = [c for c in world.family(node, Slot.BASES) if isinstance(c, cst.ClassDef)]
+    for each in classes:
+        for function in of_kind(world.get(each, "__init__"), Def):
+            enter(frame, Def(function.node, True), positional, keywords)
+            return
+    # A dataclass, a named tuple or the like.
+    fields = [
+        statement.target.value
+        for each in reversed(classes)
+        for line in each.body.body
+        if isinstance(line, cst.SimpleStatementLine)
+        for statement in line.body
+        if isinstance(statement, cst.AnnAssign)
+        and isinstance(statement.target, cst.Name)
+    ]
+    for name, values in (*zip(fields, positional), *keywords.items()):
+        frame.keep(values)
+        for field in [name] if name else fields:
+            world.add(node, field, values)

@@ -1,0 +1,148 @@
+"""What Google's messages give when they are read, and what writing to them changes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import libcst as cst
+
+from ..._model import Field
+from .. import google_api as api
+from ..catalog import type_of
+from ..source import Node
+from ..values import (
+    BYTES,
+    DESCRIPTOR,
+    MEMBER,
+    NONE,
+    NOTHING,
+    PLAIN,
+    UNKNOWN,
+    Declared,
+    Items,
+    Msg,
+    Values,
+    message_types,
+    of_kind,
+    one,
+    origins,
+    union,
+)
+from .frame import Frame, path_of
+from .world import Creates, Slot
+
+
+def element(field: Field) -> Values:
+    """One value of a field's type."""
+    if field.kind == "message":
+        return one(Msg(type_of(field)))
+    return {"enum": MEMBER, "bytes": BYTES}.get(field.kind, PLAIN)
+
+
+def entry(message: str, is_iterated: bool = False) -> Values:
+    """What a `Struct` or a `ListValue` holds."""
+    if message == api.STRUCT and is_iterated:
+        return PLAIN
+    if message in (api.STRUCT, api.LIST_VALUE):
+        return PLAIN | NONE | {Msg(api.STRUCT), Msg(api.LIST_VALUE)}
+    return NOTHING
+
+
+def attribute(frame: Frame, node: cst.Attribute, message: Msg) -> Values:
+    name = node.attr.value
+    field = frame.catalog.field(message.type, name)
+    if field is None:
+        found = static_attribute(frame, message.type, name)
+        return found if found or message.type else UNKNOWN
+    if path_of(node) not in frame.state.facts:
+        frame.notes.unset.add(node)
+    if not field.singular:
+        return one(Items(message.type, name, message.origin))
+    if field.kind != "message":
+        return element(field)
+    frame.world.add(node, Slot.ALL, [Msg(message.type)])
+    return frozenset(Msg(type_of(field), o) for o in (node, message.origin) if o)
+
+
+def static_attribute(frame: Frame, scope: str, name: str, suffix: str = "pb") -> Values:
+    """An attribute of a module, or of the class of a message or an enum."""
+    if found := frame.catalog.members(scope, suffix).get(name):
+        return one(found)
+    if name == "DESCRIPTOR":
+        return DESCRIPTOR
+    if name == "ValueType" and scope in frame.catalog.enums:
+        return one(Declared("enum", scope))
+    if name == "__class__" and scope in frame.catalog.messages:
+        return one(Declared("message", scope))
+    return PLAIN if name.endswith(("_FIELD_NUMBER", "__")) else NOTHING
+
+
+def extension_value(frame: Frame, extensions: Values) -> Values:
+    found = [UNKNOWN] if not of_kind(extensions, Declared) else []
+    for extension in of_kind(extensions, Declared):
+        if field := frame.catalog.field("", extension.name):
+            found.append(
+                element(field) if field.singular else one(Items("", field.name))
+            )
+    return union(found)
+
+
+def fields_read(frame: Frame, node: Node) -> list[tuple[str, Field]]:
+    """The fields that `a.b` may be, each with its message's type."""
+    if not isinstance(node, cst.Attribute):
+        return []
+    types = message_types(frame.values(node.value))
+    pairs = ((name, frame.catalog.field(name, node.attr.value)) for name in types)
+    return [(name, field) for name, field in pairs if field]
+
+
+def change(
+    frame: Frame, node: Node, operands: Sequence[Node] = (), is_sure: bool = True
+) -> None:
+    """Note that a message, list or map is written to, which creates its parents."""
+    frame.notes.written[node] = operands
+    chain = []
+    while isinstance(node, cst.Attribute) and fields_read(frame, node):
+        chain.append(node)
+        node = node.value
+    frame.notes.changed |= origins(frame.values(node))
+    for read in reversed(chain):
+        if path_of(read) not in frame.state.facts:
+            frame.notes.unset.add(read)
+            set_field(frame, read, is_sure)
+
+
+def set_field(frame: Frame, node: cst.Attribute, is_sure: bool = True) -> None:
+    for owner, field in fields_read(frame, node):
+        if field.oneof:
+            fields = frame.catalog.messages[owner].fields
+            others = (f for f in fields if f.oneof == field.oneof and f is not field)
+            frame.cause(*(other.name for other in others))
+        if field.singular and field.kind == "message":
+            _create(frame, Creates(owner, field.name))
+        if is_sure and field.singular:
+            frame.know(path_of(node))
+
+
+def rewrite(frame: Frame, node: Node, operands: Sequence[Node]) -> None:
+    """Note that any field of a message may be set or unset."""
+    if not frame.notes.empty.get(node):
+        for name in message_types(frame.values(node)):
+            _create(frame, Creates(name))
+    change(frame, node, operands)
+    for owner, field in fields_read(frame, node):
+        # A plain assignment replaces the child, which matters to whoever holds it.
+        _create(frame, Creates(owner, field.name))
+
+
+def clear_field(frame: Frame, message: str, name: object) -> None:
+    if not isinstance(name, str) or not message:
+        _create(frame, Creates(message))
+        return
+    fields = frame.catalog.messages[message].fields
+    frame.cause(*(field.name for field in fields if name in (field.name, field.oneof)))
+
+
+def _create(frame: Frame, effect: Creates) -> None:
+    frame.notes.effects.add(effect)
+    frame.cause(effect)

@@ -1,0 +1,236 @@
+"""The attributes of the program's own modules, classes and objects, and annotations."""
+
+from __future__ import annotations
+
+import libcst as cst
+
+from .. import google_api as api
+from ..source import Node, last_name
+from ..values import (
+    DESCRIPTOR,
+    MEMBER,
+    NONE,
+    NOTHING,
+    PLAIN,
+    UNKNOWN,
+    Box,
+    Class,
+    Declared,
+    Def,
+    Instance,
+    Items,
+    Module,
+    Msg,
+    Outside,
+    Pb2,
+    Simple,
+    Value,
+    Values,
+    of_kind,
+    one,
+    union,
+)
+from . import boxes, messages
+from .frame import EMPTY, Frame
+from .world import Slot, World
+
+# With an attribute's name, the cells for every class at once and for unknown objects.
+_ANY_CLASS, _NO_CLASS = "any class", "no class"
+_LONGEST_NAME = 8
+# The attributes of descriptors that give other descriptors.
+_DESCRIBING = ("fields", "values", "oneofs", "methods", "file", "containing_oneof")
+_TRANSPARENT = (
+    "Annotated",
+    "ClassVar",
+    "Final",
+    "Optional",
+    "Union",
+    "Awaitable",
+    "Required",
+)
+
+
+def attribute(frame: Frame, node: cst.Attribute, base: Value) -> Values:
+    name = node.attr.value
+    match base:
+        case Msg():
+            return messages.attribute(frame, node, base)
+        case Declared(role="message" | "enum"):
+            return messages.static_attribute(frame, base.name, name)
+        case Declared(role="client", member=""):
+            return one(Declared("client", base.name, name))
+        case Instance() | Class():
+            return _member(frame, base, name)
+        case Module() | Pb2() | Outside():
+            return imported(frame, base, name)
+        case Simple.UNKNOWN | Simple.MOCK:
+            # Whatever any class has under this name is the best that is known.
+            found = frame.world.get(_ANY_CLASS, name) | frame.world.get(_NO_CLASS, name)
+            return one(base) | _as_members(frame, found, True)
+        case Simple.DESCRIPTOR:
+            if "_by_" in name:
+                boxes.put(frame.world, table := Box(node, is_dict=True), DESCRIPTOR)
+                return one(table)
+            describes = name in _DESCRIBING or "_type" in name
+            return DESCRIPTOR if describes else PLAIN
+        case Simple.NONE:
+            return NOTHING
+        case Box(tag="namespace"):
+            return _as_members(frame, boxes.take(frame.world, base, name), False)
+        case Box() | Def():
+            return UNKNOWN
+    return NOTHING if isinstance(base, Items) else PLAIN
+
+
+def imported(frame: Frame, module: Value, name: str) -> Values:
+    """What `from module import name` gives."""
+    world = frame.world
+    if isinstance(module, Pb2):
+        return messages.static_attribute(frame, module.file, name, module.suffix)
+    if not isinstance(module, (Module, Outside)):
+        return UNKNOWN
+    if isinstance(module, Outside) and module.made:
+        return one(module)
+    inner = world.project.inside(module, name)
+    if isinstance(module, Module) and (source := world.source_of(module.path)):
+        return world.get(source.module, name) | (one(inner) if inner else NOTHING)
+    if inner:
+        return one(inner)
+    is_near = module.is_near if isinstance(module, Outside) else _is_code(module)
+    longer = ".".join(f"{module.name}.{name}".split(".")[:_LONGEST_NAME])
+    return one(Outside(longer, is_near=is_near))
+
+
+def _is_code(module: Module) -> bool:
+    """Whether it is more than a namespace, which libraries may share."""
+    return not module.path.is_dir() or (module.path / "__init__.py").exists()
+
+
+def assign_attribute(frame: Frame, base: Value, name: str, values: Values) -> None:
+    world = frame.world
+    if isinstance(base, (Instance, Class)):
+        define_member(world, base.node, name, values)
+    elif isinstance(base, Module) and (source := world.source_of(base.path)):
+        world.bound[source.module].add(name)
+        world.add(source.module, name, values)
+    elif isinstance(base, Box):
+        boxes.put(world, base, values, name)
+    elif base is not Simple.NONE:
+        world.add(_NO_CLASS, name, values)
+    frame.keep(values)
+    frame.cause(name)
+
+
+def define_member(world: World, node: cst.ClassDef, name: str, values: Values) -> None:
+    world.add(node, name, values)
+    world.add(_ANY_CLASS, name, values)
+
+
+def decorators(node: Node) -> set[str]:
+    found = node.decorators if isinstance(node, cst.FunctionDef) else ()
+    return {last_name(each.decorator) for each in found}
+
+
+def _member(frame: Frame, base: Instance | Class, name: str) -> Values:
+    world = frame.world
+    if name == "__class__":
+        return one(Class(base.node))
+    above = world.family(base.node, Slot.BASES)
+    family = (*above, *world.family(base.node, Slot.HEIRS))
+    found = union(world.get(each, name) for each in family)
+    own = _as_members(frame, found, isinstance(base, Instance))
+    if any(name in world.bound[each] for each in family):
+        return own | world.get(_NO_CLASS, name)
+    # A library's class may be what has it.
+    libraries = [b for b in above if isinstance(b, Outside) and not _is_marker(b)]
+    inherited = {base.result for base in libraries}
+    return own | world.get(_NO_CLASS, name) | (NOTHING if own else inherited)
+
+
+def _is_marker(base: Outside) -> bool:
+    return base.top in ("abc", "builtins", "typing")
+
+
+def _as_members(frame: Frame, found: Values, is_instance: bool) -> Values:
+    """Bind the functions among a class's attributes, and read its properties."""
+    results = [found.difference(of_kind(found, Def))]
+    for function in of_kind(found, Def):
+        marks, node = decorators(function.node), function.node
+        if not marks.isdisjoint(("property", "cached_property")):
+            frame.world.add(node, Slot.CALLED, [True])
+            frame.cause(EMPTY, *frame.world.get(node, Slot.EFFECTS))
+            results.append(frame.world.get(node, Slot.RESULT))
+        elif "setter" not in marks:
+            is_method = frame.world.scopes[node].owner and "staticmethod" not in marks
+            binds = bool(is_method) and (is_instance or "classmethod" in marks)
+            results.append(one(Def(node, function.is_bound or binds)))
+    return union(results)
+
+
+def annotated(frame: Frame, node: Node, site: Node) -> Values:
+    """The values that an annotation admits, once it has been evaluated."""
+    match node:
+        case cst.BinaryOperation(left=left, right=right):
+            return annotated(frame, left, left) | annotated(frame, right, right)
+        case cst.SimpleString() if node in frame.source.quoted:
+            return annotated(frame, frame.source.quoted[node], site)
+        case cst.Subscript():
+            return _generic(frame, node, site)
+    return union(_instance(frame, value) for value in frame.values(node))
+
+
+def _generic(frame: Frame, node: cst.Subscript, site: Node) -> Values:
+    name = last_name(node.value)
+    parts = [
+        each.slice.value for each in node.slice if isinstance(each.slice, cst.Index)
+    ]
+    if name in ("type", "Type"):
+        return union(frame.values(part) for part in parts)
+    if name in ("Callable", "Literal") or not parts:
+        return UNKNOWN if name == "Callable" else PLAIN
+    found = [annotated(frame, part, part) for part in parts]
+    if name in _TRANSPARENT:
+        return (
+            union(found) | NONE if name == "Optional" else union(found[: _kept(name)])
+        )
+    if name.lower() == "tuple" and not isinstance(parts[-1], cst.Ellipsis):
+        return boxes.row(frame, site, *found)
+    if own := of_kind(frame.values(node.value), Class):
+        return frozenset(Instance(each.node) for each in own)
+    is_dict = len(found) == 2 and any(word in name.lower() for word in ("dict", "map"))
+    made = Box(site, is_dict, "annotation")
+    boxes.put(frame.world, made, found[1] if is_dict else found[0])
+    return one(made)
+
+
+def _kept(generic: str) -> int | None:
+    return None if generic == "Union" else 1
+
+
+def _instance(frame: Frame, value: Value) -> Values:
+    match value:
+        case Declared(role="message"):
+            return one(Msg(value.name))
+        case Declared(role="enum"):
+            return MEMBER
+        case Declared(role="Stub"):
+            return one(Declared("client", value.name))
+        case Class():
+            return one(Instance(value.node))
+        case Box(tag="alias") if isinstance(value.site, cst.Subscript):
+            return frame.world.get(value, Slot.RESULT)
+        case Outside(name=api.MESSAGE):
+            return one(Msg(""))
+        case Outside(
+            name="builtins.str" | "builtins.int" | "builtins.float" | "builtins.bool"
+        ):
+            return PLAIN
+        case Outside(name="builtins.bytes"):
+            return one(Simple.BYTES)
+        case Outside() if not _is_marker(value) and not value.name.startswith(
+            "collections"
+        ):
+            return one(value.result)
+        case Simple.NONE:
+            return NONE
+    return UNKNOWN

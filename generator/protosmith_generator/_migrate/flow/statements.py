@@ -1,0 +1,476 @@
+"""Runs the statements of a module or a function over sets of values."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+import libcst as cst
+
+from .. import google_api as api
+from ..source import Function, Node, argument, constant, dotted, last_name
+from ..values import (
+    MEMBER,
+    NONE,
+    NOTHING,
+    UNKNOWN,
+    Box,
+    Class,
+    Declared,
+    Def,
+    Instance,
+    Module,
+    Msg,
+    Outside,
+    Pb2,
+    Simple,
+    Values,
+    declared,
+    of_kind,
+    one,
+    origins,
+    union,
+)
+from . import boxes, calls, messages, objects
+from .expressions import (
+    annotation,
+    assign,
+    branches,
+    define,
+    evaluate,
+    iterate,
+    operated,
+    store_item,
+)
+from .frame import EMPTY, Frame, State, joined, path_of
+from .world import Scope, Slot
+
+_SWALLOWERS = ("suppress", "raises", "assertRaises", "assertRaisesRegex")
+
+
+class Runner:
+    def __init__(self, frame: Frame) -> None:
+        self.frame = frame
+        # For each enclosing loop, the states at its `break`s and its `continue`s.
+        self._loops: list[tuple[list[State], list[State]]] = []
+        # For each enclosing `try`, what may hold when an exception is raised.
+        self._raised: list[State] = []
+
+    def block(self, block: Node | None) -> None:
+        for statement in self.frame.source.children[block] if block else ():
+            self._statement(statement)
+            state = self.frame.state.copy()
+            state.is_live = True
+            self._raised = [joined(each, state) for each in self._raised]
+
+    def _statement(self, node: Node) -> None:
+        frame = self.frame
+        match node:
+            case (
+                cst.SimpleStatementLine() | cst.BaseSuite() | cst.Else() | cst.Finally()
+            ):
+                self.block(node)
+            case cst.Assign() | cst.AnnAssign():
+                _assignment(frame, node)
+            case cst.AugAssign():
+                _augmented(frame, node)
+            case cst.Del():
+                _delete(frame, node.target)
+            case cst.Import() | cst.ImportFrom():
+                _import(frame, node)
+            case cst.If():
+                self._if(node)
+            case cst.For() | cst.While():
+                self._loop(node)
+            case cst.Try() | cst.TryStar():
+                self._try(node)
+            case cst.With():
+                self._with(node)
+            case cst.Match():
+                self._match(node)
+            case cst.FunctionDef():
+                _function(frame, node)
+            case cst.ClassDef():
+                _class(frame, node)
+            case cst.Assert():
+                true, frame.state = branches(frame, node.test)
+                if node.msg:
+                    evaluate(frame, node.msg)
+                frame.state = true
+            case cst.Global() | cst.Nonlocal():
+                _outer_names(frame, node)
+            case _:
+                self._simple(node)
+
+    def _simple(self, node: Node) -> None:
+        frame = self.frame
+        values = union(
+            [evaluate(frame, child) for child in frame.source.children[node]]
+        )
+        if isinstance(node, cst.Return):
+            frame.world.add(
+                frame.scope.node, Slot.RESULT, values if node.value else NONE
+            )
+        if isinstance(node, (cst.Break, cst.Continue)) and self._loops:
+            self._loops[-1][isinstance(node, cst.Continue)].append(frame.state.copy())
+        if isinstance(node, (cst.Return, cst.Raise, cst.Break, cst.Continue)):
+            frame.state.is_live = False
+
+    def _if(self, first: cst.If) -> None:
+        frame, ends = self.frame, []
+        node: cst.If | cst.Else | None = first
+        while isinstance(node, cst.If):
+            frame.state, otherwise = branches(frame, node.test)
+            self.block(node.body)
+            ends.append(frame.state)
+            frame.state, node = otherwise, node.orelse
+        self.block(node)
+        frame.state = joined(*ends, frame.state)
+
+    def _loop(self, node: cst.For | cst.While) -> None:
+        frame = self.frame
+        values = evaluate(frame, node.iter) if isinstance(node, cst.For) else NOTHING
+        breaks: list[State] = []
+        while True:
+            start, again = frame.state.copy(), list[State]()
+            if isinstance(node, cst.For):
+                done = start.copy()
+                iterate(frame, node, values)
+            else:
+                frame.state, done = branches(frame, node.test)
+            self._loops.append((breaks, again))
+            self.block(node.body)
+            self._loops.pop()
+            frame.state = joined(start, frame.state, *again)
+            if frame.state == start:
+                break
+        frame.state = done
+        self.block(node.orelse)
+        frame.state = joined(frame.state, *breaks)
+
+    def _guarded(self, body: Node, caught: Iterator[Node]) -> State:
+        """Run a block whose exceptions are caught, and give the state after one."""
+        frame, outer = self.frame, self.frame.caught
+        frame.caught |= {
+            last_name(n) for kind in caught for n in frame.source.walk(kind)
+        }
+        self._raised.append(frame.state.copy())
+        self.block(body)
+        frame.caught = outer
+        return self._raised.pop()
+
+    def _try(self, node: cst.Try | cst.TryStar) -> None:
+        frame = self.frame
+        raised = self._guarded(node.body, (h.type for h in node.handlers if h.type))
+        self._raised.append(raised)
+        self.block(node.orelse)
+        ends = [frame.state]
+        for handler in node.handlers:
+            frame.state = raised.copy()
+            if handler.type:
+                kinds = boxes.contents(frame.world, evaluate(frame, handler.type))
+                if handler.name:
+                    made = {kind.result for kind in of_kind(kinds, Outside)}
+                    own = {Instance(kind.node) for kind in of_kind(kinds, Class)}
+                    assign(frame, handler.name.name, frozenset(made | own), None)
+            self.block(handler.body)
+            ends.append(frame.state)
+        frame.state, raised = joined(*ends), self._raised.pop()
+        if node.finalbody:
+            is_live, frame.state = frame.state.is_live, joined(frame.state, raised)
+            self.block(node.finalbody)
+            frame.state.is_live &= is_live
+
+    def _with(self, node: cst.With) -> None:
+        frame = self.frame
+        for item in node.items:
+            values = evaluate(frame, item.item)
+            if item.asname:
+                assign(frame, item.asname.name, values, None)
+        swallowers = [
+            each.item for each in node.items if last_name(each.item) in _SWALLOWERS
+        ]
+        if swallowers:
+            raised = self._guarded(node.body, iter(swallowers))
+            frame.state = joined(frame.state, raised)
+        else:
+            self.block(node.body)
+
+    def _match(self, node: cst.Match) -> None:
+        frame = self.frame
+        subject = evaluate(frame, node.subject)
+        start, ends = frame.state, []
+        for case in node.cases:
+            frame.state = start.copy()
+            _pattern(frame, case.pattern, subject)
+            if case.guard:
+                frame.state, _ = branches(frame, case.guard)
+            self.block(case.body)
+            ends.append(frame.state)
+        frame.state = joined(start, *ends)
+
+
+def _pattern(frame: Frame, node: Node, subject: Values) -> Values:
+    """Bind a pattern's names, and give what matches it."""
+    if isinstance(node, cst.MatchValue):
+        evaluate(frame, node.value)
+    elif isinstance(node, cst.MatchAs):
+        subject = _pattern(frame, node.pattern, subject) if node.pattern else subject
+    elif not isinstance(node, cst.BaseExpression):
+        if isinstance(node, cst.MatchClass):
+            evaluate(frame, node.cls)
+            subject = objects.annotated(frame, node.cls, node)
+        held = boxes.contents(frame.world, subject) - subject | UNKNOWN
+        is_part = not isinstance(node, cst.MatchPattern) or isinstance(
+            node, cst.MatchOr
+        )
+        for child in frame.source.children[node]:
+            _pattern(frame, child, subject if is_part else held)
+    if isinstance(node, (cst.MatchAs, cst.MatchStar)) and node.name:
+        frame.bind(node.name.value, subject)
+    return subject
+
+
+def _assignment(frame: Frame, node: cst.Assign | cst.AnnAssign) -> None:
+    values = evaluate(frame, node.value) if node.value else NOTHING
+    targets = (
+        [t.target for t in node.targets]
+        if isinstance(node, cst.Assign)
+        else [node.target]
+    )
+    if isinstance(node, cst.AnnAssign):
+        values = with_annotation(values, annotation(frame, node.annotation))
+    if constants := [v for v in of_kind(values, Declared) if v.role == "constant"]:
+        values = values.difference(constants) | MEMBER
+    if node.value and origins(values) and _is_written_next(frame, node, targets):
+        messages.change(frame, node.value)
+    for target in targets:
+        assign(frame, target, values, node.value)
+    if isinstance(node.value, cst.Call) and declared(
+        frame.values(node.value.func), "message"
+    ):
+        if len(targets) == 1 and (path := dotted(targets[0])):
+            _know_arguments(frame, path, node.value)
+
+
+def with_annotation(values: Values, admitted: Values) -> Values:
+    """An annotation that names a message settles what could not be followed."""
+    if Msg("") in admitted and of_kind(values, Msg):
+        admitted -= {Msg("")}
+    if any(isinstance(value, Msg) and value.type for value in admitted):
+        vague = (v for v in of_kind(values, Outside) if v.is_near or v.is_standard)
+        values = values.difference(UNKNOWN, vague, [Simple.MOCK, Simple.PLAIN])
+    return values | (admitted - UNKNOWN if values else admitted)
+
+
+def _know_arguments(frame: Frame, path: tuple[str, ...], call: cst.Call) -> None:
+    if not call.args:
+        frame.know((*path, EMPTY))
+    name, *others = declared(frame.values(call.func), "message")
+    for each in () if others else call.args:
+        field = each.keyword and frame.catalog.field(name, each.keyword.value)
+        is_literal = isinstance(each.value, (cst.BaseString, cst.BaseNumber))
+        is_built = isinstance(each.value, cst.Call) and declared(
+            frame.values(each.value.func), "message"
+        )
+        if field and not field.oneof and (is_literal or is_built):
+            frame.know((*path, field.name))
+            if isinstance(each.value, cst.Call) and each.value.args:
+                _know_arguments(frame, (*path, field.name), each.value)
+
+
+def _is_written_next(frame: Frame, node: Node, targets: Sequence[Node]) -> bool:
+    """Whether the next statement is sure to write to the variable that this one assigns."""
+    match frame.source.beside(node, 1):
+        case cst.Assign(targets=[cst.AssignTarget(cst.Attribute(base))], value=value):
+            operands: list[Node] = [value]
+        case cst.Expr(
+            cst.Call(cst.Attribute(base, cst.Name(name)), args)
+        ) if name in api.WRITERS[""] or name in ("add", "append", "extend"):
+            operands = [*args]
+        case _:
+            return False
+    inside = [inner for operand in operands for inner in frame.source.walk(operand)]
+    read = node.value if isinstance(node, (cst.Assign, cst.AnnAssign)) else None
+    names = {name for each in inside for name in dotted(each)[:1]}
+    is_plain = not any(isinstance(each, (cst.Call, cst.Subscript)) for each in inside)
+    is_same = len(targets) == 1 and dotted(base)[:1] == dotted(targets[0]) != ()
+    is_field = read is not None and bool(messages.fields_read(frame, read))
+    return (
+        is_same
+        and is_field
+        and is_plain
+        and names.isdisjoint(path_of(read or node)[:1])
+    )
+
+
+def _augmented(frame: Frame, node: cst.AugAssign) -> None:
+    before, added = evaluate(frame, node.target), evaluate(frame, node.value)
+    for each in of_kind(before, Box):
+        boxes.spread(frame, each, added)
+    assign(frame, node.target, operated(before | added), node.value)
+
+
+def _delete(frame: Frame, target: Node) -> None:
+    if isinstance(target, cst.Subscript):
+        store_item(frame, target, NOTHING, [])
+    elif isinstance(target, (cst.Tuple, cst.List)):
+        for each in target.elements:
+            _delete(frame, each.value)
+    else:
+        evaluate(frame, target)
+        frame.cause(last_name(target))
+
+
+def _outer_names(frame: Frame, node: cst.Global | cst.Nonlocal) -> None:
+    for name in (item.name.value for item in node.names):
+        holder = frame.scope.outer
+        while (
+            holder
+            and holder.outer
+            and (
+                isinstance(node, cst.Global)
+                or name not in frame.world.bound[holder.node]
+            )
+        ):
+            holder = holder.outer
+        if holder:
+            frame.outer_names[name] = holder.node
+
+
+def _import(frame: Frame, node: cst.Import | cst.ImportFrom) -> None:
+    project, importer = frame.world.project, frame.source.path
+    if isinstance(node, cst.Import):
+        for alias in node.names:
+            parts = dotted(alias.name)
+            module = frame.note(alias, one(project.find(parts, importer)))
+            if not alias.asname:
+                module = one(project.find(parts[:1], importer))
+            frame.bind(alias.evaluated_alias or parts[0], module)
+        return
+    found = project.find(dotted(node.module), importer, len(node.relative))
+    frame.note(node, one(found))
+    if not isinstance(node.names, cst.ImportStar):
+        for alias in node.names:
+            values = frame.note(
+                alias, objects.imported(frame, found, alias.evaluated_name)
+            )
+            frame.bind(alias.evaluated_alias or alias.evaluated_name, values)
+        return
+    names: Sequence[str] = ()
+    if isinstance(found, Pb2):
+        names = list(frame.catalog.members(found.file, found.suffix))
+    elif isinstance(found, Module) and (source := frame.world.source_of(found.path)):
+        names = list(frame.world.get(source.module, Slot.NAMES))
+    for name in names:
+        frame.bind(name, objects.imported(frame, found, name))
+
+
+def _function(frame: Frame, node: cst.FunctionDef) -> None:
+    for each in node.decorators:
+        evaluate(frame, each.decorator)
+    # A decorator is taken to keep the function's arguments and result.
+    function = define(frame, node)
+    if node.returns:
+        admitted = annotation(frame, node.returns) - UNKNOWN - {Msg("")}
+        if not any("contextmanager" in name for name in objects.decorators(node)):
+            frame.world.add(node, Slot.RESULT, admitted)
+    for mark in (each.decorator for each in node.decorators):
+        if last_name(mark) == "fixture":
+            name = (
+                constant(argument(mark, -1, "name"))
+                if isinstance(mark, cst.Call)
+                else None
+            )
+            frame.world.add("fixtures", name or node.name.value, function)
+    frame.bind(node.name.value, function)
+
+
+def _class(frame: Frame, node: cst.ClassDef) -> None:
+    world, scope = frame.world, frame.scope
+    for each in (
+        *(d.decorator for d in node.decorators),
+        *(k.value for k in node.keywords),
+    ):
+        evaluate(frame, each)
+    for base in node.bases:
+        values = evaluate(frame, base.value)
+        if isinstance(base.value, cst.Subscript):
+            values = frame.values(base.value.value)
+        world.add(
+            node, Slot.BASES, (v.node if isinstance(v, Class) else v for v in values)
+        )
+        for parent in of_kind(values, Class):
+            world.add(parent.node, Slot.HEIRS, [node])
+    outer = scope.outer if isinstance(scope.node, cst.ClassDef) else scope
+    world.define(Scope(node, frame.source, outer))
+    inner = Frame(world, world.scopes[node], frame.notes)
+    Runner(inner).block(node.body)
+    for name, values in inner.state.names.items():
+        objects.define_member(world, node, name, values)
+    frame.bind(node.name.value, one(Class(node)))
+
+
+def run(frame: Frame) -> None:
+    node = frame.scope.node
+    if isinstance(node, Function):
+        for name, values in _parameters(frame, node):
+            frame.bind(name, values)
+    if isinstance(node, cst.Lambda):
+        frame.world.add(node, Slot.RESULT, evaluate(frame, node.body))
+    else:
+        Runner(frame).block(node.body if isinstance(node, cst.FunctionDef) else node)
+
+
+def _parameters(frame: Frame, node: Function) -> Iterator[tuple[str, Values]]:
+    world, owner, marks = frame.world, frame.scope.owner, objects.decorators(node)
+    is_open = world.get(node, "is open")
+    parameters = [
+        p for p in frame.source.children[node.params] if isinstance(p, cst.Param)
+    ]
+    ordered = [*node.params.posonly_params, *node.params.params]
+    for each in parameters:
+        name = each.name.value
+        values = world.get((node, "argument"), name)
+        admitted = world.get((node, "annotation"), name)
+        if each.star in ("*", "**"):
+            rest = calls.rest_of(node, each.star == "**")
+            boxes.put(world, rest, admitted or (UNKNOWN if is_open else NOTHING))
+            yield name, one(rest)
+        elif owner and [each] == ordered[:1] and "staticmethod" not in marks:
+            yield name, one(Class(owner) if "classmethod" in marks else Instance(owner))
+        elif (
+            owner
+            and [each] == ordered[1:2]
+            and (request := _request(frame, node, owner))
+        ):
+            yield name, values | request
+        elif is_open and (fixtures := of_kind(world.get("fixtures", name), Def)):
+            yield name, admitted | union(
+                calls.enter(frame, f, [], {}) for f in fixtures
+            )
+        else:
+            is_unknown = is_open and not admitted
+            yield name, with_annotation(
+                values | UNKNOWN if is_unknown else values, admitted
+            )
+
+
+def _request(frame: Frame, node: Function, owner: cst.ClassDef) -> Values:
+    """What a servicer's method is called with."""
+    name = node.name.value if isinstance(node, cst.FunctionDef) else ""
+    bases = frozenset(frame.world.family(owner, Slot.BASES)[1:])
+    for service in declared(bases, "Servicer"):
+        for method in frame.catalog.services[service][0].methods:
+            if method.name == name:
+                frame.world.add(node, Slot.CALLED, [True])
+                context = node.params.params[2:3]
+                for each in context:
+                    made = one(Outside("grpc.ServicerContext", True))
+                    frame.world.add((node, "argument"), each.name.value, made)
+                request = one(Msg(method.input.full_name))
+                return (
+                    boxes.box(frame, node.params, request)
+                    if method.client_streaming
+                    else request
+                )
+    return NOTHING

@@ -1,0 +1,145 @@
+"""What an import refers to, worked out from the project's folders. Nothing is imported."""
+
+from __future__ import annotations
+
+import re
+import sys
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from .._model import WELL_KNOWN_PACKAGE, module_parts
+from .._paths import files_under, is_under
+from .catalog import Catalog, googles_module
+from .values import Module, Outside, Pb2, Value
+
+GOOGLES_MODULE = re.compile(r"(.+_pb2)(_grpc)?")
+_SOURCE_LINE = re.compile(r"^# source: (.+\.proto)\s*$", re.MULTILINE)
+_INIT = "__init__.py"
+
+
+class Project:
+    def __init__(self, base: Path, given: Iterable[Path], catalog: Catalog) -> None:
+        self.base = base
+        self.files = sorted({*files_under(base, ".py"), *given})
+        self._catalog = catalog
+        # The folders that imports have been seen to start from.
+        self._roots: set[Path] = set()
+        self._by_name: dict[str, set[Path]] = defaultdict(set)
+        for file in self.files:
+            for path in (file.with_suffix(""), *file.parents):
+                self._by_name[path.name].add(path)
+        self._schemas: dict[str, list[str]] = defaultdict(list)
+        for name in catalog.files:
+            self._schemas[googles_module(name)[-1]].append(name)
+
+    def find(self, parts: Sequence[str], importer: Path, level: int = 0) -> Value:
+        """The module of an import statement. `level` counts its leading dots."""
+        name = ".".join(parts)
+        if level:
+            folder = importer.parents[min(level, len(importer.parents)) - 1]
+            return self._module(name, folder.joinpath(*parts), True)
+        path = self._locate(parts, importer)
+        return self._module(name, path, bool(path or self._locate(parts[:1], importer)))
+
+    def inside(self, package: Module | Outside, name: str) -> Value | None:
+        """A package's module of this name, if it has one."""
+        path = package.path / name if isinstance(package, Module) else None
+        exists = path in self._by_name.get(name, ())
+        if not exists and not GOOGLES_MODULE.fullmatch(name):
+            return None
+        found = self._module(f"{package.name}.{name}".lstrip("."), path, bool(path))
+        return found if exists or isinstance(found, Pb2) else None
+
+    def is_schema(self, module: str) -> bool:
+        """Whether some schema gives a module of Google's with this name."""
+        return module in self._schemas
+
+    def new_module(self, file: str, suffix: str) -> str:
+        """The dotted name of one of a schema's generated modules."""
+        place, is_top_level, _ = self._catalog.homes[file]
+        if place == WELL_KNOWN_PACKAGE:
+            return WELL_KNOWN_PACKAGE
+        if isinstance(place, str):
+            return ".".join((place, *module_parts(file, suffix)))
+        package = () if is_top_level else place.relative_to(self._root_of(place)).parts
+        return ".".join((*package, *module_parts(file, suffix)))
+
+    def _root_of(self, out: Path) -> Path:
+        """The folder from which the output is imported."""
+        above = [folder for folder in out.parents if not (folder / _INIT).exists()]
+        likely = (*self._roots, self.base / "src", self.base)
+        is_in_package = above[0] != out.parent
+        found = (folder for folder in above if folder in likely)
+        root = next(found, above[0])
+        return above[0] if is_in_package and root not in self._roots else root
+
+    def _locate(self, parts: Sequence[str], importer: Path) -> Path | None:
+        if parts[0] in sys.stdlib_module_names or tuple(parts[:2]) == (
+            "google",
+            "protobuf",
+        ):
+            return None
+        found = []
+        for path in self._by_name.get(parts[-1], ()):
+            if path.parts[-len(parts) :] == tuple(parts) and len(path.parts) > len(
+                parts
+            ):
+                root = path.parents[len(parts) - 1]
+                if self._may_be_root(root, root / parts[0], importer):
+                    shared = sum(is_under(importer, each) for each in path.parents)
+                    found.append((shared, -len(root.parts), path, root))
+        if not found:
+            return None
+        *_, path, root = max(found)
+        if path.with_name(f"{path.name}.py").exists() or (path / _INIT).exists():
+            self._roots.add(root)
+        return path
+
+    def _may_be_root(self, root: Path, top: Path, importer: Path) -> bool:
+        if (root / _INIT).exists():
+            # A script sees the modules beside it, but those also shadow no library.
+            return (
+                root == importer.parent
+                and not top.is_dir()
+                and top.name != importer.stem
+            )
+        is_package = (top / _INIT).exists() and top.name not in ("google", "grpc")
+        return is_under(importer, root) or root.name in ("src", "lib") or is_package
+
+    def _module(self, name: str, path: Path | None, is_near: bool) -> Value:
+        last = path.name if path else name.rpartition(".")[2]
+        if found := GOOGLES_MODULE.fullmatch(last):
+            parts = (*name.split(".")[:-1], found[1])
+            if file := self._schema_of(
+                parts, path and path.with_name(found[1]), is_near
+            ):
+                return Pb2(file, "grpc" if found[2] else "pb")
+            return Outside(name, is_near=is_near)
+        return Module(name, path) if path else Outside(name)
+
+    def _schema_of(
+        self, parts: tuple[str, ...], path: Path | None, is_near: bool
+    ) -> str | None:
+        """Projects move Google's modules about, so a name may differ at its start."""
+        spellings = [parts]
+        if path:
+            spellings.append(path.parts)
+            if (file := path.with_suffix(".py")).is_file():
+                said = _SOURCE_LINE.search(file.read_text("utf-8", "replace"))
+                spellings += [googles_module(said[1])] if said else []
+        names = {
+            name for spelt in spellings for name in self._schemas.get(spelt[-1], ())
+        }
+        scores: dict[str, int] = {}
+        for name in names:
+            own = googles_module(name)
+            for spelt in spellings:
+                size = min(len(own), len(spelt))
+                is_library = name.startswith("google/") or not is_near
+                if own[-size:] == spelt[-size:] and (own == spelt or not is_library):
+                    scores[name] = max(size + (own == spelt), scores.get(name, 0))
+                elif own[-size:] == spelt and not name.startswith("google/"):
+                    scores.setdefault(name, size)
+        best = [name for name in scores if scores[name] == max(scores.values())]
+        return best[0] if len(best) == 1 else None

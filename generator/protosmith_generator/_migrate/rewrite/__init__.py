@@ -1,0 +1,10 @@
+"""Rewrites a file by what the analysis found."""
+
+from .editor import Editor
+from .guesses import Guesses
+from .ownership import Ownership
+from .patch import marks_in
+from .rules import Rules
+from .uses import in_place
+
+__all__ = ["Editor", "Guesses", "Ownership", "Rules", "in_place", "marks_in"]

@@ -1,0 +1,160 @@
+"""Reading and assigning the fields of a message."""
+
+from __future__ import annotations
+
+import libcst as cst
+
+from ..._model import Field
+from .. import google_api as api
+from ..catalog import type_of
+from ..source import Node, constant
+from ..values import Declared, of_kind
+from . import scalars
+from .editor import Editor
+from .places import field_of, place, read, reflect, repeatable, store
+from .syntax import Level, Unsure, is_target, is_tested
+
+
+def attribute(editor: Editor, node: cst.Attribute, field: Field) -> str | None:
+    if is_target(editor.source, node):
+        if field.conversion:
+            raise Unsure(f"`{field.name}` is now a {field.conversion.type}; assign one")
+        return f"{editor.atom(node.value)}.{field.python_name}"
+    if node in editor.notes.written:
+        return place(editor, node)
+    is_unset = field.has_presence and node in editor.notes.unset
+    if is_unset and field.kind == "message":
+        _check_uses(editor, node, field)
+    if not is_unset or field.conversion:
+        if field.conversion or field.python_name != field.name:
+            return read(editor, editor.atom(node.value), field, node)
+        return None
+    return with_default(editor, node, field)
+
+
+def with_default(editor: Editor, node: cst.Attribute, field: Field) -> str:
+    """A read that gives the default, and not None, while the field is unset."""
+    text = f"{editor.atom(node.value)}.{field.python_name}"
+    if field.kind != "message" and is_none_as_good(editor, node, field):
+        return text
+    is_float = field.kind in ("float", "double")
+    # `or` would turn -0.0 into 0.0.
+    if field.kind == "message" or not (
+        scalars.default_value(editor, field) or is_float
+    ):
+        return f"{text} or {scalars.default(editor, field, node)}"
+    if not editor.is_repeatable(node.value):
+        return reflect(
+            editor, "get_field", node, editor.operand(node.value), f'"{field.name}"'
+        )
+    return f"{scalars.default(editor, field, node)} if {text} is None else {text}"
+
+
+def is_none_as_good(editor: Editor, node: Node, field: Field) -> bool:
+    value = scalars.default_value(editor, field)
+    if is_tested(editor.source, node):
+        return not value
+    match editor.source.parents[node]:
+        case cst.BooleanOperation(left, cst.Or()) if left is node:
+            return not value
+        case cst.Comparison(
+            _, [cst.ComparisonTarget(cst.Equal() | cst.NotEqual(), other)]
+        ):
+            constants = [
+                c
+                for c in of_kind(editor.values(other), Declared)
+                if c.role == "constant"
+            ]
+            if len(editor.values(other)) == len(constants) == 1:
+                return editor.catalog.value(constants[0]).number != value
+            return constant(other) not in (None, value)
+    return False
+
+
+def _check_uses(editor: Editor, node: cst.Attribute, field: Field) -> None:
+    """While a child is unset, what stands in for it is not joined to its parent."""
+    notes, analysis, code = editor.notes, editor.analysis, editor.quote(node)
+    if node in notes.changed:
+        how = "is written to through another name"
+    elif node in notes.outdated or node in notes.stored and analysis.is_ever_set(node):
+        how = "is kept while other code may set the field"
+    elif node in analysis.returned:
+        how = "is returned to code that may write to it"
+    else:
+        return
+    name = editor.catalog.symbol(type_of(field)).python_name
+    editor.mark(
+        node,
+        f"`{code}` may be unset, and {how}; where it should exist, first write "
+        f"`{code} = {code} or {name}()`",
+    )
+
+
+def assignment(editor: Editor, node: cst.Assign | cst.AnnAssign) -> str | None:
+    targets = (
+        [t.target for t in node.targets]
+        if isinstance(node, cst.Assign)
+        else [node.target]
+    )
+    target, value = targets[0], node.value
+    field = field_of(editor, target)
+    if not field or not value or not isinstance(target, cst.Attribute):
+        return None
+    if len(targets) > 1:
+        if type_of(field) == api.TIMESTAMP:
+            editor.mark(value, scalars.naive_advice(editor, value))
+        return None
+    editor.visit(value)
+    base = editor.atom(target.value)
+    is_time = type_of(field) in (api.TIMESTAMP, api.DURATION)
+    if type_of(field) == api.TIMESTAMP:
+        text = scalars.aware(editor, value)
+    elif field.kind == "message" and not is_time:
+        return _plain_data(editor, base, field, value)
+    else:
+        text = scalars.given(editor, field, value)
+    if field.conversion and not (is_time and field.conversion.read is None):
+        return store(editor, base, field, text, node)
+    editor.set_text(target, f"{base}.{field.python_name}")
+    if text != editor.operand(value):
+        editor.set_text(value, text)
+    return None
+
+
+def _plain_data(editor: Editor, base: str, field: Field, value: Node) -> str:
+    """Google's library lets a `Struct` or a `ListValue` be assigned Python's own data."""
+    kind = editor.imports.symbol(type_of(field), value)
+    return store(
+        editor, base, field, f"{kind}.from_python({editor.operand(value)})", value
+    )
+
+
+def augmented(editor: Editor, node: cst.AugAssign) -> str | None:
+    target = node.target
+    field = field_of(editor, target)
+    if not field or not isinstance(target, cst.Attribute):
+        return None
+    if field.kind == "message":
+        raise Unsure(
+            "do arithmetic on `to_datetime()` or `to_timedelta()`, and assign that"
+        )
+    if not field.conversion and not (
+        field.has_presence and target in editor.notes.unset
+    ):
+        return None
+    editor.visit(node.value)
+    base = editor.atom(target.value)
+    if not editor.is_repeatable(target.value):
+        base = repeatable(editor, target.value)
+    before = (
+        read(editor, base, field, node)
+        if field.conversion
+        else f"({with_default(editor, target, field)})"
+    )
+    return store(editor, base, field, combined(editor, node, before), node)
+
+
+def combined(editor: Editor, node: cst.AugAssign, before: str) -> str:
+    """The right side of `a = a + b`, for `a += b`."""
+    operator = editor.source.module.code_for_node(node.operator).strip(" \t\\\r\n=")
+    return f"{before} {operator} {editor.text(node.value, Level.PRIMARY)}"

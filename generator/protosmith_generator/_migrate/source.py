@@ -1,0 +1,230 @@
+"""One Python file as a tree, with the links and places that libcst's nodes lack."""
+
+from __future__ import annotations
+
+import ast
+import bisect
+import contextlib
+import dataclasses
+import functools
+import re
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+
+import libcst as cst
+from libcst.metadata import CodePosition, MetadataWrapper, PositionProvider
+
+from protosmith import Error
+
+from .._paths import display_path
+
+Node = cst.CSTNode
+Function = cst.FunctionDef | cst.Lambda
+
+LINE_END = re.compile(r"\r\n?|\n")
+# The attributes of nodes that hold only blanks, comments and punctuation.
+_LAYOUT = re.compile(
+    r"whitespace.*|.*_(lines|whitespace)|lines_after_decorators|[lr](par|bracket|brace)"
+    r"|header|footer|comma|semicolon|dot|equal|.*colon|operator|separator"
+)
+
+
+class Source:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.data = path.read_bytes()
+        try:
+            checked(self.data)
+            self.module = cst.parse_module(self.data)
+            self.text = self.data.decode(self.module.encoding)
+        except SyntaxError as error:
+            line = f":{error.lineno}" if error.lineno else ""
+            raise Error(f"{display_path(path)}{line}: {error.msg}") from None
+        except (ValueError, RecursionError, cst.ParserSyntaxError) as error:
+            raise Error(f"{display_path(path)}: {error}") from None
+        self.parents: dict[Node, Node] = {}
+        self.children: dict[Node, list[Node]] = {}
+        self._link(self.module)
+        # The expressions of annotations that are written as strings.
+        self.quoted: dict[Node, Node] = {}
+        for node in [n for n in self.children if isinstance(n, cst.Annotation)]:
+            for inner in self.walk(node):
+                self._unquote(inner)
+
+    def _link(self, root: Node) -> None:
+        pending = [root]
+        for node in pending:
+            self.children[node] = children = _children(node)
+            self.parents.update(dict.fromkeys(children, node))
+            pending += children
+
+    def _unquote(self, node: Node) -> None:
+        outer = (n for n in self.above(node) if isinstance(n, cst.Subscript))
+        if isinstance(node, cst.SimpleString) and not any(
+            last_name(each.value) in ("Annotated", "Literal") for each in outer
+        ):
+            with contextlib.suppress(cst.ParserSyntaxError):
+                inner = self.quoted[node] = cst.parse_expression(node.raw_value)
+                self._link(inner)
+                self.parents[inner], self.children[node] = node, [inner]
+
+    def walk(self, node: Node) -> list[Node]:
+        """A node and all that is inside it."""
+        found = [node]
+        for each in found:
+            found += self.children[each]
+        return found
+
+    def above(self, node: Node) -> Iterator[Node]:
+        while node in self.parents:
+            node = self.parents[node]
+            yield node
+
+    def is_variable(self, name: cst.Name) -> bool:
+        """Whether a name is no attribute and no keyword."""
+        parent = self.parents[name]
+        return name not in (
+            getattr(parent, "attr", None),
+            getattr(parent, "keyword", None),
+        )
+
+    def scope_of(self, node: Node) -> Node:
+        """The function or module whose code holds a node."""
+        return next(
+            (n for n in self.above(node) if isinstance(n, Function)), self.module
+        )
+
+    def statement_of(self, node: Node) -> Node:
+        kinds = (cst.BaseSmallStatement, cst.BaseCompoundStatement)
+        return next(n for n in (node, *self.above(node)) if isinstance(n, kinds))
+
+    def beside(self, statement: Node, step: int) -> Node | None:
+        """The simple statement on the next line (1) or the one before (-1), if alone."""
+        line = self.parents[statement]
+        if not isinstance(line, cst.SimpleStatementLine) or len(line.body) > 1:
+            return None
+        block = self.children[self.parents[line]]
+        index = self._positions_in_blocks[line] + step
+        other = block[index] if 0 <= index < len(block) else None
+        is_alone = isinstance(other, cst.SimpleStatementLine) and len(other.body) == 1
+        return self.children[other][0] if other and is_alone else None
+
+    def span(self, node: Node) -> tuple[int, int]:
+        """Where a node starts and ends in the text, without its own brackets."""
+        return self._spans[node]
+
+    def line(self, node: Node) -> int:
+        return bisect.bisect_right(self.line_starts, self.span(node)[0])
+
+    def code(self, node: Node) -> str:
+        return self.text[slice(*self.span(node))]
+
+    @functools.cached_property
+    def line_starts(self) -> list[int]:
+        return line_starts(self.text)
+
+    @functools.cached_property
+    def _positions_in_blocks(self) -> dict[Node, int]:
+        blocks = (
+            n for n in self.children if isinstance(n, (cst.Module, cst.BaseSuite))
+        )
+        return {line: i for b in blocks for i, line in enumerate(self.children[b])}
+
+    @functools.cached_property
+    def _spans(self) -> dict[Node, tuple[int, int]]:
+        # Positions are those of the text that libcst would print.
+        printed, text = (LINE_END.split(t) for t in (self.module.code, self.text))
+        for number, (ours, theirs) in enumerate(zip(printed, text), 1):
+            if ours.strip() and ours != theirs:
+                raise Error(
+                    f"{display_path(self.path)}:{number}: libcst cannot keep the spacing "
+                    "of this line; format it, and migrate again"
+                )
+        spans = _spans(self.module, self.line_starts)
+        for string, inner in self.quoted.items():
+            assert isinstance(string, cst.SimpleString)
+            assert isinstance(inner, cst.BaseExpression)
+            start = spans[string][0] + len(string.prefix + string.quote)
+            starts = [start + each for each in line_starts(string.raw_value)]
+            line = cst.SimpleStatementLine([cst.Expr(inner)])
+            spans |= _spans(cst.Module([line]), starts)
+        return spans
+
+
+def line_starts(text: str) -> list[int]:
+    return [0, *(found.end() for found in LINE_END.finditer(text))]
+
+
+def _spans(module: cst.Module, starts: list[int]) -> dict[Node, tuple[int, int]]:
+    def offset(position: CodePosition) -> int:
+        return starts[min(position.line, len(starts)) - 1] + position.column
+
+    ranges = MetadataWrapper(module, unsafe_skip_copy=True).resolve(PositionProvider)
+    return {node: (offset(r.start), offset(r.end)) for node, r in ranges.items()}
+
+
+def checked(code: str | bytes, mode: str = "exec") -> ast.AST:
+    """Parse as Python does, without its warnings about the user's code."""
+    with warnings.catch_warnings(action="ignore"):
+        return ast.parse(code, mode=mode)
+
+
+def dotted(node: Node | None) -> tuple[str, ...]:
+    """`a.b.c` as its names, and anything else as none."""
+    if isinstance(node, cst.Attribute) and (base := dotted(node.value)):
+        return (*base, node.attr.value)
+    return (node.value,) if isinstance(node, cst.Name) else ()
+
+
+def last_name(node: Node | None) -> str:
+    """The `c` of `a().b.c`, `c` and `c(...)`."""
+    if isinstance(node, cst.Call):
+        return last_name(node.func)
+    if isinstance(node, cst.Attribute):
+        return node.attr.value
+    return node.value if isinstance(node, cst.Name) else ""
+
+
+@functools.lru_cache(maxsize=4096)
+def constant(node: Node | None) -> str | int | None:
+    if isinstance(node, (cst.SimpleString, cst.ConcatenatedString, cst.Integer)):
+        with warnings.catch_warnings(action="ignore"):
+            value = node.evaluated_value
+        return None if isinstance(value, bytes) else value
+    return None
+
+
+def index_of(node: cst.Subscript) -> cst.BaseExpression | None:
+    """The one expression in the brackets, or None for a slice or several."""
+    first = node.slice[0].slice
+    return (
+        first.value if len(node.slice) == 1 and isinstance(first, cst.Index) else None
+    )
+
+
+def argument(
+    call: cst.Call, index: int, keyword: str = ""
+) -> cst.BaseExpression | None:
+    for position, given in enumerate(call.args):
+        if given.star:
+            break
+        if given.keyword.value == keyword if given.keyword else position == index:
+            return given.value
+    return None
+
+
+def _children(node: Node) -> list[Node]:
+    found: list[Node] = []
+    for name in _attributes(type(node)):
+        value = getattr(node, name)
+        if isinstance(value, (list, tuple)):
+            found += value
+        elif isinstance(value, Node):
+            found.append(value)
+    return found
+
+
+@functools.cache
+def _attributes(kind: type[Node]) -> list[str]:
+    return [f.name for f in dataclasses.fields(kind) if not _LAYOUT.fullmatch(f.name)]
