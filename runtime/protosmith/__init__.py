@@ -12,7 +12,7 @@ from ._engine import ENGINE
 from ._messages import Extension, Message, Registry, extension, file
 from ._views import GETTER, View, freeze
 
-__version__ = "0.3.0.dev0"
+__version__ = "0.3.0"
 
 __all__ = [
     "ENGINE",
