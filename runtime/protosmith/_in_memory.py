@@ -7,6 +7,9 @@ Pickles name this module, so it stays where it is.
 
 from __future__ import annotations
 
+import copyreg
+import importlib
+import operator
 import os
 import sys
 import weakref
@@ -15,8 +18,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from types import CodeType, ModuleType
 from typing import Any
 
-from ._core import cached, locks
-from ._messages import LOADED_PREFIX
+from ._core import Enum, cached, locks
+from ._messages import LOADED_PREFIX, PickledCall
 
 # Unpickled packages stay, or a worker would make the classes again for every task.
 _unpickled: set[object] = set()
@@ -46,6 +49,9 @@ class _Package:
         for module, code in zip(self.modules, codes or compile_modules(self.texts)):
             sys.modules[str(module.__name__)] = _WeakModule(module)  # type: ignore[assignment]
             exec(code, vars(module))
+            # An enum may be nested, but each other kind of class has one at the top.
+            for cls in (Enum, *filter(_is_loaded_class, vars(module).values())):
+                copyreg.pickle(type(cls), _reduce_class)
 
     @cached
     def packed(self) -> bytes:
@@ -58,6 +64,18 @@ class _Name(str):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return revive, (str(self), self.package.name, self.package.packed)
+
+
+def _is_loaded_class(value: object) -> bool:
+    return isinstance(value, type) and isinstance(value.__module__, _Name)
+
+
+def _reduce_class(cls: type) -> str | tuple[Any, ...]:
+    """Before protocol 4, pickle itself would write `__module__` as plain text."""
+    if not _is_loaded_class(cls):
+        return cls.__qualname__
+    module = PickledCall(importlib.import_module, cls.__module__)
+    return operator.attrgetter(cls.__qualname__), (module,)
 
 
 class _WeakModule:

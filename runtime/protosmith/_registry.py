@@ -1,3 +1,3 @@
 """Pickles made with 0.1.0 name this module."""
 
-from ._messages import NotFound
+from ._messages import NotFound, Registry

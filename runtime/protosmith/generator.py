@@ -1,5 +1,7 @@
 """protosmith's code generator. `generate` writes modules, and `load` runs them in memory."""
 
+import sys
+
 try:
     from protosmith_generator import BreakingChange, Result, generate, load
 except ModuleNotFoundError as error:
@@ -13,3 +15,7 @@ except ModuleNotFoundError as error:
     ) from None
 
 __all__ = ["BreakingChange", "Result", "generate", "load"]
+
+# Pickles made with 0.1.0 and 0.2.0 name these modules.
+for _name in ("_generate", "_load", "_output", "_output.breaking"):
+    sys.modules[f"{__name__}.{_name}"] = sys.modules[__name__]

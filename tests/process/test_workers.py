@@ -7,6 +7,7 @@ import sys
 import cloudpickle
 import pytest
 
+from protosmith import reflect
 from protosmith.generator import load
 
 PICKLERS = pytest.mark.parametrize("pickler", [pickle, cloudpickle])
@@ -85,6 +86,30 @@ def test_classes_from_load_arrive_whole_and_come_back_the_same(project):
     sent = cloudpickle.dumps((order, Order.decode, Item))
     order.barter = Item(sku="b")
     assert pickle.loads(project.script(worker, input=sent)) == order
+
+
+@pytest.mark.parametrize("protocol", [0, 2, 3])
+def test_classes_from_load_arrive_under_old_protocols(project, protocol):
+    """`torch.save`, for one, uses protocol 2."""
+    things = []
+    # Each from a load of its own, so that none relies on the code that another brings.
+    for make in (
+        lambda loaded: loaded.message("Item")(sku="a"),
+        lambda loaded: loaded.message("Item"),
+        lambda loaded: loaded.enum("State").PAID,
+        lambda loaded: reflect.view_class(loaded.message("Item")),
+    ):
+        things.append(make(load(project.root / "proto", views=True)))
+    worker = """
+        import pickle, sys
+
+        item, Item, state, ItemView = things = pickle.load(sys.stdin.buffer)
+        assert Item.decode(item.encode()).sku == ItemView.decode(item.encode()).sku == "a"
+        assert state.name == "PAID"
+        pickle.dump(things, sys.stdout.buffer, 2)
+        """
+    sent = pickle.dumps(things, protocol)
+    assert pickle.loads(project.script(worker, input=sent)) == things
 
 
 def test_a_generated_class_is_never_sent_broken(unused):

@@ -5,7 +5,7 @@ from .extension_storage import store_records, stored_records
 from .extensions import Extension, extension
 from .message import Message, Record, as_instance
 from .pretty_printing import Shown, offer_to_pprint, shown_call
-from .proto_file import FORMAT, File, file
+from .proto_file import FORMAT, File, PickledCall, file
 from .registry import LOADED_PREFIX, NotFound, Registry, registry_around, set_item_name
 from .reprs import unseen, value_repr
 from .well_known import (
@@ -39,6 +39,7 @@ __all__ = [
     "ListValueMethods",
     "ListValueReading",
     "Message",
+    "PickledCall",
     "NotFound",
     "Ordered",
     "Registry",

@@ -66,10 +66,10 @@ class File:
                 self._adopt(declaration.nested)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return getattr, (_Call(importlib.import_module, self.module), "_FILE")
+        return getattr, (PickledCall(importlib.import_module, self.module), "_FILE")
 
 
-class _Call:
+class PickledCall:
     """Unpickles as the result of a call."""
 
     def __init__(self, function: Callable[..., object], *arguments: object) -> None:
