@@ -162,7 +162,7 @@ def test_a_module_with_no_schema_is_marked():
     write("other_pb2.py", "# source: other.proto\n")
     write("app.py", "import other_pb2\n")
     result = command("app.py")
-    assert result.exit_code == 1 and "no single schema" in result.stderr
+    assert result.exit_code == 1 and "matches no single schema" in result.stderr
 
 
 def test_services_need_the_grpc_setting():

@@ -4,6 +4,7 @@ import difflib
 import gc
 import importlib.util
 import io
+import os
 import sys
 from collections import defaultdict
 from pathlib import Path
@@ -24,7 +25,12 @@ _RECURSION_LIMIT = 20_000
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True)
 @click.option("--write", is_flag=True, help="Change the files, and print no diff.")
 @click.option("--out", metavar="DIR", help="The output folder, if there are several.")
-def command(paths: tuple[str, ...], write: bool, out: str | None) -> None:
+@click.option(
+    "--package", metavar="NAME", help="The name by which code imports that folder."
+)
+def command(
+    paths: tuple[str, ...], write: bool, out: str | None, package: str | None
+) -> None:
     """Move Python code from Google's classes to generated ones.
 
     A PATH is a Python file or a folder. The schemas and the output are those of
@@ -38,61 +44,70 @@ def command(paths: tuple[str, ...], write: bool, out: str | None) -> None:
     from protosmith._for_generator import replace_tree
 
     from .._migrate import migrate
+    from .._model import is_package_name
     from .._paths import absolute
     from .pyproject import find_tables
     from .settings import read_settings
 
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace", newline="")
     flags: dict[str, Any] = defaultdict(tuple, out=out)
     targets, base = read_settings(flags).targets, find_tables()[0] or Path.cwd()
+    if package is not None and not (is_package_name(package) and len(targets) == 1):
+        raise Error(
+            "--package takes a name such as shop.generated, for one output folder"
+        )
     sys.setrecursionlimit(_RECURSION_LIMIT)
     # The syntax trees are millions of objects, and none is garbage.
     gc.disable()
     try:
-        result = migrate([absolute(path) for path in paths], base, targets)
+        result = migrate([absolute(path) for path in paths], base, targets, package)
     finally:
         gc.enable()
-    changed = [each for each in result.outcomes if each.new != each.old]
-    if write:
-        replace_tree({str(each.path): each.data for each in changed}, is_forced=False)
-    else:
-        sys.stdout.writelines(line for each in changed for line in _diff(each))
+    if not write:
+        click.echo(
+            b"".join(line for each in result.changed for line in _diff(each)), nl=False
+        )
+    elif not result.is_blocked:
+        replace_tree(
+            {str(each.path): each.new for each in result.changed}, is_forced=False
+        )
     sys.exit(_report(result, write))
 
 
-def _diff(outcome: "Outcome") -> list[str]:
+def _diff(outcome: "Outcome") -> list[bytes]:
     """As `git apply` and `patch -p1` read it."""
     from .._paths import display_path
 
-    name = Path(display_path(outcome.path)).as_posix()
-    old, new = (
-        io.StringIO(t, newline="\n").readlines() for t in (outcome.old, outcome.new)
+    name = os.fsencode(Path(display_path(outcome.path)).as_posix())
+    old, new = (io.BytesIO(data).readlines() for data in (outcome.old, outcome.new))
+    lines = difflib.diff_bytes(
+        difflib.unified_diff, old, new, b"a/" + name, b"b/" + name
     )
-    lines = difflib.unified_diff(old, new, f"a/{name}", f"b/{name}")
     return [
-        t if t.endswith("\n") else f"{t}\n\\ No newline at end of file\n" for t in lines
+        t if t.endswith(b"\n") else t + b"\n\\ No newline at end of file\n"
+        for t in lines
     ]
 
 
-def _report(result: "Migration", is_written: bool) -> int:
+def _report(result: "Migration", write: bool) -> int:
     from .._paths import display_path
 
-    outcomes = result.outcomes
-    marks = [(each.path, *mark) for each in outcomes for mark in each.marks]
-    for path, line, reason in marks:
-        click.echo(f"{display_path(path)}:{line}: {reason}", err=True)
-    for line_of_text in (*result.warnings, *(f"Error: {e}" for e in result.errors)):
-        click.echo(line_of_text, err=True)
-    files = sum(each.new != each.old for each in outcomes)
-    rewritten = sum(each.rewritten for each in outcomes)
-    click.echo(
-        f"{'Changed' if is_written else 'Would change'} {_count(files, 'file')}: "
-        f"{_count(rewritten, 'line')} rewritten, {len(marks)} to check."
-        + (" Apply this with --write." if files and not is_written else ""),
-        err=True,
-    )
-    return 2 if result.errors else int(bool(marks))
+    marks = [
+        f"{display_path(each.path)}:{line}: {reason}"
+        for each in result.outcomes
+        for line, reason in each.marks
+    ]
+    lines = _count(sum(each.rewritten for each in result.outcomes), "line")
+    verb = "Changed" if write and not result.is_blocked else "Would change"
+    summary = f"{verb} {_count(len(result.changed), 'file')}: {lines} rewritten, {len(marks)} to check."
+    if result.is_blocked:
+        summary += (
+            " They may share messages with a file that has an error, so fix that first."
+        )
+    elif result.changed and not write:
+        summary += " Apply this with --write."
+    errors = [f"Error: {error}" for error in result.errors.values()]
+    click.echo("\n".join((*marks, *result.notes, *errors, summary)), err=True)
+    return 2 if errors else int(bool(marks))
 
 
 def _count(number: int, noun: str) -> str:

@@ -19,7 +19,10 @@ _INIT = "__init__.py"
 
 
 class Project:
-    def __init__(self, base: Path, given: Iterable[Path], catalog: Catalog) -> None:
+    def __init__(
+        self, base: Path, given: Iterable[Path], catalog: Catalog, package: str | None
+    ) -> None:
+        self._package = package
         self.base = base
         self.files = sorted({*files_under(base, ".py"), *given})
         self._catalog = catalog
@@ -57,22 +60,29 @@ class Project:
 
     def new_module(self, file: str, suffix: str) -> str:
         """The dotted name of one of a schema's generated modules."""
-        place, is_top_level, _ = self._catalog.homes[file]
+        place = self._catalog.homes[file].place
         if place == WELL_KNOWN_PACKAGE:
             return WELL_KNOWN_PACKAGE
-        if isinstance(place, str):
-            return ".".join((place, *module_parts(file, suffix)))
-        package = () if is_top_level else place.relative_to(self._root_of(place)).parts
+        package = (place,) if isinstance(place, str) else self.package_of(place)
         return ".".join((*package, *module_parts(file, suffix)))
 
-    def _root_of(self, out: Path) -> Path:
-        """The folder from which the output is imported."""
-        above = [folder for folder in out.parents if not (folder / _INIT).exists()]
-        likely = (*self._roots, self.base / "src", self.base)
-        is_in_package = above[0] != out.parent
-        found = (folder for folder in above if folder in likely)
-        root = next(found, above[0])
-        return above[0] if is_in_package and root not in self._roots else root
+    def package_of(self, out: Path) -> tuple[str, ...]:
+        """The name by which an output folder is imported."""
+        if self._package:
+            return tuple(self._package.split("."))
+        if any(
+            home.place == out and home.is_top_level
+            for home in self._catalog.homes.values()
+        ):
+            return ()
+        plain = next(folder for folder in out.parents if not (folder / _INIT).exists())
+        has_scripts = any(file.parent == plain for file in self.files)
+        likely = [*self._roots, self.base / "src"]
+        root = next((folder for folder in out.parents if folder in likely), None)
+        if root is None:
+            is_own = plain != out.parent or has_scripts or not is_under(out, self.base)
+            root = plain if is_own else self.base
+        return out.relative_to(root).parts
 
     def _locate(self, parts: Sequence[str], importer: Path) -> Path | None:
         if parts[0] in sys.stdlib_module_names or tuple(parts[:2]) == (
@@ -92,7 +102,7 @@ class Project:
         if not found:
             return None
         *_, path, root = max(found)
-        if path.with_name(f"{path.name}.py").exists() or (path / _INIT).exists():
+        if len(parts) > 1 or not path.is_dir() or (path / _INIT).exists():
             self._roots.add(root)
         return path
 
@@ -131,15 +141,30 @@ class Project:
         names = {
             name for spelt in spellings for name in self._schemas.get(spelt[-1], ())
         }
-        scores: dict[str, int] = {}
-        for name in names:
-            own = googles_module(name)
-            for spelt in spellings:
-                size = min(len(own), len(spelt))
-                is_library = name.startswith("google/") or not is_near
-                if own[-size:] == spelt[-size:] and (own == spelt or not is_library):
-                    scores[name] = max(size + (own == spelt), scores.get(name, 0))
-                elif own[-size:] == spelt and not name.startswith("google/"):
-                    scores.setdefault(name, size)
-        best = [name for name in scores if scores[name] == max(scores.values())]
-        return best[0] if len(best) == 1 else None
+        scores = {
+            name: max(_likeness(name, s, is_near) for s in spellings) for name in names
+        }
+        best = [name for name in names if scores[name] == max(scores.values())]
+        # A module that has been deleted cannot say which schema it came from.
+        is_deleted = is_near and not (path and path.with_suffix(".py").exists())
+        if len(best) == 1 and (
+            scores[best[0]] or is_deleted and not best[0].startswith("google/")
+        ):
+            return best[0]
+        return None
+
+
+def _likeness(schema: str, spelt: tuple[str, ...], is_near: bool) -> int:
+    """How surely a dotted name means a schema's module. Libraries have their own `a_pb2`."""
+    own = googles_module(schema)
+    size = min(len(own), len(spelt))
+    if own[-size:] != spelt[-size:]:
+        return 0
+    if own == spelt:
+        return size + 1
+    is_shorter = len(spelt) < len(own) and not schema.startswith("google/")
+    return (
+        size
+        if size > 1 or is_shorter or is_near and not schema.startswith("google/")
+        else 0
+    )

@@ -48,9 +48,13 @@ class Source:
         self._link(self.module)
         # The expressions of annotations that are written as strings.
         self.quoted: dict[Node, Node] = {}
-        for node in [n for n in self.children if isinstance(n, cst.Annotation)]:
-            for inner in self.walk(node):
-                self._unquote(inner)
+        for node in list(self.children):
+            is_cast = (
+                isinstance(node, cst.Call) and last_name(node) == "cast" and node.args
+            )
+            if is_cast or isinstance(node, cst.Annotation):
+                for inner in self.walk(self.children[node][1] if is_cast else node):
+                    self._unquote(inner)
 
     def _link(self, root: Node) -> None:
         pending = [root]
@@ -61,8 +65,12 @@ class Source:
 
     def _unquote(self, node: Node) -> None:
         outer = (n for n in self.above(node) if isinstance(n, cst.Subscript))
-        if isinstance(node, cst.SimpleString) and not any(
-            last_name(each.value) in ("Annotated", "Literal") for each in outer
+        if (
+            isinstance(node, cst.SimpleString)
+            and node not in self.quoted
+            and not any(
+                last_name(each.value) in ("Annotated", "Literal") for each in outer
+            )
         ):
             with contextlib.suppress(cst.ParserSyntaxError):
                 inner = self.quoted[node] = cst.parse_expression(node.raw_value)
@@ -133,22 +141,14 @@ class Source:
 
     @functools.cached_property
     def _spans(self) -> dict[Node, tuple[int, int]]:
-        # Positions are those of the text that libcst would print.
-        printed, text = (LINE_END.split(t) for t in (self.module.code, self.text))
-        for number, (ours, theirs) in enumerate(zip(printed, text), 1):
-            if ours.strip() and ours != theirs:
-                raise Error(
-                    f"{display_path(self.path)}:{number}: libcst cannot keep the spacing "
-                    "of this line; format it, and migrate again"
-                )
-        spans = _spans(self.module, self.line_starts)
+        spans = _spans(self.module, self.text)
         for string, inner in self.quoted.items():
             assert isinstance(string, cst.SimpleString)
             assert isinstance(inner, cst.BaseExpression)
             start = spans[string][0] + len(string.prefix + string.quote)
-            starts = [start + each for each in line_starts(string.raw_value)]
-            line = cst.SimpleStatementLine([cst.Expr(inner)])
-            spans |= _spans(cst.Module([line]), starts)
+            line = cst.Module([cst.SimpleStatementLine([cst.Expr(inner)])])
+            found = _spans(line, string.raw_value).items()
+            spans |= {node: (start + a, start + b) for node, (a, b) in found}
         return spans
 
 
@@ -156,12 +156,25 @@ def line_starts(text: str) -> list[int]:
     return [0, *(found.end() for found in LINE_END.finditer(text))]
 
 
-def _spans(module: cst.Module, starts: list[int]) -> dict[Node, tuple[int, int]]:
-    def offset(position: CodePosition) -> int:
-        return starts[min(position.line, len(starts)) - 1] + position.column
+def _spans(module: cst.Module, text: str) -> dict[Node, tuple[int, int]]:
+    starts = line_starts(text)
+    printed, lines = LINE_END.split(module.code), LINE_END.split(text)
+
+    def offset(position: CodePosition, is_start: bool) -> int:
+        index, column = position.line - 1, position.column
+        if index >= len(lines):
+            return len(text)
+        if printed[index] != lines[index]:
+            # Positions are in the text that libcst would print, which can lack a blank.
+            count = len("".join(printed[index][:column].split()))
+            places = [found.start() for found in re.finditer(r"\S|$", lines[index])]
+            column = (
+                places[count] if is_start else places[count - 1] + 1 if count else 0
+            )
+        return starts[index] + column
 
     ranges = MetadataWrapper(module, unsafe_skip_copy=True).resolve(PositionProvider)
-    return {node: (offset(r.start), offset(r.end)) for node, r in ranges.items()}
+    return {n: (offset(r.start, True), offset(r.end, False)) for n, r in ranges.items()}
 
 
 def checked(code: str | bytes, mode: str = "exec") -> ast.AST:

@@ -28,7 +28,7 @@ from .elements import (
 )
 from .features import NEWEST_EDITION, OLDEST_EDITION
 from .keys import Key, missed_keys
-from .naming import KEYWORDS, module_parts, module_path, python_name
+from .naming import KEYWORDS, is_package_name, module_parts, module_path, python_name
 from .options import (
     SWITCHES,
     WELL_KNOWN_FILES,
@@ -74,6 +74,7 @@ __all__ = [
     "bases_of",
     "comments_by_name",
     "has_prefix",
+    "is_package_name",
     "missed_keys",
     "module_parts",
     "module_path",

@@ -179,6 +179,16 @@ def annotated(frame: Frame, node: Node, site: Node) -> Values:
     return union(_instance(frame, value) for value in frame.values(node))
 
 
+def with_annotation(values: Values, admitted: Values) -> Values:
+    """An annotation that names a message settles what could not be followed."""
+    if Msg("") in admitted and of_kind(values, Msg):
+        admitted -= {Msg("")}
+    if any(isinstance(value, Msg) and value.type for value in admitted):
+        vague = (v for v in of_kind(values, Outside) if v.is_near or v.is_standard)
+        values = values.difference(UNKNOWN, vague, [Simple.MOCK, Simple.PLAIN])
+    return values | (admitted - UNKNOWN if values else admitted)
+
+
 def _generic(frame: Frame, node: cst.Subscript, site: Node) -> Values:
     name = last_name(node.value)
     parts = [

@@ -78,6 +78,9 @@ def call(frame: Frame, node: cst.Call, callee: Outside, apply: Apply) -> Values:
         return _dict(frame, node, name, first, apply)
     if name in _FORWARDERS:
         values = frame.values(argument(node, _FORWARDERS[name]))
+        if name == "typing.cast":
+            kind = node.args[0].value
+            return objects.with_annotation(values, objects.annotated(frame, kind, node))
         return _copied(frame, node, values) if name.startswith("copy.") else values
     match name.removeprefix("builtins."):
         case "enumerate" | "zip" | "itertools.zip_longest" | "itertools.product":

@@ -22,7 +22,6 @@ from ..values import (
     Msg,
     Outside,
     Pb2,
-    Simple,
     Values,
     declared,
     of_kind,
@@ -238,7 +237,7 @@ def _assignment(frame: Frame, node: cst.Assign | cst.AnnAssign) -> None:
         else [node.target]
     )
     if isinstance(node, cst.AnnAssign):
-        values = with_annotation(values, annotation(frame, node.annotation))
+        values = objects.with_annotation(values, annotation(frame, node.annotation))
     if constants := [v for v in of_kind(values, Declared) if v.role == "constant"]:
         values = values.difference(constants) | MEMBER
     if node.value and origins(values) and _is_written_next(frame, node, targets):
@@ -250,16 +249,6 @@ def _assignment(frame: Frame, node: cst.Assign | cst.AnnAssign) -> None:
     ):
         if len(targets) == 1 and (path := dotted(targets[0])):
             _know_arguments(frame, path, node.value)
-
-
-def with_annotation(values: Values, admitted: Values) -> Values:
-    """An annotation that names a message settles what could not be followed."""
-    if Msg("") in admitted and of_kind(values, Msg):
-        admitted -= {Msg("")}
-    if any(isinstance(value, Msg) and value.type for value in admitted):
-        vague = (v for v in of_kind(values, Outside) if v.is_near or v.is_standard)
-        values = values.difference(UNKNOWN, vague, [Simple.MOCK, Simple.PLAIN])
-    return values | (admitted - UNKNOWN if values else admitted)
 
 
 def _know_arguments(frame: Frame, path: tuple[str, ...], call: cst.Call) -> None:
@@ -450,7 +439,7 @@ def _parameters(frame: Frame, node: Function) -> Iterator[tuple[str, Values]]:
             )
         else:
             is_unknown = is_open and not admitted
-            yield name, with_annotation(
+            yield name, objects.with_annotation(
                 values | UNKNOWN if is_unknown else values, admitted
             )
 

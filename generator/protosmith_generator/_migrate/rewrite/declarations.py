@@ -44,6 +44,9 @@ def reference(editor: Editor, node: Node, value: Declared) -> str:
     """New text for an imported name that our modules lack."""
     if value.role == "constant":
         return f"{editor.imports.symbol(value.name, node)}.{editor.catalog.value(value).python_name}"
+    if value.role == "add" and call_of(editor.source, node):
+        # The call has its own mark.
+        return editor.source.code(node)
     file = editor.catalog.services[value.name][1].name
     return editor.imports.member(
         Pb2(file, "grpc"), services.class_name(editor, node, value), node
@@ -69,7 +72,9 @@ def attribute(editor: Editor, node: cst.Attribute) -> str | None:
             and not of_kind(bases, Pb2)
         ):
             return None
-        raise Unsure(f"the new code has no `{name}` here; see `protosmith.reflect`")
+        raise Unsure(
+            f"the new code has no `{name}` here; the manual's page on migrating has its twins"
+        )
     spellings = {_path(editor, node, value) for value in found}
     if len(spellings) > 1:
         raise Unsure(f"`{name}` has several new names: {', '.join(sorted(spellings))}")

@@ -75,7 +75,8 @@ class Guesses:
             ):
                 if name[0].isupper() or "_" in name:
                     editor.mark(
-                        node, f"if `{code}` is a message, write `{GOOGLE_NAMES[name]}`"
+                        node,
+                        f"if `{code}` is a message `m`, write `{GOOGLE_NAMES[name]}`",
                     )
                 return
             for each in types:

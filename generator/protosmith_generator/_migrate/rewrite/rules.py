@@ -43,6 +43,7 @@ from . import (
 )
 from .editor import Editor
 from .guesses import Guesses
+from .old_imports import is_gone
 from .places import field_of
 from .syntax import Unsure, call_of
 
@@ -97,20 +98,28 @@ class Rules:
             case cst.FormattedStringExpression():
                 return uses.field_in_string(editor, node)
             case cst.SimpleString() if (
-                node not in editor.source.quoted and "_pb2" in node.value
+                node not in editor.source.quoted
+                and "_pb2" in node.value
+                and ">>>" not in node.value
             ):
                 _check_string(editor, node)
+            case cst.SimpleString() if ">>>" in node.value:
+                _check_doctest(editor, node)
             case cst.MatchClass():
                 _check_pattern(editor, node)
         return None
 
     def _name(self, editor: Editor, node: cst.Name) -> str | None:
         values, imports = editor.values(node), editor.imports
-        if node.value in imports.renamed and of_kind(values, Pb2):
-            return imports.renamed[node.value]
-        if node.value in imports.dropped and len(values) == 1:
-            for value in of_kind(values, Declared):
+        old = imports.old
+        if node.value in old.renamed and has(values, Pb2):
+            return old.renamed[node.value]
+        if len(values) == 1 and node.value not in old.assigned:
+            (value,) = values
+            if isinstance(value, Declared) and is_gone(value):
                 return declarations.reference(editor, node, value)
+            if isinstance(value, Pb2) and GOOGLES_MODULE.fullmatch(node.value):
+                return imports.module(value, node)
         try:
             text = self._googles(editor, node)
         except Unsure:
@@ -135,7 +144,7 @@ class Rules:
         is_whole = not isinstance(parent, cst.Attribute) and not (
             name.startswith(_FORMATS) and call_of(editor.source, node)
         )
-        if name.startswith("google.protobuf.") and is_whole:
+        if name.startswith("google.protobuf.") and is_whole and not name.endswith("__"):
             raise Unsure(
                 f"`{name.removeprefix('google.protobuf.')}` knows only Google's classes; see "
                 "`protosmith.reflect`, `Registry` and `protosmith.pb2`"
@@ -160,7 +169,7 @@ class Rules:
             (value,) = values
             if isinstance(value, Pb2) and GOOGLES_MODULE.fullmatch(name):
                 return editor.imports.module(value, node)
-            if isinstance(value, Declared) and editor.imports.is_gone(value, name):
+            if isinstance(value, Declared) and is_gone(value):
                 return declarations.reference(editor, node, value)
         if declared(bases, "client"):
             return (
@@ -306,6 +315,16 @@ def _check_string(editor: Editor, node: cst.SimpleString) -> None:
                     raise Unsure(
                         f"this text names `{part}`; if it means the module, name `{new}` where that is imported"
                     )
+
+
+def _check_doctest(editor: Editor, node: cst.SimpleString) -> None:
+    old, lines = editor.imports.old, re.findall(
+        r"(?m)^\s*(?:>>>|\.\.\.) .*", node.value
+    )
+    moved = {b.local for moves in old.moves.values() for b, to in moves if to != [b]}
+    for word in re.findall(r"\w+", " ".join(lines)):
+        if word in moved or word in api.READERS[""] or GOOGLES_MODULE.fullmatch(word):
+            raise Unsure("this doctest uses Google's classes; rewrite it by hand")
 
 
 def _check_pattern(editor: Editor, node: cst.MatchClass) -> None:

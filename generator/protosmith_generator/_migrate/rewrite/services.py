@@ -5,7 +5,7 @@ from __future__ import annotations
 import libcst as cst
 
 from ..._render import method_name
-from ..source import Node, argument
+from ..source import Node, argument, last_name
 from ..values import Declared, Instance, Outside, declared, of_kind
 from .editor import Editor
 from .syntax import Unsure, call_of
@@ -16,6 +16,8 @@ _CALL_OPTIONS = ("timeout", "metadata", "credentials", "wait_for_ready", "compre
 def class_name(editor: Editor, node: Node, value: Declared) -> str:
     """Google has one class for blocking and async use, and we have one for each."""
     if value.role == "add":
+        if call_of(editor.source, node):
+            return last_name(node)
         raise Unsure("write `servicer.add_to_server(server)`")
     role = "Client" if value.role == "Stub" else "Servicer"
     stem = editor.catalog.stem(value.name)
@@ -73,8 +75,10 @@ def registration(editor: Editor, call: cst.Call, service: str) -> str:
 def rpc(editor: Editor, call: cst.Call) -> None:
     """Our clients take their options by keyword only."""
     for option, each in zip(_CALL_OPTIONS, call.args[1:]):
+        if each.star == "*":
+            raise Unsure("a call's options, such as `timeout`, now go only by keyword")
         if not each.keyword and not each.star:
-            editor.set_text(each.value, f"{option}={editor.operand(each.value)}")
+            editor.set_text(each, f"{option}={editor.operand(each.value)}")
 
 
 def check_method_name(node: cst.Attribute) -> str | None:
