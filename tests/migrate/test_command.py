@@ -58,9 +58,12 @@ def test_a_file_keeps_its_encoding_and_line_ends(head, encoding, ending):
         return (head + text).replace("\n", ending).encode(encoding)
 
     path = Path("my app.py")
-    path.write_bytes(saved(PROGRAM + "getattr(order_pb2.Order(), 'card')\n"))
+    path.write_bytes(old := saved(PROGRAM + "getattr(order_pb2.Order(), 'card')\n"))
+    subprocess.run(["git", "apply", "-"], input=command(".").stdout_bytes, check=True)
+    patched = path.read_bytes()
+    path.write_bytes(old)
     assert command(path.name, "--write").exit_code == 1
-    assert path.read_bytes().startswith(saved(MIGRATED))
+    assert path.read_bytes() == patched and patched.startswith(saved(MIGRATED))
     assert path.read_bytes().endswith(b"`reflect.set_field`" + ending.encode())
 
 
@@ -75,6 +78,52 @@ def test_a_file_that_does_not_parse_is_reported_and_left_alone(data):
     assert (
         Path("broken.py").read_bytes() == data and good.read_text("utf-8") == MIGRATED
     )
+
+
+def test_nothing_is_written_while_a_file_that_takes_part_is_broken():
+    good = write("good.py", PROGRAM)
+    write("broken.py", "import good\ndef (:\n")
+    assert command(".", "--write").exit_code == 2
+    assert good.read_text("utf-8") == PROGRAM
+
+
+def test_spacing_that_libcst_drops_is_kept():
+    path = write(
+        "app.py", PROGRAM + "try: pass\nexcept OSError : print(order_pb2.Geo().y)\n"
+    )
+    assert command("app.py", "--write").exit_code == 0
+    assert path.read_text("utf-8").endswith("OSError : print(order_pb.Geo().y or 0)\n")
+
+
+def test_names_are_followed_through_re_exports():
+    write(
+        "names.py",
+        "from moving import order_pb2\nfrom moving.order_pb2 import STATE_PAID as PAID\n",
+    )
+    write(
+        "main.py",
+        "from names import *\nimport names\nprint(order_pb2.Order(state=PAID), names.PAID)\n",
+    )
+    before = subprocess.check_output([sys.executable, "main.py"])
+    assert command(".", "--write").exit_code == 0
+    assert subprocess.check_output([sys.executable, "main.py"]) == before
+
+
+@pytest.mark.parametrize(
+    "out, files, options, name",
+    [
+        ("src/acme/app/made", ["src/acme/app/__init__.py"], [], "acme.app.made"),
+        ("scripts/made", ["scripts/tool.py"], [], "made"),
+        ("lib/made", [], [], "lib.made"),
+        ("lib/made", [], ["--package", "acme.made"], "acme.made"),
+    ],
+)
+def test_the_name_of_the_output(out, files, options, name):
+    write("pyproject.toml", SETTINGS.replace('"moved"', f'"{out}"'))
+    for each in files:
+        write(each, "")
+    write("app.py", PROGRAM)
+    assert f"+from {name}.moving import order_pb" in command("app.py", *options).stdout
 
 
 def test_a_missing_path_is_an_error():

@@ -152,6 +152,85 @@ CASES = {
         def pick(event: Event):
             print(event.notes["inner"] or 1)  # !
     """,
+    "lost": """
+        import bisect
+
+        def note(order: Order):
+            bisect.insort(order.codes, 1)
+            bisect.insort(order.address.notes, "a")  # !
+    """,
+    "through another name; where": """
+        import asyncio, functools, threading
+
+        def fill(address, city="a"):
+            address.city = city
+
+        @functools.singledispatch
+        def visit(value): ...
+
+        @visit.register
+        def _(value: Address):
+            value.city = "a"
+
+        async def run(order: Order, pool):
+            await asyncio.to_thread(fill, order.address)  # !
+            threading.Thread(target=fill, args=(order.pickup,))  # !
+            functools.partial(fill, order.card.billing)("b")  # !
+            visit(order.parent.address)  # !
+    """,
+    "used as a value": """
+        def fill(order: Order):
+            put = order.codes.append
+            put = order.lines.append  # !
+    """,
+    "use a lambda": """
+        from operator import attrgetter
+
+        sorted([Order()], key=attrgetter("id"))
+        sorted([Order()], key=attrgetter("priority"))  # !
+    """,
+    "no TypeError": """
+        def update(order: Order, body):
+            try:
+                order.priority = body.get("priority")  # !
+                order.codes.append(body["code"])  # !
+            except TypeError:
+                pass
+    """,
+    "`int`": """
+        import json, yaml
+
+        state = Order().state
+        json.dumps({"state": state})
+        yaml.safe_dump({"state": state})  # !
+        print((1, state))  # !
+    """,
+    "to_text()": """
+        import dataclasses
+
+        @dataclasses.dataclass
+        class Job:
+            order: Order
+
+        print(Job(Order()))  # !
+        ", ".join(map(str, Order().lines))  # !
+        ValueError(Order())  # !
+    """,
+    "format reads fields": """
+        "{order.priority}".format(order=Order())  # !
+    """,
+    "doctest": '''
+        def make():
+            """
+            >>> make().SerializeToString()
+            """  # !
+    ''',
+    "only by keyword": """
+        from moving.order_pb2_grpc import OrdersStub
+
+        def ask(stub: OrdersStub, *options):
+            return stub.Get(Line(), *options)  # !
+    """,
     "match that too": """
         def rank(order):
             match order:

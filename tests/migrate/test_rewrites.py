@@ -143,6 +143,108 @@ def test_a_variable_that_a_loop_reuses_is_copied():
     """)
 
 
+def test_a_variable_that_others_can_see_is_copied():
+    same("""
+        def start(order):
+            global current
+            current = Line(sku="a")
+            order.lines.append(current)
+
+        def build():
+            line = Line(sku="a")
+            try:
+                return Order(lines=[line])
+            finally:
+                line.Clear()
+
+        order = build()
+        start(order)
+        current.sku = "b"
+        print(order.SerializeToString())
+    """)
+
+
+def test_what_is_known_to_be_set_does_not_outlast_other_code():
+    same("""
+        import contextlib
+
+        @contextlib.contextmanager
+        def trial(order):
+            yield
+            order.ClearField("address")
+
+        def steps(order):
+            yield order.ClearField("pickup")
+
+        class Cursor:
+            orders, index = [Order(), Order()], 0
+
+            @property
+            def order(self):
+                return self.orders[self.index]
+
+        order, cursor, line = Order(), Cursor(), Line(sku="a")
+        with trial(order):
+            order.address.city = "a"
+        later = steps(order)
+        order.pickup.city = "b"
+        next(later)
+        cursor.order.address.city = "c"
+        cursor.index = 1
+        order.labels[line.sku] = "d"
+        line.sku = "b"
+        print([order.address.city, order.pickup.city, cursor.order.address.city])
+        print([order.labels[line.sku]])
+    """)
+
+
+def test_values_that_wrappers_give_are_followed():
+    same("""
+        import asyncio, json
+
+        def as_line(function):
+            def wrapper():
+                return Line(sku=function())
+            return wrapper
+
+        @as_line
+        def name():
+            return "a"
+
+        async def load():
+            return Order(lines=[name()])
+
+        async def main():
+            first, second = await asyncio.gather(load(), asyncio.create_task(load()))
+            return sum([list(first.lines), list(second.lines)], [])
+
+        data = json.loads("{}")
+        data["raw"] = Order()
+        print([line.origin.city for line in asyncio.run(main())], name().origin.floor)
+        print(data["raw"].priority)
+    """)
+
+
+def test_a_value_of_another_enum_goes_as_its_number():
+    same("""
+        order = Order(state=State.STATE_PAID)
+        order.speed = order.state
+        print(Order(speed=order.state).speed, order.speed)
+    """)
+
+
+def test_bad_bytes_still_clear_a_message():
+    same("""
+        from google.protobuf.message import DecodeError
+
+        order = Order(id="old")
+        try:
+            order.ParseFromString(b"\\xff")
+        except DecodeError:
+            print([order.id])
+    """)
+
+
 def test_a_child_that_is_held_sees_a_copy_into_it():
     same("""
         order = Order()
@@ -509,7 +611,7 @@ def test_a_blocking_service():
         server.start()
         with grpc.insecure_channel(f"127.0.0.1:{port}") as channel:
             stub = order_pb2_grpc.OrdersStub(channel)
-            print(stub.Get(Line(), 30).id, stub.Get.future(Line()).result().priority)
+            print(stub.Get(Line(), 30, (("a", "b"),)).id, stub.Get.future(Line()).result().priority)
             print([order.priority for order in stub.Watch(Line())])
             total, _ = stub.Total.with_call(iter([Order(), Order(priority=2)]))
             print(total.count, total.origin.city)

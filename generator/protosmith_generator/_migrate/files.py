@@ -91,7 +91,9 @@ def split(
         for file in catalog.files
         for suffix in ("pb", "grpc")
     }
-    old, new, is_adopted = [], [], False
+    old: list[Source] = []
+    new: list[Source] = []
+    is_adopted = False
     for source, modules in imports.items():
         names = {each.name for each in modules if isinstance(each, (Module, Outside))}
         uses_ours = WELL_KNOWN_PACKAGE in names or any(

@@ -68,6 +68,13 @@ def writes(message: str, method: str) -> bool:
     return method in WRITERS[""] or method in WRITERS.get(message, ())
 
 
+def replaces(message: str, method: str) -> bool:
+    """Whether a method of a well-known type gives it a whole new value."""
+    return message not in ("", STRUCT, LIST_VALUE) and method in WRITERS.get(
+        message, ()
+    )
+
+
 def has_method(message: str, method: str) -> bool:
     reads = method in READERS[""] or method in READERS.get(message, ())
     return reads or writes(message, method)

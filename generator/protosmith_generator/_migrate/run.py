@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,9 +15,9 @@ from . import files
 from .catalog import Catalog
 from .flow import Analysis
 from .project import Project
-from .rewrite import Editor, Guesses, Ownership, Rules, in_place, marks_in
+from .rewrite import Editor, Guesses, Ownership, in_place, marks_in, rewrite
 from .source import Source, checked
-from .values import Outside, Pb2, Values, of_kind, union
+from .values import Pb2, Values, of_kind, union
 
 # Schemas that projects import for their options, and whose messages they seldom handle.
 _THEIRS = ("google/protobuf/", "buf/validate/", "google/api/")
@@ -65,9 +66,8 @@ def migrate(
             result.errors[path] = str(error)
     old, new = files.split(imports, catalog)
     analysis = Analysis(catalog, project, old)
-    rules, ownership = _rules(
-        analysis, union(imports[each] for each in old)
-    ), Ownership(analysis)
+    guesses = _guesses(analysis, union(imports[each] for each in old))
+    rules, ownership = functools.partial(rewrite, guesses), Ownership(analysis)
     for source in imports:
         if source.path not in analysis.world.sources:
             result.outcomes.append(
@@ -95,7 +95,7 @@ def migrate(
     return result
 
 
-def _rules(analysis: Analysis, modules: Values) -> Rules:
+def _guesses(analysis: Analysis, modules: Values) -> Guesses:
     catalog = analysis.catalog
     imported = {module.file for module in of_kind(modules, Pb2)}
     expected = {
@@ -105,10 +105,7 @@ def _rules(analysis: Analysis, modules: Values) -> Rules:
         or not message.symbol.file.startswith(_THEIRS)
         for reached in catalog.reached(name)
     }
-    has_others = any(
-        "_pb2" in m.name and not m.is_near for m in of_kind(modules, Outside)
-    )
-    return Rules(Guesses(analysis, expected), has_others)
+    return Guesses(analysis, expected)
 
 
 def _outcome(editor: Editor) -> Outcome:

@@ -164,7 +164,7 @@ def _spans(module: cst.Module, text: str) -> dict[Node, tuple[int, int]]:
         index, column = position.line - 1, position.column
         if index >= len(lines):
             return len(text)
-        if printed[index] != lines[index]:
+        if index < len(printed) and printed[index] != lines[index]:
             # Positions are in the text that libcst would print, which can lack a blank.
             count = len("".join(printed[index][:column].split()))
             places = [found.start() for found in re.finditer(r"\S|$", lines[index])]

@@ -41,8 +41,6 @@ class Simple(enum.Enum):
     # Text, a number or the like, which is certainly no message.
     PLAIN = enum.auto()
     BYTES = enum.auto()
-    # An enum's number, which becomes a member.
-    MEMBER = enum.auto()
     DESCRIPTOR = enum.auto()
     # A test's stand-in, which takes any call.
     MOCK = enum.auto()
@@ -67,6 +65,13 @@ class Items(metaclass=_Interned):
     type: str
     field: str
     origin: cst.Attribute | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Member(metaclass=_Interned):
+    """A number of the enum `type`, which becomes one of its members."""
+
+    type: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,11 +154,16 @@ class Box(metaclass=_Interned):
     is_dict: bool = False
     tag: str = ""
 
+    @property
+    def is_lazy(self) -> bool:
+        return isinstance(self.site, cst.FunctionDef) and not self.tag
+
 
 Value = (
     Simple
     | Msg
     | Items
+    | Member
     | Declared
     | Pb2
     | Outside
@@ -170,7 +180,6 @@ UNKNOWN: Values = frozenset({Simple.UNKNOWN})
 NONE: Values = frozenset({Simple.NONE})
 PLAIN: Values = frozenset({Simple.PLAIN})
 BYTES: Values = frozenset({Simple.BYTES})
-MEMBER: Values = frozenset({Simple.MEMBER})
 DESCRIPTOR: Values = frozenset({Simple.DESCRIPTOR})
 
 T = TypeVar("T")

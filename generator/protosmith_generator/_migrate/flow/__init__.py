@@ -8,13 +8,11 @@ from .analysis import Analysis
 from .boxes import KEEPERS
 from .google_calls import AWARE, NAIVE, adds_entries
 from .objects import decorators
-from .standard import KNOWN
 from .world import Slot
 
 __all__ = [
     "AWARE",
     "KEEPERS",
-    "KNOWN",
     "NAIVE",
     "Analysis",
     "Slot",

@@ -11,7 +11,19 @@ from ..._model import Field
 from ..catalog import Catalog
 from ..project import Project
 from ..source import Function, Node, Source, last_name
-from ..values import NOTHING, Items, Outside, Values, message_types, of_kind, origins
+from ..values import (
+    NOTHING,
+    Declared,
+    Items,
+    Member,
+    Outside,
+    Value,
+    Values,
+    message_types,
+    of_kind,
+    origins,
+    union,
+)
 from . import boxes, statements
 from .frame import Frame, is_affected
 from .world import Notes, Scope, Slot, World
@@ -73,6 +85,24 @@ class Analysis:
         family = (*world.family(node, Slot.BASES), *world.family(node, Slot.HEIRS))
         return any(world.get(each, name) for each in family)
 
+    def enum_of(self, value: Value) -> str | None:
+        if isinstance(value, Declared) and value.role == "constant":
+            return value.name
+        return value.type if isinstance(value, Member) else None
+
+    @functools.cached_property
+    def types_in_use(self) -> list[str]:
+        return message_types(self._all_values)
+
+    @functools.cached_property
+    def has_other_messages(self) -> bool:
+        """Whether the program uses a library's `_pb2` modules too."""
+        return any("_pb2" in each.name for each in of_kind(self._all_values, Outside))
+
+    @functools.cached_property
+    def _all_values(self) -> Values:
+        return union(self.notes.values.values())
+
     def is_read(self, field: Field) -> bool:
         """Whether the elements of a list or map are used anywhere."""
         return field in self._read_fields
@@ -80,12 +110,7 @@ class Analysis:
     @functools.cached_property
     def grpc_modes(self) -> set[bool]:
         """Whether the program's channels and servers are async."""
-        made = {
-            v.name
-            for vs in self.notes.values.values()
-            for v in of_kind(vs, Outside)
-            if v.made
-        }
+        made = {each.name for each in of_kind(self._all_values, Outside) if each.made}
         kinds = ("channel", "server")
         return {
             ".aio." in n

@@ -12,18 +12,20 @@ from ..values import (
     PLAIN,
     UNKNOWN,
     Box,
+    Instance,
     Items,
     Msg,
     Outside,
     Simple,
     Value,
     Values,
+    message_types,
     of_kind,
     one,
     union,
 )
 from . import messages
-from .frame import Frame
+from .frame import ANYTHING, Frame
 from .world import Slot, World
 
 # The methods of lists, dicts, sets and queues that keep their last argument.
@@ -81,6 +83,9 @@ def _take_data(world: World, out_of: Box, key: str | None) -> Values:
 
 def elements(frame: Frame, values: Values) -> Values:
     """What iterating gives."""
+    if any(each.is_lazy for each in of_kind(values, Box)):
+        # A generator's code runs now.
+        frame.cause(ANYTHING)
     # If a box grows meanwhile, the whole scope runs again.
     if values not in frame.elements:
         frame.elements[values] = union(_elements(frame, value) for value in values)
@@ -101,13 +106,21 @@ def entries(frame: Frame, values: Values) -> Values:
 
 
 def contents(world: World, values: Values) -> Values:
-    """Some values, and all that their containers hold at any depth."""
-    found, pending = set(values), of_kind(values, Box)
+    """Some values, and all that their containers and dataclasses hold at any depth."""
+    found, pending = set(values), list(values)
     for each in pending:
-        new = (world.get(each, Slot.ALL) | world.get(each, Slot.KEYS)) - found
-        found |= new
-        pending += of_kind(new, Box)
+        if isinstance(each, (Box, Instance)):
+            new = (world.get(each, Slot.ALL) | world.get(each, Slot.KEYS)) - found
+            found |= new
+            pending += new
     return frozenset(found)
+
+
+def give_away(frame: Frame, values: Values) -> None:
+    """Note the messages that outside code gets, or can reach, and so may give back."""
+    held = (frame.world.get(each.node, Slot.ALL) for each in of_kind(values, Instance))
+    types = message_types(union([values, *held]))
+    frame.world.add("outside", Slot.ALL, map(Msg, types))
 
 
 def method(frame: Frame, call: cst.Call, own: Box, name: str, key: Hashable) -> Values:

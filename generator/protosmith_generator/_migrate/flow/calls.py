@@ -19,6 +19,7 @@ from ..values import (
     Def,
     Instance,
     Items,
+    Member,
     Msg,
     Outside,
     Simple,
@@ -74,7 +75,7 @@ def _method(
             return boxes.method(
                 frame, node, receiver, name, constant(argument(node, 0))
             )
-        case Simple.PLAIN | Simple.BYTES | Simple.MEMBER:
+        case Simple.PLAIN | Simple.BYTES | Member():
             return BYTES if name == "encode" else PLAIN
         case Simple.DESCRIPTOR if name == "GetOptions":
             return one(Msg(""))
@@ -145,7 +146,7 @@ def _call(
             return NOTHING
     frame.cause(ANYTHING)
     given = boxes.contents(frame.world, union([*positional, *keywords.values()]))
-    frame.world.add("outside", Slot.ALL, (Msg(m.type) for m in of_kind(given, Msg)))
+    boxes.give_away(frame, given)
     return UNKNOWN
 
 
@@ -199,5 +200,6 @@ def _construct(
     ]
     for name, values in (*zip(fields, positional), *keywords.items()):
         frame.keep(values)
+        world.add(Instance(node), Slot.ALL, values)
         for field in [name] if name else fields:
             world.add(node, field, values)

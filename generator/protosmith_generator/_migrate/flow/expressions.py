@@ -32,6 +32,9 @@ from .frame import ANYTHING, EMPTY, Frame, State, entry_path, joined, path_of
 from .world import Scope, Slot
 
 _CONSTANTS = {"None": NONE, "True": PLAIN, "False": PLAIN}
+_CONSUMERS = frozenset(
+    "all any dict extend join list max min set sorted sum tuple".split()
+)
 _UNKNOWN_DICTS = "unknown dicts"
 _Comprehension = cst.ListComp | cst.SetComp | cst.GeneratorExp | cst.DictComp
 
@@ -284,9 +287,9 @@ def _comprehension(frame: Frame, node: _Comprehension) -> Values:
     made = Box(node, isinstance(node, cst.DictComp))
     clause: cst.CompFor | None = node.for_in
     first = evaluate(frame, node.for_in.iter)
-    if isinstance(node, cst.GeneratorExp) and not isinstance(
-        frame.source.parents[node], cst.Arg
-    ):
+    call = frame.source.parents[frame.source.parents[node]]
+    is_used_up = isinstance(call, cst.Call) and last_name(call) in _CONSUMERS
+    if isinstance(node, cst.GeneratorExp) and not is_used_up:
         # It runs later.
         frame.state.facts = set()
     before, hidden = frame.state.copy(), set[tuple[str, ...]]()
@@ -351,8 +354,7 @@ def assign(frame: Frame, target: Node, values: Values, value: Node | None) -> No
         case cst.Attribute():
             bases = evaluate(frame, target.value)
             if messages.fields_read(frame, target):
-                messages.change(frame, target.value, operands)
-                messages.set_field(frame, target)
+                messages.assign_field(frame, target, operands)
             for base in bases.difference(of_kind(bases, Msg)):
                 objects.assign_attribute(frame, base, target.attr.value, values)
         case cst.Subscript():
@@ -377,6 +379,7 @@ def store_item(
     for each in target.slice:
         evaluate(frame, index or each)
     operands = [*operands, index] if index else operands
+    frame.notes.caught[target] = frame.caught
     if isinstance(target.value, cst.Attribute) and is_extensions(frame, target):
         messages.change(frame, target.value.value, operands)
     elif has(bases, Items, Msg):

@@ -9,12 +9,12 @@ from ..source import argument, constant
 from ..values import (
     BYTES,
     DESCRIPTOR,
-    MEMBER,
     NONE,
     PLAIN,
     UNKNOWN,
     Declared,
     Items,
+    Member,
     Msg,
     Outside,
     Values,
@@ -31,7 +31,7 @@ def message_method(
     frame: Frame, call: cst.Call, receiver: cst.BaseExpression, message: str, name: str
 ) -> Values:
     operands = [each.value for each in call.args]
-    if name in api.REWRITERS or name.startswith("From") and api.writes(message, name):
+    if name in api.REWRITERS or api.replaces(message, name):
         messages.rewrite(frame, receiver, operands)
     elif api.writes(message, name):
         messages.change(
@@ -69,7 +69,7 @@ def items_method(
 ) -> Values:
     field = frame.catalog.field_of(items)
     held = messages.element(field)
-    if name in api.ITEM_WRITERS or name == "pop" and field.key:
+    if name in api.ITEM_WRITERS or name in ("clear", "pop") and field.key:
         is_sure = name != "update" or adds_entries(call)
         messages.change(frame, receiver, [each.value for each in call.args], is_sure)
     if name in ("clear", "insert", "pop", "popitem", "remove", "reverse", "sort"):
@@ -99,7 +99,7 @@ def class_method(
     if owner.role == "enum":
         if name in ("keys", "values", "items"):
             return boxes.view(frame, call, name, PLAIN, PLAIN)
-        return MEMBER if name == "Value" else PLAIN
+        return one(Member(owner.name)) if name == "Value" else PLAIN
     if owner.role == "client" and owner.member and name in ("future", "with_call"):
         response = call_declared(frame, call, owner)
         if name == "future":
@@ -121,7 +121,7 @@ def call_declared(frame: Frame, call: cst.Call, callee: Declared) -> Values:
                     stream = boxes.box(frame, call, response, "stream")
                     return stream if method.server_streaming else stream | response
                 return response
-    return MEMBER if callee.role == "enum" else PLAIN
+    return PLAIN
 
 
 def function(frame: Frame, call: cst.Call, name: str) -> Values:

@@ -13,13 +13,13 @@ from ..source import Node
 from ..values import (
     BYTES,
     DESCRIPTOR,
-    MEMBER,
     NONE,
     NOTHING,
     PLAIN,
     UNKNOWN,
     Declared,
     Items,
+    Member,
     Msg,
     Values,
     message_types,
@@ -36,7 +36,9 @@ def element(field: Field) -> Values:
     """One value of a field's type."""
     if field.kind == "message":
         return one(Msg(type_of(field)))
-    return {"enum": MEMBER, "bytes": BYTES}.get(field.kind, PLAIN)
+    if field.kind == "enum":
+        return one(Member(type_of(field)))
+    return BYTES if field.kind == "bytes" else PLAIN
 
 
 def entry(message: str, is_iterated: bool = False) -> Values:
@@ -118,10 +120,23 @@ def set_field(frame: Frame, node: cst.Attribute, is_sure: bool = True) -> None:
             fields = frame.catalog.messages[owner].fields
             others = (f for f in fields if f.oneof == field.oneof and f is not field)
             frame.cause(*(other.name for other in others))
+        if field.singular and field.kind != "message":
+            # It may be a key, as in `totals[line.sku]`.
+            frame.cause(field.name)
         if field.singular and field.kind == "message":
             _create(frame, Creates(owner, field.name))
         if is_sure and field.singular:
             frame.know(path_of(node))
+
+
+def assign_field(frame: Frame, target: cst.Attribute, operands: Sequence[Node]) -> None:
+    frame.notes.caught[target] = frame.caught
+    change(frame, target.value, operands)
+    set_field(frame, target)
+    for owner, field in fields_read(frame, target.value):
+        if field.conversion:
+            # The new code may replace the whole value.
+            _create(frame, Creates(owner, field.name))
 
 
 def rewrite(frame: Frame, node: Node, operands: Sequence[Node]) -> None:

@@ -8,7 +8,6 @@ from .. import google_api as api
 from ..source import Node, last_name
 from ..values import (
     DESCRIPTOR,
-    MEMBER,
     NONE,
     NOTHING,
     PLAIN,
@@ -19,6 +18,7 @@ from ..values import (
     Def,
     Instance,
     Items,
+    Member,
     Module,
     Msg,
     Outside,
@@ -60,13 +60,13 @@ def attribute(frame: Frame, node: cst.Attribute, base: Value) -> Values:
         case Declared(role="client", member=""):
             return one(Declared("client", base.name, name))
         case Instance() | Class():
-            return _member(frame, base, name)
+            return _member(frame, node, base)
         case Module() | Pb2() | Outside():
             return imported(frame, base, name)
         case Simple.UNKNOWN | Simple.MOCK:
             # Whatever any class has under this name is the best that is known.
             found = frame.world.get(_ANY_CLASS, name) | frame.world.get(_NO_CLASS, name)
-            return one(base) | _as_members(frame, found, True)
+            return one(base) | _as_members(frame, node, found, True)
         case Simple.DESCRIPTOR:
             if "_by_" in name:
                 boxes.put(frame.world, table := Box(node, is_dict=True), DESCRIPTOR)
@@ -76,7 +76,7 @@ def attribute(frame: Frame, node: cst.Attribute, base: Value) -> Values:
         case Simple.NONE:
             return NOTHING
         case Box(tag="namespace"):
-            return _as_members(frame, boxes.take(frame.world, base, name), False)
+            return _as_members(frame, node, boxes.take(frame.world, base, name), False)
         case Box() | Def():
             return UNKNOWN
     return NOTHING if isinstance(base, Items) else PLAIN
@@ -123,6 +123,7 @@ def assign_attribute(frame: Frame, base: Value, name: str, values: Values) -> No
 
 def define_member(world: World, node: cst.ClassDef, name: str, values: Values) -> None:
     world.add(node, name, values)
+    world.add(node, Slot.ALL, of_kind(values, Msg))
     world.add(_ANY_CLASS, name, values)
 
 
@@ -131,14 +132,14 @@ def decorators(node: Node) -> set[str]:
     return {last_name(each.decorator) for each in found}
 
 
-def _member(frame: Frame, base: Instance | Class, name: str) -> Values:
-    world = frame.world
+def _member(frame: Frame, read: cst.Attribute, base: Instance | Class) -> Values:
+    world, name = frame.world, read.attr.value
     if name == "__class__":
         return one(Class(base.node))
     above = world.family(base.node, Slot.BASES)
     family = (*above, *world.family(base.node, Slot.HEIRS))
     found = union(world.get(each, name) for each in family)
-    own = _as_members(frame, found, isinstance(base, Instance))
+    own = _as_members(frame, read, found, isinstance(base, Instance))
     if any(name in world.bound[each] for each in family):
         return own | world.get(_NO_CLASS, name)
     # A library's class may be what has it.
@@ -151,14 +152,17 @@ def _is_marker(base: Outside) -> bool:
     return base.top in ("abc", "builtins", "typing")
 
 
-def _as_members(frame: Frame, found: Values, is_instance: bool) -> Values:
+def _as_members(
+    frame: Frame, read: cst.Attribute, found: Values, is_instance: bool
+) -> Values:
     """Bind the functions among a class's attributes, and read its properties."""
     results = [found.difference(of_kind(found, Def))]
     for function in of_kind(found, Def):
         marks, node = decorators(function.node), function.node
         if not marks.isdisjoint(("property", "cached_property")):
             frame.world.add(node, Slot.CALLED, [True])
-            frame.cause(EMPTY, *frame.world.get(node, Slot.EFFECTS))
+            frame.notes.computed.add(read)
+            frame.cause(EMPTY, read.attr.value, *frame.world.get(node, Slot.EFFECTS))
             results.append(frame.world.get(node, Slot.RESULT))
         elif "setter" not in marks:
             is_method = frame.world.scopes[node].owner and "staticmethod" not in marks
@@ -222,7 +226,7 @@ def _instance(frame: Frame, value: Value) -> Values:
         case Declared(role="message"):
             return one(Msg(value.name))
         case Declared(role="enum"):
-            return MEMBER
+            return one(Member(value.name))
         case Declared(role="Stub"):
             return one(Declared("client", value.name))
         case Class():

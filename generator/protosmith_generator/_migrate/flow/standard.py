@@ -23,6 +23,7 @@ from ..values import (
     Outside,
     Simple,
     Values,
+    has,
     of_kind,
     one,
     union,
@@ -42,7 +43,7 @@ def _builtins(names: str) -> set[str]:
 
 _PLAIN = _builtins("""
     abs all any ascii bin bool callable chr divmod float format hasattr hash hex id input
-    int isinstance issubclass len ord pow print range repr round str sum
+    int isinstance issubclass len ord pow print range repr round str
 """) | {"json.dumps"}
 _BYTES = _builtins("bytes") | {
     f"base64.{n}b64encode" for n in ("", "urlsafe_", "standard_")
@@ -62,8 +63,17 @@ _FORWARDERS = {
     "typing.cast": 1,
     "asyncio.wait_for": 0,
 }
-KNOWN = {*_PLAIN, *_BYTES, *_COLLECTORS, *_PICKERS, *_DICTS, *_FORWARDERS}
-KNOWN |= _builtins("enumerate map type zip")
+_FORWARDERS |= dict.fromkeys(
+    (f"asyncio.{n}" for n in ("create_task", "ensure_future", "run", "shield")), 0
+)
+# What calls a function with the arguments that follow it, by where the function stands.
+_RUNNERS = {
+    "call_soon": 0,
+    "partial": 0,
+    "run_in_executor": 1,
+    "submit": 0,
+    "to_thread": 0,
+}
 
 
 def call(frame: Frame, node: cst.Call, callee: Outside, apply: Apply) -> Values:
@@ -97,6 +107,32 @@ def call(frame: Frame, node: cst.Call, callee: Outside, apply: Apply) -> Values:
             return frozenset(
                 {*classes, *(Class(i.node) for i in of_kind(first, Instance))}
             )
+        case "sum":
+            return (
+                boxes.box(
+                    frame, node, boxes.elements(frame, boxes.elements(frame, first))
+                )
+                if has(union(given[1:]), Box)
+                else PLAIN
+            )
+        case "collections.Counter":
+            frame.world.add(
+                counter := Box(node, is_dict=True),
+                Slot.KEYS,
+                boxes.elements(frame, first),
+            )
+            return one(counter)
+        case "asyncio.gather":
+            is_spread = any(each.star for each in node.args)
+            return (
+                boxes.box(frame, node, boxes.elements(frame, first) | union(given[1:]))
+                if is_spread
+                else boxes.row(frame, node, *given)
+            )
+        case "dataclasses.field":
+            return apply(
+                frame.values(argument(node, -1, "default_factory")), []
+            ) | frame.values(argument(node, -1, "default"))
         case "super" if owner := frame.scope.owner:
             return one(Instance(owner))
         case "types.SimpleNamespace":
@@ -110,7 +146,39 @@ def call(frame: Frame, node: cst.Call, callee: Outside, apply: Apply) -> Values:
             return boxes.data(frame, node)
         case "getattr" | "setattr" if len(node.args) > 1:
             return _by_name(frame, node)
+    if callee.is_standard and (result := _run(frame, node, given, apply)) is not None:
+        return result
     return _other(frame, node, callee, apply)
+
+
+def _run(
+    frame: Frame, node: cst.Call, given: list[Values], apply: Apply
+) -> Values | None:
+    """Follow arguments into one of the program's functions that a thread or the like calls."""
+    name = last_name(node)
+    if (target := argument(node, -1, "target")) and isinstance(
+        row := argument(node, -1, "args"), (cst.Tuple, cst.List)
+    ):
+        functions, given = frame.values(target), [
+            frame.values(each.value) for each in row.elements
+        ]
+        is_plain = argument(node, -1, "kwargs") is None and all(
+            isinstance(e, cst.Element) for e in row.elements
+        )
+    elif name in _RUNNERS and len(given) > _RUNNERS[name]:
+        functions, *given = given[_RUNNERS[name] :]
+        is_plain = not any(each.star or each.keyword for each in node.args)
+    else:
+        return None
+    if not is_plain or not functions or len(of_kind(functions, Def)) < len(functions):
+        return None
+    result = apply(functions, [*given, *[UNKNOWN] * 8 * (name == "partial")])
+    # It runs at some later time.
+    frame.keep(union(given))
+    frame.cause(ANYTHING)
+    if name == "submit":
+        return boxes.box(frame, node, result, "future")
+    return result if name in ("run_in_executor", "to_thread") else UNKNOWN
 
 
 def _by_name(frame: Frame, node: cst.Call) -> Values:
@@ -189,10 +257,14 @@ def _other(frame: Frame, node: cst.Call, callee: Outside, apply: Apply) -> Value
         # It may call them with anything.
         apply(functions, [UNKNOWN] * 8)
     top = callee.top
+    frame.notes.unfollowed.add(node)
+    frame.cause("[")
     if not callee.is_standard and top != "grpc" or functions:
         frame.cause(ANYTHING)
     if top != "logging" and not last_name(node).startswith("assert"):
-        frame.world.add("outside", Slot.ALL, (Msg(m.type) for m in of_kind(given, Msg)))
+        boxes.give_away(frame, given)
+        if callee.is_standard and top not in ("pickle", "pytest", "unittest"):
+            frame.keep(given)
     if top in ("mock", "unittest") and (
         "mock" in callee.name or "patch" in callee.name
     ):

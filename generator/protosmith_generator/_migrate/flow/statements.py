@@ -7,21 +7,17 @@ from collections.abc import Iterator, Sequence
 import libcst as cst
 
 from .. import google_api as api
-from ..source import Function, Node, argument, constant, dotted, last_name
+from ..source import Function, Node, dotted, last_name
 from ..values import (
-    MEMBER,
     NONE,
     NOTHING,
     UNKNOWN,
     Box,
     Class,
     Declared,
-    Def,
     Instance,
-    Module,
-    Msg,
+    Member,
     Outside,
-    Pb2,
     Values,
     declared,
     of_kind,
@@ -29,18 +25,17 @@ from ..values import (
     origins,
     union,
 )
-from . import boxes, calls, messages, objects
+from . import boxes, definitions, messages, objects
 from .expressions import (
     annotation,
     assign,
     branches,
-    define,
     evaluate,
     iterate,
     operated,
     store_item,
 )
-from .frame import EMPTY, Frame, State, joined, path_of
+from .frame import ANYTHING, EMPTY, Frame, State, joined, path_of
 from .world import Scope, Slot
 
 _SWALLOWERS = ("suppress", "raises", "assertRaises", "assertRaisesRegex")
@@ -75,7 +70,7 @@ class Runner:
             case cst.Del():
                 _delete(frame, node.target)
             case cst.Import() | cst.ImportFrom():
-                _import(frame, node)
+                definitions.bind_imports(frame, node)
             case cst.If():
                 self._if(node)
             case cst.For() | cst.While():
@@ -87,7 +82,7 @@ class Runner:
             case cst.Match():
                 self._match(node)
             case cst.FunctionDef():
-                _function(frame, node)
+                definitions.bind_function(frame, node)
             case cst.ClassDef():
                 _class(frame, node)
             case cst.Assert():
@@ -193,6 +188,12 @@ class Runner:
             frame.state = joined(frame.state, raised)
         else:
             self.block(node.body)
+        entered = union(frame.values(each.item) for each in node.items)
+        if not entered or not all(
+            isinstance(v, Outside) and v.is_standard for v in entered
+        ):
+            # Leaving runs code that is not followed.
+            frame.cause(ANYTHING)
 
     def _match(self, node: cst.Match) -> None:
         frame = self.frame
@@ -239,7 +240,9 @@ def _assignment(frame: Frame, node: cst.Assign | cst.AnnAssign) -> None:
     if isinstance(node, cst.AnnAssign):
         values = objects.with_annotation(values, annotation(frame, node.annotation))
     if constants := [v for v in of_kind(values, Declared) if v.role == "constant"]:
-        values = values.difference(constants) | MEMBER
+        values = values.difference(constants) | {
+            Member(each.name) for each in constants
+        }
     if node.value and origins(values) and _is_written_next(frame, node, targets):
         messages.change(frame, node.value)
     for target in targets:
@@ -326,54 +329,6 @@ def _outer_names(frame: Frame, node: cst.Global | cst.Nonlocal) -> None:
             frame.outer_names[name] = holder.node
 
 
-def _import(frame: Frame, node: cst.Import | cst.ImportFrom) -> None:
-    project, importer = frame.world.project, frame.source.path
-    if isinstance(node, cst.Import):
-        for alias in node.names:
-            parts = dotted(alias.name)
-            module = frame.note(alias, one(project.find(parts, importer)))
-            if not alias.asname:
-                module = one(project.find(parts[:1], importer))
-            frame.bind(alias.evaluated_alias or parts[0], module)
-        return
-    found = project.find(dotted(node.module), importer, len(node.relative))
-    frame.note(node, one(found))
-    if not isinstance(node.names, cst.ImportStar):
-        for alias in node.names:
-            values = frame.note(
-                alias, objects.imported(frame, found, alias.evaluated_name)
-            )
-            frame.bind(alias.evaluated_alias or alias.evaluated_name, values)
-        return
-    names: Sequence[str] = ()
-    if isinstance(found, Pb2):
-        names = list(frame.catalog.members(found.file, found.suffix))
-    elif isinstance(found, Module) and (source := frame.world.source_of(found.path)):
-        names = list(frame.world.get(source.module, Slot.NAMES))
-    for name in names:
-        frame.bind(name, objects.imported(frame, found, name))
-
-
-def _function(frame: Frame, node: cst.FunctionDef) -> None:
-    for each in node.decorators:
-        evaluate(frame, each.decorator)
-    # A decorator is taken to keep the function's arguments and result.
-    function = define(frame, node)
-    if node.returns:
-        admitted = annotation(frame, node.returns) - UNKNOWN - {Msg("")}
-        if not any("contextmanager" in name for name in objects.decorators(node)):
-            frame.world.add(node, Slot.RESULT, admitted)
-    for mark in (each.decorator for each in node.decorators):
-        if last_name(mark) == "fixture":
-            name = (
-                constant(argument(mark, -1, "name"))
-                if isinstance(mark, cst.Call)
-                else None
-            )
-            frame.world.add("fixtures", name or node.name.value, function)
-    frame.bind(node.name.value, function)
-
-
 def _class(frame: Frame, node: cst.ClassDef) -> None:
     world, scope = frame.world, frame.scope
     for each in (
@@ -402,64 +357,9 @@ def _class(frame: Frame, node: cst.ClassDef) -> None:
 def run(frame: Frame) -> None:
     node = frame.scope.node
     if isinstance(node, Function):
-        for name, values in _parameters(frame, node):
+        for name, values in definitions.parameters(frame, node):
             frame.bind(name, values)
     if isinstance(node, cst.Lambda):
         frame.world.add(node, Slot.RESULT, evaluate(frame, node.body))
     else:
         Runner(frame).block(node.body if isinstance(node, cst.FunctionDef) else node)
-
-
-def _parameters(frame: Frame, node: Function) -> Iterator[tuple[str, Values]]:
-    world, owner, marks = frame.world, frame.scope.owner, objects.decorators(node)
-    is_open = world.get(node, "is open")
-    parameters = [
-        p for p in frame.source.children[node.params] if isinstance(p, cst.Param)
-    ]
-    ordered = [*node.params.posonly_params, *node.params.params]
-    for each in parameters:
-        name = each.name.value
-        values = world.get((node, "argument"), name)
-        admitted = world.get((node, "annotation"), name)
-        if each.star in ("*", "**"):
-            rest = calls.rest_of(node, each.star == "**")
-            boxes.put(world, rest, admitted or (UNKNOWN if is_open else NOTHING))
-            yield name, one(rest)
-        elif owner and [each] == ordered[:1] and "staticmethod" not in marks:
-            yield name, one(Class(owner) if "classmethod" in marks else Instance(owner))
-        elif (
-            owner
-            and [each] == ordered[1:2]
-            and (request := _request(frame, node, owner))
-        ):
-            yield name, values | request
-        elif is_open and (fixtures := of_kind(world.get("fixtures", name), Def)):
-            yield name, admitted | union(
-                calls.enter(frame, f, [], {}) for f in fixtures
-            )
-        else:
-            is_unknown = is_open and not admitted
-            yield name, objects.with_annotation(
-                values | UNKNOWN if is_unknown else values, admitted
-            )
-
-
-def _request(frame: Frame, node: Function, owner: cst.ClassDef) -> Values:
-    """What a servicer's method is called with."""
-    name = node.name.value if isinstance(node, cst.FunctionDef) else ""
-    bases = frozenset(frame.world.family(owner, Slot.BASES)[1:])
-    for service in declared(bases, "Servicer"):
-        for method in frame.catalog.services[service][0].methods:
-            if method.name == name:
-                frame.world.add(node, Slot.CALLED, [True])
-                context = node.params.params[2:3]
-                for each in context:
-                    made = one(Outside("grpc.ServicerContext", True))
-                    frame.world.add((node, "argument"), each.name.value, made)
-                request = one(Msg(method.input.full_name))
-                return (
-                    boxes.box(frame, node.params, request)
-                    if method.client_streaming
-                    else request
-                )
-    return NOTHING

@@ -60,6 +60,9 @@ class Notes:
     changed: set[cst.Attribute] = field(default_factory=set)
     outdated: set[cst.Attribute] = field(default_factory=set)
     stored: set[cst.Attribute] = field(default_factory=set)
+    # The calls of outside code through which values are not followed, and the reads of properties.
+    unfollowed: set[Node] = field(default_factory=set)
+    computed: set[Node] = field(default_factory=set)
     effects: set[Creates] = field(default_factory=set)
     caught: dict[Node, frozenset[str]] = field(default_factory=dict)
 

@@ -4,7 +4,7 @@ from .editor import Editor
 from .guesses import Guesses
 from .ownership import Ownership
 from .patch import marks_in
-from .rules import Rules
+from .rules import rewrite
 from .uses import in_place
 
-__all__ = ["Editor", "Guesses", "Ownership", "Rules", "in_place", "marks_in"]
+__all__ = ["Editor", "Guesses", "Ownership", "in_place", "marks_in", "rewrite"]

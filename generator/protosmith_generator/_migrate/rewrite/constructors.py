@@ -72,6 +72,12 @@ def _argument(editor: Editor, field: Field, node: Node) -> bool:
         if (text := scalars.given(editor, field, node)) != editor.operand(node):
             editor.set_text(node, text)
         return True
+    if field.kind == "enum" and scalars.has_other_enum(
+        editor, field, editor.analysis.contents(editor.values(node))
+    ):
+        raise Unsure(
+            f"`{field.name}` now refuses the members of another enum; give it their `int`"
+        )
     if field.kind == "message":
         check_ours(editor, node)
         _check_times(editor, node)

@@ -7,13 +7,14 @@ import libcst as cst
 from ..._model import Field
 from ..catalog import type_of
 from ..flow import adds_entries
-from ..source import Node, dotted, index_of
-from ..values import Items, Msg, of_kind
+from ..google_api import ITEM_WRITERS
+from ..source import Node, argument, dotted, index_of
+from ..values import Declared, Instance, Items, Member, Msg, Outside, has, of_kind
 from . import constructors, scalars
 from .editor import Editor
 from .fields import combined
 from .places import can_hoist, copied, guarded, pin, repeatable
-from .syntax import Unsure, is_target
+from .syntax import Unsure, call_of, is_target
 
 
 def field_in(editor: Editor, node: Node) -> Field | None:
@@ -56,6 +57,9 @@ def method(
         return guarded(
             editor, call, source, lambda: f"{editor.atom(receiver)}.update({source})"
         )
+    if name == "get" and (fallback := argument(call, -1, "default")):
+        # A dict takes no keyword here.
+        editor.set_text(call.args[-1], editor.operand(fallback))
     if name not in (
         "append",
         "insert",
@@ -77,7 +81,7 @@ def method(
         key = editor.operand(call.args[0].value)
         name = "pop" if name == "pop" else "setdefault"
         return f"{base}.{name}({key}, {scalars.default(editor, field, call)})"
-    _check_rounding(editor, call, field)
+    _check_stored(editor, call, field, last)
     is_whole = name in ("extend", "MergeFrom")
     if field.kind == "message":
         constructors.check_ours(editor, last)
@@ -98,6 +102,22 @@ def method(
     return editor.inner_text(call) if text != editor.source.code(last) else None
 
 
+def check_uncalled(editor: Editor, node: cst.Attribute, field: Field) -> None:
+    name = node.attr.value
+    if (
+        name in ITEM_WRITERS
+        and not call_of(editor.source, node)
+        and (
+            field.kind == "message"
+            or name == "MergeFrom"
+            or may_lack_parent(editor, node.value)
+        )
+    ):
+        raise Unsure(
+            f"`{name}` is used as a value, and now makes and copies nothing; call it directly"
+        )
+
+
 def may_lack_parent(editor: Editor, node: Node) -> bool:
     while isinstance(node, cst.Attribute) and editor.analysis.fields(
         node := node.value
@@ -107,13 +127,32 @@ def may_lack_parent(editor: Editor, node: Node) -> bool:
     return False
 
 
-def _check_rounding(editor: Editor, node: Node, field: Field) -> None:
+def _check_stored(editor: Editor, node: Node, field: Field, value: Node) -> None:
+    """Google's lists and maps check and convert what they are given at once."""
+    given = editor.analysis.contents(editor.values(value))
+    is_foreign = has(given, Instance) or any(
+        not v.is_standard for v in of_kind(given, Outside)
+    )
     if field.kind == "float" and editor.analysis.is_read(field):
-        editor.mark(
-            node,
-            f"`{field.name}` now keeps 64 bits until it is encoded; if it is read back "
-            "before that, round with `array.array('f', values)`",
+        advice = "keeps 64 bits until it is encoded; if it is read back before that, round with `array.array('f', values)`"
+    elif is_foreign and field.kind != "message" and editor.analysis.is_read(field):
+        advice = "keeps the very objects that it is given; if it is read back, give it Python's own numbers or text"
+    elif editor.notes.caught.get(node, frozenset()) & {"TypeError"}:
+        advice = (
+            "leaves its checks to `encode`, so a handler around this gets no TypeError"
         )
+    elif field.kind == "enum" and scalars.has_other_enum(
+        editor,
+        field,
+        given.difference(
+            of_kind(editor.values(value), Member),
+            of_kind(editor.values(value), Declared),
+        ),
+    ):
+        advice = "refuses the members of another enum; give it their `int`"
+    else:
+        return
+    editor.mark(node, f"`{field.name}` now {advice}")
 
 
 def _add(editor: Editor, call: cst.Call, receiver: Node, field: Field) -> str:
@@ -179,7 +218,7 @@ def assignment(
         return _extension_statement(editor, node, message, index)
     if not field or isinstance(node, cst.Del):
         return None
-    _check_rounding(editor, node, field)
+    _check_stored(editor, target, field, node.value)
     editor.visit(node.value)
     editor.visit(target.value)
     if isinstance(node, cst.Assign):

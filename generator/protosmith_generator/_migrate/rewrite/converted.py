@@ -12,7 +12,7 @@ from ..catalog import type_of
 from ..source import Node, argument
 from . import scalars
 from .editor import Editor
-from .places import field_of, place, require_statement
+from .places import field_of, is_held, place, require_statement
 from .syntax import fit, is_target
 from .well_known import to_datetime
 
@@ -37,7 +37,9 @@ def method(editor: Editor, call: cst.Call, receiver: Node, name: str) -> str | N
         return editor.imports.name("datetime", name, call)
 
     given = argument(call, 0, "dt") or argument(call, 0, "td")
-    if name in ("FromDatetime", "FromTimedelta", "GetCurrentTime"):
+    if name in ("FromDatetime", "FromTimedelta", "GetCurrentTime") and not is_held(
+        editor, receiver
+    ):
         require_statement(editor, call)
         base = place(editor, receiver.value, editor.notes.written[receiver])
         if given is None:
@@ -89,7 +91,11 @@ def wrapped_value(editor: Editor, node: cst.Attribute) -> str | None:
 def assigns_wrapped(editor: Editor, node: cst.Assign) -> bool:
     """Rewrite the target of `m.count.value = 1`, if this is such a statement."""
     target = node.targets[0].target
-    if len(node.targets) > 1 or not (found := _wrapper(editor, target)):
+    if (
+        len(node.targets) > 1
+        or not (found := _wrapper(editor, target))
+        or is_held(editor, found[0])
+    ):
         return False
     holder, field, _ = found
     base = place(editor, holder.value, [node.value])

@@ -122,6 +122,7 @@ def enum_method(editor: Editor, call: cst.Call, enum: Node, name: str) -> str | 
             editor,
             call,
             "`proto_name` gives an unknown number's digits; ask `is_known`",
+            "Exception",
         )
         field = field_of(editor, first)
         if (
@@ -138,6 +139,7 @@ def enum_method(editor: Editor, call: cst.Call, enum: Node, name: str) -> str | 
                 editor,
                 call,
                 f"`{editor.quote(enum)}[name]` raises KeyError, and takes short names too",
+                "Exception",
             )
         return f"{editor.atom(enum)}[{editor.operand(first)}]"
     if name not in ("keys", "values", "items"):

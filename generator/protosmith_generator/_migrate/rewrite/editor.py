@@ -21,6 +21,8 @@ from .syntax import Level, Unsure, fit, fit_in_place, is_repeatable, requoted
 # Gives a node's new text, or None to keep it and go on with its parts.
 Rule = Callable[["Editor", Node], str | None]
 
+# On a line of its own, such a comment would mean something else.
+_PRAGMA = re.compile(r"#\s*(noqa|type: ignore|pylint:|pyright:)")
 _WORD_START = re.compile(r"(?<=[a-z0-9])(?=[A-Z])")
 
 
@@ -70,13 +72,14 @@ class Editor:
         """The text of a node in which only its parts have changed."""
         for child in self._in_running_order(node):
             self.visit(child)
-        return spliced(self.source.text, self._edits(node), *self.source.span(node))
+        return self.current_text(node)
 
     def replacement(self, node: Node) -> str | None:
         """The text that another node's rule has given this one."""
         return self._new.get(node)
 
-    def inner_text_if_seen(self, node: Node) -> str:
+    def current_text(self, node: Node) -> str:
+        """A node's old text, with the changes that its parts have had so far."""
         return spliced(self.source.text, self._edits(node), *self.source.span(node))
 
     def atom(self, node: Node) -> str:
@@ -118,7 +121,8 @@ class Editor:
         )
 
     def is_repeatable(self, node: Node) -> bool:
-        return is_repeatable(node) or self.text(node).isidentifier()
+        is_stored = self.notes.computed.isdisjoint(self.source.walk(node))
+        return is_stored and is_repeatable(node) or self.text(node).isidentifier()
 
     def result(self) -> tuple[str, set[int]]:
         """The file's new text, and the old lines that are changed."""
@@ -193,7 +197,8 @@ class Editor:
             self.removed.issuperset(source.children[b]) for b in block
         ):
             return Edit(start, end, "pass")
-        if comment := line.trailing_whitespace.comment:
+        comment = line.trailing_whitespace.comment
+        if comment and not _PRAGMA.match(comment.value):
             return Edit(start, source.span(comment)[0], "")
         later = source.line_starts[bisect.bisect_right(source.line_starts, end) :][:1]
         return Edit(
@@ -211,7 +216,9 @@ class Editor:
         for edit in edits:
             inside = slice(*(bisect.bisect_left(offsets, at) for at in edit[:2]))
             for comment in (found[offset] for offset in offsets[inside]):
-                if comment not in edit.text and comment not in hoisted:
+                if not (
+                    comment in edit.text or comment in hoisted or _PRAGMA.match(comment)
+                ):
                     at = line_start(source, edit.start)
                     line = (
                         indent_at(source, at) + comment + source.module.default_newline

@@ -64,7 +64,7 @@ def check_decoding(editor: Editor, call: cst.Call) -> None:
         )
 
 
-def refuse_if_caught(editor: Editor, node: Node, advice: str) -> None:
+def refuse_if_caught(editor: Editor, node: Node, advice: str, *also: str) -> None:
     """For a call that raised ValueError, and no longer does."""
-    if "ValueError" in editor.notes.caught.get(node, ()):
+    if editor.notes.caught.get(node, frozenset()) & {"ValueError", *also}:
         raise Unsure(f"a handler expects ValueError from here, but {advice}")

@@ -7,8 +7,8 @@ import libcst as cst
 from ..._model import Field
 from .. import google_api as api
 from ..catalog import type_of
-from ..source import Node, constant
-from ..values import Declared, of_kind
+from ..source import Node, constant, last_name
+from ..values import Declared, Items, Simple, declared, has, of_kind
 from . import scalars
 from .editor import Editor
 from .places import field_of, place, read, reflect, repeatable, store
@@ -104,6 +104,16 @@ def assignment(editor: Editor, node: cst.Assign | cst.AnnAssign) -> str | None:
         if type_of(field) == api.TIMESTAMP:
             editor.mark(value, scalars.naive_advice(editor, value))
         return None
+    may_be_none = editor.values(value) & {Simple.NONE, Simple.UNKNOWN}
+    if (
+        field.has_presence
+        and may_be_none
+        and "TypeError" in editor.notes.caught.get(target, ())
+    ):
+        editor.mark(
+            target,
+            "None now unsets this field, so a handler around this gets no TypeError",
+        )
     editor.visit(value)
     base = editor.atom(target.value)
     is_time = type_of(field) in (api.TIMESTAMP, api.DURATION)
@@ -158,3 +168,25 @@ def combined(editor: Editor, node: cst.AugAssign, before: str) -> str:
     """The right side of `a = a + b`, for `a += b`."""
     operator = editor.source.module.code_for_node(node.operator).strip(" \t\\\r\n=")
     return f"{before} {operator} {editor.text(node.value, Level.PRIMARY)}"
+
+
+def check_pattern(editor: Editor, node: cst.MatchClass) -> None:
+    match = next(
+        each for each in editor.source.above(node) if isinstance(each, cst.Match)
+    )
+    if last_name(node.cls) in ("dict", "list") and has(
+        editor.values(match.subject), Items
+    ):
+        raise Unsure("a repeated field is now a real `list`, and a map a real `dict`")
+    for message in declared(editor.values(node.cls), "message"):
+        for each in node.kwds:
+            field = editor.catalog.field(message, each.key.value)
+            if field and (
+                field.has_presence
+                or field.conversion
+                or field.python_name != field.name
+            ):
+                editor.mark(
+                    each,
+                    f"`{field.python_name}` is now None when unset; match that too where the default should match",
+                )

@@ -89,7 +89,11 @@ class Guesses:
         outside = [
             value for value in of_kind(values, Outside) if value.made or value.is_near
         ]
-        if not values or Simple.UNKNOWN in values or any(v.is_near for v in outside):
+        if (
+            values <= {Simple.NONE}
+            or Simple.UNKNOWN in values
+            or any(v.is_near for v in outside)
+        ):
             return self._types
         return self._given_away if outside or Simple.MOCK in values else set()
 

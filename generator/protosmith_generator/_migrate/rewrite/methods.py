@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import libcst as cst
 
+from protosmith._for_generator import GOOGLE_NAMES
+
 from ..._model import Field, Oneof
 from ..google_api import LIST_VALUE, STRUCT
-from ..source import Node, constant, last_name
+from ..source import Node, constant, dotted, last_name
 from ..values import Simple, message_types
 from .constructors import check_ours
 from .editor import Editor
@@ -21,7 +23,7 @@ from .places import (
     reflect,
     replace,
 )
-from .syntax import Unsure
+from .syntax import Unsure, call_of
 
 # Those that only change their name.
 RENAMED = {
@@ -109,6 +111,15 @@ def _parse(editor: Editor, call: cst.Call, receiver: Node, data: Node) -> str:
     if not empty_creation(editor, call, receiver) and (
         is_new or last_name(call) == "MergeFromString"
     ):
+        return f"{editor.atom(receiver)}.merge({editor.operand(data)})"
+    if (
+        editor.notes.caught.get(call)
+        and dotted(receiver)
+        and isinstance(data, (cst.Name, cst.SimpleString))
+        and not is_new
+    ):
+        # If the bytes are bad, the old content is gone all the same.
+        editor.before(call, f"{editor.atom(receiver)}.clear()")
         return f"{editor.atom(receiver)}.merge({editor.operand(data)})"
     return replace(
         editor,
@@ -223,3 +234,19 @@ def negation(editor: Editor, node: cst.UnaryOperation) -> str | None:
 
 def _is_ours(editor: Editor, message: Node) -> bool:
     return is_only_messages(editor, message, Simple.NONE)
+
+
+def uncalled(editor: Editor, node: cst.Attribute) -> str | None:
+    """A method that is used as a value."""
+    name, parent = node.attr.value, editor.source.parents[node]
+    if (
+        call_of(editor.source, node)
+        or name.islower()
+        or isinstance(parent, cst.Subscript)
+    ):
+        return None
+    if name in ("ByteSize", "FromString", "SerializeToString"):
+        return f"{editor.atom(node.value)}.{RENAMED[name]}"
+    raise Unsure(
+        f"`{name}` is used as a value; write `{GOOGLE_NAMES.get(name, name)}` where it is called"
+    )

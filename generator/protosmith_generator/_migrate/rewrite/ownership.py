@@ -10,13 +10,16 @@ from .. import google_api as api
 from ..flow import Analysis, decorators
 from ..source import Function, Node, Source, argument, dotted, last_name
 from ..values import (
+    BYTES,
+    NONE,
+    PLAIN,
     Box,
     Declared,
     Def,
     Items,
+    Member,
     Msg,
     Outside,
-    Simple,
     of_kind,
     outside_name,
 )
@@ -86,8 +89,8 @@ class Ownership:
 
     def _is_new(self, source: Source, element: Node) -> bool:
         values = self._analysis.values(element)
-        scalars = {Simple.PLAIN, Simple.BYTES, Simple.MEMBER, Simple.NONE}
-        return bool(values) and values <= scalars or self.is_fresh(source, element)
+        others = values.difference(of_kind(values, Member), PLAIN, BYTES, NONE)
+        return bool(values) and not others or self.is_fresh(source, element)
 
     def _is_new_result(self, source: Source, call: cst.Call, is_deep: bool) -> bool:
         callees = self._analysis.values(call.func)
@@ -135,13 +138,24 @@ class Ownership:
             source.scope_of(n) is not scope for n in mentions
         ):
             return False
+        if any(
+            isinstance(source.statement_of(n), (cst.Global, cst.Nonlocal))
+            for n in mentions
+        ):
+            return False
         bindings = [name for name in mentions if self._binds(name)]
         latest = _sure_binding(source, bindings, use)
         start, at = source.span(latest)[0] if latest else -1, source.span(use)[0]
         is_returned = isinstance(source.statement_of(use), cst.Return)
+        # Code may run after a `return` in these.
+        is_returned &= not any(
+            isinstance(n, cst.Try) and n.finalbody for n in source.above(use)
+        )
         loops: set[Node] = {n for n in source.above(use) if isinstance(n, _LOOPS)}
         if not bindings or loops.difference(source.above(latest) if latest else ()):
-            if not bindings or not isinstance(source.parents[use], cst.Return):
+            if not (
+                bindings and is_returned and isinstance(source.parents[use], cst.Return)
+            ):
                 return False
             start, at = -1, len(source.text)
         for name in mentions:

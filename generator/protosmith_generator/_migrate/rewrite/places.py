@@ -11,7 +11,7 @@ from ..catalog import type_of
 from ..source import Node, dotted, last_name
 from ..values import Declared, Msg, Simple, declared, message_types, of_kind
 from .editor import Editor
-from .syntax import Level, Unsure, call_of, fit, runs_once_in_statement
+from .syntax import Level, Unsure, fit, runs_once_in_statement
 
 _HARMLESS_CALLS = ("bool", "len", "str")
 
@@ -98,6 +98,9 @@ def _prepare(
         raise Unsure(f"{advice}; assign it in a statement of its own first")
     for operand in operands:
         editor.visit(operand)
+        path = dotted(operand)
+        if path and path == dotted(missing[0])[: len(path)] != dotted(missing[0]):
+            raise Unsure(f"{advice}, inside what is being copied; `clone()` that first")
     is_guarded = any(
         isinstance(n, (cst.Try, cst.With)) for n in editor.source.above(root)
     )
@@ -238,20 +241,26 @@ def replace(
 ) -> str:
     """Give a message the content of the fresh `value`, which may be a copy of `other`."""
     field = field_of(editor, target)
+    is_statement = isinstance(editor.source.parents[call], cst.Expr)
     if (
         field
         and isinstance(target, cst.Attribute)
-        and isinstance(editor.source.parents[call], cst.Expr)
+        and is_statement
+        and not is_held(editor, target)
     ):
-        types = message_types(editor.values(target.value))
-        if not any((name, field.name) in editor.analysis.held for name in types):
-            base = place(editor, target.value, editor.notes.written.get(target, ()))
-            return store(editor, base, field, value(), call)
+        base = place(editor, target.value, editor.notes.written.get(target, ()))
+        return store(editor, base, field, value(), call)
     if creation := empty_creation(editor, call, target):
         editor.removed.add(creation)
         return f"{editor.text(target)} = {value()}"
     receiver = editor.atom(target)
     return f"{receiver}.clone_from({editor.operand(other) if other else value()})"
+
+
+def is_held(editor: Editor, read: cst.Attribute) -> bool:
+    """Whether other code may hold this child, so that it must be changed in place."""
+    types = message_types(editor.values(read.value))
+    return any((name, read.attr.value) in editor.analysis.held for name in types)
 
 
 def empty_creation(editor: Editor, call: cst.Call, target: Node) -> Node | None:
@@ -306,9 +315,3 @@ def is_only_messages(editor: Editor, node: Node, *others: Simple) -> bool:
     return bool(of_kind(values, Msg)) and not values.difference(
         of_kind(values, Msg), others
     )
-
-
-def method_receiver(editor: Editor, node: Node) -> cst.Call | None:
-    """The call, if a node is the object whose method it calls."""
-    parent = editor.source.parents[node]
-    return call_of(editor.source, parent) if isinstance(parent, cst.Attribute) else None

@@ -13,11 +13,12 @@ from .. import google_api as api
 from ..catalog import type_of
 from ..flow import AWARE, NAIVE
 from ..source import Node, constant
-from ..values import BYTES, Outside, Simple, of_kind
+from ..values import BYTES, Items, Outside, Simple, Values, of_kind
 from .editor import Editor
 from .places import new, repeatable
 from .syntax import Unsure
 
+_VAGUE = {Simple.UNKNOWN, Simple.MOCK}
 _ZEROS: dict[str, str | bytes | float] = {
     "string": "",
     "bytes": b"",
@@ -57,6 +58,12 @@ def _as_float32(value: float) -> float:
 def given(editor: Editor, field: Field, node: Node) -> str:
     """One value that is stored in a scalar field, or in a list or map of scalars."""
     values = editor.values(node)
+    if field.kind == "enum" and has_other_enum(editor, field, values):
+        if Simple.NONE in values:
+            raise Unsure(
+                f"`{field.name}` now refuses a member of another enum; give it the `int`"
+            )
+        return f"int({editor.operand(node)})"
     if field.kind == "string" and values == BYTES:
         return f"{editor.atom(node)}.decode()"
     if field.kind == "string" and Simple.BYTES in values and not values & _VAGUE:
@@ -64,7 +71,13 @@ def given(editor: Editor, field: Field, node: Node) -> str:
     return editor.operand(node)
 
 
-_VAGUE = {Simple.UNKNOWN, Simple.MOCK}
+def has_other_enum(editor: Editor, field: Field, values: Values) -> bool:
+    lists = [editor.catalog.field_of(each) for each in of_kind(values, Items)]
+    enums = {
+        *map(editor.analysis.enum_of, values),
+        *(type_of(f) for f in lists if f.kind == "enum"),
+    }
+    return bool(enums - {None, type_of(field)})
 
 
 def element(editor: Editor, field: Field, node: Node) -> str:
