@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Iterator, Sequence
 
 import libcst as cst
@@ -52,9 +53,9 @@ class Runner:
     def block(self, block: Node | None) -> None:
         for statement in self.frame.source.children[block] if block else ():
             self._statement(statement)
-            state = self.frame.state.copy()
-            state.is_live = True
-            self._raised = [joined(each, state) for each in self._raised]
+            if self._raised:
+                state = dataclasses.replace(self.frame.state, is_live=True)
+                self._raised = [joined(each, state) for each in self._raised]
 
     def _statement(self, node: Node) -> None:
         frame = self.frame

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import bisect
 import builtins
+import itertools
 import keyword
 import re
 from collections import defaultdict
@@ -112,7 +113,7 @@ class Editor:
 
     def unused(self, hint: str, taken: set[str] | None = None) -> str:
         stem = _WORD_START.sub("_", hint.rpartition(".")[2]).lower() or "value"
-        names = (stem, f"new_{stem}", *(f"{stem}_{n}" for n in range(2, 10_000)))
+        names = itertools.chain((stem, f"new_{stem}"), (f"{stem}_{n}" for n in itertools.count(2)))
         return next(
             name
             for name in names
