@@ -135,10 +135,19 @@ CASES = {
 
         mock.patch("shop.order_pb2.Order")  # !
     """,
-    "64 bits": """
-        def total(event: Event):
-            event.ratios.append(0.1)  # !
-            return sum(event.ratios)
+    "no longer converts a name": """
+        def add(event: Event, name):
+            event.states.extend([1, 2])
+            event.states.append(State.STATE_PAID)
+            event.states.append(name)  # !
+    """,
+    "`priority` is None": """
+        from unittest import mock
+
+        def rank(stub):
+            return stub.Get(Line()).priority  # !
+
+        rank(mock.Mock())
     """,
     "naive": """
         def make(moment):

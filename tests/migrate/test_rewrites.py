@@ -11,6 +11,7 @@ from datetime import datetime, timedelta, timezone
 from google.protobuf import any_pb2, field_mask_pb2, struct_pb2
 from google.protobuf.duration_pb2 import Duration
 from google.protobuf.timestamp_pb2 import Timestamp
+from google.protobuf.wrappers_pb2 import Int64Value
 """
 FORMATS = IMPORTS + "from google.protobuf import json_format, text_format\n"
 
@@ -225,6 +226,47 @@ def test_values_that_wrappers_give_are_followed():
     """)
 
 
+def test_numbers_in_a_list_of_floats_read_back_as_before():
+    same("""
+        event = Event(ratios=[0.1, 1])
+        event.ratios.append(0.2)
+        event.ratios.extend(n / 10 for n in range(3))
+        event.ratios[1] = 0.7
+        print(list(event.ratios), Event(ratios=event.ratios).ratios)
+    """)
+
+
+def test_a_datetime_is_not_judged_by_the_calls_that_can_be_seen():
+    code = """
+        def stamp(moment):
+            event = Event(at=moment)
+            event.at.FromDatetime(moment)
+            return event.at.seconds
+
+        print(stamp(datetime(2020, 1, 1)))
+    """
+    unseen = "print(stamp(datetime(2020, 1, 1, tzinfo=timezone(timedelta(hours=2)))))"
+    old, new = migrated(code, WELL_KNOWN)
+    assert output(new + unseen) == output(old + unseen)
+
+
+def test_a_child_needs_no_mark_where_its_fate_is_plain():
+    same("""
+        def fill(address, city):
+            '''Sets the city.'''
+            address.city = city
+
+        def bell(data):
+            order = Order.FromString(data)
+            bells = order.address.bells
+            return bells["a"]
+
+        order = Order()
+        fill(order.address, b" a ".strip())
+        print(order.SerializeToString(), bell(b""))
+    """)
+
+
 def test_a_value_of_another_enum_goes_as_its_number():
     same("""
         order = Order(state=State.STATE_PAID)
@@ -412,7 +454,7 @@ TIMES = """
 
     stamp(Event(), datetime(2020, 1, 2, 3))
     stamp(Event(), datetime(2020, 1, 2, 3, tzinfo=timezone(timedelta(hours=2))))
-    event = Event(at=datetime(2021, 1, 1), took=timedelta(1))
+    event = Event(at=datetime(2021, 1, 1), took=timedelta(1), size=Int64Value(value=2))
     print(event.SerializeToString())
     event.at = datetime(2022, 1, 1)
     print(event.SerializeToString())
@@ -465,6 +507,10 @@ def test_any_struct_and_mask():
         event.detail.Unpack(geo)
         event.detail.Unpack(line)
         print(geo, line, event.detail.TypeName())
+        if event.more[0].Unpack(geo):
+            print("no")
+        elif event.more[0].Unpack(line):
+            print(line)
         for data in {}, {"n": 1}:
             event.notes.update(data)
             print(event.HasField("notes"))

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from google.protobuf.descriptor_pb2 import FileDescriptorProto
 
 from protosmith import Error
+from protosmith._for_generator import cached
 
 from .._input import SharedPackages
 from .._model import (
@@ -58,7 +59,7 @@ class Catalog:
         for target in targets:
             self._add_target(target)
 
-    @functools.cached_property
+    @cached
     def has_maps(self) -> bool:
         """Whether the project's own messages have any. Their descriptors differ from Google's."""
         return any(

@@ -16,6 +16,7 @@ import libcst as cst
 from libcst.metadata import CodePosition, MetadataWrapper, PositionProvider
 
 from protosmith import Error
+from protosmith._for_generator import cached
 
 from .._paths import display_path
 
@@ -128,18 +129,18 @@ class Source:
     def code(self, node: Node) -> str:
         return self.text[slice(*self.span(node))]
 
-    @functools.cached_property
+    @cached
     def line_starts(self) -> list[int]:
         return line_starts(self.text)
 
-    @functools.cached_property
+    @cached
     def _positions_in_blocks(self) -> dict[Node, int]:
         blocks = (
             n for n in self.children if isinstance(n, (cst.Module, cst.BaseSuite))
         )
         return {line: i for b in blocks for i, line in enumerate(self.children[b])}
 
-    @functools.cached_property
+    @cached
     def _spans(self) -> dict[Node, tuple[int, int]]:
         spans = _spans(self.module, self.text)
         for string, inner in self.quoted.items():

@@ -12,6 +12,8 @@ from typing import Any, ClassVar, TypeVar
 
 import libcst as cst
 
+from protosmith._for_generator import cached
+
 from .source import Function, Node
 
 _TOLD_APART = (
@@ -114,7 +116,7 @@ class Outside(metaclass=_Interned):
             self.top in sys.stdlib_module_names or self.top == "pytest"
         )
 
-    @functools.cached_property
+    @cached
     def result(self) -> Outside:
         """What it makes. Only a few packages' objects are worth telling apart."""
         if self.name.startswith(_TOLD_APART):

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Iterable
 
 import libcst as cst
+
+from protosmith._for_generator import cached
 
 from ..._model import Field
 from ..catalog import Catalog
@@ -90,16 +91,16 @@ class Analysis:
             return value.name
         return value.type if isinstance(value, Member) else None
 
-    @functools.cached_property
+    @cached
     def types_in_use(self) -> list[str]:
         return message_types(self._all_values)
 
-    @functools.cached_property
+    @cached
     def has_other_messages(self) -> bool:
         """Whether the program uses a library's `_pb2` modules too."""
         return any("_pb2" in each.name for each in of_kind(self._all_values, Outside))
 
-    @functools.cached_property
+    @cached
     def _all_values(self) -> Values:
         return union(self.notes.values.values())
 
@@ -107,7 +108,7 @@ class Analysis:
         """Whether the elements of a list or map are used anywhere."""
         return field in self._read_fields
 
-    @functools.cached_property
+    @cached
     def grpc_modes(self) -> set[bool]:
         """Whether the program's channels and servers are async."""
         made = {each.name for each in of_kind(self._all_values, Outside) if each.made}
@@ -118,16 +119,21 @@ class Analysis:
             if n.startswith("grpc.") and n.lower().endswith(kinds)
         }
 
-    @functools.cached_property
+    @cached
     def _read_fields(self) -> set[Field]:
         return {
             self.catalog.field_of(items)
             for source in self.world.sources.values()
             for node, parent in source.parents.items()
-            if node not in self.notes.written
-            and last_name(source.parents.get(parent)) != "len"
+            if self._is_used(source, node, parent)
             for items in of_kind(self.values(node), Items)
         }
+
+    def _is_used(self, source: Source, node: Node, parent: Node) -> bool:
+        above = source.parents.get(parent)
+        if isinstance(parent, cst.Subscript):
+            return not isinstance(above, (cst.AssignTarget, cst.Del))
+        return node not in self.notes.written and last_name(above) != "len"
 
     def _uncalled(self) -> list[Node]:
         functions = (node for node in self.world.scopes if isinstance(node, Function))

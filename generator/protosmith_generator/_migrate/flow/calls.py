@@ -7,7 +7,7 @@ import functools
 import libcst as cst
 
 from .. import google_api as api
-from ..source import Function, argument, constant
+from ..source import Function, Node, argument, constant
 from ..values import (
     BYTES,
     NOTHING,
@@ -29,7 +29,7 @@ from ..values import (
     one,
     union,
 )
-from . import boxes, google_calls, standard
+from . import boxes, google_calls, messages, standard
 from .frame import ANYTHING, EMPTY, Frame
 from .world import Slot
 
@@ -54,9 +54,42 @@ def call(frame: Frame, node: cst.Call) -> Values:
             return union(results)
     if not callees:
         frame.forget([ANYTHING])
+    _attach_children(frame, node, callees)
     positional, keywords = _arguments(frame, node)
     results += (_call(frame, node, each, positional, keywords) for each in callees)
     return union(results)
+
+
+def _attach_children(frame: Frame, node: cst.Call, callees: Values) -> None:
+    """A child is created if the function that gets it starts by writing to it."""
+    match list(callees):
+        case [Def(node=cst.FunctionDef() as function) as callee]:
+            source = frame.world.scopes[function].source
+            lines = source.children[function.body][:2]
+            body = [
+                s.body[0] if isinstance(s, cst.SimpleStatementLine) else s
+                for s in lines
+            ]
+            first = next((s for s in body if not _is_docstring(s)), None)
+            names = [each.name.value for each in function.params.params][
+                callee.is_bound :
+            ]
+            for name, each in zip(names, node.args):
+                if not each.star and messages.surely_writes(
+                    source, first, each.keyword.value if each.keyword else name
+                ):
+                    if messages.fields_read(frame, each.value):
+                        messages.change(
+                            frame,
+                            each.value,
+                            [a.value for a in node.args if a is not each],
+                        )
+
+
+def _is_docstring(statement: Node) -> bool:
+    return isinstance(statement, cst.Expr) and isinstance(
+        statement.value, cst.BaseString
+    )
 
 
 def _method(
@@ -75,6 +108,15 @@ def _method(
             return boxes.method(
                 frame, node, receiver, name, constant(argument(node, 0))
             )
+        case Simple.BYTES if name in ("split", "splitlines", "partition", "rpartition"):
+            return boxes.box(frame, node, BYTES)
+        case Simple.BYTES if name in (
+            "join",
+            "lower",
+            "replace",
+            "upper",
+        ) or name.endswith("strip"):
+            return BYTES
         case Simple.PLAIN | Simple.BYTES | Member():
             return BYTES if name == "encode" else PLAIN
         case Simple.DESCRIPTOR if name == "GetOptions":
@@ -159,7 +201,7 @@ def enter(
     named = [*ordered, *(p.name.value for p in parameters.kwonly_params)]
     ordered = ordered[callee.is_bound :]
     for name, values in zip(ordered, positional):
-        world.add((node, "argument"), name, values)
+        world.add((node, "argument"), name, _received(values))
     extra = union(positional[len(ordered) :])
     boxes.put(world, rest_of(node, False), extra | keywords.get("", NOTHING))
     for keyword, values in keywords.items():
@@ -167,11 +209,16 @@ def enter(
             boxes.put(world, rest_of(node, True), values, keyword or None)
         unfilled = named[len(positional) + callee.is_bound :]
         for name in [keyword] if keyword else unfilled:
-            world.add((node, "argument"), name, values)
+            world.add((node, "argument"), name, _received(values))
     world.add(node, Slot.CALLED, [True])
     world.add(node, Slot.CAUGHT, frame.caught - {"Exception", "BaseException"})
     frame.cause(EMPTY, *world.get(node, Slot.EFFECTS))
     return world.get(node, Slot.RESULT)
+
+
+def _received(values: Values) -> Values:
+    """A mock stands for something that is not seen."""
+    return values | UNKNOWN if Simple.MOCK in values else values
 
 
 def rest_of(function: Function, is_dict: bool) -> Box:

@@ -255,6 +255,8 @@ def _item(frame: Frame, node: cst.Subscript, base: Value, index: Node | None) ->
         case Items():
             held = messages.element(frame.catalog.field_of(base))
             return held if index else boxes.box(frame, node, held)
+        case Simple.BYTES if not index:
+            return BYTES
         case Msg():
             return messages.entry(base.type)
         case Declared():

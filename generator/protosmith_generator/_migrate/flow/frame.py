@@ -15,6 +15,7 @@ from ..values import (
     Box,
     Outside,
     Values,
+    has,
     message_types,
     of_kind,
     one,
@@ -82,6 +83,8 @@ class Frame:
         self.notes = notes
         self.state = State()
         self.caught: frozenset[str] = world.get(scope.node, Slot.CAUGHT)
+        # The variables that have ever held a child, or a box that may.
+        self._holders: set[str] = set()
         self.elements: dict[Values, Values] = {}
         # The names that `global` and `nonlocal` give to other scopes.
         self.outer_names: dict[str, Node] = {}
@@ -104,6 +107,8 @@ class Frame:
             self.cause(name)
         else:
             self.state.names[name] = values
+            if origins(values) or has(values, Box):
+                self._holders.add(name)
             self.state.outdated -= {e for e in self.state.outdated if e[0] == name}
             self.forget([name])
         if name in self.outer_names or name in world.get(scope, Slot.CAPTURED):
@@ -166,7 +171,8 @@ class Frame:
     def _children(self) -> list[tuple[str, cst.Attribute]]:
         """The variables that hold a child, each with the read that gave it."""
         found = []
-        for name, values in self.state.names.items():
+        for name in self._holders:
+            values = self.state.names.get(name, NOTHING)
             boxed = (self.world.get(box, Slot.ALL) for box in of_kind(values, Box))
             found += [(name, origin) for origin in origins(union([values, *boxed]))]
         return found

@@ -9,7 +9,7 @@ import libcst as cst
 from ..._model import Field
 from .. import google_api as api
 from ..catalog import type_of
-from ..source import Node
+from ..source import Node, Source, dotted
 from ..values import (
     BYTES,
     DESCRIPTOR,
@@ -112,6 +112,27 @@ def change(
         if path_of(read) not in frame.state.facts:
             frame.notes.unset.add(read)
             set_field(frame, read, is_sure)
+
+
+def surely_writes(
+    source: Source, statement: Node | None, name: str, *unread: str
+) -> bool:
+    """Whether a statement does nothing but write to a variable's message, from plain values."""
+    match statement:
+        case cst.Assign(targets=[cst.AssignTarget(cst.Attribute(base))], value=value):
+            operands: list[Node] = [value]
+        case cst.Expr(
+            cst.Call(cst.Attribute(base, cst.Name(method)), args)
+        ) if method in api.WRITERS[""] or method in ("add", "append", "extend"):
+            operands = [*args]
+        case _:
+            return False
+    inside = [inner for operand in operands for inner in source.walk(operand)]
+    return dotted(base)[:1] == (name,) and not any(
+        isinstance(each, (cst.Call, cst.Subscript))
+        or "".join(dotted(each)[:1]) in unread
+        for each in inside
+    )
 
 
 def set_field(frame: Frame, node: cst.Attribute, is_sure: bool = True) -> None:

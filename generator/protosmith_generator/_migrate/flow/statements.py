@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 
 import libcst as cst
 
-from .. import google_api as api
 from ..source import Function, Node, dotted, last_name
 from ..values import (
     NONE,
@@ -273,26 +272,16 @@ def _know_arguments(frame: Frame, path: tuple[str, ...], call: cst.Call) -> None
 
 def _is_written_next(frame: Frame, node: Node, targets: Sequence[Node]) -> bool:
     """Whether the next statement is sure to write to the variable that this one assigns."""
-    match frame.source.beside(node, 1):
-        case cst.Assign(targets=[cst.AssignTarget(cst.Attribute(base))], value=value):
-            operands: list[Node] = [value]
-        case cst.Expr(
-            cst.Call(cst.Attribute(base, cst.Name(name)), args)
-        ) if name in api.WRITERS[""] or name in ("add", "append", "extend"):
-            operands = [*args]
-        case _:
-            return False
-    inside = [inner for operand in operands for inner in frame.source.walk(operand)]
-    read = node.value if isinstance(node, (cst.Assign, cst.AnnAssign)) else None
-    names = {name for each in inside for name in dotted(each)[:1]}
-    is_plain = not any(isinstance(each, (cst.Call, cst.Subscript)) for each in inside)
-    is_same = len(targets) == 1 and dotted(base)[:1] == dotted(targets[0]) != ()
-    is_field = read is not None and bool(messages.fields_read(frame, read))
-    return (
-        is_same
-        and is_field
-        and is_plain
-        and names.isdisjoint(path_of(read or node)[:1])
+    read = getattr(node, "value", node)
+    if (
+        len(targets) > 1
+        or not isinstance(targets[0], cst.Name)
+        or not messages.fields_read(frame, read)
+    ):
+        return False
+    following = frame.source.beside(node, 1)
+    return messages.surely_writes(
+        frame.source, following, targets[0].value, *path_of(read)[:1]
     )
 
 

@@ -8,9 +8,9 @@ from ..._model import Field
 from .. import google_api as api
 from ..catalog import type_of
 from ..flow import AWARE, Slot
-from ..source import Node
-from ..values import Box, Items, Msg, Outside, Simple, Values, of_kind, union
-from . import scalars
+from ..source import Node, constant
+from ..values import Box, Items, Msg, Outside, Simple, Values, declared, of_kind, union
+from . import elements, scalars
 from .editor import Editor
 from .places import copied, is_only_messages
 from .syntax import Level, Unsure
@@ -37,7 +37,10 @@ def arguments(editor: Editor, call: cst.Call, types: list[str]) -> str:
 
 
 def _check_starred(editor: Editor, given: cst.Arg, types: list[str]) -> None:
-    for field in (f for name in types for f in editor.catalog.messages[name].fields):
+    pairs = given.value.elements if isinstance(given.value, cst.Dict) else [given]
+    keys = {constant(getattr(pair, "key", None)) for pair in pairs}
+    fields = (f for name in types for f in editor.catalog.messages[name].fields)
+    for field in (f for f in fields if f.name in keys or None in keys):
         if field.python_name != field.name:
             editor.mark(
                 given, f"the keyword `{field.name}` is now `{field.python_name}`"
@@ -67,32 +70,44 @@ def _argument(editor: Editor, field: Field, node: Node) -> bool:
             editor.set_text(node, scalars.aware(editor, node))
         return True
     if field.conversion:
-        raise Unsure(f"`{field.name}` now takes a {field.conversion.type}; give it one")
-    if field.singular and field.kind != "message":
-        if (text := scalars.given(editor, field, node)) != editor.operand(node):
-            editor.set_text(node, text)
+        editor.set_text(node, _unwrapped(editor, field, node))
         return True
-    if field.kind == "enum" and scalars.has_other_enum(
-        editor, field, editor.analysis.contents(editor.values(node))
-    ):
-        raise Unsure(
-            f"`{field.name}` now refuses the members of another enum; give it their `int`"
+    if field.kind != "message":
+        text = (
+            scalars.given(editor, field, node)
+            if field.singular
+            else elements.many(editor, field, node, True)
         )
-    if field.kind == "message":
+        is_new = text != editor.operand(node)
+        editor.change(node, text)
+        if field.singular or is_new:
+            return True
+    else:
         check_ours(editor, node)
         _check_times(editor, node)
-        if type_of(field) == api.TIMESTAMP and not editor.values(node) - {
-            Simple.UNKNOWN,
-            Simple.NONE,
+        if type_of(field) == api.TIMESTAMP and editor.values(node) - {Simple.NONE} == {
+            Simple.UNKNOWN
         }:
-            if Simple.UNKNOWN in editor.values(node):
-                editor.mark(node, scalars.naive_advice(editor, node))
+            editor.mark(node, scalars.naive_advice(editor, node))
     if editor.ownership.is_fresh(editor.source, node, field.kind == "message"):
         return True
     text = _copy(editor, field, node)
     if text:
         editor.set_text(node, text)
     return bool(text)
+
+
+def _unwrapped(editor: Editor, field: Field, node: Node) -> str:
+    """The `1` of `Int64Value(value=1)`, for a field that `types` gives the bare value."""
+    assert field.conversion
+    match node:
+        case cst.Call(function, [cst.Arg(value, cst.Name("value"))]) if (
+            declared(editor.values(function), "message") == [type_of(field)]
+            and field.conversion.read is None
+            and not editor.values(value) & {Simple.NONE, Simple.UNKNOWN}
+        ):
+            return editor.operand(value)
+    raise Unsure(f"`{field.name}` now takes a {field.conversion.type}; give it one")
 
 
 def _copy(editor: Editor, field: Field, node: Node) -> str:

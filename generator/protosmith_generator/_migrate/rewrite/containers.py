@@ -9,8 +9,8 @@ from ..catalog import type_of
 from ..flow import adds_entries
 from ..google_api import ITEM_WRITERS
 from ..source import Node, argument, dotted, index_of
-from ..values import Declared, Instance, Items, Member, Msg, Outside, has, of_kind
-from . import constructors, scalars
+from ..values import Items, Msg, of_kind
+from . import constructors, elements, scalars
 from .editor import Editor
 from .fields import combined
 from .places import can_hoist, copied, guarded, pin, repeatable
@@ -47,6 +47,14 @@ def method(
     if name == "add":
         _require_one_type(editor, receiver)
         return _add(editor, call, receiver, field)
+    if name == "update" and field.kind != "message":
+        for each in call.args:
+            editor.change(
+                each.value,
+                (elements.one if each.keyword else elements.many)(
+                    editor, field, each.value
+                ),
+            )
     if (
         name == "update"
         and not adds_entries(call)
@@ -81,7 +89,7 @@ def method(
         key = editor.operand(call.args[0].value)
         name = "pop" if name == "pop" else "setdefault"
         return f"{base}.{name}({key}, {scalars.default(editor, field, call)})"
-    _check_stored(editor, call, field, last)
+    elements.check_handlers(editor, call, field)
     is_whole = name in ("extend", "MergeFrom")
     if field.kind == "message":
         constructors.check_ours(editor, last)
@@ -91,9 +99,7 @@ def method(
             else copied(editor, last)
         )
     else:
-        text = (
-            editor.operand(last) if is_whole else scalars.element(editor, field, last)
-        )
+        text = (elements.many if is_whole else elements.one)(editor, field, last)
     if text != editor.operand(last):
         _require_one_type(editor, receiver)
         editor.set_text(last, text)
@@ -125,34 +131,6 @@ def may_lack_parent(editor: Editor, node: Node) -> bool:
         if node in editor.notes.unset:
             return True
     return False
-
-
-def _check_stored(editor: Editor, node: Node, field: Field, value: Node) -> None:
-    """Google's lists and maps check and convert what they are given at once."""
-    given = editor.analysis.contents(editor.values(value))
-    is_foreign = has(given, Instance) or any(
-        not v.is_standard for v in of_kind(given, Outside)
-    )
-    if field.kind == "float" and editor.analysis.is_read(field):
-        advice = "keeps 64 bits until it is encoded; if it is read back before that, round with `array.array('f', values)`"
-    elif is_foreign and field.kind != "message" and editor.analysis.is_read(field):
-        advice = "keeps the very objects that it is given; if it is read back, give it Python's own numbers or text"
-    elif editor.notes.caught.get(node, frozenset()) & {"TypeError"}:
-        advice = (
-            "leaves its checks to `encode`, so a handler around this gets no TypeError"
-        )
-    elif field.kind == "enum" and scalars.has_other_enum(
-        editor,
-        field,
-        given.difference(
-            of_kind(editor.values(value), Member),
-            of_kind(editor.values(value), Declared),
-        ),
-    ):
-        advice = "refuses the members of another enum; give it their `int`"
-    else:
-        return
-    editor.mark(node, f"`{field.name}` now {advice}")
 
 
 def _add(editor: Editor, call: cst.Call, receiver: Node, field: Field) -> str:
@@ -218,14 +196,15 @@ def assignment(
         return _extension_statement(editor, node, message, index)
     if not field or isinstance(node, cst.Del):
         return None
-    _check_stored(editor, target, field, node.value)
+    elements.check_handlers(editor, target, field)
     editor.visit(node.value)
     editor.visit(target.value)
     if isinstance(node, cst.Assign):
-        if index and (
-            text := scalars.element(editor, field, node.value)
-        ) != editor.operand(node.value):
-            editor.set_text(node.value, text)
+        if field.kind != "message":
+            editor.change(
+                node.value,
+                (elements.one if index else elements.many)(editor, field, node.value),
+            )
         return None
     if not field.key or not index or target not in editor.notes.unset:
         return None

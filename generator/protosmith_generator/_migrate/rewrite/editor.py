@@ -92,6 +92,11 @@ class Editor:
     def set_text(self, node: Node, text: str) -> None:
         self._new[node] = text
 
+    def change(self, node: Node, text: str) -> None:
+        """As `set_text`, but a node that stays as it is keeps its own layout."""
+        if text != self.operand(node):
+            self.set_text(node, text)
+
     def mark(self, node: Node, reason: str) -> None:
         self.marks.append((node, reason))
 
@@ -113,7 +118,9 @@ class Editor:
 
     def unused(self, hint: str, taken: set[str] | None = None) -> str:
         stem = _WORD_START.sub("_", hint.rpartition(".")[2]).lower() or "value"
-        names = itertools.chain((stem, f"new_{stem}"), (f"{stem}_{n}" for n in itertools.count(2)))
+        names = itertools.chain(
+            (stem, f"new_{stem}"), (f"{stem}_{n}" for n in itertools.count(2))
+        )
         return next(
             name
             for name in names

@@ -74,6 +74,12 @@ def is_none_as_good(editor: Editor, node: Node, field: Field) -> bool:
 def _check_uses(editor: Editor, node: cst.Attribute, field: Field) -> None:
     """While a child is unset, what stands in for it is not joined to its parent."""
     notes, analysis, code = editor.notes, editor.analysis, editor.quote(node)
+    root: Node = node
+    while isinstance(root, cst.Attribute):
+        root = root.value
+    if editor.ownership.is_fresh(editor.source, root):
+        # Nothing sees the parent again.
+        return
     if node in notes.changed:
         how = "is written to through another name"
     elif node in notes.outdated or node in notes.stored and analysis.is_ever_set(node):

@@ -70,6 +70,8 @@ def call(editor: Editor, node: cst.Call) -> str | None:
         _check_getter(editor, node)
     elif name == "builtins.isinstance":
         _check_class_test(editor, node, values)
+    elif has(values, Pb2) and isinstance(text := constant(argument(node, 1)), str):
+        raise Unsure(f"`{text}` may have another name in the new module")
     elif name.endswith(".enable_server_reflection"):
         raise Unsure(
             "Google's pool no longer has these services; use `protosmith.grpc.enable_reflection`"

@@ -12,8 +12,8 @@ from ..._render import literal
 from .. import google_api as api
 from ..catalog import type_of
 from ..flow import AWARE, NAIVE
-from ..source import Node, constant
-from ..values import BYTES, Items, Outside, Simple, Values, of_kind
+from ..source import Node
+from ..values import BYTES, Def, Items, Outside, Simple, Values, has, of_kind
 from .editor import Editor
 from .places import new, repeatable
 from .syntax import Unsure
@@ -80,31 +80,25 @@ def has_other_enum(editor: Editor, field: Field, values: Values) -> bool:
     return bool(enums - {None, type_of(field)})
 
 
-def element(editor: Editor, field: Field, node: Node) -> str:
-    """As `given`, for a list or a map, which converts nothing."""
-    if field.kind == "enum" and isinstance(constant(node), str):
-        return f"{editor.imports.symbol(type_of(field), node)}[{editor.text(node)}]"
-    if field.kind in ("float", "double") and isinstance(node, cst.Integer):
-        return literal(float(node.evaluated_value))
-    return given(editor, field, node)
-
-
 def aware(editor: Editor, node: Node) -> str:
     """A datetime for a `Timestamp`. Google's library takes a naive one to be in UTC."""
     values = editor.values(node)
-    if values == {Outside(AWARE, True)}:
+    # The calls of a function that can be seen need not be all, so only a call is sure.
+    is_sure = isinstance(node, cst.Call) and not has(editor.values(node.func), Def)
+    if is_sure and values == {Outside(AWARE, True)}:
         return editor.operand(node)
     utc = editor.imports.name("datetime", "UTC", node)
-    if values == {Outside(NAIVE, True)}:
+    if is_sure and values == {Outside(NAIVE, True)}:
         return f"{editor.atom(node)}.replace(tzinfo={utc})"
     moment = repeatable(editor, node)
-    return f"{moment}.replace(tzinfo={moment}.tzinfo or {utc})"
+    text = f"{moment}.replace(tzinfo={moment}.tzinfo or {utc})"
+    return f"{moment} and {text}" if Simple.NONE in values else text
 
 
 def is_datetime(editor: Editor, node: Node) -> bool:
     values = editor.values(node)
     times = [v for v in of_kind(values, Outside) if v.name.startswith("datetime.")]
-    if times and len(times) < len(values - {Simple.UNKNOWN}):
+    if times and len(times) < len(values - {Simple.UNKNOWN, Simple.NONE}):
         if any(time.name != AWARE for time in times):
             raise Unsure(naive_advice(editor, node))
         return False

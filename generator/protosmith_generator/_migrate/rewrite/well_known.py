@@ -152,17 +152,27 @@ def _described(editor: Editor, descriptor: Node) -> str:
 
 
 def _unpack(editor: Editor, call: cst.Call, receiver: Node, target: Node) -> str:
-    if not message_types(editor.values(target)) or not isinstance(
-        editor.source.parents[call], cst.Expr
+    parent = editor.source.parents[call]
+    is_test = isinstance(parent, cst.If) and isinstance(parent.body, cst.IndentedBlock)
+    if not message_types(editor.values(target)) or not (
+        isinstance(parent, cst.Expr) or is_test and isinstance(target, cst.Name)
     ):
         raise Unsure("write `if packed.holds(M):`, and in it `m = packed.unpack(M)`")
     packed, kind = repeatable(editor, receiver), class_of(editor, target)
-    return guarded(
-        editor,
-        call,
-        f"{packed}.holds({kind})",
-        lambda: f"{editor.atom(target)}.clone_from({packed}.unpack({kind}))",
+
+    def filling() -> str:
+        return f"{editor.atom(target)}.clone_from({packed}.unpack({kind}))"
+
+    if not isinstance(parent, cst.If):
+        return guarded(editor, call, f"{packed}.holds({kind})", filling)
+    first = editor.source.children[parent.body][0]
+    if getattr(first, "decorators", ()):
+        raise Unsure(f"test `{packed}.holds({kind})`, and then write `{filling()}`")
+    editor.before(
+        first.body[0] if isinstance(first, cst.SimpleStatementLine) else first,
+        filling(),
     )
+    return f"{packed}.holds({kind})"
 
 
 def _add_value(editor: Editor, call: cst.Call, receiver: Node, empty: str) -> str:
