@@ -251,6 +251,8 @@ def test_mypy_accepts_what_it_writes():
             order.address.geo.x = order.priority + 1
             order.lines.append(line)
             order.by_sku["a"].count += 1
+            order.by_sku["a"].origin.city = "b"
+            print(order.by_sku["a"].origin.notes)
             order.pickup.CopyFrom(line.origin)
             if order.HasField("card") and order.WhichOneof("payment") != "points":
                 return order.card.billing.city

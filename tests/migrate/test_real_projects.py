@@ -22,12 +22,18 @@ from .real_projects import BY_HAND, PROJECTS
 pytestmark = [pytest.mark.slow, pytest.mark.once]
 
 OFFLINE = """
-import socket
+import socket, threading
 
 def refuse(*arguments, **keywords):
     raise OSError("these tests use no network")
 
 socket.socket.connect = socket.getaddrinfo = refuse
+
+# Some tests leave a timer running, for which Python would wait minutes.
+def pytest_unconfigure():
+    for thread in threading.enumerate():
+        if isinstance(thread, threading.Timer):
+            thread.cancel()
 """
 
 

@@ -146,7 +146,8 @@ def set_field(frame: Frame, node: cst.Attribute, is_sure: bool = True) -> None:
             frame.cause(field.name)
         if field.singular and field.kind == "message":
             _create(frame, Creates(owner, field.name))
-        if is_sure and field.singular:
+        # A type checker would not know it of an element.
+        if is_sure and field.singular and "[" not in path_of(node):
             frame.know(path_of(node))
 
 

@@ -110,10 +110,13 @@ class Editor:
 
     def temporary(self, node: Node, hint: str, text: str) -> str:
         """Put a value in a new variable before the node's statement."""
-        taken = self._temporaries[self.source.scope_of(node)]
-        name = self.unused(hint, taken)
-        taken.add(name)
+        name = self.new_variable(node, hint)
         self.before(node, f"{name} = {text}")
+        return name
+
+    def new_variable(self, node: Node, hint: str) -> str:
+        taken = self._temporaries[self.source.scope_of(node)]
+        taken.add(name := self.unused(hint, taken))
         return name
 
     def unused(self, hint: str, taken: set[str] | None = None) -> str:

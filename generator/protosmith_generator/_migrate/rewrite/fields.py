@@ -43,11 +43,16 @@ def with_default(editor: Editor, node: cst.Attribute, field: Field) -> str:
         scalars.default_value(editor, field) or is_float
     ):
         return f"{text} or {scalars.default(editor, field, node)}"
-    if not editor.is_repeatable(node.value):
+    default = scalars.default(editor, field, node)
+    if editor.is_repeatable(node.value) and "(" not in text:
+        return f"{default} if {text} is None else {text}"
+    if any(isinstance(each, cst.BaseComp) for each in editor.source.above(node)):
+        # Python allows no `:=` in some parts of a comprehension.
         return reflect(
             editor, "get_field", node, editor.operand(node.value), f'"{field.name}"'
         )
-    return f"{scalars.default(editor, field, node)} if {text} is None else {text}"
+    name = editor.new_variable(node, field.name)
+    return f"{default} if ({name} := {text}) is None else {name}"
 
 
 def is_none_as_good(editor: Editor, node: Node, field: Field) -> bool:
