@@ -14,9 +14,9 @@ from google.protobuf.descriptor_pb2 import FileDescriptorSet
 import protosmith
 from protosmith.generator import generate
 
-from ..release.commands import run
+from ..release.commands import attempt, run
 from ..release.environments import UV, Environment
-from .helpers import MARK, command
+from .helpers import MARK
 from .real_projects import BY_HAND, PROJECTS
 
 pytestmark = [pytest.mark.slow, pytest.mark.once]
@@ -98,13 +98,14 @@ def test_its_tests_pass_once_the_marked_lines_are_settled(
         )
     generate("schemas.binpb", out=project.out)
 
-    result = command(".", "--write")
-    assert result.exit_code in (0, 1), result.stderr
+    migrate = [sys.executable, "-m", "protosmith", "migrate", "."]
+    result = attempt(*migrate, "--write")
+    assert result.returncode in (0, 1), result.stderr
     counts = re.search(r"(\d+) lines rewritten, (\d+) to check", result.stderr)
     rewritten, marked = map(int, counts.groups())
     print(name, counts[0])
     assert rewritten / (rewritten + marked) >= 0.85
-    assert command(".").stdout == ""
+    assert attempt(*migrate).stdout == ""
 
     for path in root.rglob("*.py"):
         path.unlink() if path.stem.endswith("_pb2") else settle(path, project.fixes)

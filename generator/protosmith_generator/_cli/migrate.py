@@ -1,5 +1,6 @@
 """`protosmith migrate`."""
 
+import contextlib
 import difflib
 import gc
 import importlib.util
@@ -7,6 +8,7 @@ import io
 import os
 import sys
 from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -55,13 +57,8 @@ def command(
         raise Error(
             "--package takes a name such as shop.generated, for one output folder"
         )
-    sys.setrecursionlimit(_RECURSION_LIMIT)
-    # The syntax trees are millions of objects, and none is garbage.
-    gc.disable()
-    try:
+    with _room_for_trees():
         result = migrate([absolute(path) for path in paths], base, targets, package)
-    finally:
-        gc.enable()
     if not write:
         click.echo(
             b"".join(line for each in result.changed for line in _diff(each)), nl=False
@@ -71,6 +68,19 @@ def command(
             {str(each.path): each.new for each in result.changed}, is_forced=False
         )
     sys.exit(_report(result, write))
+
+
+@contextlib.contextmanager
+def _room_for_trees() -> Iterator[None]:
+    """Syntax trees are deep, and are millions of objects of which none is garbage."""
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(_RECURSION_LIMIT)
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+        sys.setrecursionlimit(limit)
 
 
 def _diff(outcome: "Outcome") -> list[bytes]:
