@@ -23,6 +23,7 @@ from .._model import (
     Field,
     File,
     Message,
+    Method,
     Schema,
     Service,
     Symbol,
@@ -61,11 +62,11 @@ class Catalog:
 
     @cached
     def has_maps(self) -> bool:
-        """Whether the project's own messages have any. Their descriptors differ from Google's."""
+        """Whether the project has map fields, whose descriptors are unlike Google's."""
         return any(
-            f.key
-            for (m, _), f in self._fields.items()
-            if not m.startswith("google.protobuf.")
+            field.key
+            for (message, _), field in self._fields.items()
+            if not message.startswith("google.protobuf.")
         )
 
     def field(self, message: str, name: str) -> Field | None:
@@ -85,6 +86,10 @@ class Catalog:
         values = self.enums[constant.name].values
         return next(value for value in values if value.name == constant.member)
 
+    def method(self, service: str, name: str) -> Method | None:
+        methods = self.services[service][0].methods
+        return next((method for method in methods if method.name == name), None)
+
     def stem(self, service: str) -> str:
         """What the names of a service's classes start with."""
         found, file = self.services[service]
@@ -98,7 +103,7 @@ class Catalog:
             pending = [message] if message else list(self.messages)
             for name in pending:
                 for field in self.messages[name].fields:
-                    child = field.type.full_name if field.type else ""
+                    child = type_of(field)
                     if field.kind == "message" and child not in found:
                         found.add(child)
                         pending.append(child)

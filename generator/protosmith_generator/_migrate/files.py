@@ -37,11 +37,8 @@ def python_files(paths: Sequence[Path]) -> list[Path]:
         if not files:
             raise Error(f"{display_path(path)} holds no Python files")
         for file in files:
-            if (
-                file.is_file()
-                and not _BUILT.search(name_under(file, path))
-                and not _is_generated(file)
-            ):
+            is_built = _BUILT.search(name_under(file, path))
+            if file.is_file() and not is_built and not _is_generated(file):
                 found.setdefault(file.resolve(), file)
     return list(found.values())
 
@@ -59,24 +56,24 @@ def imports_of(source: Source, project: Project) -> Values:
     found: list[Value] = []
     for node in source.children:
         if isinstance(node, cst.Import):
-            found += (
-                project.find(dotted(each.name), source.path) for each in node.names
-            )
+            for each in node.names:
+                found.append(project.find(dotted(each.name), source.path))
         elif isinstance(node, cst.ImportFrom):
-            found.append(
-                module := project.find(
-                    dotted(node.module), source.path, len(node.relative)
-                )
-            )
-            if isinstance(module, (Module, Outside)) and not isinstance(
-                node.names, cst.ImportStar
-            ):
-                for name in (each.evaluated_name for each in node.names):
-                    whole = Outside(
-                        f"{module.name}.{name}", is_near=isinstance(module, Module)
-                    )
-                    found.append(project.inside(module, name) or whole)
+            module = project.find(dotted(node.module), source.path, len(node.relative))
+            found += [module, *_names_taken(node, module, project)]
     return frozenset(found)
+
+
+def _names_taken(
+    node: cst.ImportFrom, module: Value, project: Project
+) -> Iterator[Value]:
+    if isinstance(node.names, cst.ImportStar):
+        return
+    if isinstance(module, (Module, Outside)):
+        is_near = isinstance(module, Module)
+        for name in (each.evaluated_name for each in node.names):
+            whole = Outside(f"{module.name}.{name}", is_near=is_near)
+            yield project.inside(module, name) or whole
 
 
 def split(
@@ -84,7 +81,7 @@ def split(
 ) -> tuple[list[Source], list[Source]]:
     """The files that may be written for Google's classes, and those that use ours.
 
-    Nothing in a file says that it has been migrated, so the imports of all of them decide.
+    No file says that it has been migrated, so the imports of all of them decide.
     """
     ours = {
         module_parts(file, suffix)[-1]
@@ -96,14 +93,12 @@ def split(
     is_adopted = False
     for source, modules in imports.items():
         names = {each.name for each in modules if isinstance(each, (Module, Outside))}
-        uses_ours = WELL_KNOWN_PACKAGE in names or any(
-            n.rpartition(".")[2] in ours for n in names
-        )
-        is_adopted |= uses_ours or any(
-            n.partition(".")[0] == "protosmith" for n in names
-        )
+        firsts = {name.partition(".")[0] for name in names}
+        lasts = {name.rpartition(".")[2] for name in names}
+        uses_ours = WELL_KNOWN_PACKAGE in names or not ours.isdisjoint(lasts)
+        is_adopted |= uses_ours or "protosmith" in firsts
         # Code that converts between the two libraries has both on purpose.
-        is_new = "protosmith.pb2" in names or uses_ours and not has(modules, Pb2)
+        is_new = "protosmith.pb2" in names or (uses_ours and not has(modules, Pb2))
         (new if is_new else old).append(source)
     is_done = is_adopted and not any(has(imports[source], Pb2) for source in old)
     return ([], []) if is_done else (old, new)

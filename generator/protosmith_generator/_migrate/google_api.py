@@ -23,8 +23,8 @@ _TO = " ".join(f"To{unit}" for unit in _UNITS)
 
 # The methods that may set or unset any field of their message.
 REWRITERS = _names("Clear CopyFrom MergeFrom MergeFromString ParseFromString")
-# By type, the methods that change a message, and so create it in its parent. An empty name
-# stands for every message.
+# By type, the methods that change a message, and so create it in its parent. An empty
+# name stands for every message.
 WRITERS = {
     "": REWRITERS
     | _names("ClearExtension ClearField DiscardUnknownFields SetInParent"),
@@ -56,11 +56,8 @@ ITEM_WRITERS = _names(
 )
 # These fill their second argument, and return it.
 PARSERS = {
-    *(f"{JSON_FORMAT}.{name}" for name in ("Parse", "ParseDict")),
-    *(
-        f"{TEXT_FORMAT}.{name}"
-        for name in ("Parse", "ParseLines", "Merge", "MergeLines")
-    ),
+    *(f"{JSON_FORMAT}.{name}" for name in _names("Parse ParseDict")),
+    *(f"{TEXT_FORMAT}.{name}" for name in _names("Parse ParseLines Merge MergeLines")),
 }
 
 
@@ -70,9 +67,8 @@ def writes(message: str, method: str) -> bool:
 
 def replaces(message: str, method: str) -> bool:
     """Whether a method of a well-known type gives it a whole new value."""
-    return message not in ("", STRUCT, LIST_VALUE) and method in WRITERS.get(
-        message, ()
-    )
+    is_own = method in WRITERS.get(message, ())
+    return is_own and message not in ("", STRUCT, LIST_VALUE)
 
 
 def has_method(message: str, method: str) -> bool:

@@ -1,4 +1,4 @@
-"""What an import refers to, worked out from the project's folders. Nothing is imported."""
+"""Works out what an import refers to from the folders, without importing it."""
 
 from __future__ import annotations
 
@@ -70,10 +70,8 @@ class Project:
         """The name by which an output folder is imported."""
         if self._package:
             return tuple(self._package.split("."))
-        if any(
-            home.place == out and home.is_top_level
-            for home in self._catalog.homes.values()
-        ):
+        homes = self._catalog.homes.values()
+        if any(home.place == out and home.is_top_level for home in homes):
             return ()
         plain = next(folder for folder in out.parents if not (folder / _INIT).exists())
         has_scripts = any(file.parent == plain for file in self.files)
@@ -85,17 +83,14 @@ class Project:
         return out.relative_to(root).parts
 
     def _locate(self, parts: Sequence[str], importer: Path) -> Path | None:
-        if parts[0] in sys.stdlib_module_names or tuple(parts[:2]) == (
-            "google",
-            "protobuf",
-        ):
+        """The file or folder that an absolute import most likely means."""
+        is_googles = tuple(parts[:2]) == ("google", "protobuf")
+        if is_googles or parts[0] in sys.stdlib_module_names:
             return None
-        found = []
+        found, size = [], len(parts)
         for path in self._by_name.get(parts[-1], ()):
-            if path.parts[-len(parts) :] == tuple(parts) and len(path.parts) > len(
-                parts
-            ):
-                root = path.parents[len(parts) - 1]
+            if len(path.parts) > size and path.parts[-size:] == tuple(parts):
+                root = path.parents[size - 1]
                 if self._may_be_root(root, root / parts[0], importer):
                     shared = sum(is_under(importer, each) for each in path.parents)
                     found.append((shared, -len(root.parts), path, root))
@@ -108,12 +103,9 @@ class Project:
 
     def _may_be_root(self, root: Path, top: Path, importer: Path) -> bool:
         if (root / _INIT).exists():
-            # A script sees the modules beside it, but those also shadow no library.
-            return (
-                root == importer.parent
-                and not top.is_dir()
-                and top.name != importer.stem
-            )
+            # A script in a package sees the modules beside it, except for itself.
+            is_beside = root == importer.parent and not top.is_dir()
+            return is_beside and top.name != importer.stem
         is_package = (top / _INIT).exists() and top.name not in ("google", "grpc")
         return is_under(importer, root) or root.name in ("src", "lib") or is_package
 
@@ -121,9 +113,8 @@ class Project:
         last = path.name if path else name.rpartition(".")[2]
         if found := GOOGLES_MODULE.fullmatch(last):
             parts = (*name.split(".")[:-1], found[1])
-            if file := self._schema_of(
-                parts, path and path.with_name(found[1]), is_near
-            ):
+            stem = path.with_name(found[1]) if path else None
+            if file := self._schema_of(parts, stem, is_near):
                 return Pb2(file, "grpc" if found[2] else "pb")
             return Outside(name, is_near=is_near)
         return Module(name, path) if path else Outside(name)
@@ -136,35 +127,33 @@ class Project:
         if path:
             spellings.append(path.parts)
             if (file := path.with_suffix(".py")).is_file():
-                said = _SOURCE_LINE.search(file.read_text("utf-8", "replace"))
-                spellings += [googles_module(said[1])] if said else []
-        names = {
-            name for spelt in spellings for name in self._schemas.get(spelt[-1], ())
-        }
+                if said := _SOURCE_LINE.search(file.read_text("utf-8", "replace")):
+                    spellings.append(googles_module(said[1]))
         scores = {
-            name: max(_likeness(name, s, is_near) for s in spellings) for name in names
+            name: max(_likeness(name, each, is_near) for each in spellings)
+            for spelt in spellings
+            for name in self._schemas.get(spelt[-1], ())
         }
-        best = [name for name in names if scores[name] == max(scores.values())]
+        best = [name for name in scores if scores[name] == max(scores.values())]
+        if len(best) != 1:
+            return None
+        schema = best[0]
         # A module that has been deleted cannot say which schema it came from.
         is_deleted = is_near and not (path and path.with_suffix(".py").exists())
-        if len(best) == 1 and (
-            scores[best[0]] or is_deleted and not best[0].startswith("google/")
-        ):
-            return best[0]
-        return None
+        is_likely = is_deleted and not schema.startswith("google/")
+        return schema if scores[schema] or is_likely else None
 
 
 def _likeness(schema: str, spelt: tuple[str, ...], is_near: bool) -> int:
-    """How surely a dotted name means a schema's module. Libraries have their own `a_pb2`."""
+    """How surely a dotted name means a schema's module."""
     own = googles_module(schema)
     size = min(len(own), len(spelt))
     if own[-size:] != spelt[-size:]:
         return 0
     if own == spelt:
         return size + 1
-    is_shorter = len(spelt) < len(own) and not schema.startswith("google/")
-    return (
-        size
-        if size > 1 or is_shorter or is_near and not schema.startswith("google/")
-        else 0
-    )
+    if size > 1:
+        return size
+    # The last name alone says little, because a library may have its own `a_pb2`.
+    is_likely = is_near or len(spelt) < len(own)
+    return 1 if is_likely and not schema.startswith("google/") else 0

@@ -19,7 +19,7 @@ from .rewrite import Editor, Guesses, Ownership, in_place, marks_in, rewrite
 from .source import Source, checked
 from .values import Pb2, Values, of_kind, union
 
-# Schemas that projects import for their options, and whose messages they seldom handle.
+# Projects import these schemas for their options, and seldom handle their messages.
 _THEIRS = ("google/protobuf/", "buf/validate/", "google/api/")
 
 
@@ -54,7 +54,7 @@ def migrate(
     targets: Sequence[Target],
     package: str | None = None,
 ) -> Migration:
-    """`package` is the name by which the output is imported, if it is not to be worked out."""
+    """`package` is the output's import name, which is otherwise worked out."""
     result, catalog, given = Migration(), Catalog(targets), files.python_files(paths)
     project = Project(base, given, catalog, package)
     imports = {}
@@ -69,29 +69,24 @@ def migrate(
     guesses = _guesses(analysis, union(imports[each] for each in old))
     rules, ownership = functools.partial(rewrite, guesses), Ownership(analysis)
     for source in imports:
-        if source.path not in analysis.world.sources:
-            result.outcomes.append(
-                Outcome(source.path, source.data, source.data, marks_in(source.text))
-            )
+        path, data = source.path, source.data
+        if path not in analysis.world.sources:
+            result.outcomes.append(Outcome(path, data, data, marks_in(source.text)))
             continue
         try:
-            result.outcomes.append(
-                _outcome(Editor(source, analysis, ownership, rules, in_place))
-            )
+            editor = Editor(source, analysis, ownership, rules, in_place)
+            result.outcomes.append(_outcome(editor))
         except (SyntaxError, RecursionError) as error:
-            name = display_path(source.path)
-            result.errors[source.path] = (
-                f"{name}: cannot be rewritten ({error}); migrate it by hand"
-            )
+            problem = f"cannot be rewritten ({error}); migrate it by hand"
+            result.errors[path] = f"{display_path(path)}: {problem}"
     if changed := [each.path for each in result.changed]:
         result.is_blocked = any(
             files.mentions(broken, changed)
             or any(files.mentions(each, [broken]) for each in changed)
             for broken in result.errors
         )
-        result.notes += _notes(
-            project, targets, {*project.files} - {*given}, changed, new
-        )
+        others = {*project.files} - {*given}
+        result.notes += _notes(project, targets, others, changed, new)
     return result
 
 
@@ -114,9 +109,8 @@ def _outcome(editor: Editor) -> Outcome:
     checked(text)
     marked = {source.line(node) for node, _ in editor.marks}
     data = source.data if text == source.text else text.encode(source.module.encoding)
-    return Outcome(
-        source.path, source.data, data, marks_in(text), len(changed - marked)
-    )
+    rewritten = len(changed - marked)
+    return Outcome(source.path, source.data, data, marks_in(text), rewritten)
 
 
 def _notes(
@@ -128,13 +122,16 @@ def _notes(
 ) -> Iterator[str]:
     for path, imported in files.importers(project, sorted(others), changed):
         yield (
-            f"warning: {display_path(path)} imports {display_path(imported)}; if messages "
-            "pass between them, migrate both in this run, since a later one cannot follow those"
+            f"warning: {display_path(path)} imports {display_path(imported)}; if "
+            "messages pass between them, migrate both in this run, since a later one "
+            "cannot follow those"
         )
     for source in new:
-        yield f"warning: {display_path(source.path)} uses protosmith's classes already, and is passed over"
-    for out in (target.out for target in targets):
-        if name := ".".join(project.package_of(out)):
-            yield f"The new code imports {display_path(out)} as `{name}`; --package changes that."
-        if not out.is_dir():
-            yield f"warning: {display_path(out)} does not exist yet; run `protosmith generate`"
+        name = display_path(source.path)
+        yield f"warning: {name} uses protosmith's classes already, and is passed over"
+    for target in targets:
+        out = display_path(target.out)
+        if name := ".".join(project.package_of(target.out)):
+            yield f"The new code imports {out} as `{name}`; --package changes that."
+        if not target.out.is_dir():
+            yield f"warning: {out} does not exist yet; run `protosmith generate`"

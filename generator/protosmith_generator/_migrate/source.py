@@ -50,12 +50,10 @@ class Source:
         # The expressions of annotations that are written as strings.
         self.quoted: dict[Node, Node] = {}
         for node in list(self.children):
-            is_cast = (
-                isinstance(node, cst.Call) and last_name(node) == "cast" and node.args
-            )
-            if is_cast or isinstance(node, cst.Annotation):
-                for inner in self.walk(self.children[node][1] if is_cast else node):
-                    self._unquote(inner)
+            if isinstance(node, cst.Annotation):
+                self._unquote(node)
+            elif isinstance(node, cst.Call) and last_name(node) == "cast" and node.args:
+                self._unquote(node.args[0])
 
     def _link(self, root: Node) -> None:
         pending = [root]
@@ -64,15 +62,13 @@ class Source:
             self.parents.update(dict.fromkeys(children, node))
             pending += children
 
-    def _unquote(self, node: Node) -> None:
-        outer = (n for n in self.above(node) if isinstance(n, cst.Subscript))
-        if (
-            isinstance(node, cst.SimpleString)
-            and node not in self.quoted
-            and not any(
-                last_name(each.value) in ("Annotated", "Literal") for each in outer
-            )
-        ):
+    def _unquote(self, annotation: Node) -> None:
+        for node in self.walk(annotation):
+            if not isinstance(node, cst.SimpleString) or node in self.quoted:
+                continue
+            outer = (n for n in self.above(node) if isinstance(n, cst.Subscript))
+            if any(last_name(each.value) in ("Annotated", "Literal") for each in outer):
+                continue
             with contextlib.suppress(cst.ParserSyntaxError):
                 inner = self.quoted[node] = cst.parse_expression(node.raw_value)
                 self._link(inner)
@@ -93,23 +89,20 @@ class Source:
     def is_variable(self, name: cst.Name) -> bool:
         """Whether a name is no attribute and no keyword."""
         parent = self.parents[name]
-        return name not in (
-            getattr(parent, "attr", None),
-            getattr(parent, "keyword", None),
-        )
+        labels = getattr(parent, "attr", None), getattr(parent, "keyword", None)
+        return name not in labels
 
     def scope_of(self, node: Node) -> Node:
         """The function or module whose code holds a node."""
-        return next(
-            (n for n in self.above(node) if isinstance(n, Function)), self.module
-        )
+        functions = (each for each in self.above(node) if isinstance(each, Function))
+        return next(functions, self.module)
 
     def statement_of(self, node: Node) -> Node:
         kinds = (cst.BaseSmallStatement, cst.BaseCompoundStatement)
         return next(n for n in (node, *self.above(node)) if isinstance(n, kinds))
 
     def beside(self, statement: Node, step: int) -> Node | None:
-        """The simple statement on the next line (1) or the one before (-1), if alone."""
+        """The lone simple statement on the next line (1) or the one before (-1)."""
         line = self.parents[statement]
         if not isinstance(line, cst.SimpleStatementLine) or len(line.body) > 1:
             return None
@@ -135,9 +128,8 @@ class Source:
 
     @cached
     def _positions_in_blocks(self) -> dict[Node, int]:
-        blocks = (
-            n for n in self.children if isinstance(n, (cst.Module, cst.BaseSuite))
-        )
+        kinds = (cst.Module, cst.BaseSuite)
+        blocks = (node for node in self.children if isinstance(node, kinds))
         return {line: i for b in blocks for i, line in enumerate(self.children[b])}
 
     @cached
@@ -166,12 +158,13 @@ def _spans(module: cst.Module, text: str) -> dict[Node, tuple[int, int]]:
         if index >= len(lines):
             return len(text)
         if index < len(printed) and printed[index] != lines[index]:
-            # Positions are in the text that libcst would print, which can lack a blank.
+            # Positions are in the text that libcst prints, which can lack a blank.
             count = len("".join(printed[index][:column].split()))
             places = [found.start() for found in re.finditer(r"\S|$", lines[index])]
-            column = (
-                places[count] if is_start else places[count - 1] + 1 if count else 0
-            )
+            if is_start:
+                column = places[count]
+            else:
+                column = places[count - 1] + 1 if count else 0
         return starts[index] + column
 
     ranges = MetadataWrapper(module, unsafe_skip_copy=True).resolve(PositionProvider)
@@ -211,21 +204,27 @@ def constant(node: Node | None) -> str | int | None:
 
 def index_of(node: cst.Subscript) -> cst.BaseExpression | None:
     """The one expression in the brackets, or None for a slice or several."""
-    first = node.slice[0].slice
-    return (
-        first.value if len(node.slice) == 1 and isinstance(first, cst.Index) else None
-    )
+    match node.slice:
+        case [cst.SubscriptElement(cst.Index(value))]:
+            return value
+    return None
 
 
 def argument(
-    call: cst.Call, index: int, keyword: str = ""
+    call: cst.Call, index: int | None, keyword: str = ""
 ) -> cst.BaseExpression | None:
+    """The argument with this position or keyword, unless a starred one precedes it."""
     for position, given in enumerate(call.args):
         if given.star:
             break
-        if given.keyword.value == keyword if given.keyword else position == index:
+        is_named = given.keyword and given.keyword.value == keyword
+        if is_named or (not given.keyword and position == index):
             return given.value
     return None
+
+
+def keyword_argument(call: cst.Call, keyword: str) -> cst.BaseExpression | None:
+    return argument(call, None, keyword)
 
 
 def _children(node: Node) -> list[Node]:

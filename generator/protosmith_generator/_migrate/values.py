@@ -16,16 +16,11 @@ from protosmith._for_generator import cached
 
 from .source import Function, Node
 
-_TOLD_APART = (
-    "datetime",
-    "google.protobuf",
-    "grpc.",
-    "logging",
-)
+_TOLD_APART = ("datetime", "google.protobuf", "grpc.", "logging")
 
 
 class _Interned(type):
-    """Equal values are one object. The analysis spends most of its time comparing them."""
+    """Makes equal values one object, because the analysis mostly compares them."""
 
     _made: ClassVar[dict[object, Any]] = {}
 
@@ -52,8 +47,8 @@ class Simple(enum.Enum):
 class Msg(metaclass=_Interned):
     """One of Google's messages. `type` is empty for `Message`, which may be any.
 
-    `origin` is a read of a message field that it came through. While that field is unset,
-    Google's library gives a stand-in that joins its parent when it is written to.
+    `origin` is a read of a message field that it came through. While that field is
+    unset, Google's library gives a stand-in that joins its parent when written to.
     """
 
     type: str
@@ -78,10 +73,11 @@ class Member(metaclass=_Interned):
 
 @dataclass(frozen=True, eq=False)
 class Declared(metaclass=_Interned):
-    """What a `_pb2` module has for a declaration. `member` names an enum's value or an rpc.
+    """What a `_pb2` module has for a declaration.
 
-    The roles are "message", "enum", "constant" and "extension", and for a service "Stub",
-    "Servicer", "add", and "client" for a stub's instance.
+    The roles are "message", "enum", "constant" and "extension". A service has "Stub",
+    "Servicer", "add", and "client" for a stub's instance. `member` names an enum's
+    value or an rpc.
     """
 
     role: str
@@ -103,7 +99,7 @@ class Outside(metaclass=_Interned):
 
     name: str
     made: bool = False
-    # Of the project, so it may hold the project's messages.
+    # Whether it is the project's own code, which may hold the project's messages.
     is_near: bool = False
 
     @property
@@ -112,9 +108,8 @@ class Outside(metaclass=_Interned):
 
     @property
     def is_standard(self) -> bool:
-        return not self.is_near and (
-            self.top in sys.stdlib_module_names or self.top == "pytest"
-        )
+        is_known = self.top in sys.stdlib_module_names or self.top == "pytest"
+        return is_known and not self.is_near
 
     @cached
     def result(self) -> Outside:
@@ -201,6 +196,10 @@ def of_kind(values: Values, kind: type[T]) -> list[T]:
 
 def has(values: Values, *kinds: type) -> bool:
     return any(isinstance(value, kinds) for value in values)
+
+
+def without(values: Values, *kinds: type) -> Values:
+    return frozenset(value for value in values if not isinstance(value, kinds))
 
 
 def declared(values: Values, role: str) -> list[str]:

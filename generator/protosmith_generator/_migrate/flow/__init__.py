@@ -1,7 +1,7 @@
 """Works out which values are Google's messages, and what happens to them.
 
-A type checker would not serve: it sees nothing in a function without annotations, and does
-not say whether a field is set or where a child goes.
+A type checker would not serve. It sees nothing in a function without annotations, and
+does not say whether a field is set or where a child goes.
 """
 
 from .analysis import Analysis

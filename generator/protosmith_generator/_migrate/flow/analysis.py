@@ -1,4 +1,4 @@
-"""Runs the program over sets of values until they stop growing, and answers for it."""
+"""Runs the program over sets of values until they stop growing."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ from ..values import (
 )
 from . import boxes, statements
 from .frame import Frame, is_affected
-from .world import Notes, Scope, Slot, World
+from .world import Notes, Scope, Shared, Slot, World
 
 
 class Analysis:
@@ -43,7 +43,7 @@ class Analysis:
         self._settle(by_scope)
         # Whatever nothing here calls is called from elsewhere, with anything.
         for node in self._uncalled():
-            world.add(node, "is open", [True])
+            world.add(node, Slot.OPEN, [True])
         self._settle(by_scope)
         self.notes = Notes()
         for notes in by_scope.values():
@@ -51,7 +51,7 @@ class Analysis:
         # The reads whose value is returned to callers that cannot be seen.
         results = (world.get(node, Slot.RESULT) for node in self._uncalled())
         self.returned = {o for each in results for o in origins(self.contents(each))}
-        # The fields, as a type and a name, whose child may be in use while it is replaced.
+        # By type and name, the fields whose child may be in use when it is replaced.
         self.held = {
             (name, read.attr.value)
             for read in (*self.notes.outdated, *self.notes.stored, *self.returned)
@@ -76,10 +76,10 @@ class Analysis:
 
     def types_given_away(self) -> list[str]:
         """The messages that outside code has been given, and so may give back."""
-        return message_types(self.world.get("outside", Slot.ALL))
+        return message_types(self.world.get(Shared.GIVEN_AWAY, Slot.ALL))
 
     def bases(self, node: cst.ClassDef) -> Values:
-        return frozenset(self.world.family(node, Slot.BASES)[1:])
+        return self.world.bases(node)
 
     def has_member(self, node: cst.ClassDef, name: str) -> bool:
         world = self.world
@@ -112,12 +112,9 @@ class Analysis:
     def grpc_modes(self) -> set[bool]:
         """Whether the program's channels and servers are async."""
         made = {each.name for each in of_kind(self._all_values, Outside) if each.made}
+        grpcs = (name for name in made if name.startswith("grpc."))
         kinds = ("channel", "server")
-        return {
-            ".aio." in n
-            for n in made
-            if n.startswith("grpc.") and n.lower().endswith(kinds)
-        }
+        return {".aio." in name for name in grpcs if name.lower().endswith(kinds)}
 
     @cached
     def _read_fields(self) -> set[Field]:

@@ -8,6 +8,7 @@ import libcst as cst
 
 from ..source import Node
 from ..values import (
+    NONE,
     NOTHING,
     PLAIN,
     UNKNOWN,
@@ -19,14 +20,16 @@ from ..values import (
     Simple,
     Value,
     Values,
+    has,
     message_types,
     of_kind,
     one,
     union,
+    without,
 )
 from . import messages
 from .frame import ANYTHING, Frame
-from .world import Slot, World
+from .world import Shared, Slot, World
 
 # The methods of lists, dicts, sets and queues that keep their last argument.
 KEEPERS = frozenset(
@@ -57,7 +60,7 @@ def data(frame: Frame, site: Node) -> Values:
 
 
 def put(world: World, into: Box, values: Values, key: Hashable = None) -> None:
-    is_loose = key is None or isinstance(key, int) and into.tag != "row"
+    is_loose = key is None or (isinstance(key, int) and into.tag != "row")
     world.add(into, Slot.LOOSE if is_loose else key, values)
     world.add(into, Slot.ALL, values)
 
@@ -65,7 +68,7 @@ def put(world: World, into: Box, values: Values, key: Hashable = None) -> None:
 def take(world: World, out_of: Box, key: Hashable = None) -> Values:
     if out_of.tag.startswith(_DATA):
         return _take_data(world, out_of, key if isinstance(key, str) else None)
-    if key is None or isinstance(key, int) and key < 0:
+    if key is None or (isinstance(key, int) and key < 0):
         return world.get(out_of, Slot.ALL)
     return world.get(out_of, key) | world.get(out_of, Slot.LOOSE)
 
@@ -77,8 +80,8 @@ def _take_data(world: World, out_of: Box, key: str | None) -> Values:
     found = world.get(out_of, Slot.LOOSE) | PLAIN | {inner}
     if key is not None:
         return found | world.get(out_of, key)
-    # Or a message under one key would be taken to be under all.
-    return found | UNKNOWN if of_kind(world.get(out_of, Slot.ALL), Msg) else found
+    # A message under one key must not be taken to be under all of them.
+    return found | UNKNOWN if has(world.get(out_of, Slot.ALL), Msg) else found
 
 
 def elements(frame: Frame, values: Values) -> Values:
@@ -120,7 +123,7 @@ def give_away(frame: Frame, values: Values) -> None:
     """Note the messages that outside code gets, or can reach, and so may give back."""
     held = (frame.world.get(each.node, Slot.ALL) for each in of_kind(values, Instance))
     types = message_types(union([values, *held]))
-    frame.world.add("outside", Slot.ALL, map(Msg, types))
+    frame.world.add(Shared.GIVEN_AWAY, Slot.ALL, map(Msg, types))
 
 
 def method(frame: Frame, call: cst.Call, own: Box, name: str, key: Hashable) -> Values:
@@ -141,18 +144,18 @@ def method(frame: Frame, call: cst.Call, own: Box, name: str, key: Hashable) -> 
         return view(frame, call, name, keys, take(world, own))
     if name in _PLAIN_METHODS:
         return PLAIN
-    default = (
-        given[1] if len(given) > 1 else one(Simple.NONE) if own.is_dict else NOTHING
-    )
+    default = NONE if own.is_dict else NOTHING
+    if len(given) > 1:
+        default = given[1]
     return take(world, own, key if own.is_dict else None) | default
 
 
 def spread(frame: Frame, into: Box, values: Values) -> None:
     """Add the contents of other containers."""
     added = entries(frame, values) if into.is_dict else elements(frame, values)
-    if into.tag.startswith(_DATA) and of_kind(added, Box):
+    if into.tag.startswith(_DATA) and has(added, Box):
         # Most of what may be a dict is really a number or text.
-        added = added.difference(of_kind(added, Box)) | UNKNOWN
+        added = without(added, Box) | UNKNOWN
     frame.keep(added)
     put(frame.world, into, added)
 

@@ -7,7 +7,7 @@ import functools
 import libcst as cst
 
 from .. import google_api as api
-from ..source import Function, Node, argument, constant
+from ..source import Function, Node, Source, argument, constant, keyword_argument
 from ..values import (
     BYTES,
     NOTHING,
@@ -25,16 +25,21 @@ from ..values import (
     Simple,
     Value,
     Values,
+    has,
     of_kind,
     one,
     union,
 )
 from . import boxes, google_calls, messages, standard
-from .frame import ANYTHING, EMPTY, Frame
+from .frame import ANYTHING, EMPTY, SUBSCRIPT, Frame
 from .world import Slot
 
 # After any other method of a list or dict, a subscript may give another message.
 _KEEPING_PLACES = ("append", "get", "items", "keys", "values")
+_BYTES_SPLITTERS = ("partition", "rpartition", "split", "splitlines")
+_BYTES_MAKERS = ("join", "lower", "replace", "upper")
+# The keyword for what starred arguments hold, which may reach any parameter.
+_STARRED = ""
 Keywords = dict[str, Values]
 
 
@@ -44,10 +49,10 @@ def call(frame: Frame, node: cst.Call) -> Values:
     results, callees = [], frame.values(node.func)
     if isinstance(node.func, cst.Attribute):
         receivers = frame.values(node.func.value)
-        if key := frame.values(argument(node, -1, "key")):
+        if key := frame.values(keyword_argument(node, "key")):
             _apply(frame, node, key, [boxes.elements(frame, receivers)])
-        if of_kind(receivers, Box) and node.func.attr.value not in _KEEPING_PLACES:
-            frame.cause("[")
+        if has(receivers, Box) and node.func.attr.value not in _KEEPING_PLACES:
+            frame.cause(SUBSCRIPT)
         found = [_method(frame, node, node.func, receiver) for receiver in receivers]
         results = [values for values in found if values is not None]
         if receivers and len(results) == len(found):
@@ -65,31 +70,29 @@ def _attach_children(frame: Frame, node: cst.Call, callees: Values) -> None:
     match list(callees):
         case [Def(node=cst.FunctionDef() as function) as callee]:
             source = frame.world.scopes[function].source
-            lines = source.children[function.body][:2]
-            body = [
-                s.body[0] if isinstance(s, cst.SimpleStatementLine) else s
-                for s in lines
-            ]
-            first = next((s for s in body if not _is_docstring(s)), None)
-            names = [each.name.value for each in function.params.params][
-                callee.is_bound :
-            ]
-            for name, each in zip(names, node.args):
-                if not each.star and messages.surely_writes(
-                    source, first, each.keyword.value if each.keyword else name
-                ):
-                    if messages.fields_read(frame, each.value):
-                        messages.change(
-                            frame,
-                            each.value,
-                            [a.value for a in node.args if a is not each],
-                        )
+            first = _first_statement(source, function)
+            parameters = function.params.params[callee.is_bound :]
+        case _:
+            return
+    for parameter, given in zip(parameters, node.args):
+        name = (given.keyword or parameter.name).value
+        is_written = not given.star and messages.surely_writes(source, first, name)
+        if is_written and messages.fields_read(frame, given.value):
+            others = [each.value for each in node.args if each is not given]
+            messages.change(frame, given.value, others)
 
 
-def _is_docstring(statement: Node) -> bool:
-    return isinstance(statement, cst.Expr) and isinstance(
-        statement.value, cst.BaseString
-    )
+def _first_statement(source: Source, function: cst.FunctionDef) -> Node | None:
+    """The statement that a function starts with, after its docstring."""
+    for line in source.children[function.body][:2]:
+        first = line.body[0] if isinstance(line, cst.SimpleStatementLine) else line
+        if not _is_docstring(first):
+            return first
+    return None
+
+
+def _is_docstring(node: Node) -> bool:
+    return isinstance(node, cst.Expr) and isinstance(node.value, cst.BaseString)
 
 
 def _method(
@@ -105,17 +108,11 @@ def _method(
         case Declared():
             return google_calls.class_method(frame, node, receiver, name)
         case Box() if receiver.tag != "namespace":
-            return boxes.method(
-                frame, node, receiver, name, constant(argument(node, 0))
-            )
-        case Simple.BYTES if name in ("split", "splitlines", "partition", "rpartition"):
+            key = constant(argument(node, 0))
+            return boxes.method(frame, node, receiver, name, key)
+        case Simple.BYTES if name in _BYTES_SPLITTERS:
             return boxes.box(frame, node, BYTES)
-        case Simple.BYTES if name in (
-            "join",
-            "lower",
-            "replace",
-            "upper",
-        ) or name.endswith("strip"):
+        case Simple.BYTES if name in _BYTES_MAKERS or name.endswith("strip"):
             return BYTES
         case Simple.PLAIN | Simple.BYTES | Member():
             return BYTES if name == "encode" else PLAIN
@@ -127,16 +124,15 @@ def _method(
 
 
 def _arguments(frame: Frame, node: cst.Call) -> tuple[list[Values], Keywords]:
-    """What starred arguments hold may reach any parameter, and stands under ""."""
     positional: list[Values] = []
     keywords: Keywords = {}
     for each in node.args:
         values = frame.values(each.value)
         if each.star:
             spread = boxes.elements if each.star == "*" else boxes.entries
-            keywords[""] = keywords.get("", NOTHING) | spread(frame, values)
-        elif each.keyword or "" in keywords:
-            name = each.keyword.value if each.keyword else ""
+            keywords[_STARRED] = keywords.get(_STARRED, NOTHING) | spread(frame, values)
+        elif each.keyword or _STARRED in keywords:
+            name = each.keyword.value if each.keyword else _STARRED
             keywords[name] = keywords.get(name, NOTHING) | values
         else:
             positional.append(values)
@@ -149,15 +145,13 @@ def _apply(
     """Call functions on behalf of a library."""
     results = []
     for callee in callees:
-        if isinstance(callee, (Def, Class, Declared)):
-            results.append(_call(frame, site, callee, given, {}))
-        elif isinstance(callee, Outside) and callee.name in (
-            "builtins.list",
-            "builtins.dict",
-        ):
-            results.append(one(Box(site, callee.name.endswith("dict"), "made")))
-        else:
-            results.append(UNKNOWN)
+        match callee:
+            case Def() | Class() | Declared():
+                results.append(_call(frame, site, callee, given, {}))
+            case Outside("builtins.list" | "builtins.dict" as name):
+                results.append(one(Box(site, name == "builtins.dict", "made")))
+            case _:
+                results.append(UNKNOWN)
     return union(results)
 
 
@@ -179,9 +173,8 @@ def _call(
         case Outside() if callee.name.startswith("google.protobuf"):
             return google_calls.function(frame, node, callee.name)
         case Outside():
-            return standard.call(
-                frame, node, callee, functools.partial(_apply, frame, node)
-            )
+            apply = functools.partial(_apply, frame, node)
+            return standard.call(frame, node, callee, apply)
         case Simple.MOCK | Simple.DESCRIPTOR:
             return one(callee)
         case Simple.NONE | Simple.PLAIN:
@@ -195,21 +188,22 @@ def _call(
 def enter(
     frame: Frame, callee: Def, positional: list[Values], keywords: Keywords
 ) -> Values:
+    """Pass arguments to one of the program's functions, and give its result."""
     world, node = frame.world, callee.node
     parameters = node.params
     ordered = [p.name.value for p in (*parameters.posonly_params, *parameters.params)]
     named = [*ordered, *(p.name.value for p in parameters.kwonly_params)]
     ordered = ordered[callee.is_bound :]
     for name, values in zip(ordered, positional):
-        world.add((node, "argument"), name, _received(values))
+        world.add((node, Slot.ARGUMENT), name, _received(values))
     extra = union(positional[len(ordered) :])
-    boxes.put(world, rest_of(node, False), extra | keywords.get("", NOTHING))
+    boxes.put(world, rest_of(node, False), extra | keywords.get(_STARRED, NOTHING))
+    unfilled = named[len(positional) + callee.is_bound :]
     for keyword, values in keywords.items():
         if keyword not in named:
             boxes.put(world, rest_of(node, True), values, keyword or None)
-        unfilled = named[len(positional) + callee.is_bound :]
-        for name in [keyword] if keyword else unfilled:
-            world.add((node, "argument"), name, _received(values))
+        for name in unfilled if keyword == _STARRED else [keyword]:
+            world.add((node, Slot.ARGUMENT), name, _received(values))
     world.add(node, Slot.CALLED, [True])
     world.add(node, Slot.CAUGHT, frame.caught - {"Exception", "BaseException"})
     frame.cause(EMPTY, *world.get(node, Slot.EFFECTS))
@@ -235,7 +229,7 @@ def _construct(
         for function in of_kind(world.get(each, "__init__"), Def):
             enter(frame, Def(function.node, True), positional, keywords)
             return
-    # A dataclass, a named tuple or the like.
+    # With no `__init__`, it is a dataclass, a named tuple or the like.
     fields = [
         statement.target.value
         for each in reversed(classes)
@@ -248,5 +242,5 @@ def _construct(
     for name, values in (*zip(fields, positional), *keywords.items()):
         frame.keep(values)
         world.add(Instance(node), Slot.ALL, values)
-        for field in [name] if name else fields:
+        for field in fields if name == _STARRED else [name]:
             world.add(node, field, values)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 import libcst as cst
 
 from ..source import Function, Node, argument, constant, dotted, index_of, last_name
@@ -26,22 +24,24 @@ from ..values import (
     of_kind,
     one,
     union,
+    without,
 )
 from . import boxes, calls, messages, objects
-from .frame import ANYTHING, EMPTY, Frame, State, entry_path, joined, path_of
-from .world import Scope, Slot
+from .frame import ANYTHING, EMPTY, SUBSCRIPT, Frame, State, entry_path, joined, path_of
+from .world import Scope, Shared, Slot
 
 _CONSTANTS = {"None": NONE, "True": PLAIN, "False": PLAIN}
 _CONSUMERS = frozenset(
     "all any dict extend join list max min set sorted sum tuple".split()
 )
-_UNKNOWN_DICTS = "unknown dicts"
+# The operators that may give a container or a type.
+_JOINERS = (cst.Add, cst.BitOr, cst.Multiply, cst.Subtract)
 _Comprehension = cst.ListComp | cst.SetComp | cst.GeneratorExp | cst.DictComp
 
 
 def evaluate(frame: Frame, node: Node) -> Values:
     values = frame.note(node, _evaluate(frame, node))
-    if isinstance(node, (cst.Name, cst.Attribute)) and of_kind(values, Msg):
+    if isinstance(node, (cst.Name, cst.Attribute)) and has(values, Msg):
         # Any use may fill it.
         fact = (*dotted(node), EMPTY)
         is_empty = fact in frame.state.facts
@@ -91,10 +91,7 @@ def _evaluate(frame: Frame, node: Node) -> Values:
             return _pause(frame, node)
         case cst.BinaryOperation():
             values = evaluate(frame, node.left) | evaluate(frame, node.right)
-            joins = isinstance(
-                node.operator, (cst.Add, cst.BitOr, cst.Multiply, cst.Subtract)
-            )
-            return operated(values) if joins else PLAIN
+            return operated(values) if isinstance(node.operator, _JOINERS) else PLAIN
     for child in frame.source.children[node]:
         evaluate(frame, child)
     return PLAIN
@@ -115,11 +112,10 @@ def define(frame: Frame, node: Function) -> Values:
         if isinstance(each, cst.Param):
             name = each.name.value
             if each.default:
-                world.add((node, "argument"), name, evaluate(frame, each.default))
+                world.add((node, Slot.ARGUMENT), name, evaluate(frame, each.default))
             if each.annotation:
-                world.add(
-                    (node, "annotation"), name, annotation(frame, each.annotation)
-                )
+                admitted = annotation(frame, each.annotation)
+                world.add((node, Slot.ANNOTATION), name, admitted)
     return one(Def(node))
 
 
@@ -142,7 +138,7 @@ def branches(frame: Frame, test: Node) -> tuple[State, State]:
             then_true, then_false = branches(frame, test.right)
             left = frame.values(test.left)
             # A message is true, and None is false.
-            left = left.difference(of_kind(left, Msg)) if is_and else left - NONE
+            left = without(left, Msg) if is_and else left - NONE
             frame.note(test, left | frame.values(test.right))
             if is_and:
                 return then_true, joined(false, then_false)
@@ -156,7 +152,7 @@ def branches(frame: Frame, test: Node) -> tuple[State, State]:
 def _narrow(frame: Frame, test: Node, true: State, false: State) -> None:
     match test:
         case cst.Name() | cst.NamedExpr():
-            _keep(true, test, lambda value: value is not Simple.NONE)
+            _know_not_none(true, test)
         case cst.Call(func=cst.Attribute(value=base, attr=cst.Name("HasField"))):
             _know_field(true, base, constant(argument(test, 0)))
         case cst.Call(func=cst.Name("isinstance"), args=[subject, kind]):
@@ -166,9 +162,10 @@ def _narrow(frame: Frame, test: Node, true: State, false: State) -> None:
                 true, false = false, true
             right = last.comparator
             if isinstance(last.operator, (cst.In, cst.NotIn)):
-                true.facts.add(entry_path(right, left) or ("",))
+                if entry := entry_path(right, left):
+                    true.facts.add(entry)
             elif dotted(right) == ("None",):
-                _keep(false, left, lambda value: value is not Simple.NONE)
+                _know_not_none(false, left)
             elif isinstance(last.operator, (cst.Equal, cst.NotEqual)):
                 match left:
                     case cst.Call(cst.Attribute(base, cst.Name("WhichOneof"))):
@@ -179,14 +176,15 @@ def _know_field(state: State, message: Node, name: object) -> None:
     """A message that has a field is set itself."""
     if (path := path_of(message)) and isinstance(name, str):
         path = (*path, name)
-        sizes = range(2, len(path) + 1)
-        state.facts.update(path[:size] for size in sizes if "[" not in path[size - 1 :])
+        for size in range(2, len(path) + 1):
+            if SUBSCRIPT not in path[size - 1 :]:
+                state.facts.add(path[:size])
 
 
-def _keep(state: State, node: Node, wanted: Callable[[Value], bool]) -> None:
+def _know_not_none(state: State, node: Node) -> None:
     node = node.target if isinstance(node, cst.NamedExpr) else node
     if isinstance(node, cst.Name) and node.value in state.names:
-        state.names[node.value] = frozenset(filter(wanted, state.names[node.value]))
+        state.names[node.value] -= NONE
 
 
 def _narrow_class(
@@ -198,17 +196,22 @@ def _narrow_class(
     types = {message.type for message in of_kind(admitted, Msg)}
     if not isinstance(subject, cst.Name) or subject.value not in true.names:
         return
-    own = of_kind(true.names[subject.value], Msg)
-    matching = frozenset(m for m in own if m.type in types or "" in types)
+    name = subject.value
     if types:
+        own = of_kind(true.names[name], Msg)
+        matching = frozenset(m for m in own if m.type in types or "" in types)
         others = admitted - {Msg("")} if matching and not is_several else admitted
-        true.names[subject.value] = matching | others
-        false.names[subject.value] -= matching
-    elif all(last_name(each).islower() and frame.values(each) for each in kinds):
-        # A builtin's class, which no message has.
-        is_builtin = all(dotted(each)[0:1] == (last_name(each),) for each in kinds)
-        if is_builtin and all(of_kind(frame.values(each), Outside) for each in kinds):
-            true.names[subject.value] = true.names[subject.value].difference(own)
+        true.names[name] = matching | others
+        false.names[name] -= matching
+    elif all(_is_builtin_class(frame, each) for each in kinds):
+        true.names[name] = without(true.names[name], Msg)
+
+
+def _is_builtin_class(frame: Frame, node: Node) -> bool:
+    """Whether it is written like `str` or `datetime.datetime`, which no message is."""
+    name = last_name(node)
+    is_plain = name.islower() and dotted(node)[:1] == (name,)
+    return is_plain and has(frame.values(node), Outside)
 
 
 def _subscript(frame: Frame, node: cst.Subscript) -> Values:
@@ -219,7 +222,7 @@ def _subscript(frame: Frame, node: cst.Subscript) -> Values:
     if is_extensions(frame, node):
         return messages.extension_value(frame, frame.values(index))
     if any(isinstance(base, Outside) and not base.made for base in bases):
-        # Perhaps a type alias, such as `list[Order]`.
+        # This may be a type alias, such as `list[Order]`.
         alias = Box(node, tag="alias")
         frame.world.add(alias, Slot.RESULT, objects.annotated(frame, node, node))
         boxes.put(frame.world, alias, boxes.elements(frame, bases))
@@ -236,16 +239,16 @@ def _is_generic(value: Value) -> bool:
 def is_extensions(frame: Frame, node: cst.Subscript) -> bool:
     match node.value:
         case cst.Attribute(base, cst.Name("Extensions")):
-            return bool(of_kind(frame.values(base), Msg))
+            return has(frame.values(base), Msg)
     return False
 
 
 def _item(frame: Frame, node: cst.Subscript, base: Value, index: Node | None) -> Values:
     match base:
+        case Box() if index:
+            return boxes.take(frame.world, base, constant(index))
         case Box():
-            return (
-                boxes.take(frame.world, base, constant(index)) if index else one(base)
-            )
+            return one(base)
         case Items() if frame.catalog.field_of(base).key:
             if path_of(node) not in frame.state.facts:
                 # Reading a missing key adds it.
@@ -262,14 +265,12 @@ def _item(frame: Frame, node: cst.Subscript, base: Value, index: Node | None) ->
         case Declared():
             return NOTHING
         case Simple.UNKNOWN if isinstance(key := constant(index), str):
-            return UNKNOWN | frame.world.get(_UNKNOWN_DICTS, key)
+            return UNKNOWN | frame.world.get(Shared.UNKNOWN_DICTS, key)
     return boxes.elements(frame, one(base))
 
 
 def _display(frame: Frame, node: cst.Tuple | cst.List | cst.Set | cst.Dict) -> Values:
-    is_row = isinstance(node, cst.Tuple) and all(
-        isinstance(each, cst.Element) for each in node.elements
-    )
+    is_row = isinstance(node, cst.Tuple) and _has_no_star(node)
     made = Box(node, isinstance(node, cst.Dict), "row" if is_row else "")
     for index, each in enumerate(node.elements):
         key: object = index
@@ -285,37 +286,39 @@ def _display(frame: Frame, node: cst.Tuple | cst.List | cst.Set | cst.Dict) -> V
     return one(made)
 
 
+def _has_no_star(node: cst.Tuple | cst.List) -> bool:
+    return all(isinstance(each, cst.Element) for each in node.elements)
+
+
 def _comprehension(frame: Frame, node: _Comprehension) -> Values:
     made = Box(node, isinstance(node, cst.DictComp))
-    clause: cst.CompFor | None = node.for_in
     first = evaluate(frame, node.for_in.iter)
     call = frame.source.parents[frame.source.parents[node]]
     is_used_up = isinstance(call, cst.Call) and last_name(call) in _CONSUMERS
     if isinstance(node, cst.GeneratorExp) and not is_used_up:
         # It runs later.
         frame.state.facts = set()
-    before, hidden = frame.state.copy(), set[tuple[str, ...]]()
+    before, clauses = frame.state.copy(), [node.for_in]
+    while inner := clauses[-1].inner_for_in:
+        clauses.append(inner)
+    # The second turn sees what the first has changed.
     for _ in range(2):
-        clause = node.for_in
-        while clause:
+        for clause in clauses:
             is_first = clause is node.for_in
             iterate(frame, clause, first if is_first else evaluate(frame, clause.iter))
-            hidden.update(dotted(name) for name in frame.source.walk(clause.target))
             for condition in clause.ifs:
                 frame.state, _ = branches(frame, condition.test)
-            clause = clause.inner_for_in
         if isinstance(node, cst.DictComp):
             frame.world.add(made, Slot.KEYS, evaluate(frame, node.key))
-        held = evaluate(
-            frame, node.value if isinstance(node, cst.DictComp) else node.elt
-        )
-        boxes.put(frame.world, made, held)
+        element = node.value if isinstance(node, cst.DictComp) else node.elt
+        boxes.put(frame.world, made, evaluate(frame, element))
         frame.state = joined(before, frame.state)
-    for name in (path[0] for path in hidden if len(path) == 1):
+    # Its variables are not seen outside it.
+    targets = (n for clause in clauses for n in frame.source.walk(clause.target))
+    for name in (each.value for each in targets if isinstance(each, cst.Name)):
         frame.state.names.pop(name, None)
-        frame.state.names.update(
-            {name: before.names[name]} if name in before.names else {}
-        )
+        if name in before.names:
+            frame.state.names[name] = before.names[name]
     return one(made)
 
 
@@ -327,24 +330,26 @@ def iterate(frame: Frame, loop: cst.For | cst.CompFor, values: Values) -> None:
 
 
 def _pause(frame: Frame, node: cst.Await | cst.Yield) -> Values:
-    values = UNKNOWN
     if isinstance(node, cst.Await):
         values = evaluate(frame, node.expression)
     else:
-        given = node.value.item if isinstance(node.value, cst.From) else node.value
-        held = evaluate(frame, given) if given else NONE
-        if isinstance(node.value, cst.From):
-            held = boxes.elements(frame, held)
-        function = frame.scope.node
-        is_manager = any(
-            "contextmanager" in name for name in objects.decorators(function)
-        )
-        is_fixture = "fixture" in objects.decorators(function)
-        result = held if is_manager or is_fixture else boxes.box(frame, function, held)
-        frame.world.add(function, Slot.RESULT, result)
+        _yield(frame, node)
+        values = UNKNOWN
     # Other code runs meanwhile.
     frame.cause(ANYTHING)
     return values
+
+
+def _yield(frame: Frame, node: cst.Yield) -> None:
+    if isinstance(node.value, cst.From):
+        values = boxes.elements(frame, evaluate(frame, node.value.item))
+    else:
+        values = evaluate(frame, node.value) if node.value else NONE
+    function = frame.scope.node
+    is_fixture = "fixture" in objects.decorators(function)
+    if not is_fixture and not objects.is_context_manager(function):
+        values = boxes.box(frame, function, values)
+    frame.world.add(function, Slot.RESULT, values)
 
 
 def assign(frame: Frame, target: Node, values: Values, value: Node | None) -> None:
@@ -357,21 +362,23 @@ def assign(frame: Frame, target: Node, values: Values, value: Node | None) -> No
             bases = evaluate(frame, target.value)
             if messages.fields_read(frame, target):
                 messages.assign_field(frame, target, operands)
-            for base in bases.difference(of_kind(bases, Msg)):
+            for base in without(bases, Msg):
                 objects.assign_attribute(frame, base, target.attr.value, values)
         case cst.Subscript():
             store_item(frame, target, values, operands)
         case cst.Tuple() | cst.List():
-            is_row = all(isinstance(each, cst.Element) for each in target.elements)
-            rows = [b for b in of_kind(values, Box) if is_row and not b.is_dict]
-            loose = boxes.elements(frame, values.difference(rows))
-            for index, each in enumerate(target.elements):
-                held = loose | union(
-                    boxes.take(frame.world, row, index) for row in rows
-                )
-                if isinstance(each, cst.StarredElement):
-                    held = boxes.box(frame, each, held)
-                assign(frame, each.value, held, None)
+            _unpack(frame, target, values)
+
+
+def _unpack(frame: Frame, target: cst.Tuple | cst.List, values: Values) -> None:
+    is_row = _has_no_star(target)
+    rows = [box for box in of_kind(values, Box) if is_row and not box.is_dict]
+    loose = boxes.elements(frame, values.difference(rows))
+    for index, each in enumerate(target.elements):
+        held = loose | union(boxes.take(frame.world, row, index) for row in rows)
+        if isinstance(each, cst.StarredElement):
+            held = boxes.box(frame, each, held)
+        assign(frame, each.value, held, None)
 
 
 def store_item(
@@ -390,10 +397,10 @@ def store_item(
     if maps and values:
         frame.know(path_of(target))
     else:
-        frame.cause("[")
+        frame.cause(SUBSCRIPT)
     if Simple.UNKNOWN in bases:
         frame.keep(values)
-        frame.world.add(_UNKNOWN_DICTS, constant(index), values)
+        frame.world.add(Shared.UNKNOWN_DICTS, constant(index), values)
     for each_box in of_kind(bases, Box):
         frame.keep(values)
         held = values if index else boxes.elements(frame, values)

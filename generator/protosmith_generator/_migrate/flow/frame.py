@@ -28,8 +28,11 @@ Fact = tuple[str, ...]
 # A name whose facts no longer hold, or a message field that is set.
 Effect = str | Creates
 
+# As an effect, this ends the facts about all fields and entries.
 ANYTHING = "*"
-# After a variable's path, says that it holds an empty message.
+# In a path, this starts a subscript. As an effect, it ends the facts that have one.
+SUBSCRIPT = "["
+# After a variable's path, this says that it holds an empty message.
 EMPTY = "<empty>"
 
 
@@ -38,7 +41,7 @@ class State:
     names: dict[str, Values] = field(default_factory=dict)
     # The paths of fields and map entries that are set, such as ("order", "address").
     facts: set[Fact] = field(default_factory=set)
-    # Variables that hold a child, each with its read, if that field has been set since.
+    # The variables whose child's field has been set since, each with its read.
     outdated: set[tuple[str, cst.Attribute]] = field(default_factory=set)
     is_live: bool = True
 
@@ -71,7 +74,7 @@ def path_of(node: Node) -> Fact:
 def entry_path(container: Node, key: Node | None) -> Fact:
     base, literal = path_of(container), constant(key)
     name = dotted(key) if literal is None else (repr(literal),)
-    return (*base, "[", *name, "]") if base and name else ()
+    return (*base, SUBSCRIPT, *name, "]") if base and name else ()
 
 
 class Frame:
@@ -142,24 +145,20 @@ class Frame:
         self.forget(effects)
 
     def forget(self, effects: Iterable[Effect]) -> None:
-        names: set[str] = set()
+        """Drop the facts that these effects may have ended."""
         effects = list(effects)
-        held = self._children() if any(isinstance(e, Creates) for e in effects) else []
-        for effect in effects:
-            if isinstance(effect, str):
-                names.add(effect)
-                continue
-            self.state.outdated.update(
-                e for e in held if is_affected(self.world, e[1], effect)
-            )
-            if not effect.field and self.state.facts:
-                types = self.catalog.reached(effect.type) - {""}
-                names.update(
-                    f.name for t in types for f in self.catalog.messages[t].fields
-                )
-        self.state.facts = {
-            fact for fact in self.state.facts if self._holds(fact, names)
-        }
+        names = {each for each in effects if isinstance(each, str)}
+        created = [each for each in effects if isinstance(each, Creates)]
+        held = self._children() if created else []
+        state = self.state
+        for effect in created:
+            for name, read in held:
+                if is_affected(self.world, read, effect):
+                    state.outdated.add((name, read))
+            if not effect.field and state.facts:
+                for message in self.catalog.reached(effect.type) - {""}:
+                    names.update(f.name for f in self.catalog.messages[message].fields)
+        state.facts = {fact for fact in state.facts if self._holds(fact, names)}
 
     def _holds(self, fact: Fact, names: set[str]) -> bool:
         if fact[-1] == EMPTY and names.isdisjoint(fact[:-1]):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import libcst as cst
 
 from .. import google_api as api
-from ..source import argument, constant
+from ..source import Node, argument, constant
 from ..values import (
     BYTES,
     DESCRIPTOR,
@@ -18,11 +18,11 @@ from ..values import (
     Msg,
     Outside,
     Values,
-    of_kind,
+    has,
     one,
 )
 from . import boxes, messages
-from .frame import Frame, entry_path
+from .frame import SUBSCRIPT, Frame, entry_path
 
 AWARE, NAIVE = "datetime.aware", "datetime.naive"
 
@@ -34,15 +34,12 @@ def message_method(
     if name in api.REWRITERS or api.replaces(message, name):
         messages.rewrite(frame, receiver, operands)
     elif api.writes(message, name):
-        messages.change(
-            frame, receiver, operands, name != "update" or adds_entries(call)
-        )
+        is_sure = name != "update" or adds_entries(call)
+        messages.change(frame, receiver, operands, is_sure)
     if name == "ClearField":
         messages.clear_field(frame, message, constant(argument(call, 0, "field_name")))
     elif name == "Unpack" and (target := argument(call, 0, "msg")):
-        before = {*frame.state.facts}
-        messages.rewrite(frame, target, ())
-        frame.state.facts &= before
+        _fill(frame, target)
     elif name == "MergeMessage" and (target := argument(call, 1, "destination")):
         messages.rewrite(frame, target, ())
     match name:
@@ -64,16 +61,23 @@ def message_method(
     return PLAIN
 
 
+def _fill(frame: Frame, target: Node, *operands: Node) -> None:
+    """Note a write that may not happen, and so makes no field plainly set."""
+    before = {*frame.state.facts}
+    messages.rewrite(frame, target, operands)
+    frame.state.facts &= before
+
+
 def items_method(
     frame: Frame, call: cst.Call, receiver: cst.BaseExpression, items: Items, name: str
 ) -> Values:
     field = frame.catalog.field_of(items)
     held = messages.element(field)
-    if name in api.ITEM_WRITERS or name in ("clear", "pop") and field.key:
+    if name in api.ITEM_WRITERS or (name in ("clear", "pop") and field.key):
         is_sure = name != "update" or adds_entries(call)
         messages.change(frame, receiver, [each.value for each in call.args], is_sure)
     if name in ("clear", "insert", "pop", "popitem", "remove", "reverse", "sort"):
-        frame.cause(field.name, "[")
+        frame.cause(field.name, SUBSCRIPT)
     if name in ("setdefault", "get_or_create"):
         frame.know(entry_path(receiver, argument(call, 0)))
     if name in ("keys", "values", "items", "popitem"):
@@ -113,23 +117,23 @@ def call_declared(frame: Frame, call: cst.Call, callee: Declared) -> Values:
         return one(Msg(callee.name))
     if callee.role == "Stub":
         return one(Declared("client", callee.name))
-    if callee.role == "client":
-        for method in frame.catalog.services[callee.name][0].methods:
-            if method.name == callee.member:
-                response = one(Msg(method.output.full_name))
-                if method.server_streaming or method.client_streaming and not call.args:
-                    stream = boxes.box(frame, call, response, "stream")
-                    return stream if method.server_streaming else stream | response
-                return response
-    return PLAIN
+    if callee.role != "client":
+        return PLAIN
+    method = frame.catalog.method(callee.name, callee.member)
+    if method is None:
+        return PLAIN
+    response = one(Msg(method.output.full_name))
+    if method.server_streaming:
+        return boxes.box(frame, call, response, "stream")
+    if method.client_streaming and not call.args:
+        return boxes.box(frame, call, response, "stream") | response
+    return response
 
 
 def function(frame: Frame, call: cst.Call, name: str) -> Values:
     if name in api.PARSERS and (target := argument(call, 1, "message")):
-        if of_kind(frame.values(target), Msg):
-            before = {*frame.state.facts}
-            messages.rewrite(frame, target, [call.args[0].value])
-            frame.state.facts &= before
+        if has(frame.values(target), Msg):
+            _fill(frame, target, call.args[0].value)
         return frame.values(target)
     if name == f"{api.JSON_FORMAT}.MessageToDict":
         return boxes.data(frame, call)

@@ -1,4 +1,4 @@
-"""What Google's messages give when they are read, and what writing to them changes."""
+"""What reading Google's messages gives, and what writing to them changes."""
 
 from __future__ import annotations
 
@@ -22,14 +22,17 @@ from ..values import (
     Member,
     Msg,
     Values,
+    has,
     message_types,
     of_kind,
     one,
     origins,
     union,
 )
-from .frame import Frame, path_of
+from .frame import SUBSCRIPT, Frame, path_of
 from .world import Creates, Slot
+
+_SURE_WRITERS = api.WRITERS[""] | {"add", "append", "extend"}
 
 
 def element(field: Field) -> Values:
@@ -80,12 +83,11 @@ def static_attribute(frame: Frame, scope: str, name: str, suffix: str = "pb") ->
 
 
 def extension_value(frame: Frame, extensions: Values) -> Values:
-    found = [UNKNOWN] if not of_kind(extensions, Declared) else []
+    found = [] if has(extensions, Declared) else [UNKNOWN]
     for extension in of_kind(extensions, Declared):
         if field := frame.catalog.field("", extension.name):
-            found.append(
-                element(field) if field.singular else one(Items("", field.name))
-            )
+            values = element(field) if field.singular else one(Items("", field.name))
+            found.append(values)
     return union(found)
 
 
@@ -117,22 +119,28 @@ def change(
 def surely_writes(
     source: Source, statement: Node | None, name: str, *unread: str
 ) -> bool:
-    """Whether a statement does nothing but write to a variable's message, from plain values."""
+    """Whether a statement only writes plain values to the message in a variable.
+
+    The values must not use the variables that are `unread`.
+    """
     match statement:
         case cst.Assign(targets=[cst.AssignTarget(cst.Attribute(base))], value=value):
             operands: list[Node] = [value]
-        case cst.Expr(
-            cst.Call(cst.Attribute(base, cst.Name(method)), args)
-        ) if method in api.WRITERS[""] or method in ("add", "append", "extend"):
+        case cst.Expr(cst.Call(cst.Attribute(base, cst.Name(method)), args)):
+            if method not in _SURE_WRITERS:
+                return False
             operands = [*args]
         case _:
             return False
-    inside = [inner for operand in operands for inner in source.walk(operand)]
-    return dotted(base)[:1] == (name,) and not any(
-        isinstance(each, (cst.Call, cst.Subscript))
-        or "".join(dotted(each)[:1]) in unread
-        for each in inside
-    )
+    for each in (inner for operand in operands for inner in source.walk(operand)):
+        if isinstance(each, (cst.Call, cst.Subscript)) or _variable(each) in unread:
+            return False
+    return _variable(base) == name
+
+
+def _variable(node: Node) -> str:
+    """The `a` of `a.b.c`, or else an empty string."""
+    return next(iter(dotted(node)), "")
 
 
 def set_field(frame: Frame, node: cst.Attribute, is_sure: bool = True) -> None:
@@ -147,7 +155,7 @@ def set_field(frame: Frame, node: cst.Attribute, is_sure: bool = True) -> None:
         if field.singular and field.kind == "message":
             _create(frame, Creates(owner, field.name))
         # A type checker would not know it of an element.
-        if is_sure and field.singular and "[" not in path_of(node):
+        if is_sure and field.singular and SUBSCRIPT not in path_of(node):
             frame.know(path_of(node))
 
 

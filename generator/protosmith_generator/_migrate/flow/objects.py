@@ -7,6 +7,7 @@ import libcst as cst
 from .. import google_api as api
 from ..source import Node, last_name
 from ..values import (
+    BYTES,
     DESCRIPTOR,
     NONE,
     NOTHING,
@@ -26,28 +27,23 @@ from ..values import (
     Simple,
     Value,
     Values,
+    has,
     of_kind,
     one,
     union,
+    without,
 )
 from . import boxes, messages
 from .frame import EMPTY, Frame
-from .world import Slot, World
+from .world import Shared, Slot, World
 
-# With an attribute's name, the cells for every class at once and for unknown objects.
-_ANY_CLASS, _NO_CLASS = "any class", "no class"
+# Outside names are cut to this many parts, or a loop could lengthen them for ever.
 _LONGEST_NAME = 8
 # The attributes of descriptors that give other descriptors.
 _DESCRIBING = ("fields", "values", "oneofs", "methods", "file", "containing_oneof")
-_TRANSPARENT = (
-    "Annotated",
-    "ClassVar",
-    "Final",
-    "Optional",
-    "Union",
-    "Awaitable",
-    "Required",
-)
+# The generic types that stand for their first argument.
+_TRANSPARENT = ("Annotated", "Awaitable", "ClassVar", "Final", "Required")
+_PLAIN_TYPES = ("builtins.bool", "builtins.float", "builtins.int", "builtins.str")
 
 
 def attribute(frame: Frame, node: cst.Attribute, base: Value) -> Values:
@@ -65,11 +61,13 @@ def attribute(frame: Frame, node: cst.Attribute, base: Value) -> Values:
             return imported(frame, base, name)
         case Simple.UNKNOWN | Simple.MOCK:
             # Whatever any class has under this name is the best that is known.
-            found = frame.world.get(_ANY_CLASS, name) | frame.world.get(_NO_CLASS, name)
+            found = frame.world.get(Shared.ANY_CLASS, name)
+            found |= frame.world.get(Shared.NO_CLASS, name)
             return one(base) | _as_members(frame, node, found, True)
         case Simple.DESCRIPTOR:
             if "_by_" in name:
-                boxes.put(frame.world, table := Box(node, is_dict=True), DESCRIPTOR)
+                table = Box(node, is_dict=True)
+                boxes.put(frame.world, table, DESCRIPTOR)
                 return one(table)
             describes = name in _DESCRIBING or "_type" in name
             return DESCRIPTOR if describes else PLAIN
@@ -116,7 +114,7 @@ def assign_attribute(frame: Frame, base: Value, name: str, values: Values) -> No
     elif isinstance(base, Box):
         boxes.put(world, base, values, name)
     elif base is not Simple.NONE:
-        world.add(_NO_CLASS, name, values)
+        world.add(Shared.NO_CLASS, name, values)
     frame.keep(values)
     frame.cause(name)
 
@@ -124,12 +122,16 @@ def assign_attribute(frame: Frame, base: Value, name: str, values: Values) -> No
 def define_member(world: World, node: cst.ClassDef, name: str, values: Values) -> None:
     world.add(node, name, values)
     world.add(node, Slot.ALL, of_kind(values, Msg))
-    world.add(_ANY_CLASS, name, values)
+    world.add(Shared.ANY_CLASS, name, values)
 
 
 def decorators(node: Node) -> set[str]:
     found = node.decorators if isinstance(node, cst.FunctionDef) else ()
     return {last_name(each.decorator) for each in found}
+
+
+def is_context_manager(node: Node) -> bool:
+    return any("contextmanager" in name for name in decorators(node))
 
 
 def _member(frame: Frame, read: cst.Attribute, base: Instance | Class) -> Values:
@@ -140,12 +142,12 @@ def _member(frame: Frame, read: cst.Attribute, base: Instance | Class) -> Values
     family = (*above, *world.family(base.node, Slot.HEIRS))
     found = union(world.get(each, name) for each in family)
     own = _as_members(frame, read, found, isinstance(base, Instance))
-    if any(name in world.bound[each] for each in family):
-        return own | world.get(_NO_CLASS, name)
+    assigned = world.get(Shared.NO_CLASS, name)
+    if own or any(name in world.bound[each] for each in family):
+        return own | assigned
     # A library's class may be what has it.
     libraries = [b for b in above if isinstance(b, Outside) and not _is_marker(b)]
-    inherited = {base.result for base in libraries}
-    return own | world.get(_NO_CLASS, name) | (NOTHING if own else inherited)
+    return assigned | {library.result for library in libraries}
 
 
 def _is_marker(base: Outside) -> bool:
@@ -156,7 +158,7 @@ def _as_members(
     frame: Frame, read: cst.Attribute, found: Values, is_instance: bool
 ) -> Values:
     """Bind the functions among a class's attributes, and read its properties."""
-    results = [found.difference(of_kind(found, Def))]
+    results = [without(found, Def)]
     for function in of_kind(found, Def):
         marks, node = decorators(function.node), function.node
         if not marks.isdisjoint(("property", "cached_property")):
@@ -185,7 +187,7 @@ def annotated(frame: Frame, node: Node, site: Node) -> Values:
 
 def with_annotation(values: Values, admitted: Values) -> Values:
     """An annotation that names a message settles what could not be followed."""
-    if Msg("") in admitted and of_kind(values, Msg):
+    if Msg("") in admitted and has(values, Msg):
         admitted -= {Msg("")}
     if any(isinstance(value, Msg) and value.type for value in admitted):
         vague = (v for v in of_kind(values, Outside) if v.is_near or v.is_standard)
@@ -195,18 +197,21 @@ def with_annotation(values: Values, admitted: Values) -> Values:
 
 def _generic(frame: Frame, node: cst.Subscript, site: Node) -> Values:
     name = last_name(node.value)
-    parts = [
-        each.slice.value for each in node.slice if isinstance(each.slice, cst.Index)
-    ]
+    slices = (each.slice for each in node.slice)
+    parts = [each.value for each in slices if isinstance(each, cst.Index)]
     if name in ("type", "Type"):
         return union(frame.values(part) for part in parts)
-    if name in ("Callable", "Literal") or not parts:
-        return UNKNOWN if name == "Callable" else PLAIN
+    if name == "Callable":
+        return UNKNOWN
+    if name == "Literal" or not parts:
+        return PLAIN
     found = [annotated(frame, part, part) for part in parts]
     if name in _TRANSPARENT:
-        return (
-            union(found) | NONE if name == "Optional" else union(found[: _kept(name)])
-        )
+        return found[0]
+    if name == "Union":
+        return union(found)
+    if name == "Optional":
+        return union(found) | NONE
     if name.lower() == "tuple" and not isinstance(parts[-1], cst.Ellipsis):
         return boxes.row(frame, site, *found)
     if own := of_kind(frame.values(node.value), Class):
@@ -215,10 +220,6 @@ def _generic(frame: Frame, node: cst.Subscript, site: Node) -> Values:
     made = Box(site, is_dict, "annotation")
     boxes.put(frame.world, made, found[1] if is_dict else found[0])
     return one(made)
-
-
-def _kept(generic: str) -> int | None:
-    return None if generic == "Union" else 1
 
 
 def _instance(frame: Frame, value: Value) -> Values:
@@ -235,15 +236,13 @@ def _instance(frame: Frame, value: Value) -> Values:
             return frame.world.get(value, Slot.RESULT)
         case Outside(name=api.MESSAGE):
             return one(Msg(""))
-        case Outside(
-            name="builtins.str" | "builtins.int" | "builtins.float" | "builtins.bool"
-        ):
+        case Outside() if value.name in _PLAIN_TYPES:
             return PLAIN
         case Outside(name="builtins.bytes"):
-            return one(Simple.BYTES)
-        case Outside() if not _is_marker(value) and not value.name.startswith(
-            "collections"
-        ):
+            return BYTES
+        case Outside() if _is_marker(value) or value.name.startswith("collections"):
+            return UNKNOWN
+        case Outside():
             return one(value.result)
         case Simple.NONE:
             return NONE

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 import libcst as cst
 
@@ -18,6 +18,7 @@ from ..values import (
     Instance,
     Member,
     Outside,
+    Value,
     Values,
     declared,
     of_kind,
@@ -97,15 +98,14 @@ class Runner:
 
     def _simple(self, node: Node) -> None:
         frame = self.frame
-        values = union(
-            [evaluate(frame, child) for child in frame.source.children[node]]
-        )
+        values = union(evaluate(frame, child) for child in frame.source.children[node])
         if isinstance(node, cst.Return):
-            frame.world.add(
-                frame.scope.node, Slot.RESULT, values if node.value else NONE
-            )
+            result = values if node.value else NONE
+            frame.world.add(frame.scope.node, Slot.RESULT, result)
         if isinstance(node, (cst.Break, cst.Continue)) and self._loops:
-            self._loops[-1][isinstance(node, cst.Continue)].append(frame.state.copy())
+            breaks, continues = self._loops[-1]
+            states = breaks if isinstance(node, cst.Break) else continues
+            states.append(frame.state.copy())
         if isinstance(node, (cst.Return, cst.Raise, cst.Break, cst.Continue)):
             frame.state.is_live = False
 
@@ -141,12 +141,11 @@ class Runner:
         self.block(node.orelse)
         frame.state = joined(frame.state, *breaks)
 
-    def _guarded(self, body: Node, caught: Iterator[Node]) -> State:
+    def _guarded(self, body: Node, caught: Iterable[Node]) -> State:
         """Run a block whose exceptions are caught, and give the state after one."""
         frame, outer = self.frame, self.frame.caught
-        frame.caught |= {
-            last_name(n) for kind in caught for n in frame.source.walk(kind)
-        }
+        for kind in caught:
+            frame.caught |= {last_name(each) for each in frame.source.walk(kind)}
         self._raised.append(frame.state.copy())
         self.block(body)
         frame.caught = outer
@@ -180,18 +179,14 @@ class Runner:
             values = evaluate(frame, item.item)
             if item.asname:
                 assign(frame, item.asname.name, values, None)
-        swallowers = [
-            each.item for each in node.items if last_name(each.item) in _SWALLOWERS
-        ]
-        if swallowers:
-            raised = self._guarded(node.body, iter(swallowers))
+        managers = [each.item for each in node.items]
+        if swallowers := [m for m in managers if last_name(m) in _SWALLOWERS]:
+            raised = self._guarded(node.body, swallowers)
             frame.state = joined(frame.state, raised)
         else:
             self.block(node.body)
-        entered = union(frame.values(each.item) for each in node.items)
-        if not entered or not all(
-            isinstance(v, Outside) and v.is_standard for v in entered
-        ):
+        entered = union(map(frame.values, managers))
+        if not entered or not all(map(_is_standard, entered)):
             # Leaving runs code that is not followed.
             frame.cause(ANYTHING)
 
@@ -209,6 +204,10 @@ class Runner:
         frame.state = joined(start, *ends)
 
 
+def _is_standard(value: Value) -> bool:
+    return isinstance(value, Outside) and value.is_standard
+
+
 def _pattern(frame: Frame, node: Node, subject: Values) -> Values:
     """Bind a pattern's names, and give what matches it."""
     if isinstance(node, cst.MatchValue):
@@ -219,12 +218,11 @@ def _pattern(frame: Frame, node: Node, subject: Values) -> Values:
         if isinstance(node, cst.MatchClass):
             evaluate(frame, node.cls)
             subject = objects.annotated(frame, node.cls, node)
-        held = boxes.contents(frame.world, subject) - subject | UNKNOWN
-        is_part = not isinstance(node, cst.MatchPattern) or isinstance(
-            node, cst.MatchOr
-        )
+        held = (boxes.contents(frame.world, subject) - subject) | UNKNOWN
+        is_pattern = isinstance(node, cst.MatchPattern)
+        looks_inside = is_pattern and not isinstance(node, cst.MatchOr)
         for child in frame.source.children[node]:
-            _pattern(frame, child, subject if is_part else held)
+            _pattern(frame, child, held if looks_inside else subject)
     if isinstance(node, (cst.MatchAs, cst.MatchStar)) and node.name:
         frame.bind(node.name.value, subject)
     return subject
@@ -232,57 +230,55 @@ def _pattern(frame: Frame, node: Node, subject: Values) -> Values:
 
 def _assignment(frame: Frame, node: cst.Assign | cst.AnnAssign) -> None:
     values = evaluate(frame, node.value) if node.value else NOTHING
-    targets = (
-        [t.target for t in node.targets]
-        if isinstance(node, cst.Assign)
-        else [node.target]
-    )
-    if isinstance(node, cst.AnnAssign):
+    if isinstance(node, cst.Assign):
+        targets = [each.target for each in node.targets]
+    else:
+        targets = [node.target]
         values = objects.with_annotation(values, annotation(frame, node.annotation))
     if constants := [v for v in of_kind(values, Declared) if v.role == "constant"]:
-        values = values.difference(constants) | {
-            Member(each.name) for each in constants
-        }
+        members = {Member(each.name) for each in constants}
+        values = values.difference(constants) | members
     if node.value and origins(values) and _is_written_next(frame, node, targets):
         messages.change(frame, node.value)
     for target in targets:
         assign(frame, target, values, node.value)
-    if isinstance(node.value, cst.Call) and declared(
-        frame.values(node.value.func), "message"
-    ):
+    if isinstance(node.value, cst.Call) and _types_built(frame, node.value):
         if len(targets) == 1 and (path := dotted(targets[0])):
             _know_arguments(frame, path, node.value)
 
 
+def _types_built(frame: Frame, node: Node) -> list[str]:
+    """The messages whose constructor an expression may call."""
+    if isinstance(node, cst.Call):
+        return declared(frame.values(node.func), "message")
+    return []
+
+
 def _know_arguments(frame: Frame, path: tuple[str, ...], call: cst.Call) -> None:
+    """Note the fields that a constructor plainly sets."""
     if not call.args:
         frame.know((*path, EMPTY))
-    name, *others = declared(frame.values(call.func), "message")
-    for each in () if others else call.args:
+    name, *others = _types_built(frame, call)
+    if others:
+        return
+    for each in call.args:
         field = each.keyword and frame.catalog.field(name, each.keyword.value)
         is_literal = isinstance(each.value, (cst.BaseString, cst.BaseNumber))
-        is_built = isinstance(each.value, cst.Call) and declared(
-            frame.values(each.value.func), "message"
-        )
-        if field and not field.oneof and (is_literal or is_built):
+        is_set = is_literal or _types_built(frame, each.value)
+        if field and not field.oneof and is_set:
             frame.know((*path, field.name))
             if isinstance(each.value, cst.Call) and each.value.args:
                 _know_arguments(frame, (*path, field.name), each.value)
 
 
 def _is_written_next(frame: Frame, node: Node, targets: Sequence[Node]) -> bool:
-    """Whether the next statement is sure to write to the variable that this one assigns."""
+    """Whether the next statement surely writes to the child that this one names."""
     read = getattr(node, "value", node)
-    if (
-        len(targets) > 1
-        or not isinstance(targets[0], cst.Name)
-        or not messages.fields_read(frame, read)
-    ):
-        return False
-    following = frame.source.beside(node, 1)
-    return messages.surely_writes(
-        frame.source, following, targets[0].value, *path_of(read)[:1]
-    )
+    match targets:
+        case [cst.Name(name)] if messages.fields_read(frame, read):
+            following, parent = frame.source.beside(node, 1), path_of(read)[:1]
+            return messages.surely_writes(frame.source, following, name, *parent)
+    return False
 
 
 def _augmented(frame: Frame, node: cst.AugAssign) -> None:
@@ -304,16 +300,12 @@ def _delete(frame: Frame, target: Node) -> None:
 
 
 def _outer_names(frame: Frame, node: cst.Global | cst.Nonlocal) -> None:
+    is_nonlocal = isinstance(node, cst.Nonlocal)
     for name in (item.name.value for item in node.names):
         holder = frame.scope.outer
-        while (
-            holder
-            and holder.outer
-            and (
-                isinstance(node, cst.Global)
-                or name not in frame.world.bound[holder.node]
-            )
-        ):
+        while holder and holder.outer:
+            if is_nonlocal and name in frame.world.bound[holder.node]:
+                break
             holder = holder.outer
         if holder:
             frame.outer_names[name] = holder.node
@@ -321,18 +313,16 @@ def _outer_names(frame: Frame, node: cst.Global | cst.Nonlocal) -> None:
 
 def _class(frame: Frame, node: cst.ClassDef) -> None:
     world, scope = frame.world, frame.scope
-    for each in (
-        *(d.decorator for d in node.decorators),
-        *(k.value for k in node.keywords),
-    ):
-        evaluate(frame, each)
+    for each in node.decorators:
+        evaluate(frame, each.decorator)
+    for keyword in node.keywords:
+        evaluate(frame, keyword.value)
     for base in node.bases:
         values = evaluate(frame, base.value)
         if isinstance(base.value, cst.Subscript):
             values = frame.values(base.value.value)
-        world.add(
-            node, Slot.BASES, (v.node if isinstance(v, Class) else v for v in values)
-        )
+        bases = (each.node if isinstance(each, Class) else each for each in values)
+        world.add(node, Slot.BASES, bases)
         for parent in of_kind(values, Class):
             world.add(parent.node, Slot.HEIRS, [node])
     outer = scope.outer if isinstance(scope.node, cst.ClassDef) else scope
@@ -347,8 +337,7 @@ def _class(frame: Frame, node: cst.ClassDef) -> None:
 def run(frame: Frame) -> None:
     node = frame.scope.node
     if isinstance(node, Function):
-        for name, values in definitions.parameters(frame, node):
-            frame.bind(name, values)
+        definitions.bind_parameters(frame, node)
     if isinstance(node, cst.Lambda):
         frame.world.add(node, Slot.RESULT, evaluate(frame, node.body))
     else:

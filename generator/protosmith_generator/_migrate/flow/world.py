@@ -18,7 +18,7 @@ from ..values import NOTHING, Values
 
 
 class Slot(enum.Enum):
-    """With a node or a box, the key of a cell. So is a name."""
+    """What a cell says about its node or box. A name can also serve as a slot."""
 
     __hash__ = object.__hash__
 
@@ -26,7 +26,12 @@ class Slot(enum.Enum):
     EFFECTS = enum.auto()
     # The exceptions that a function's callers catch around it.
     CAUGHT = enum.auto()
+    # Whether the program calls a function, and whether unseen code is taken to.
     CALLED = enum.auto()
+    OPEN = enum.auto()
+    # Paired with a function, these own one cell for each parameter's name.
+    ARGUMENT = enum.auto()
+    ANNOTATION = enum.auto()
     NAMES = enum.auto()
     # The names of a scope that inner functions read, and that they assign.
     CAPTURED = enum.auto()
@@ -39,8 +44,24 @@ class Slot(enum.Enum):
     KEYS = enum.auto()
 
 
+class Shared(enum.Enum):
+    """The owners of the cells that belong to no node or box."""
+
+    __hash__ = object.__hash__
+
+    # The messages that outside code has been given.
+    GIVEN_AWAY = enum.auto()
+    # By name, pytest's fixtures.
+    FIXTURES = enum.auto()
+    # By name, the attributes of every class at once, and those of unknown objects.
+    ANY_CLASS = enum.auto()
+    NO_CLASS = enum.auto()
+    # By constant key, what has been stored in unknown objects.
+    UNKNOWN_DICTS = enum.auto()
+
+
 class Creates(NamedTuple):
-    """The effect of setting a message field. With no `field`, any may change, at any depth."""
+    """The effect of setting a message field, or with no `field`, any at any depth."""
 
     type: str
     field: str = ""
@@ -55,13 +76,14 @@ class Notes:
     empty: dict[Node, bool] = field(default_factory=dict)
     # The messages, lists and maps that are changed, with what is evaluated just before.
     written: dict[Node, Sequence[Node]] = field(default_factory=dict)
-    # By the read of a message field: whether its value is changed under another name, is
-    # used after that field has been set, or is stored where it may outlive that.
+    # The reads of message fields whose value is changed under another name, is used
+    # after that field has been set, or is stored where it may outlive that.
     changed: set[cst.Attribute] = field(default_factory=set)
     outdated: set[cst.Attribute] = field(default_factory=set)
     stored: set[cst.Attribute] = field(default_factory=set)
-    # The calls of outside code through which values are not followed, and the reads of properties.
+    # The calls of outside code through which values are not followed.
     unfollowed: set[Node] = field(default_factory=set)
+    # The reads of properties.
     computed: set[Node] = field(default_factory=set)
     effects: set[Creates] = field(default_factory=set)
     caught: dict[Node, frozenset[str]] = field(default_factory=dict)
@@ -119,6 +141,9 @@ class World:
         """The file of a module or package, if it is being migrated."""
         file = module.with_name(f"{module.name}.py")
         return self.sources.get(module / "__init__.py") or self.sources.get(file)
+
+    def bases(self, node: cst.ClassDef) -> Values:
+        return frozenset(self.family(node, Slot.BASES)[1:])
 
     def family(self, node: cst.ClassDef, slot: Slot) -> list[Any]:
         """A class, and then its bases or its heirs at every remove."""
