@@ -695,3 +695,29 @@ def test_an_async_service():
     )
     has(new, "class Orders(OrdersAsyncServicer):")
     has(new, "stub: OrdersAsyncClient")
+
+
+def test_a_cast_that_lacks_its_arguments():
+    same("""
+        import typing
+
+        def broken():
+            return typing.cast()
+
+        print(Order(id="a").id)
+    """)
+
+
+def test_clearing_a_message_of_any_type_unsets_its_fields():
+    same("""
+        from google.protobuf.message import Message
+
+        def show(event: Event, other: Message):
+            if event.HasField("at"):
+                other.Clear()
+                print(event.at.seconds)
+
+        event = Event()
+        event.at.seconds = 3
+        globals()["show"](event, event)
+    """)

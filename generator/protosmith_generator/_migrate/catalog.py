@@ -97,10 +97,10 @@ class Catalog:
         return stems[file.services.index(found)]
 
     def reached(self, message: str) -> set[str]:
-        """A message's type, and those of all that it may hold."""
+        """A message's type, and those of all that it may hold. "" may be any type."""
         if message not in self._reached:
-            found = self._reached[message] = {message}
             pending = [message] if message else list(self.messages)
+            found = self._reached[message] = {message, *pending}
             for name in pending:
                 for field in self.messages[name].fields:
                     child = type_of(field)

@@ -104,7 +104,7 @@ def _known(
     match name.removeprefix("builtins."):
         case "copy.copy" | "copy.deepcopy":
             return _copied(frame.values(argument(node, 0)))
-        case "typing.cast":
+        case "typing.cast" if node.args:
             admitted = objects.annotated(frame, node.args[0].value, node)
             return objects.with_annotation(frame.values(argument(node, 1)), admitted)
         case "enumerate":
