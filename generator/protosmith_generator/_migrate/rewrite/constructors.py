@@ -9,28 +9,36 @@ from .. import google_api as api
 from ..catalog import type_of
 from ..flow import AWARE, Slot
 from ..source import Node, constant
-from ..values import Box, Items, Msg, Outside, Simple, Values, declared, of_kind, union
+from ..values import (
+    Box,
+    Items,
+    Msg,
+    Outside,
+    Simple,
+    Values,
+    declared,
+    of_kind,
+    union,
+)
 from . import elements, scalars
 from .editor import Editor
-from .places import copied, is_only_messages
+from .places import copied, is_all, is_only_messages
 from .syntax import Level, Unsure
 
 
 def arguments(editor: Editor, call: cst.Call, types: list[str]) -> str:
-    """Rewrite a call's arguments in place. Gives what must follow the call, if anything."""
+    """Rewrite a call's arguments, and give the text that must follow the call."""
     is_copied_whole = False
     for each in call.args:
         if not each.keyword:
             _check_starred(editor, each, types)
             is_copied_whole = True
             continue
-        fields = [
-            f for name in types if (f := editor.catalog.field(name, each.keyword.value))
-        ]
-        if fields:
-            editor.set_text(each.keyword, fields[0].python_name)
+        fields = [editor.catalog.field(name, each.keyword.value) for name in types]
+        if field := next(filter(None, fields), None):
+            editor.set_text(each.keyword, field.python_name)
             try:
-                is_copied_whole |= not _argument(editor, fields[0], each.value)
+                is_copied_whole |= not _argument(editor, field, each.value)
             except Unsure as doubt:
                 editor.mark(each, str(doubt))
     return ".clone()" if is_copied_whole else ""
@@ -58,47 +66,44 @@ def _check_times(editor: Editor, node: Node) -> None:
 
 
 def _argument(editor: Editor, field: Field, node: Node) -> bool:
-    """False if the value may be shared, and could not be copied on its own."""
+    """Rewrite one value. Gives False if it needs a copy that cannot be made here."""
     editor.visit(node)
     is_time = field.singular and type_of(field) in (api.TIMESTAMP, api.DURATION)
-    if (
-        is_time
-        and scalars.is_datetime(editor, node)
-        and not (field.conversion and field.conversion.read)
-    ):
+    is_custom = field.conversion and field.conversion.read
+    if is_time and scalars.is_datetime(editor, node) and not is_custom:
         if type_of(field) == api.TIMESTAMP:
             editor.set_text(node, scalars.aware(editor, node))
         return True
     if field.conversion:
         editor.set_text(node, _unwrapped(editor, field, node))
         return True
-    if field.kind != "message":
-        text = (
-            scalars.given(editor, field, node)
-            if field.singular
-            else elements.many(editor, field, node, True)
-        )
-        is_new = text != editor.operand(node)
-        editor.change(node, text)
-        if field.singular or is_new:
-            return True
+    if field.kind == "message":
+        _check_message(editor, field, node)
+    elif field.singular:
+        editor.change(node, scalars.given(editor, field, node))
+        return True
     else:
-        check_ours(editor, node)
-        _check_times(editor, node)
-        if type_of(field) == api.TIMESTAMP and editor.values(node) - {Simple.NONE} == {
-            Simple.UNKNOWN
-        }:
-            editor.mark(node, scalars.naive_advice(editor, node))
+        text = elements.many(editor, field, node, is_assigned=True)
+        if text != editor.operand(node):
+            editor.set_text(node, text)
+            return True
     if editor.ownership.is_fresh(editor.source, node, field.kind == "message"):
         return True
-    text = _copy(editor, field, node)
-    if text:
+    if text := _copy(editor, field, node):
         editor.set_text(node, text)
     return bool(text)
 
 
+def _check_message(editor: Editor, field: Field, node: Node) -> None:
+    check_ours(editor, node)
+    _check_times(editor, node)
+    is_unknown = editor.values(node) - {Simple.NONE} == {Simple.UNKNOWN}
+    if type_of(field) == api.TIMESTAMP and is_unknown:
+        editor.mark(node, scalars.naive_advice(editor, node))
+
+
 def _unwrapped(editor: Editor, field: Field, node: Node) -> str:
-    """The `1` of `Int64Value(value=1)`, for a field that `types` gives the bare value."""
+    """The `1` of `Int64Value(value=1)`, for a field that now holds the bare value."""
     assert field.conversion
     match node:
         case cst.Call(function, [cst.Arg(value, cst.Name("value"))]) if (
@@ -114,24 +119,17 @@ def _copy(editor: Editor, field: Field, node: Node) -> str:
     values = editor.values(node)
     if field.singular:
         return copied(editor, node) if is_only_messages(editor, node) else ""
-    if not values or values.difference(of_kind(values, Box), of_kind(values, Items)):
+    if not is_all(values, Box, Items):
         return ""
     if field.kind != "message":
         return f"{'dict' if field.key else 'list'}({editor.operand(node)})"
-    held = _held(editor, values)
-    return (
-        copies(editor, field, node)
-        if held and held == frozenset(of_kind(held, Msg))
-        else ""
-    )
+    return copies(editor, field, node) if is_all(_held(editor, values), Msg) else ""
 
 
 def _held(editor: Editor, values: Values) -> Values:
-    lists = (editor.catalog.field_of(items) for items in of_kind(values, Items))
-    boxed = union(
-        editor.analysis.world.get(box, Slot.ALL) for box in of_kind(values, Box)
-    )
-    return boxed | {Msg(type_of(field)) for field in lists}
+    boxes = of_kind(values, Box)
+    boxed = union(editor.analysis.world.get(box, Slot.ALL) for box in boxes)
+    return boxed | {Msg(type_of(field)) for field in editor.item_fields(values)}
 
 
 def copies(editor: Editor, field: Field, node: Node) -> str:
@@ -146,16 +144,15 @@ def copies(editor: Editor, field: Field, node: Node) -> str:
         return editor.text(node)
     name = editor.unused(type_of(field))
     if field.key:
-        key = editor.unused("key", {name})
-        return f"{{{key}: {name}.clone() for {key}, {name} in {editor.atom(node)}.items()}}"
+        key, base = editor.unused("key", {name}), editor.atom(node)
+        return f"{{{key}: {name}.clone() for {key}, {name} in {base}.items()}}"
     return f"[{name}.clone() for {name} in {editor.text(node, Level.BOOLEAN)}]"
 
 
 def check_ours(editor: Editor, node: Node) -> None:
     """A message from a library is still Google's, and our fields refuse it."""
-    for value in of_kind(
-        editor.values(node) | _held(editor, editor.values(node)), Outside
-    ):
+    values = editor.values(node)
+    for value in of_kind(values | _held(editor, values), Outside):
         if value.made and not value.is_standard:
             editor.mark(
                 node,

@@ -16,11 +16,14 @@ from .places import field_of, is_held, place, require_statement
 from .syntax import fit, is_target
 from .well_known import to_datetime
 
+_SETTERS = ("FromDatetime", "FromTimedelta", "GetCurrentTime")
+
 
 def _built_in(editor: Editor, node: Node) -> Field | None:
     field = field_of(editor, node)
-    is_built_in = field and field.conversion and field.conversion.read is None
-    return field if is_built_in and field and field.singular and field.type else None
+    if not field or not field.conversion or field.conversion.read is not None:
+        return None
+    return field if field.singular and field.type else None
 
 
 def _read(editor: Editor, node: cst.Attribute, field: Field, zero: str) -> str:
@@ -36,35 +39,28 @@ def method(editor: Editor, call: cst.Call, receiver: Node, name: str) -> str | N
     def imported(name: str) -> str:
         return editor.imports.name("datetime", name, call)
 
-    given = argument(call, 0, "dt") or argument(call, 0, "td")
-    if name in ("FromDatetime", "FromTimedelta", "GetCurrentTime") and not is_held(
-        editor, receiver
-    ):
-        require_statement(editor, call)
+    if name in _SETTERS and not is_held(editor, receiver):
+        require_statement(editor, call, "a statement")
         base = place(editor, receiver.value, editor.notes.written[receiver])
+        given = argument(call, 0, "dt") or argument(call, 0, "td")
         if given is None:
             value = f"{imported('datetime')}.now({imported('UTC')})"
+        elif name == "FromDatetime":
+            value = scalars.aware(editor, given)
         else:
-            value = (
-                scalars.aware(editor, given)
-                if name == "FromDatetime"
-                else editor.operand(given)
-            )
+            value = editor.operand(given)
         return f"{base}.{field.python_name} = {value}"
-    is_unset = receiver in editor.notes.unset
+    # A zero is spelt out only if it is needed, because that adds an import.
+    zero, is_unset = "", receiver in editor.notes.unset
     if name == "ToTimedelta":
-        return _read(
-            editor, receiver, field, f"{imported('timedelta')}()" if is_unset else ""
-        )
+        if is_unset:
+            zero = f"{imported('timedelta')}()"
+        return _read(editor, receiver, field, zero)
     if name == "ToDatetime":
-        epoch = (
-            f"{imported('datetime')}.fromtimestamp(0, {imported('UTC')})"
-            if is_unset
-            else ""
-        )
-        return to_datetime(
-            editor, call, fit(_read(editor, receiver, field, epoch)), "astimezone"
-        )
+        if is_unset:
+            zero = f"{imported('datetime')}.fromtimestamp(0, {imported('UTC')})"
+        moment = fit(_read(editor, receiver, field, zero))
+        return to_datetime(editor, call, moment, "astimezone")
     return None
 
 
@@ -91,11 +87,8 @@ def wrapped_value(editor: Editor, node: cst.Attribute) -> str | None:
 def assigns_wrapped(editor: Editor, node: cst.Assign) -> bool:
     """Rewrite the target of `m.count.value = 1`, if this is such a statement."""
     target = node.targets[0].target
-    if (
-        len(node.targets) > 1
-        or not (found := _wrapper(editor, target))
-        or is_held(editor, found[0])
-    ):
+    found = _wrapper(editor, target) if len(node.targets) == 1 else None
+    if not found or is_held(editor, found[0]):
         return False
     holder, field, _ = found
     base = place(editor, holder.value, [node.value])

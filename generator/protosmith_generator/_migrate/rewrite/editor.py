@@ -1,4 +1,4 @@
-"""Collects the changes to one file. Rules ask it for the new text of an expression's parts."""
+"""Collects the changes to one file, and gives rules the new text of any node."""
 
 from __future__ import annotations
 
@@ -12,11 +12,21 @@ from collections.abc import Callable, Iterator
 
 import libcst as cst
 
+from ..._model import Field
 from ..flow import Analysis
 from ..source import Node, Source
+from ..values import Items, Values, message_types, of_kind
 from .imports import Imports
 from .ownership import Ownership
-from .patch import Edit, comments, indent_at, line_start, patched, spliced
+from .patch import (
+    Edit,
+    comments,
+    indent_at,
+    line_start,
+    next_line_start,
+    patched,
+    spliced,
+)
 from .syntax import Level, Unsure, fit, fit_in_place, is_repeatable, requoted
 
 # Gives a node's new text, or None to keep it and go on with its parts.
@@ -36,7 +46,7 @@ class Editor:
         rule: Rule,
         then: Rule,
     ) -> None:
-        """`then` is applied to the result of `rule`, for what a node's place asks of it."""
+        """`then` runs after `rule`, and does what a node's place asks of it."""
         self.source = source
         self.analysis = analysis
         self.catalog = analysis.catalog
@@ -50,6 +60,27 @@ class Editor:
         self._rules = rule, then
         self._new: dict[Node, str | None] = {}
         self._temporaries: dict[Node, set[str]] = defaultdict(set)
+
+    def parent(self, node: Node) -> Node:
+        return self.source.parents[node]
+
+    def types(self, node: Node) -> list[str]:
+        """The types of message that an expression may be."""
+        return message_types(self.values(node))
+
+    def item_fields(self, values: Values) -> list[Field]:
+        """The fields whose lists or maps are among these values."""
+        return [self.catalog.field_of(items) for items in of_kind(values, Items)]
+
+    def has_enum(self, values: Values) -> bool:
+        return any(self.analysis.enum_of(value) is not None for value in values)
+
+    def caught(self, node: Node) -> frozenset[str]:
+        """The names of the exceptions that handlers around a node catch."""
+        return self.notes.caught.get(node, frozenset())
+
+    def is_statement(self, call: Node) -> bool:
+        return isinstance(self.parent(call), cst.Expr)
 
     def visit(self, node: Node) -> None:
         if node in self._new:
@@ -116,7 +147,8 @@ class Editor:
 
     def new_variable(self, node: Node, hint: str) -> str:
         taken = self._temporaries[self.source.scope_of(node)]
-        taken.add(name := self.unused(hint, taken))
+        name = self.unused(hint, taken)
+        taken.add(name)
         return name
 
     def unused(self, hint: str, taken: set[str] | None = None) -> str:
@@ -133,7 +165,7 @@ class Editor:
 
     def is_repeatable(self, node: Node) -> bool:
         is_stored = self.notes.computed.isdisjoint(self.source.walk(node))
-        return is_stored and is_repeatable(node) or self.text(node).isidentifier()
+        return (is_stored and is_repeatable(node)) or self.text(node).isidentifier()
 
     def result(self) -> tuple[str, set[int]]:
         """The file's new text, and the old lines that are changed."""
@@ -151,7 +183,8 @@ class Editor:
         edits += self._lost_comments(edits) if edits else ()
         for statement, lines in self.lines_before.items():
             if text := "".join(line + self._separator(statement) for line in lines):
-                edits.append(Edit(start := source.span(statement)[0], start, text))
+                start = source.span(statement)[0]
+                edits.append(Edit(start, start, text))
         if not edits and not self.marks:
             return source.text, set()
         marks = [(source.span(node)[0], reason) for node, reason in self.marks]
@@ -181,11 +214,8 @@ class Editor:
 
     def _in_running_order(self, node: Node) -> list[Node]:
         children = self.source.children[node]
-        return (
-            children[::-1]
-            if isinstance(node, (cst.Assign, cst.AnnAssign))
-            else children
-        )
+        is_assignment = isinstance(node, (cst.Assign, cst.AnnAssign))
+        return children[::-1] if is_assignment else children
 
     def _edits(self, node: Node) -> Iterator[Edit]:
         for child in self.source.children[node]:
@@ -194,9 +224,8 @@ class Editor:
             elif (text := self._new.get(child)) is None:
                 yield from self._edits(child)
             elif text != self.source.code(child):
-                yield Edit(
-                    *self.source.span(child), fit_in_place(self.source, child, text)
-                )
+                text = fit_in_place(self.source, child, text)
+                yield Edit(*self.source.span(child), text)
 
     def _removal(self, statement: Node) -> Edit:
         source = self.source
@@ -211,10 +240,7 @@ class Editor:
         comment = line.trailing_whitespace.comment
         if comment and not _PRAGMA.match(comment.value):
             return Edit(start, source.span(comment)[0], "")
-        later = source.line_starts[bisect.bisect_right(source.line_starts, end) :][:1]
-        return Edit(
-            line_start(source, start), later[0] if later else len(source.text), ""
-        )
+        return Edit(line_start(source, start), next_line_start(source, end), "")
 
     def _lost_comments(self, edits: list[Edit]) -> list[Edit]:
         """A comment inside a call that is rewritten goes on a line above it."""
@@ -227,14 +253,11 @@ class Editor:
         for edit in edits:
             inside = slice(*(bisect.bisect_left(offsets, at) for at in edit[:2]))
             for comment in (found[offset] for offset in offsets[inside]):
-                if not (
-                    comment in edit.text or comment in hoisted or _PRAGMA.match(comment)
-                ):
-                    at = line_start(source, edit.start)
-                    line = (
-                        indent_at(source, at) + comment + source.module.default_newline
-                    )
-                    restored.append(Edit(at, at, line))
+                if comment in edit.text or comment in hoisted or _PRAGMA.match(comment):
+                    continue
+                at = line_start(source, edit.start)
+                line = indent_at(source, at) + comment + source.module.default_newline
+                restored.append(Edit(at, at, line))
         return restored
 
     def _changed_lines(self, edits: list[Edit]) -> set[int]:

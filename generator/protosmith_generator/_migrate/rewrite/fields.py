@@ -8,11 +8,11 @@ from ..._model import Field
 from .. import google_api as api
 from ..catalog import type_of
 from ..source import Node, constant, last_name
-from ..values import Declared, Items, Simple, declared, has, of_kind
+from ..values import Declared, Items, Simple, declared, has
 from . import scalars
 from .editor import Editor
 from .places import field_of, place, read, reflect, repeatable, store
-from .syntax import Level, Unsure, is_target, is_tested
+from .syntax import Level, Unsure, is_inside, is_target, is_tested
 
 
 def attribute(editor: Editor, node: cst.Attribute, field: Field) -> str | None:
@@ -25,11 +25,11 @@ def attribute(editor: Editor, node: cst.Attribute, field: Field) -> str | None:
     is_unset = field.has_presence and node in editor.notes.unset
     if is_unset and field.kind == "message":
         _check_uses(editor, node, field)
-    if not is_unset or field.conversion:
-        if field.conversion or field.python_name != field.name:
-            return read(editor, editor.atom(node.value), field, node)
-        return None
-    return with_default(editor, node, field)
+    if is_unset and not field.conversion:
+        return with_default(editor, node, field)
+    if field.conversion or field.python_name != field.name:
+        return read(editor, editor.atom(node.value), field, node)
+    return None
 
 
 def with_default(editor: Editor, node: cst.Attribute, field: Field) -> str:
@@ -37,42 +37,37 @@ def with_default(editor: Editor, node: cst.Attribute, field: Field) -> str:
     text = f"{editor.atom(node.value)}.{field.python_name}"
     if field.kind != "message" and is_none_as_good(editor, node, field):
         return text
-    is_float = field.kind in ("float", "double")
-    # `or` would turn -0.0 into 0.0.
-    if field.kind == "message" or not (
-        scalars.default_value(editor, field) or is_float
-    ):
-        return f"{text} or {scalars.default(editor, field, node)}"
     default = scalars.default(editor, field, node)
+    # `or` would turn -0.0 into 0.0.
+    is_float = field.kind in ("float", "double")
+    is_false = not scalars.default_value(editor, field)
+    if field.kind == "message" or (is_false and not is_float):
+        return f"{text} or {default}"
     if editor.is_repeatable(node.value) and "(" not in text:
         return f"{default} if {text} is None else {text}"
-    if any(isinstance(each, cst.BaseComp) for each in editor.source.above(node)):
+    if is_inside(editor.source, node, cst.BaseComp):
         # Python allows no `:=` in some parts of a comprehension.
-        return reflect(
-            editor, "get_field", node, editor.operand(node.value), f'"{field.name}"'
-        )
+        base = editor.operand(node.value)
+        return reflect(editor, "get_field", node, base, f'"{field.name}"')
     name = editor.new_variable(node, field.name)
     return f"{default} if ({name} := {text}) is None else {name}"
 
 
 def is_none_as_good(editor: Editor, node: Node, field: Field) -> bool:
-    value = scalars.default_value(editor, field)
+    """Whether None has the same effect here as the field's default."""
+    default = scalars.default_value(editor, field)
     if is_tested(editor.source, node):
-        return not value
-    match editor.source.parents[node]:
+        return not default
+    match editor.parent(node):
         case cst.BooleanOperation(left, cst.Or()) if left is node:
-            return not value
+            return not default
         case cst.Comparison(
-            _, [cst.ComparisonTarget(cst.Equal() | cst.NotEqual(), other)]
+            _, [cst.ComparisonTarget(cst.Equal() | cst.NotEqual(), to)]
         ):
-            constants = [
-                c
-                for c in of_kind(editor.values(other), Declared)
-                if c.role == "constant"
-            ]
-            if len(editor.values(other)) == len(constants) == 1:
-                return editor.catalog.value(constants[0]).number != value
-            return constant(other) not in (None, value)
+            match list(editor.values(to)):
+                case [Declared(role="constant") as member]:
+                    return editor.catalog.value(member).number != default
+            return constant(to) not in (None, default)
     return False
 
 
@@ -87,7 +82,9 @@ def _check_uses(editor: Editor, node: cst.Attribute, field: Field) -> None:
         return
     if node in notes.changed:
         how = "is written to through another name"
-    elif node in notes.outdated or node in notes.stored and analysis.is_ever_set(node):
+    elif node in notes.outdated or (
+        node in notes.stored and analysis.is_ever_set(node)
+    ):
         how = "is kept while other code may set the field"
     elif node in analysis.returned:
         how = "is returned to code that may write to it"
@@ -102,11 +99,8 @@ def _check_uses(editor: Editor, node: cst.Attribute, field: Field) -> None:
 
 
 def assignment(editor: Editor, node: cst.Assign | cst.AnnAssign) -> str | None:
-    targets = (
-        [t.target for t in node.targets]
-        if isinstance(node, cst.Assign)
-        else [node.target]
-    )
+    holders = node.targets if isinstance(node, cst.Assign) else [node]
+    targets = [each.target for each in holders]
     target, value = targets[0], node.value
     field = field_of(editor, target)
     if not field or not value or not isinstance(target, cst.Attribute):
@@ -116,11 +110,7 @@ def assignment(editor: Editor, node: cst.Assign | cst.AnnAssign) -> str | None:
             editor.mark(value, scalars.naive_advice(editor, value))
         return None
     may_be_none = editor.values(value) & {Simple.NONE, Simple.UNKNOWN}
-    if (
-        field.has_presence
-        and may_be_none
-        and "TypeError" in editor.notes.caught.get(target, ())
-    ):
+    if field.has_presence and may_be_none and "TypeError" in editor.caught(target):
         editor.mark(
             target,
             "None now unsets this field, so a handler around this gets no TypeError",
@@ -137,17 +127,15 @@ def assignment(editor: Editor, node: cst.Assign | cst.AnnAssign) -> str | None:
     if field.conversion and not (is_time and field.conversion.read is None):
         return store(editor, base, field, text, node)
     editor.set_text(target, f"{base}.{field.python_name}")
-    if text != editor.operand(value):
-        editor.set_text(value, text)
+    editor.change(value, text)
     return None
 
 
 def _plain_data(editor: Editor, base: str, field: Field, value: Node) -> str:
-    """Google's library lets a `Struct` or a `ListValue` be assigned Python's own data."""
+    """Google's `Struct` and `ListValue` fields may be assigned a dict or a list."""
     kind = editor.imports.symbol(type_of(field), value)
-    return store(
-        editor, base, field, f"{kind}.from_python({editor.operand(value)})", value
-    )
+    text = f"{kind}.from_python({editor.operand(value)})"
+    return store(editor, base, field, text, value)
 
 
 def augmented(editor: Editor, node: cst.AugAssign) -> str | None:
@@ -159,19 +147,17 @@ def augmented(editor: Editor, node: cst.AugAssign) -> str | None:
         raise Unsure(
             "do arithmetic on `to_datetime()` or `to_timedelta()`, and assign that"
         )
-    if not field.conversion and not (
-        field.has_presence and target in editor.notes.unset
-    ):
+    is_unset = field.has_presence and target in editor.notes.unset
+    if not field.conversion and not is_unset:
         return None
     editor.visit(node.value)
     base = editor.atom(target.value)
     if not editor.is_repeatable(target.value):
         base = repeatable(editor, target.value)
-    before = (
-        read(editor, base, field, node)
-        if field.conversion
-        else f"({with_default(editor, target, field)})"
-    )
+    if field.conversion:
+        before = read(editor, base, field, node)
+    else:
+        before = f"({with_default(editor, target, field)})"
     return store(editor, base, field, combined(editor, node, before), node)
 
 
@@ -182,22 +168,22 @@ def combined(editor: Editor, node: cst.AugAssign, before: str) -> str:
 
 
 def check_pattern(editor: Editor, node: cst.MatchClass) -> None:
-    match = next(
-        each for each in editor.source.above(node) if isinstance(each, cst.Match)
-    )
-    if last_name(node.cls) in ("dict", "list") and has(
-        editor.values(match.subject), Items
-    ):
+    match = next(n for n in editor.source.above(node) if isinstance(n, cst.Match))
+    subjects = editor.values(match.subject)
+    if last_name(node.cls) in ("dict", "list") and has(subjects, Items):
         raise Unsure("a repeated field is now a real `list`, and a map a real `dict`")
     for message in declared(editor.values(node.cls), "message"):
         for each in node.kwds:
             field = editor.catalog.field(message, each.key.value)
-            if field and (
+            if field is None:
+                continue
+            if (
                 field.has_presence
                 or field.conversion
                 or field.python_name != field.name
             ):
                 editor.mark(
                     each,
-                    f"`{field.python_name}` is now None when unset; match that too where the default should match",
+                    f"`{field.python_name}` is now None when unset; match that too "
+                    "where the default should match",
                 )

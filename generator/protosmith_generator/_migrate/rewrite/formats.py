@@ -6,13 +6,13 @@ import libcst as cst
 
 from .. import google_api as api
 from ..source import Node, dotted
-from ..values import Outside, Simple, declared, message_types, of_kind
+from ..values import Outside, Simple, Value, declared
 from .editor import Editor
 from .errors import check_decoding
 from .places import can_hoist, class_of, empty_creation, replace
 from .syntax import Unsure
 
-# Each function's parameters, as far as every version of Google's has them in this order.
+# These parameters have the same order in every version of Google's library.
 _PARAMETERS = {
     f"{api.JSON_FORMAT}.MessageToJson": "message",
     f"{api.JSON_FORMAT}.MessageToDict": "message",
@@ -21,10 +21,10 @@ _PARAMETERS = {
     f"{api.TEXT_FORMAT}.MessageToString": "message as_utf8 as_one_line",
     f"{api.TEXT_FORMAT}.MessageToBytes": "message",
     f"{api.TEXT_FORMAT}.PrintMessage": "message out",
-    **{f"{api.TEXT_FORMAT}.{name}": "text message" for name in ("Parse", "Merge")},
-    **{
-        f"{api.TEXT_FORMAT}.{name}Lines": "lines message" for name in ("Parse", "Merge")
-    },
+    f"{api.TEXT_FORMAT}.Parse": "text message",
+    f"{api.TEXT_FORMAT}.Merge": "text message",
+    f"{api.TEXT_FORMAT}.ParseLines": "lines message",
+    f"{api.TEXT_FORMAT}.MergeLines": "lines message",
 }
 _OPTIONS = {
     "allow_unknown_field": "ignore_unknown",
@@ -49,24 +49,33 @@ def function(editor: Editor, call: cst.Call, full_name: str) -> str | None:
     given = _arguments(call, name, _PARAMETERS[full_name].split())
     message = given.pop("message")
     values = editor.values(message)
-    theirs = [
-        v for v in of_kind(values, Outside) if not v.is_standard and not v.is_near
-    ]
-    if theirs and len(theirs) == len(values):
+    if values and all(map(_is_from_library, values)):
         # A library's message is still Google's.
         editor.set_text(call.func, editor.source.code(call.func))
         editor.imports.used.update(dotted(call.func)[:1])
         return None
-    if theirs or not message_types(values):
-        method = (
-            "`M.from_json`, `from_dict` or `from_text`"
-            if full_name in api.PARSERS
-            else "`m.to_json`, `to_dict(json=True)` or `to_text`"
-        )
-        raise Unsure(
-            f"if `{editor.quote(message)}` is one of the new classes, use {method}"
-        )
-    types = message_types(values)
+    _check_message(editor, call, message, full_name in api.PARSERS)
+    if full_name in api.PARSERS:
+        check_decoding(editor, call)
+        return _parse(editor, call, full_name, message, given)
+    if full_name.startswith(api.JSON_FORMAT):
+        return _json(editor, call, name, message, given)
+    return _text(editor, name, message, given)
+
+
+def _is_from_library(value: Value) -> bool:
+    return isinstance(value, Outside) and not value.is_standard and not value.is_near
+
+
+def _check_message(
+    editor: Editor, call: cst.Call, message: Node, is_parsed: bool
+) -> None:
+    values, types = editor.values(message), editor.types(message)
+    if not types or any(map(_is_from_library, values)):
+        advice = f"if `{editor.quote(message)}` is one of the new classes, use"
+        if is_parsed:
+            raise Unsure(f"{advice} `M.from_json`, `from_dict` or `from_text`")
+        raise Unsure(f"{advice} `m.to_json`, `to_dict(json=True)` or `to_text`")
     if Simple.MOCK in values:
         editor.mark(
             call, "a test gives this a mock, which now answers with another mock"
@@ -75,11 +84,9 @@ def function(editor: Editor, call: cst.Call, full_name: str) -> str | None:
         editor.mark(
             call, "an `Any` on its own needs `registry=` to find its content's class"
         )
-    if full_name in api.PARSERS:
-        check_decoding(editor, call)
-        return _parse(editor, call, full_name, message, given)
-    if full_name.startswith(api.JSON_FORMAT):
-        return _json(editor, call, name, message, given)
+
+
+def _text(editor: Editor, name: str, message: Node, given: Arguments) -> str:
     out = given.pop("out", None)
     if dotted(given.get("as_utf8")) == ("True",):
         del given["as_utf8"]
@@ -92,9 +99,10 @@ def function(editor: Editor, call: cst.Call, full_name: str) -> str | None:
 def _arguments(call: cst.Call, name: str, parameters: list[str]) -> Arguments:
     given = {}
     for index, each in enumerate(call.args):
-        if each.star or not each.keyword and index >= len(parameters):
+        if each.star or (not each.keyword and index >= len(parameters)):
             raise Unsure(
-                f"give the options of `{name}` by keyword, as the message's own method takes them"
+                f"give the options of `{name}` by keyword, as the message's own method "
+                "takes them"
             )
         given[each.keyword.value if each.keyword else parameters[index]] = each.value
     if "message" not in given:
@@ -105,7 +113,8 @@ def _arguments(call: cst.Call, name: str, parameters: list[str]) -> Arguments:
 def _options(editor: Editor, given: Arguments) -> list[str]:
     for name in given.keys() - _OPTIONS.keys():
         raise Unsure(
-            f"`{name}=` has no exact twin; Google's function takes `protosmith.pb2.to_pb2(m)`"
+            f"`{name}=` has no exact twin; Google's function takes "
+            "`protosmith.pb2.to_pb2(m)`"
         )
     return [
         f"{_OPTIONS[name]}={editor.operand(value)}" for name, value in given.items()
@@ -115,10 +124,9 @@ def _options(editor: Editor, given: Arguments) -> list[str]:
 def _json(
     editor: Editor, call: cst.Call, name: str, message: Node, given: Arguments
 ) -> str:
-    layout = {"indent": "2"} | {
-        k: editor.operand(given.pop(k)) for k in _FOR_DUMPS if k in given
-    }
-    options, types = _options(editor, given), message_types(editor.values(message))
+    layout = {"indent": "2"}
+    layout |= {k: editor.operand(given.pop(k)) for k in _FOR_DUMPS if k in given}
+    options, types = _options(editor, given), editor.types(message)
     text = f"{editor.atom(message)}.to_dict({', '.join(('json=True', *options))})"
     if set(types) <= {api.STRUCT, api.LIST_VALUE, api.VALUE}:
         text = f"{editor.atom(message)}.to_python()"
@@ -137,9 +145,8 @@ def _parse(
     editor: Editor, call: cst.Call, function: str, message: Node, given: Arguments
 ) -> str:
     name = function.rpartition(".")[2]
-    source = next(
-        (given.pop(k) for k in ("text", "js_dict", "lines") if k in given), call
-    )
+    inputs = (given.pop(key) for key in ("text", "js_dict", "lines") if key in given)
+    source = next(inputs, call)
     options = _options(editor, given)
 
     def parsed(kind: str) -> str:
@@ -152,21 +159,18 @@ def _parse(
         merging = ["merge=True"] * name.startswith("Merge")
         return f"{kind}.from_text({', '.join((data, *merging, *options))})"
 
-    if (
-        isinstance(message, cst.Call)
-        and not message.args
-        and declared(editor.values(message.func), "message")
-    ):
-        return parsed(editor.atom(message.func))
+    match message:
+        case cst.Call(kind, []) if declared(editor.values(kind), "message"):
+            return parsed(editor.atom(kind))
     if not editor.notes.empty.get(message):
         raise Unsure(
-            f"`{editor.quote(message)}` may have content; `m.merge({parsed('M')})` is close, but "
-            "it appends to lists, and a zero does not replace a value"
+            f"`{editor.quote(message)}` may have content; `m.merge({parsed('M')})` is "
+            "close, but it appends to lists, and a zero does not replace a value"
         )
     if empty_creation(editor, call, message):
         return replace(editor, call, message, lambda: parsed(class_of(editor, message)))
     filled = f"{editor.atom(message)}.merge({parsed(class_of(editor, message))})"
-    if isinstance(editor.source.parents[call], cst.Expr):
+    if editor.is_statement(call):
         return filled
     if not can_hoist(editor, call):
         raise Unsure(f"write `{filled}` as a statement of its own")

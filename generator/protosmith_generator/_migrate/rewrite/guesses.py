@@ -1,4 +1,4 @@
-"""Marks values of unknown type that are used as one of the schemas' messages would be."""
+"""Marks values of unknown type that are used as if they were messages."""
 
 from __future__ import annotations
 
@@ -17,12 +17,14 @@ from ..values import Def, Instance, Outside, Simple, of_kind
 from .editor import Editor
 from .fields import is_none_as_good
 from .scalars import default_value
-from .syntax import call_of, is_target
+from .syntax import call_of, is_target, receiving_call
 
 _VAGUE = {Simple.UNKNOWN, Simple.MOCK}
 _CLASS_TESTS = ("isinstance", "type")
 _LITERALS = (cst.BaseString, cst.BaseNumber, cst.Tuple, cst.List)
 _COPYING = ("append", "extend", "insert")
+# Stands among the offsets of a variable's assignments for a test of its class.
+_CLASS_TESTED = -1
 
 
 class Guesses:
@@ -43,152 +45,112 @@ class Guesses:
 
     def check(self, editor: Editor, node: cst.Attribute) -> None:
         name, base = node.attr.value, node.value
-        is_common = api.has_method("", name)
-        is_enums = name in ("Name", "Value") and call_of(editor.source, node)
-        if not (is_common or is_enums or name in self._having or name == "add"):
+        call = call_of(editor.source, node)
+        is_enum_method = call and name in ("Name", "Value")
+        is_known = name in self._having or name == "add" or api.has_method("", name)
+        if not is_known and not is_enum_method:
             return
         candidates = self._candidates(editor, base)
         objects = of_kind(editor.values(base), Instance)
-        if not candidates or any(
-            editor.analysis.has_member(o.node, name) for o in objects
-        ):
+        is_own = any(editor.analysis.has_member(each.node, name) for each in objects)
+        if is_own or not candidates:
             return
-        code = editor.quote(base)
-        if is_enums:
-            editor.mark(
-                node,
-                f"if `{code}` is an enum, write `E(number).proto_name` or `E[name]`",
-            )
+        guess = None
+        if is_enum_method:
+            guess = "an enum, write `E(number).proto_name` or `E[name]`"
         elif name == "add":
-            call = call_of(editor.source, node)
-            if (
-                call
-                and all(each.keyword or each.star for each in call.args)
-                and not editor.analysis.values(node) - _VAGUE
-            ):
-                editor.mark(
-                    node, f"if `{code}` is a message's list, `append` a new message"
-                )
+            is_vague = editor.values(node) <= _VAGUE
+            if call and is_vague and all(a.keyword or a.star for a in call.args):
+                guess = "a message's list, `append` a new message"
         elif types := sorted(self._fitting(editor, base, candidates)):
-            if name in GOOGLE_NAMES and not any(
-                self._catalog.field(t, name) for t in types
-            ):
-                if name[0].isupper() or "_" in name:
-                    editor.mark(
-                        node,
-                        f"if `{code}` is a message `m`, write `{GOOGLE_NAMES[name]}`",
-                    )
-                return
-            for each in types:
-                if advice := self._advice(editor, node, each):
-                    editor.mark(node, f"if `{code}` is a {each}, {advice}")
-                    return
+            guess = self._as_message(editor, node, types)
+        if guess:
+            editor.mark(node, f"if `{editor.quote(base)}` is {guess}")
+
+    def _as_message(
+        self, editor: Editor, node: cst.Attribute, types: list[str]
+    ) -> str | None:
+        """What the value may be, followed by what to do if it is."""
+        name = node.attr.value
+        is_field = any(self._catalog.field(each, name) for each in types)
+        if name in GOOGLE_NAMES and not is_field:
+            is_distinct = name[0].isupper() or "_" in name
+            guess = f"a message `m`, write `{GOOGLE_NAMES[name]}`"
+            return guess if is_distinct else None
+        for each in types:
+            if advice := self._advice(editor, node, each):
+                return f"a {each}, {advice}"
+        return None
 
     def _candidates(self, editor: Editor, base: Node) -> set[str]:
         values = editor.values(base)
-        outside = [
-            value for value in of_kind(values, Outside) if value.made or value.is_near
-        ]
-        if (
-            values <= {Simple.NONE}
-            or Simple.UNKNOWN in values
-            or any(v.is_near for v in outside)
-        ):
+        outside = of_kind(values, Outside)
+        is_unknown = values <= {Simple.NONE} or Simple.UNKNOWN in values
+        if is_unknown or any(each.is_near for each in outside):
             return self._types
-        return self._given_away if outside or Simple.MOCK in values else set()
+        if Simple.MOCK in values or any(each.made for each in outside):
+            return self._given_away
+        return set()
 
     def _fitting(self, editor: Editor, base: Node, types: set[str]) -> set[str]:
-        """Those that have every attribute which this function reads from the same value."""
-        if not types:
-            return types
-        scope = editor.source.scope_of(base)
-        if scope not in self._uses:
-            uses = self._uses[scope] = defaultdict(list)
-            for each in editor.source.walk(scope):
-                if (
-                    isinstance(each, cst.Attribute)
-                    and editor.source.scope_of(each) is scope
-                ):
-                    uses[self._key(editor, each.value)].append(each)
-        for use in self._uses[scope][self._key(editor, base)]:
+        """The types that suit every use of this value in its function."""
+        for use in self._uses_of(editor, base):
             name = use.attr.value
-            is_asked = self._is_asked(editor, use)
-            if (
-                not name.startswith("__")
-                and not api.has_method("", name)
-                and not is_asked
-            ):
-                types = {
-                    t
-                    for t in types & self._having.get(name, set())
-                    if self._fits(editor, use, t)
-                }
+            is_common = name.startswith("__") or api.has_method("", name)
+            if not is_common and not _is_asked(editor.source, use):
+                having = types & self._having.get(name, set())
+                types = {each for each in having if self._fits(editor, use, each)}
         return types
 
-    def _is_asked(self, editor: Editor, use: cst.Attribute) -> bool:
-        """Whether `hasattr` guards a use, so that a message need not have the attribute."""
-        tests = (getattr(each, "test", None) for each in editor.source.above(use))
-        return any(
-            isinstance(node, cst.Call)
-            and last_name(node) == "hasattr"
-            and constant(argument(node, 1)) == use.attr.value
-            for test in tests
-            if test
-            for node in editor.source.walk(test)
-        )
+    def _uses_of(self, editor: Editor, base: Node) -> list[cst.Attribute]:
+        source, scope = editor.source, editor.source.scope_of(base)
+        if scope not in self._uses:
+            uses = self._uses[scope] = defaultdict(list)
+            for each in source.walk(scope):
+                if isinstance(each, cst.Attribute) and source.scope_of(each) is scope:
+                    uses[self._key(editor, each.value)].append(each)
+        return self._uses[scope][self._key(editor, base)]
 
     def _key(self, editor: Editor, base: Node) -> object:
-        """A variable may be something else once it is assigned again, or if its class is tested."""
+        """Expressions with equal keys are taken to have the same type.
+
+        A variable's type may change when it is assigned, or if its class is tested.
+        """
         source, path = editor.source, dotted(base)
         scope = source.scope_of(base)
         if scope not in self._changes:
-            changes: dict[tuple[str, ...], list[int]] = defaultdict(list)
-            self._changes[scope] = changes
-            for node in source.walk(scope):
-                if (
-                    isinstance(node, cst.Name)
-                    and node not in editor.notes.values
-                    and source.is_variable(node)
-                ):
-                    changes[dotted(node)].append(source.span(node)[0])
-                elif isinstance(node, cst.Call) and last_name(node) in _CLASS_TESTS:
-                    changes[dotted(argument(node, 0))].append(-1)
+            self._changes[scope] = _changes_in(editor, scope)
         changes = self._changes[scope]
-        if not path or -1 in changes[path]:
+        if not path or _CLASS_TESTED in changes[path]:
             return base
         return path, sum(at < source.span(base)[0] for at in changes[path[:1]])
 
     def _fits(self, editor: Editor, use: cst.Attribute, message: str) -> bool:
-        field, parent = (
-            self._catalog.field(message, use.attr.value),
-            editor.source.parents[use],
-        )
+        field = self._catalog.field(message, use.attr.value)
         if field is None:
             return True
-        if (
-            call_of(editor.source, use)
-            or field.singular
-            and _is_misused(editor, use, field)
-        ):
+        if call_of(editor.source, use):
             return False
-        if field.singular and field.kind == "message":
-            if is_target(editor.source, use):
-                return type_of(field).startswith("google.protobuf.")
-            if isinstance(parent, cst.Attribute):
-                name, child = parent.attr.value, type_of(field)
-                is_member = self._catalog.field(
-                    child, name
-                ) or name in self._catalog.members(child)
+        if not field.singular:
+            return not is_target(editor.source, use)
+        if _is_misused(editor, use, field):
+            return False
+        return field.kind != "message" or self._fits_child(editor, use, type_of(field))
+
+    def _fits_child(self, editor: Editor, use: cst.Attribute, child: str) -> bool:
+        if is_target(editor.source, use):
+            return child.startswith("google.protobuf.")
+        match editor.parent(use):
+            case cst.Attribute(attr=cst.Name(name)):
                 return (
-                    bool(is_member)
+                    self._catalog.field(child, name) is not None
+                    or name in self._catalog.members(child)
                     or api.has_method(child, name)
                     or name.startswith("__")
                 )
-            return not isinstance(parent, cst.Subscript) or type_of(field) in (
-                api.STRUCT,
-                api.LIST_VALUE,
-            )
-        return field.singular or not is_target(editor.source, use)
+            case cst.Subscript():
+                return child in (api.STRUCT, api.LIST_VALUE)
+        return True
 
     def _advice(self, editor: Editor, node: cst.Attribute, message: str) -> str | None:
         name, code = node.attr.value, editor.quote(node)
@@ -201,93 +163,103 @@ class Guesses:
             return f"`{name}` is now `{field.python_name}`"
         if field.conversion:
             return f"`{name}` is now a {field.conversion.type}"
-        if is_target(editor.source, node) and not isinstance(
-            editor.source.parents[node], cst.AugAssign
-        ):
-            return (
-                "it now refuses a naive datetime"
-                if type_of(field) == api.TIMESTAMP
-                else None
-            )
+        is_read_too = isinstance(editor.parent(node), cst.AugAssign)
+        if is_target(editor.source, node) and not is_read_too:
+            is_timestamp = type_of(field) == api.TIMESTAMP
+            return "it now refuses a naive datetime" if is_timestamp else None
         if field.has_presence and field.kind == "message":
             kind = self._catalog.symbol(type_of(field)).python_name
-            return f"`{name}` is None when unset; read `({code} or {kind}())`, and assign it before a write"
+            return (
+                f"`{name}` is None when unset; read `({code} or {kind}())`, and assign "
+                "it before a write"
+            )
         if field.has_presence and not is_none_as_good(editor, node, field):
-            return f"`{name}` is None when unset, and no longer {default_value(editor, field)!r}"
+            default = default_value(editor, field)
+            return f"`{name}` is None when unset, and no longer {default!r}"
         return None if field.singular else _container_advice(editor, node, field)
+
+
+def _is_asked(source: Source, use: cst.Attribute) -> bool:
+    """Whether `hasattr` guards a use, so that a message need not have the attribute."""
+    tests = (getattr(each, "test", None) for each in source.above(use))
+    return any(
+        isinstance(node, cst.Call)
+        and last_name(node) == "hasattr"
+        and constant(argument(node, 1)) == use.attr.value
+        for test in filter(None, tests)
+        for node in source.walk(test)
+    )
+
+
+def _changes_in(editor: Editor, scope: Node) -> dict[tuple[str, ...], list[int]]:
+    """For each name, the offsets at which it is assigned."""
+    source, changes = editor.source, defaultdict(list)
+    for node in source.walk(scope):
+        if isinstance(node, cst.Name) and node not in editor.notes.values:
+            if source.is_variable(node):
+                changes[dotted(node)].append(source.span(node)[0])
+        elif isinstance(node, cst.Call) and last_name(node) in _CLASS_TESTS:
+            changes[dotted(argument(node, 0))].append(_CLASS_TESTED)
+    return changes
 
 
 def _is_misused(editor: Editor, use: Node, field: Field) -> bool:
     """Whether a value is treated in a way that makes no sense for a field's type."""
-    is_text, is_data = field.kind in ("string", "bytes"), type_of(field).startswith(
-        "google.protobuf."
-    )
-    match editor.source.parents[use]:
-        case cst.Comparison(
-            left, [cst.ComparisonTarget(cst.Equal() | cst.NotEqual(), other)]
-        ) if (left is use):
+    is_text = field.kind in ("string", "bytes")
+    is_well_known = type_of(field).startswith("google.protobuf.")
+    is_iterated = receiving_call(editor.source, use) in ("len", "list", "tuple")
+    match editor.parent(use):
+        case cst.Comparison(_, [cst.ComparisonTarget(operator, other)]):
+            is_equality = isinstance(operator, (cst.Equal, cst.NotEqual))
+            if not is_equality or not isinstance(other, _LITERALS):
+                return False
             if field.kind == "message":
-                return not is_data and isinstance(other, _LITERALS)
-            return (
-                isinstance(other, _LITERALS)
-                and isinstance(other, cst.BaseString) != is_text
-            )
-        case (
-            cst.Assign([cst.AssignTarget(cst.Tuple())])
-            | cst.For()
-            | cst.CompFor()
-            | cst.StarredElement()
-        ):
-            return not is_text and not is_data
-        case cst.Arg() as given if last_name(editor.source.parents[given]) in (
-            "len",
-            "list",
-            "tuple",
-        ):
-            return not is_text and not is_data
-    return False
+                return not is_well_known
+            return isinstance(other, cst.BaseString) != is_text
+        case cst.For() | cst.CompFor() | cst.StarredElement():
+            is_iterated = True
+        case cst.Assign([cst.AssignTarget(cst.Tuple())]):
+            is_iterated = True
+    return is_iterated and not is_text and not is_well_known
 
 
 def _container_advice(editor: Editor, node: cst.Attribute, field: Field) -> str | None:
-    parent = editor.source.parents[node]
+    parent = editor.parent(node)
     if field.key and isinstance(parent, cst.Subscript):
-        is_stored = isinstance(
-            editor.source.parents[parent], (cst.AssignTarget, cst.Del)
-        )
-        return (
-            None if is_stored else "a missing key now raises KeyError; use `setdefault`"
-        )
+        if isinstance(editor.parent(parent), (cst.AssignTarget, cst.Del)):
+            return None
+        return "a missing key now raises KeyError; use `setdefault`"
     method = last_name(parent) if isinstance(parent, cst.Attribute) else ""
-    if method in ("MergeFrom", "get_or_create") or method == "pop" and field.key:
-        return f"`{field.name}` is now a real list or dict, whose `{method}` differs or is missing"
+    is_real = f"`{field.name}` is now a real list or dict"
+    if method in ("MergeFrom", "get_or_create") or (method == "pop" and field.key):
+        return f"{is_real}, whose `{method}` differs or is missing"
     if field.kind == "message" and method in _COPYING:
         return f"`{method}` no longer copies; give it a `clone()`"
     if (field.kind == "message" or field.key) and _may_be_filled(editor, node, field):
-        return f"`{field.name}` is now a real list or dict, which makes no copies and no entries"
+        return f"{is_real}, which makes no copies and no entries"
     return None
 
 
 def _may_be_filled(editor: Editor, node: Node, field: Field) -> bool:
-    """Whether a container gets another name, under which something may be added to it."""
-    source, parent = editor.source, editor.source.parents[node]
-    scopes: list[tuple[Source, Node, set[tuple[str, ...]]]] = []
-    if isinstance(parent, cst.Assign):
-        scopes = [
-            (source, source.scope_of(node), {dotted(t.target) for t in parent.targets})
-        ]
-    elif isinstance(call := source.parents.get(parent), cst.Call):
-        for function in (each.node for each in of_kind(editor.values(call.func), Def)):
-            own = editor.analysis.world.scopes[function].source
-            names = {
-                dotted(getattr(p, "name", None)) for p in own.children[function.params]
-            }
-            scopes.append((own, function, names))
-    return any(
-        dotted(use.value) in names
-        and (
+    """Whether a container gets another name, under which it may be added to."""
+
+    def is_filled(source: Source, scope: Node, names: set[tuple[str, ...]]) -> bool:
+        return any(
             field.key if isinstance(use, cst.Subscript) else last_name(use) in _COPYING
+            for use in source.walk(scope)
+            if isinstance(use, (cst.Attribute, cst.Subscript))
+            and dotted(use.value) in names
         )
-        for own, scope, names in scopes
-        for use in own.walk(scope)
-        if isinstance(use, (cst.Attribute, cst.Subscript))
-    )
+
+    parent = editor.parent(node)
+    if isinstance(parent, cst.Assign):
+        names = {dotted(each.target) for each in parent.targets}
+        return is_filled(editor.source, editor.source.scope_of(node), names)
+    if isinstance(call := editor.parent(parent), cst.Call):
+        for callee in of_kind(editor.values(call.func), Def):
+            source = editor.analysis.world.scopes[callee.node].source
+            parameters = source.children[callee.node.params]
+            names = {dotted(getattr(each, "name", None)) for each in parameters}
+            if is_filled(source, callee.node, names):
+                return True
+    return False

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import libcst as cst
 
+from ..._model import Field
 from .. import google_api as api
 from ..flow import KEEPERS
 from ..source import Node, argument, constant, dotted, last_name
@@ -36,17 +37,8 @@ _BY_NAME_ADVICE = {
     "child, first give it to `reflect.set_field`",
     "setattr": "`reflect.set_field(m, name, value)` takes the schema's name",
 }
-# The standard library's ways to turn an argument into text, besides `str` and the like.
-_WRITERS = (
-    "dump",
-    "dumps",
-    "pformat",
-    "pp",
-    "pprint",
-    "substitute",
-    "writerow",
-    "writerows",
-)
+# Besides `str` and the like, these turn an argument into text.
+_WRITERS = "dump dumps pformat pp pprint substitute writerow writerows".split()
 # Libraries that go by a number's exact class.
 _SERIALIZERS = ("msgpack", "ruamel", "toml", "tomli_w", "tomlkit", "yaml")
 # These keep nothing that they are given, or know our classes.
@@ -74,7 +66,8 @@ def call(editor: Editor, node: cst.Call) -> str | None:
         raise Unsure(f"`{text}` may have another name in the new module")
     elif name.endswith(".enable_server_reflection"):
         raise Unsure(
-            "Google's pool no longer has these services; use `protosmith.grpc.enable_reflection`"
+            "Google's pool no longer has these services; use "
+            "`protosmith.grpc.enable_reflection`"
         )
     elif node.args and not has(editor.values(node.func), Def):
         _check_arguments(editor, node, name)
@@ -91,29 +84,27 @@ def _check_by_name(editor: Editor, node: cst.Call, subject: Node) -> None:
             raise Unsure(f"`{verb}` may ask for a name that has changed")
         return
     fields = [editor.catalog.field(each, str(constant(name))) for each in types]
-    if not fields or not all(
-        field
-        and (field.python_name, field.conversion) == (field.name, None)
-        and (verb != "getattr" or field.singular and not field.has_presence)
-        for field in fields
-    ):
+    if not fields or not all(field and _is_same(field, verb) for field in fields):
         advice = _BY_NAME_ADVICE.get(verb, "see `protosmith.reflect`")
         raise Unsure(f"`{verb}` by name cannot be followed; {advice}")
 
 
+def _is_same(field: Field, verb: str) -> bool:
+    """Whether `getattr` or the like does to a field what it did before."""
+    if field.python_name != field.name or field.conversion:
+        return False
+    return verb != "getattr" or (field.singular and not field.has_presence)
+
+
 def _check_getter(editor: Editor, node: cst.Call) -> None:
     texts = (constant(each.value) for each in node.args)
-    for name in (
-        part for text in texts if isinstance(text, str) for part in text.split(".")
-    ):
-        fields = (
-            editor.catalog.field(each, name) for each in editor.analysis.types_in_use
-        )
-        if api.has_method("", name) or any(
-            field and field.has_presence for field in fields
-        ):
+    names = [n for text in texts if isinstance(text, str) for n in text.split(".")]
+    for name in names:
+        fields = (editor.catalog.field(t, name) for t in editor.analysis.types_in_use)
+        if api.has_method("", name) or any(f and f.has_presence for f in fields):
             raise Unsure(
-                f"on a message, `{name}` is now None when unset, or has a new name; use a lambda"
+                f"on a message, `{name}` is now None when unset, or has a new name; "
+                "use a lambda"
             )
 
 
@@ -122,19 +113,14 @@ def _check_class_test(editor: Editor, node: cst.Call, values: Values) -> None:
     names = {last_name(each) for each in editor.source.walk(kinds)} if kinds else set()
     if has(values, Items):
         raise Unsure("a repeated field is now a real `list`, and a map a real `dict`")
-    if names & {"Enum", "IntEnum"} and any(
-        editor.analysis.enum_of(v) is not None for v in values
-    ):
+    if names & {"Enum", "IntEnum"} and editor.has_enum(values):
         raise Unsure("an enum's value is now an `IntEnum`; for the number, use `int`")
 
 
 def _check_arguments(editor: Editor, node: cst.Call, full_name: str) -> None:
     callees, name = editor.values(node.func), last_name(node)
-    if (
-        name in (*LOG_METHODS, "format")
-        or name.startswith("assert")
-        or full_name in PRINTERS
-    ):
+    is_printing = name in (*LOG_METHODS, "format") or full_name in PRINTERS
+    if is_printing or name.startswith("assert"):
         return
     direct = union(editor.values(each.value) for each in node.args)
     given = editor.analysis.contents(direct)
@@ -146,31 +132,22 @@ def _check_arguments(editor: Editor, node: cst.Call, full_name: str) -> None:
         return _check_library(editor, node, "", given)
     if outside:
         _check_standard(editor, node, direct, given)
-    if is_unseen or outside and node in editor.notes.unfollowed:
+    if is_unseen or (outside and node in editor.notes.unfollowed):
         _check_unfollowed(editor, node, given)
 
 
 def _check_library(editor: Editor, node: cst.Call, library: str, given: Values) -> None:
-    kinds = {editor.catalog.field_of(each).kind for each in of_kind(given, Items)}
+    kinds = {field.kind for field in editor.item_fields(given)}
     has_classes = declared(given, "message") or declared(given, "enum")
-    if (
-        "message" in kinds
-        or has_classes
-        or has(given, Msg)
-        or Simple.DESCRIPTOR in given
-    ):
-        who = (
-            f"`{library}`"
-            if library
-            else f"`{editor.quote(node.func)}`, which cannot be followed,"
-        )
+    has_messages = "message" in kinds or has(given, Msg)
+    if has_messages or has_classes or Simple.DESCRIPTOR in given:
+        code = editor.quote(node.func)
+        who = f"`{library}`" if library else f"`{code}`, which cannot be followed,"
         raise Unsure(
             f"{who} now gets protosmith's classes; if it needs Google's, pass "
             "`protosmith.pb2.to_pb2(m, GoogleClass)`"
         )
-    has_members = "enum" in kinds or any(
-        editor.analysis.enum_of(v) is not None for v in given
-    )
+    has_members = "enum" in kinds or editor.has_enum(given)
     if has_members and library.partition(".")[0] in _SERIALIZERS:
         raise Unsure(f"`{library}` now gets an enum's members; for numbers, use `int`")
 
@@ -182,11 +159,8 @@ def _check_standard(
     is_applied = any(
         each.name in PRINTERS and not each.made for each in of_kind(direct, Outside)
     )
-    if (
-        is_applied
-        or name in _WRITERS
-        or name.endswith(("Error", "Exception", "Warning"))
-    ):
+    is_exception = name.endswith(("Error", "Exception", "Warning"))
+    if is_applied or is_exception or name in _WRITERS:
         if has(direct, Msg):
             raise Unsure(
                 "a message now prints as Python; `to_text()` gives the old text"
@@ -195,9 +169,8 @@ def _check_standard(
         if dotted(node.func)[:1] != ("json",) or has(given, Msg):
             for each in node.args:
                 check_contents(editor, each.value)
-    if name in ("all", "any", "filter") and {api.STRUCT, api.LIST_VALUE} & {
-        *message_types(given)
-    }:
+    sized = {api.STRUCT, api.LIST_VALUE}.intersection(message_types(given))
+    if sized and name in ("all", "any", "filter"):
         raise Unsure("an empty `Struct` or `ListValue` is now true; ask its `len`")
 
 
@@ -206,18 +179,14 @@ def _check_unfollowed(editor: Editor, node: cst.Call, given: Values) -> None:
     code = editor.quote(node.func)
     if origins(given) & editor.notes.unset:
         raise Unsure(
-            f"`{code}` gets a child that may be unset, and later writes to it would be lost; "
-            "where it should exist, assign it first"
+            f"`{code}` gets a child that may be unset, and later writes to it would be "
+            "lost; where it should exist, assign it first"
         )
-    fields = [editor.catalog.field_of(each) for each in of_kind(given, Items)]
-    if (
-        any(f.key or f.kind == "message" for f in fields)
-        or declared(given, "message")
-        and has(given, Msg)
-    ):
+    differs = any(f.key or f.kind == "message" for f in editor.item_fields(given))
+    if differs or (declared(given, "message") and has(given, Msg)):
         raise Unsure(
-            f"what `{code}` does with this cannot be followed; fields, lists and maps now "
-            "copy nothing and make no entries"
+            f"what `{code}` does with this cannot be followed; fields, lists and maps "
+            "now copy nothing and make no entries"
         )
 
 
@@ -225,8 +194,5 @@ def _is_known_method(editor: Editor, node: cst.Call) -> bool:
     if not isinstance(node.func, cst.Attribute):
         return False
     receivers = editor.values(node.func.value)
-    return (
-        bool(receivers)
-        and Simple.UNKNOWN not in receivers
-        and not has(receivers, Instance)
-    )
+    is_open = Simple.UNKNOWN in receivers or has(receivers, Instance)
+    return bool(receivers) and not is_open

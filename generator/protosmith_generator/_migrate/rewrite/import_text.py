@@ -11,7 +11,7 @@ from typing import NamedTuple
 import libcst as cst
 
 from ..source import Node, Source
-from .patch import Edit, line_start, spliced
+from .patch import Edit, line_start, next_line_start, spliced
 
 Statement = cst.Import | cst.ImportFrom
 _WIDTH = 88
@@ -55,7 +55,7 @@ def statements(source: Source, bindings: list[Binding], indent: str = "") -> lis
 
 
 def in_old_layout(source: Source, node: Statement, new: list[Binding]) -> str:
-    """A `from` statement with one new name in the place of each old one, if that can be."""
+    """A `from` statement with a new name for each old one, or empty if it cannot be."""
     if not isinstance(node, cst.ImportFrom) or not node.module:
         return ""
     if not all(each.name and each.module == new[0].module for each in new):
@@ -64,9 +64,8 @@ def in_old_layout(source: Source, node: Statement, new: list[Binding]) -> str:
     edits = [Edit(start, source.span(node.module)[1], new[0].module)]
     for alias, binding in zip(_aliases(node), new):
         last = alias.asname.name if alias.asname else alias.name
-        edits.append(
-            Edit(source.span(alias.name)[0], source.span(last)[1], binding.alias)
-        )
+        start, end = source.span(alias.name)[0], source.span(last)[1]
+        edits.append(Edit(start, end, binding.alias))
     return spliced(source.text, edits, *source.span(node))
 
 
@@ -83,18 +82,13 @@ def at_the_top(source: Source, bindings: list[Binding]) -> Iterator[Edit]:
     """Python's own modules go before the file's imports, and the others after them."""
     first, leading = _body(source)[0], leading_imports(source)
     decorators = getattr(first, "decorators", ())
-    start = end = line_start(
-        source, source.span(decorators[0] if decorators else first)[0]
-    )
-    if leading:
-        last = source.span(leading[-1])[1]
-        end = next((at for at in source.line_starts if at > last), len(source.text))
+    start = line_start(source, source.span(decorators[0] if decorators else first)[0])
+    end = next_line_start(source, source.span(leading[-1])[1]) if leading else start
+    newline = source.module.default_newline
     for at, is_standard in ((start, True), (end, False)):
         group = sorted(each for each in bindings if each.is_standard == is_standard)
         if lines := statements(source, group):
-            yield Edit(
-                at, at, "".join(t + source.module.default_newline for t in lines)
-            )
+            yield Edit(at, at, newline.join(lines) + newline)
 
 
 def _body(source: Source) -> list[Node]:

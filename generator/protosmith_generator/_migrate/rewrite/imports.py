@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import builtins
-import itertools
 from collections.abc import Callable, Iterator
 
 import libcst as cst
@@ -15,6 +14,7 @@ from . import import_text
 from .import_text import Binding, Statement
 from .old_imports import OldImports
 from .patch import Edit, indent_at
+from .syntax import is_inside
 
 
 class Imports:
@@ -26,7 +26,7 @@ class Imports:
         # The names that the new text still has.
         self.used: set[str] = set()
         self._leading = import_text.leading_imports(source)
-        # What each statement now imports. Under None is what goes at the top of the file.
+        # What each statement now imports. None stands for the top of the file.
         self._bindings: dict[Statement | None, list[Binding]] = {None: []}
         for node, moves in self.old.moves.items():
             own = self._bindings[node] = []
@@ -47,7 +47,7 @@ class Imports:
         return self.name(*self._parts(module), at)
 
     def member(self, module: Pb2, name: str, at: Node) -> str:
-        """A name from a generated module, in the way that the file has imported that."""
+        """A name from a generated module, spelt to suit the file's imports."""
         full = self._analysis.project.new_module(module.file, module.suffix)
         if local := self._find(full, name, at):
             return local
@@ -77,9 +77,8 @@ class Imports:
                 if own == new or not is_plain:
                     kept = import_text.in_old_layout(source, node, own)
             indent = indent_at(source, source.span(node)[0])
-            rest = import_text.statements(
-                source, new[len(old) :] if kept else new, indent
-            )
+            others = new[len(old) :] if kept else new
+            rest = import_text.statements(source, others, indent)
             yield node, [*rest, kept] if kept else rest
 
     def additions(self) -> list[Edit]:
@@ -100,7 +99,7 @@ class Imports:
     def _find(self, module: str, name: str, at: Node) -> str | None:
         for node, bindings in self._bindings.items():
             for each in bindings:
-                is_it = each.name == name or each.name == "*" and name
+                is_it = each.name == name or (each.name == "*" and name)
                 local = each.local or name
                 if each.module == module and is_it and local not in self.old.assigned:
                     if node is None or node is at or self._is_visible(node, at):
@@ -108,8 +107,9 @@ class Imports:
         return None
 
     def _add(self, module: str, name: str, at: Node) -> str:
-        names = ((name or module) + "_" * count for count in itertools.count())
-        new = next(b for n in names if self._is_free(b := Binding(module, name, n)))
+        new = Binding(module, name, name or module)
+        while not self._is_free(new):
+            new = new._replace(local=f"{new.local}_")
         self.old.taken.add(new.local)
         self._bindings[self._place_for(new, at)].append(new)
         return new.local
@@ -121,24 +121,30 @@ class Imports:
         if others := [each for each in bound if each.local == new.local]:
             # Google's class of the same name is replaced everywhere.
             return all(
-                b == new or b in self.old.spare and b.name == new.name for b in others
+                b == new or (b in self.old.spare and b.name == new.name) for b in others
             )
         return not self.is_taken(new.local) or new.local in self.old.dropped
 
     def _place_for(self, new: Binding, at: Node) -> Statement | None:
-        """Beside the import that it replaces, which may be optional or late on purpose."""
+        """An import goes beside the one it replaces, which may be optional or late."""
         visible = [node for node in self.old.moves if self._is_visible(node, at)]
-        if (replaced := self.old.dropped.get("".join(dotted(at)[:1]))) in visible:
+        if (replaced := self._dropped_from(at)) in visible:
             return replaced
-        for node in visible if new.name else ():
-            if any(b.module == new.module and b.name for b in self._bindings[node]):
-                return node
-        for node in () if new.is_standard else reversed(visible):
-            if any(
-                [old] != to or old in self.old.spare for old, to in self.old.moves[node]
-            ):
-                return node
+        if new.name:
+            for node in visible:
+                if any(b.module == new.module and b.name for b in self._bindings[node]):
+                    return node
+        if not new.is_standard:
+            for node in reversed(visible):
+                moves = self.old.moves[node]
+                if any([old] != to or old in self.old.spare for old, to in moves):
+                    return node
         return None
+
+    def _dropped_from(self, at: Node) -> Statement | None:
+        """The statement that imported the `a` of `a.b`, if `a` is now gone."""
+        path = dotted(at)
+        return self.old.dropped.get(path[0]) if path else None
 
     def _is_visible(self, node: Statement, at: Node) -> bool:
         """Whether an import has surely run by the time that `at` does."""
@@ -149,13 +155,10 @@ class Imports:
         if isinstance(outer, cst.Try) and outer.body is block:
             block = source.parents[outer]
         elif isinstance(outer, cst.If) and last_name(outer.test) == "TYPE_CHECKING":
-            if any(isinstance(each, cst.Annotation) for each in around):
-                return self.old.dropped.get("".join(dotted(at)[:1])) is node
+            if is_inside(source, at, cst.Annotation):
+                return self._dropped_from(at) is node
         if block not in around or isinstance(outer, cst.ClassDef):
             return False
         is_later = any(isinstance(each, Function) for each in around)
-        return (
-            source.span(node)[1] <= source.span(at)[0]
-            or is_later
-            and line in self._leading
-        )
+        is_above = source.span(node)[1] <= source.span(at)[0]
+        return is_above or (is_later and line in self._leading)

@@ -9,7 +9,7 @@ from protosmith._for_generator import GOOGLE_NAMES
 from ..._model import Field, Oneof
 from ..google_api import LIST_VALUE, STRUCT
 from ..source import Node, constant, dotted, last_name
-from ..values import Simple, message_types
+from ..values import Simple
 from .constructors import check_ours
 from .editor import Editor
 from .errors import check_decoding
@@ -22,10 +22,11 @@ from .places import (
     place,
     reflect,
     replace,
+    require_statement,
 )
-from .syntax import Unsure, call_of
+from .syntax import Unsure, call_of, refuse_starred
 
-# Those that only change their name.
+# These methods only change their name.
 RENAMED = {
     "ByteSize": "encoded_len",
     "Clear": "clear",
@@ -41,8 +42,8 @@ _REFLECTED = {
 
 
 def method(editor: Editor, call: cst.Call, receiver: Node, name: str) -> str | None:
-    if any(each.star for each in call.args) and name != "SerializeToString":
-        raise Unsure(f"spell out the arguments of `{name}`")
+    if name != "SerializeToString":
+        refuse_starred(call, name)
     first = call.args[0].value if call.args else None
     if name in ("FromString", "MergeFromString", "ParseFromString"):
         check_decoding(editor, call)
@@ -53,7 +54,8 @@ def method(editor: Editor, call: cst.Call, receiver: Node, name: str) -> str | N
     if name in _REFLECTED and not first:
         return reflect(editor, _REFLECTED[name], call, editor.operand(receiver))
     if name == "ListFields":
-        return f"list({reflect(editor, 'all_fields', call, editor.operand(receiver))}.items())"
+        fields = reflect(editor, "all_fields", call, editor.operand(receiver))
+        return f"list({fields}.items())"
     if name == "SetInParent":
         return _set_in_parent(editor, call, receiver)
     if first is None or name in _REFLECTED:
@@ -77,8 +79,8 @@ def method(editor: Editor, call: cst.Call, receiver: Node, name: str) -> str | N
 def _renamed(editor: Editor, call: cst.Call, receiver: Node, name: str) -> str:
     base = editor.atom(receiver)
     if name == "SerializePartialToString":
-        options = (editor.text(each.value) for each in call.args)
-        return f"{base}.encode({', '.join(('partial=True', *(f'deterministic={o}' for o in options)))})"
+        options = "".join(f", deterministic={editor.text(a.value)}" for a in call.args)
+        return f"{base}.encode(partial=True{options})"
     if name != "SerializeToString" and len(call.args) == 1 and call.args[0].keyword:
         return f"{base}.{RENAMED[name]}({editor.operand(call.args[0].value)})"
     assert isinstance(call.func, cst.Attribute)
@@ -88,9 +90,8 @@ def _renamed(editor: Editor, call: cst.Call, receiver: Node, name: str) -> str:
 
 
 def _set_in_parent(editor: Editor, call: cst.Call, receiver: Node) -> str:
-    statement = editor.source.parents[call]
-    if not isinstance(statement, cst.Expr):
-        raise Unsure("`SetInParent` becomes an assignment; put it on a line of its own")
+    require_statement(editor, call, "an assignment")
+    statement = editor.parent(call)
     lines = editor.lines_before[statement]
     count, text = len(lines), place(editor, receiver)
     if len(lines) > count and field_of(editor, receiver):
@@ -102,37 +103,31 @@ def _set_in_parent(editor: Editor, call: cst.Call, receiver: Node) -> str:
 
 
 def _parse(editor: Editor, call: cst.Call, receiver: Node, data: Node) -> str:
-    if not isinstance(editor.source.parents[call], cst.Expr):
+    name = last_name(call)
+    if not editor.is_statement(call):
         raise Unsure(
-            f"`{last_name(call)}` returned the size of its input; write `m = M.decode(data)` "
+            f"`{name}` returned the size of its input; write `m = M.decode(data)` "
             "or `m.merge(data)`, and use `len(data)`"
         )
-    is_new = editor.notes.empty.get(receiver)
-    if not empty_creation(editor, call, receiver) and (
-        is_new or last_name(call) == "MergeFromString"
-    ):
-        return f"{editor.atom(receiver)}.merge({editor.operand(data)})"
-    if (
-        editor.notes.caught.get(call)
-        and dotted(receiver)
-        and isinstance(data, (cst.Name, cst.SimpleString))
-        and not is_new
-    ):
+
+    def decoded() -> str:
+        return f"{class_of(editor, receiver)}.decode({editor.operand(data)})"
+
+    if empty_creation(editor, call, receiver):
+        return replace(editor, call, receiver, decoded)
+    if name == "ParseFromString" and not editor.notes.empty.get(receiver):
+        is_simple = dotted(receiver) and isinstance(data, (cst.Name, cst.SimpleString))
+        if not is_simple or not editor.caught(call):
+            return replace(editor, call, receiver, decoded)
         # If the bytes are bad, the old content is gone all the same.
         editor.before(call, f"{editor.atom(receiver)}.clear()")
-        return f"{editor.atom(receiver)}.merge({editor.operand(data)})"
-    return replace(
-        editor,
-        call,
-        receiver,
-        lambda: f"{class_of(editor, receiver)}.decode({editor.operand(data)})",
-    )
+    return f"{editor.atom(receiver)}.merge({editor.operand(data)})"
 
 
 def _member(editor: Editor, message: Node, name: Node) -> Field | Oneof | None:
-    """The field or oneof that a literal names, in every type that a message may have."""
+    """The field or oneof that a literal names, if the message's types agree on it."""
     found = []
-    for each in message_types(editor.values(message)):
+    for each in editor.types(message):
         members = editor.catalog.messages[each].members() if each else []
         found.append(next((m for m in members if m.name == constant(name)), None))
     kinds = {(type(m), getattr(m, "has_presence", True)) for m in found}
@@ -143,29 +138,27 @@ def has_field(editor: Editor, message: Node, name: Node, is_wanted: bool) -> str
     member = _member(editor, message, name)
     if isinstance(member, Field) and not member.has_presence:
         raise Unsure(
-            f"`{member.name}` cannot be unset, so this raised ValueError; test its value"
+            f"`{member.name}` cannot be unset, so this raised ValueError; test its "
+            "value"
         )
     if member is None:
-        if "ValueError" in editor.notes.caught.get(
-            editor.source.parents[editor.source.parents[name]], ()
-        ):
+        if "ValueError" in editor.caught(editor.parent(editor.parent(name))):
             raise Unsure(
-                "`reflect.has_field` raises no ValueError; ask `field.has_presence` first"
+                "`reflect.has_field` raises no ValueError; ask `field.has_presence` "
+                "first"
             )
-        text = reflect(
-            editor, "has_field", name, editor.operand(message), editor.operand(name)
-        )
+        arguments = editor.operand(message), editor.operand(name)
+        text = reflect(editor, "has_field", name, *arguments)
         return text if is_wanted else f"not {text}"
     return f"{editor.atom(message)}.{member.python_name} is {'not ' * is_wanted}None"
 
 
 def _clear_field(editor: Editor, call: cst.Call, message: Node, name: Node) -> str:
     member = _member(editor, message, name)
-    if member and isinstance(editor.source.parents[call], cst.Expr):
+    if member and editor.is_statement(call):
         return f"del {editor.atom(message)}.{member.python_name}"
-    return reflect(
-        editor, "clear_field", call, editor.operand(message), editor.operand(name)
-    )
+    arguments = editor.operand(message), editor.operand(name)
+    return reflect(editor, "clear_field", call, *arguments)
 
 
 def _which_oneof(editor: Editor, message: Node, name: Node) -> str:
@@ -175,59 +168,61 @@ def _which_oneof(editor: Editor, message: Node, name: Node) -> str:
             "write `reflect.which_oneof(m, name)`, which gives a descriptor or None"
         )
     text = f"{editor.atom(message)}.{member.python_name}"
-    return (
-        f"{text} and {text}[0]"
-        if editor.is_repeatable(message)
-        else f"({text} or (None,))[0]"
-    )
+    if editor.is_repeatable(message):
+        return f"{text} and {text}[0]"
+    return f"({text} or (None,))[0]"
 
 
 def comparison(editor: Editor, node: cst.Comparison) -> str | None:
-    """`m.WhichOneof("kind") == "card"` asks for one member, and `"card" in m` does too."""
-    match node:
-        case cst.Comparison(
-            cst.Call(cst.Attribute(message, cst.Name("WhichOneof")), [cst.Arg(name)]),
-            [
-                cst.ComparisonTarget(
-                    cst.Equal() | cst.NotEqual() | cst.Is() | cst.IsNot() as operator,
-                    other,
-                )
-            ],
-        ) if isinstance(oneof := _member(editor, message, name), Oneof) and _is_ours(
-            editor, message
-        ):
-            is_equal = isinstance(operator, (cst.Equal, cst.Is))
-            if last_name(other) == "None":
+    if len(node.comparisons) > 1:
+        return None
+    left, right = node.left, node.comparisons[0].comparator
+    match node.comparisons[0].operator:
+        case cst.Equal() | cst.Is():
+            return _oneof_test(editor, left, right, True)
+        case cst.NotEqual() | cst.IsNot():
+            return _oneof_test(editor, left, right, False)
+        case cst.In() | cst.NotIn() as test:
+            return _in_test(editor, left, right, isinstance(test, cst.In))
+    return None
+
+
+def _oneof_test(editor: Editor, left: Node, right: Node, is_equal: bool) -> str | None:
+    """`m.WhichOneof("kind") == "card"` asks whether one member is set."""
+    match left:
+        case cst.Call(cst.Attribute(message, cst.Name("WhichOneof")), [cst.Arg(name)]):
+            oneof = _member(editor, message, name)
+            if not isinstance(oneof, Oneof) or not _is_ours(editor, message):
+                return None
+            if last_name(right) == "None":
                 return has_field(editor, message, name, not is_equal)
-            if any(field.name == constant(other) for field in oneof.members):
-                return has_field(editor, message, other, is_equal)
-        case cst.Comparison(
-            name, [cst.ComparisonTarget(cst.In() | cst.NotIn() as test, message)]
-        ):
-            types = set(message_types(editor.values(message)))
-            if types and types.isdisjoint((STRUCT, LIST_VALUE)):
-                if not _is_ours(editor, message):
-                    fields = (
-                        editor.catalog.field(t, str(constant(name))) for t in types
-                    )
-                    if constant(name) is not None and not any(fields):
-                        return None
-                    raise Unsure(
-                        f"if `{editor.quote(message)}` is a message, write `m.field is not None`"
-                    )
-                return has_field(editor, message, name, isinstance(test, cst.In))
+            if any(field.name == constant(right) for field in oneof.members):
+                return has_field(editor, message, right, is_equal)
+    return None
+
+
+def _in_test(editor: Editor, name: Node, message: Node, is_wanted: bool) -> str | None:
+    """`"card" in m` asks whether a field is set."""
+    types = editor.types(message)
+    if not types or STRUCT in types or LIST_VALUE in types:
+        return None
+    if _is_ours(editor, message):
+        return has_field(editor, message, name, is_wanted)
+    key = constant(name)
+    if key is None or any(editor.catalog.field(each, str(key)) for each in types):
+        code = editor.quote(message)
+        raise Unsure(f"if `{code}` is a message, write `m.field is not None`")
     return None
 
 
 def negation(editor: Editor, node: cst.UnaryOperation) -> str | None:
-    match node:
-        case cst.UnaryOperation(
-            cst.Not(),
-            cst.Call(cst.Attribute(message, cst.Name("HasField")), [cst.Arg(name)]),
-        ) if _is_ours(editor, message) and isinstance(
-            member := _member(editor, message, name), (Field, Oneof)
-        ):
-            if getattr(member, "has_presence", True):
+    """`not m.HasField("card")` becomes `m.card is None`."""
+    if not isinstance(node.operator, cst.Not):
+        return None
+    match node.expression:
+        case cst.Call(cst.Attribute(message, cst.Name("HasField")), [cst.Arg(name)]):
+            member = _is_ours(editor, message) and _member(editor, message, name)
+            if member and getattr(member, "has_presence", True):
                 return has_field(editor, message, name, False)
     return None
 
@@ -238,15 +233,12 @@ def _is_ours(editor: Editor, message: Node) -> bool:
 
 def uncalled(editor: Editor, node: cst.Attribute) -> str | None:
     """A method that is used as a value."""
-    name, parent = node.attr.value, editor.source.parents[node]
-    if (
-        call_of(editor.source, node)
-        or name.islower()
-        or isinstance(parent, cst.Subscript)
-    ):
+    name, is_indexed = node.attr.value, isinstance(editor.parent(node), cst.Subscript)
+    if call_of(editor.source, node) or name.islower() or is_indexed:
         return None
     if name in ("ByteSize", "FromString", "SerializeToString"):
         return f"{editor.atom(node.value)}.{RENAMED[name]}"
     raise Unsure(
-        f"`{name}` is used as a value; write `{GOOGLE_NAMES.get(name, name)}` where it is called"
+        f"`{name}` is used as a value; write `{GOOGLE_NAMES.get(name, name)}` where it "
+        "is called"
     )

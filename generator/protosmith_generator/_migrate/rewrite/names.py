@@ -9,12 +9,7 @@ import libcst as cst
 from .. import google_api as api
 from ..project import GOOGLES_MODULE
 from ..source import Node, constant, last_name
-from ..values import (
-    Declared,
-    Pb2,
-    has,
-    outside_name,
-)
+from ..values import Declared, Pb2, has, outside_name
 from . import declarations, errors
 from .editor import Editor
 from .old_imports import is_gone
@@ -31,14 +26,16 @@ def variable(editor: Editor, node: cst.Name) -> str | None:
     text = None
     try:
         text = None if node.value in old.assigned else moved(editor, node)
-        return (text := text or of_library(editor, node))
+        text = text or of_library(editor, node)
+        return text
     finally:
+        # A name that stays still needs its import, even if it gets a mark.
         if text is None:
             editor.imports.used.add(node.value)
 
 
 def moved(editor: Editor, node: Node) -> str | None:
-    """A `_pb2` module, or one of its names that ours lack, wherever it is imported from."""
+    """New text for a `_pb2` module, or for one of its names that ours lack."""
     match list(editor.values(node)):
         case [Declared() as value] if is_gone(value):
             return declarations.reference(editor, node, value)
@@ -49,22 +46,23 @@ def moved(editor: Editor, node: Node) -> str | None:
 
 def of_library(editor: Editor, node: Node) -> str | None:
     """A name from `google.protobuf`."""
-    name, parent = outside_name(editor.values(node)), editor.source.parents[node]
+    name, parent = outside_name(editor.values(node)), editor.parent(node)
     if name in errors.CLASSES:
         return errors.error_class(editor, node, errors.CLASSES[name])
     if name == api.MESSAGE:
         if editor.analysis.has_other_messages:
             editor.mark(
                 node,
-                "this is now protosmith's class; if Google's messages come here too, name both",
+                "this is now protosmith's class; if Google's messages come here too, "
+                "name both",
             )
         return editor.imports.name("protosmith", "Message", node)
     has_own_rule = name.startswith(FORMATS) and call_of(editor.source, node)
     is_whole = not isinstance(parent, cst.Attribute) and not name.endswith("__")
     if name.startswith("google.protobuf.") and is_whole and not has_own_rule:
         raise Unsure(
-            f"`{name.removeprefix('google.protobuf.')}` knows only Google's classes; see "
-            "`protosmith.reflect`, `Registry` and `protosmith.pb2`"
+            f"`{name.removeprefix('google.protobuf.')}` knows only Google's classes; "
+            "see `protosmith.reflect`, `Registry` and `protosmith.pb2`"
         )
     return None
 
@@ -83,15 +81,14 @@ def _check_dotted_name(editor: Editor, text: str) -> None:
         if editor.analysis.project.is_schema(found[1]):
             new = found[1].removesuffix("_pb2") + (found[2] or "_pb")
             raise Unsure(
-                f"this text names `{found[0]}`; if it means the module, name `{new}` where "
-                "that is imported"
+                f"this text names `{found[0]}`; if it means the module, name `{new}` "
+                "where that is imported"
             )
 
 
 def _check_doctest(editor: Editor, node: cst.SimpleString) -> None:
-    old, lines = editor.imports.old, re.findall(
-        r"(?m)^\s*(?:>>>|\.\.\.) .*", node.value
-    )
+    old = editor.imports.old
+    lines = re.findall(r"(?m)^\s*(?:>>>|\.\.\.) .*", node.value)
     moved = {b.local for moves in old.moves.values() for b, to in moves if to != [b]}
     for word in re.findall(r"\w+", " ".join(lines)):
         if word in moved or word in api.READERS[""] or GOOGLES_MODULE.fullmatch(word):

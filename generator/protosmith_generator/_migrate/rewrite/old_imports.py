@@ -14,13 +14,9 @@ from .import_text import Binding, Statement
 
 
 def is_gone(value: Value) -> bool:
-    """Whether our modules lack it under Google's name, so that each use is rewritten."""
-    return isinstance(value, Declared) and value.role in (
-        "constant",
-        "Stub",
-        "Servicer",
-        "add",
-    )
+    """Whether our modules lack it under Google's name, so each use must change."""
+    roles = ("constant", "Stub", "Servicer", "add")
+    return isinstance(value, Declared) and value.role in roles
 
 
 class OldImports:
@@ -29,11 +25,8 @@ class OldImports:
     ):
         self._source, self._analysis, self._mark = source, analysis, mark
         evaluated = analysis.notes.values
-        names = [
-            n
-            for n in source.children
-            if isinstance(n, cst.Name) and source.is_variable(n)
-        ]
+        names = [node for node in source.children if isinstance(node, cst.Name)]
+        names = [name for name in names if source.is_variable(name)]
         self.taken = {name.value for name in names}
         self.mentioned = {name.value for name in names if name in evaluated}
         self.assigned = {
@@ -56,12 +49,9 @@ class OldImports:
         # For each statement, its old bindings and what each of them becomes.
         self.moves: dict[Statement, list[tuple[Binding, list[Binding]]]] = {}
         for node in source.children:
-            if (
-                isinstance(node, cst.Import)
-                or isinstance(node, cst.ImportFrom)
-                and node in evaluated
-            ):
-                self._read(node)
+            if isinstance(node, Statement):
+                if isinstance(node, cst.Import) or node in evaluated:
+                    self._read(node)
 
     def _read(self, node: Statement) -> None:
         moves = self.moves[node] = []
@@ -81,9 +71,8 @@ class OldImports:
 
     def _moved(self, node: Statement, alias: Node, old: Binding) -> list[Binding]:
         spelt = (old.name or old.module).rpartition(".")[2]
-        holders, values = of_kind(
-            self._analysis.values(node), Pb2
-        ), self._analysis.values(alias)
+        holders = of_kind(self._analysis.values(node), Pb2)
+        values = self._analysis.values(alias)
         for value in values:
             if isinstance(value, Pb2) and GOOGLES_MODULE.fullmatch(spelt):
                 return self._moved_module(node, old, value)
@@ -106,32 +95,31 @@ class OldImports:
             self.spare[old] = old.local.partition(".")[0]
             return
         for found in filter(None, map(GOOGLES_MODULE.fullmatch, value.name.split("."))):
-            if (
-                value.is_near
-                or value.top != "google"
-                and self._analysis.project.is_schema(found[1])
-            ):
+            is_schema = self._analysis.project.is_schema(found[1])
+            if value.is_near or (is_schema and value.top != "google"):
                 self._mark(
                     node,
-                    f"`{found[0]}` matches no single schema of [tool.protosmith], so its "
-                    "messages stay Google's; if they should not, add the schema or name the "
-                    "module by the schema's path, and migrate the original again",
+                    f"`{found[0]}` matches no single schema of [tool.protosmith], so "
+                    "its messages stay Google's; if they should not, add the schema "
+                    "or name the module by the schema's path, and migrate the "
+                    "original again",
                 )
 
     def _drop(self, node: Statement, old: Binding) -> list[Binding]:
         self.dropped[old.local] = node
-        is_unused = (
-            self._source.path.name == "__init__.py" and old.local not in self.mentioned
-        )
+        is_package = self._source.path.name == "__init__.py"
+        is_unused = is_package and old.local not in self.mentioned
         if old.local in self.assigned:
             self._mark(
                 node,
-                f"`{old.local}` is gone, but is assigned too; assign it the new name here",
+                f"`{old.local}` is gone, but is assigned too; assign it the new name "
+                "here",
             )
         elif old.local in self._exported or is_unused:
             self._mark(
                 node,
-                f"`{old.local}` is no longer exported; update other programs that import it",
+                f"`{old.local}` is no longer exported; update other programs that "
+                "import it",
             )
         return []
 
@@ -139,20 +127,14 @@ class OldImports:
         self, node: Statement, old: Binding, module: Pb2
     ) -> list[Binding]:
         package, _, name = self._new_name(node, module).rpartition(".")
-        if (
-            module.suffix == "grpc"
-            and not self._analysis.catalog.files[module.file].services
-        ):
+        files = self._analysis.catalog.files
+        if module.suffix == "grpc" and not files[module.file].services:
             return []
         new = Binding(package, name, name) if package else Binding(name, "", name)
         is_imported = any(new in to for moves in self.moves.values() for _, to in moves)
         keeps_name = old.local != (old.name or old.module) or old.local in self.assigned
-        if (
-            keeps_name
-            or old.local in self._exported
-            or name in self.taken
-            and not is_imported
-        ):
+        is_taken = name in self.taken and not is_imported
+        if keeps_name or is_taken or old.local in self._exported:
             new = new._replace(local=old.local.rpartition(".")[2])
         self.taken.add(new.local)
         top, dot, _ = old.local.partition(".")
@@ -164,9 +146,7 @@ class OldImports:
         return [new, Binding(top, "", top)]
 
     def _new_name(self, node: Statement, module: Pb2) -> str:
-        if (
-            module.suffix == "grpc"
-            and not self._analysis.catalog.homes[module.file].has_grpc
-        ):
+        homes = self._analysis.catalog.homes
+        if module.suffix == "grpc" and not homes[module.file].has_grpc:
             self._mark(node, "set `grpc = true` under [tool.protosmith], and generate")
         return self._analysis.project.new_module(module.file, module.suffix)

@@ -1,4 +1,7 @@
-"""Whether anything else can see a value. Google's fields copy, and ours need to only then."""
+"""Finds the values that are fresh, which means that no other code can see them.
+
+Google's fields copy what they are given. Ours do not, so other values need a copy.
+"""
 
 from __future__ import annotations
 
@@ -20,10 +23,12 @@ from ..values import (
     Member,
     Msg,
     Outside,
+    Value,
+    has,
     of_kind,
     outside_name,
 )
-from .syntax import call_of, is_target, is_tested
+from .syntax import call_of, is_target, is_tested, receiving_call
 
 _NEW_LISTS = {
     f"builtins.{n}" for n in "bytes dict list map range reversed sorted tuple".split()
@@ -38,37 +43,28 @@ class Ownership:
         self._mentions: dict[Node, dict[str, list[cst.Name]]] = {}
 
     def is_fresh(self, source: Source, node: Node, is_deep: bool = True) -> bool:
-        """With `is_deep`, that goes for a list's elements too."""
-
-        def are_fresh(*parts: Node) -> bool:
-            return all(self.is_fresh(source, part) for part in parts)
-
+        """With `is_deep`, the elements of a list or dict must be fresh too."""
         match node:
-            case (
-                cst.Name("None" | "True" | "False")
-                | cst.BaseString()
-                | cst.BaseNumber()
-            ):
+            case cst.BaseString() | cst.BaseNumber():
                 return True
-            case cst.Name():
-                return self._is_moved(source, node, is_deep)
+            case cst.Name(name):
+                is_constant = name in ("None", "True", "False")
+                return is_constant or self._is_moved(source, node, is_deep)
             case cst.List() | cst.Tuple() | cst.Set() | cst.Dict():
-                return not is_deep or all(
-                    self._is_new(source, e.value) for e in node.elements
-                )
+                elements = (each.value for each in node.elements)
+                return not is_deep or all(self._is_new(source, e) for e in elements)
             case cst.ListComp() | cst.GeneratorExp() | cst.SetComp():
                 return not is_deep or self._is_new(source, node.elt)
             case cst.DictComp():
                 return not is_deep or self._is_new(source, node.value)
             case cst.IfExp():
-                return all(
-                    self.is_fresh(source, e, is_deep) for e in (node.body, node.orelse)
-                )
+                branches = node.body, node.orelse
+                return all(self.is_fresh(source, each, is_deep) for each in branches)
             case cst.Await():
-                return are_fresh(node.expression)
-            case cst.BinaryOperation() | cst.Subscript(
-                slice=[cst.SubscriptElement(cst.Slice())]
-            ):
+                return self.is_fresh(source, node.expression)
+            case cst.BinaryOperation():
+                return not is_deep
+            case cst.Subscript(slice=[cst.SubscriptElement(cst.Slice())]):
                 return not is_deep
             case cst.Call():
                 return self._is_new_result(source, node, is_deep)
@@ -76,9 +72,7 @@ class Ownership:
 
     def is_private(self, source: Source, name: Node) -> bool:
         """Whether a variable only ever holds what its own function has just made."""
-        if not isinstance(name, cst.Name) or not isinstance(
-            source.scope_of(name), Function
-        ):
+        if not isinstance(name, cst.Name) or source.scope_of(name) is source.module:
             return False
         bindings = [n for n in self._names_like(source, name) if self._binds(n)]
         values = [_assigned(source, binding) for binding in bindings]
@@ -88,145 +82,119 @@ class Ownership:
         )
 
     def _is_new(self, source: Source, element: Node) -> bool:
+        """Whether an element is fresh, or is a scalar, which is safe to share."""
         values = self._analysis.values(element)
         others = values.difference(of_kind(values, Member), PLAIN, BYTES, NONE)
-        return bool(values) and not others or self.is_fresh(source, element)
+        is_scalar = bool(values) and not others
+        return is_scalar or self.is_fresh(source, element)
 
     def _is_new_result(self, source: Source, call: cst.Call, is_deep: bool) -> bool:
         callees = self._analysis.values(call.func)
         name, first = outside_name(callees), argument(call, 0)
-        if name in _NEW_LISTS or name == "copy.copy" and not is_deep:
+        if name in _NEW_LISTS or (name == "copy.copy" and not is_deep):
             return not is_deep or first is None or self.is_fresh(source, first)
         if name in api.PARSERS:
             return isinstance(argument(call, 1, "message"), cst.Call)
         if name == "copy.deepcopy" or last_name(call) == "FromString":
             return True
         if last_name(call) in ("split", "tolist", "keys", "values") and not is_deep:
-            return not of_kind(callees, Def)
-        return bool(callees) and all(
-            isinstance(callee, Declared)
-            or isinstance(callee, Def)
-            and self._returns_fresh(callee.node, is_deep)
-            or isinstance(callee, Outside)
-            and callee.name.startswith("datetime.")
-            for callee in callees
-        )
+            return not has(callees, Def)
+        return bool(callees) and all(self._makes_fresh(c, is_deep) for c in callees)
+
+    def _makes_fresh(self, callee: Value, is_deep: bool) -> bool:
+        match callee:
+            case Def():
+                return self._returns_fresh(callee.node, is_deep)
+            case Outside():
+                return callee.name.startswith("datetime.")
+        return isinstance(callee, Declared)
 
     def _returns_fresh(self, function: Function, is_deep: bool) -> bool:
         key = function, is_deep
         if key not in self._results:
-            # Taken to hold while it is being checked, for functions that call themselves.
-            self._results[key], known = True, {*self._results}
-            source = self._analysis.world.scopes[function].source
-            own = [
-                n for n in source.walk(function.body) if source.scope_of(n) is function
-            ]
-            results = [n.value for n in own if isinstance(n, cst.Return) and n.value]
-            results += [function.body] if isinstance(function, cst.Lambda) else []
-            is_plain = decorators(function) <= {"staticmethod", "classmethod"}
-            is_plain &= not any(isinstance(node, cst.Yield) for node in own)
-            if not (
-                is_plain and all(self.is_fresh(source, r, is_deep) for r in results)
-            ):
+            # A function may call itself, so assume the answer while it is checked.
+            self._results[key] = True
+            known = set(self._results)
+            if not self._has_fresh_results(function, is_deep):
+                # Forget the answers that rested on that assumption.
                 self._results = {k: self._results[k] for k in known} | {key: False}
         return self._results[key]
 
+    def _has_fresh_results(self, function: Function, is_deep: bool) -> bool:
+        source = self._analysis.world.scopes[function].source
+        own = [n for n in source.walk(function.body) if source.scope_of(n) is function]
+        is_wrapped = decorators(function) - {"staticmethod", "classmethod"}
+        if is_wrapped or any(isinstance(node, cst.Yield) for node in own):
+            return False
+        results = [n.value for n in own if isinstance(n, cst.Return) and n.value]
+        if isinstance(function, cst.Lambda):
+            results.append(function.body)
+        return all(self.is_fresh(source, each, is_deep) for each in results)
+
     def _is_moved(self, source: Source, use: cst.Name, is_deep: bool) -> bool:
         """Whether this is the last use of a local variable that holds a fresh value."""
-        scope, mentions = source.scope_of(use), self._names_like(source, use)
-        if not isinstance(scope, Function) or any(
-            source.scope_of(n) is not scope for n in mentions
-        ):
-            return False
-        if any(
-            isinstance(source.statement_of(n), (cst.Global, cst.Nonlocal))
-            for n in mentions
-        ):
-            return False
+        mentions = self._names_like(source, use)
         bindings = [name for name in mentions if self._binds(name)]
+        if not bindings or not _is_local(source, use, mentions):
+            return False
+        statement, is_final = source.statement_of(use), _ends_function(source, use)
         latest = _sure_binding(source, bindings, use)
-        start, at = source.span(latest)[0] if latest else -1, source.span(use)[0]
-        is_returned = isinstance(source.statement_of(use), cst.Return)
-        # Code may run after a `return` in these.
-        is_returned &= not any(
-            isinstance(n, cst.Try) and n.finalbody for n in source.above(use)
-        )
+        # The mentions from `start` to `end` may have seen the value before this use.
+        start, end = source.span(latest)[0] if latest else -1, source.span(use)[0]
         loops: set[Node] = {n for n in source.above(use) if isinstance(n, _LOOPS)}
-        if not bindings or loops.difference(source.above(latest) if latest else ()):
-            if not (
-                bindings and is_returned and isinstance(source.parents[use], cst.Return)
-            ):
+        if loops.difference(source.above(latest) if latest else ()):
+            # The loop's next turn would use the value again, unless it is returned.
+            if not is_final or source.parents[use] is not statement:
                 return False
-            start, at = -1, len(source.text)
+            start, end = -1, len(source.text)
         for name in mentions:
-            position = source.span(name)[0]
             if name is use:
                 continue
-            if start <= position < at:
+            if start <= source.span(name)[0] < end:
                 if not self._keeps_it_private(source, name, is_deep):
                     return False
             elif name not in bindings and _may_follow(
                 source, bindings, name, use, loops
             ):
-                if not is_returned or source.statement_of(name) is source.statement_of(
-                    use
-                ):
+                if not is_final or source.statement_of(name) is statement:
                     return False
         return True
 
     def _keeps_it_private(self, source: Source, name: cst.Name, is_deep: bool) -> bool:
+        """Whether a variable's value is still fresh after this mention of it."""
         if self._binds(name):
             value = _assigned(source, name)
-            is_own = value is not None and any(
-                dotted(n) == dotted(name) for n in source.walk(value)
-            )
-            return (
-                value is not None
-                and not is_own
-                and self.is_fresh(source, value, is_deep)
-            )
-        values, top = self._analysis.values, name
-        while isinstance(parent := source.parents[top], (cst.Attribute, cst.Subscript)):
-            top = parent  # type: ignore[assignment]
-        call, parent = call_of(source, top), source.parents[top]
-        if (
-            of_kind(values(name), Box)
-            and top is not name
-            and (call or is_target(source, top))
-        ):
-            statement = source.statement_of(name)
-            added = (
-                [a.value for a in call.args]
-                if call
-                else [getattr(statement, "value", name)]
-            )
-            is_whole = (
-                isinstance(statement, cst.Assign)
-                or call
-                and source.parents[call] is statement
-            )
-            return bool(is_whole) and (
-                not is_deep
-                or all(
-                    each is not name and self._is_new(source, each) for each in added
-                )
-            )
-        if (
-            call
-            and isinstance(source.parents[call], cst.Expr)
-            or is_target(source, top)
-        ):
-            return top is not name
-        if isinstance(parent, (cst.Return, cst.Comparison)) or is_tested(source, top):
+            if not value or any(dotted(n) == dotted(name) for n in source.walk(value)):
+                return False
+            return self.is_fresh(source, value, is_deep)
+        values, top = self._analysis.values, _whole_path(source, name)
+        call, is_part = call_of(source, top), top is not name
+        if is_part and has(values(name), Box) and (call or is_target(source, top)):
+            return self._adds_only_new(source, name, call, is_deep)
+        is_result_unused = call and isinstance(source.parents[call], cst.Expr)
+        if is_result_unused or is_target(source, top):
+            return is_part
+        if isinstance(source.parents[top], (cst.Return, cst.Comparison)):
+            return True
+        if is_tested(source, top) or receiving_call(source, top) == "len":
             return True
         shared = self._analysis.contents(values(call or top))
-        is_measured = (
-            isinstance(parent, cst.Arg) and last_name(source.parents[parent]) == "len"
-        )
-        return (
-            is_measured
-            or top is not name
-            and not any(isinstance(v, (Msg, Items)) for v in shared)
+        return is_part and not has(shared, Msg, Items)
+
+    def _adds_only_new(
+        self, source: Source, box: cst.Name, call: cst.Call | None, is_deep: bool
+    ) -> bool:
+        """Whether `box.method(...)` or `box[key] = value` leaves the box fresh."""
+        statement = source.statement_of(box)
+        is_alone = call and source.parents[call] is statement
+        if call and (is_alone or isinstance(statement, cst.Assign)):
+            added = [each.value for each in call.args]
+        elif isinstance(statement, cst.Assign):
+            added = [statement.value]
+        else:
+            return False
+        return not is_deep or all(
+            each is not box and self._is_new(source, each) for each in added
         )
 
     def _binds(self, name: cst.Name) -> bool:
@@ -242,27 +210,54 @@ class Ownership:
         return self._mentions[scope][name.value]
 
 
+def _is_local(source: Source, use: Node, mentions: list[cst.Name]) -> bool:
+    """Whether a variable belongs to one function, and no inner function sees it."""
+    scope = source.scope_of(use)
+    return isinstance(scope, Function) and all(
+        source.scope_of(name) is scope
+        and not isinstance(source.statement_of(name), (cst.Global, cst.Nonlocal))
+        for name in mentions
+    )
+
+
+def _ends_function(source: Source, node: Node) -> bool:
+    """Whether a node is in a `return` that no `finally` runs after."""
+    return isinstance(source.statement_of(node), cst.Return) and not any(
+        isinstance(each, cst.Try) and each.finalbody for each in source.above(node)
+    )
+
+
+def _whole_path(source: Source, node: Node) -> Node:
+    """The `a.b[0].c` that has this node as a part."""
+    while isinstance(source.parents[node], (cst.Attribute, cst.Subscript)):
+        node = source.parents[node]
+    return node
+
+
 def _assigned(source: Source, name: Node) -> Node | None:
     """The value that a plain assignment gives to this name alone."""
     match source.statement_of(name):
-        case cst.Assign([cst.AssignTarget(target)], value) | cst.AnnAssign(
-            target, _, value
-        ):
-            return value if target is name else None
+        case cst.Assign([cst.AssignTarget(target)], value) if target is name:
+            return value
+        case cst.AnnAssign() as statement if statement.target is name:
+            return statement.value
     return None
 
 
 def _sure_binding(source: Source, bindings: list[cst.Name], use: Node) -> Node | None:
     """The last assignment that runs before a use on every path."""
-    blocks, at = set(source.above(use)), source.span(use)[0]
-    found = [
-        name
-        for name in bindings
-        if _assigned(source, name)
-        and source.span(statement := source.statement_of(name))[1] <= at
-        and source.parents[source.parents[statement]] in blocks
-        and isinstance(source.parents[statement], cst.SimpleStatementLine)
-    ]
+    blocks = set(source.above(use))
+
+    def runs_first(statement: Node) -> bool:
+        line = source.parents[statement]
+        return (
+            isinstance(line, cst.SimpleStatementLine)
+            and source.parents[line] in blocks
+            and source.span(statement)[1] <= source.span(use)[0]
+        )
+
+    assigned = (name for name in bindings if _assigned(source, name))
+    found = (name for name in assigned if runs_first(source.statement_of(name)))
     return max(found, key=source.span, default=None)
 
 

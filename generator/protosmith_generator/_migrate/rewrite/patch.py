@@ -36,6 +36,13 @@ def line_start(source: Source, offset: int) -> int:
     return source.line_starts[bisect.bisect_right(source.line_starts, offset) - 1]
 
 
+def next_line_start(source: Source, offset: int) -> int:
+    """The last line has no next one, so it gives the end of the text."""
+    starts = source.line_starts
+    index = bisect.bisect_right(starts, offset)
+    return starts[index] if index < len(starts) else len(source.text)
+
+
 def indent_at(source: Source, offset: int) -> str:
     blanks = _BLANKS.match(source.text, line_start(source, offset))
     return blanks[0] if blanks else ""
@@ -52,11 +59,10 @@ def marks_in(text: str) -> list[tuple[int, str]]:
     """The line and the reason of each mark."""
     if MARK not in text:
         return []
-    found = (
-        t for t in _tokens(text) if t.type == tokenize.COMMENT and MARK in t.string
-    )
     return [
-        (token.start[0], token.string.partition(MARK)[2].strip()) for token in found
+        (token.start[0], token.string.partition(MARK)[2].strip())
+        for token in _tokens(text)
+        if token.type == tokenize.COMMENT and MARK in token.string
     ]
 
 
@@ -87,7 +93,7 @@ def patched(source: Source, edits: list[Edit], marks: Iterable[tuple[int, str]])
 
 
 def _one_line(reason: str) -> str:
-    """A reason quotes code, which may span lines or have what the file's encoding lacks."""
+    """Quoted code may span lines, or have characters that the file cannot encode."""
     return " ".join(reason.split()).encode("ascii", "backslashreplace").decode()
 
 

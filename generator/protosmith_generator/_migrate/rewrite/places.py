@@ -1,4 +1,4 @@
-"""Writes: making the parents that Google's library makes, and copying what it copies."""
+"""Before a write, makes the parents and the copies that Google's library would make."""
 
 from __future__ import annotations
 
@@ -9,15 +9,22 @@ import libcst as cst
 from ..._model import Field
 from ..catalog import type_of
 from ..source import Node, dotted, last_name
-from ..values import Declared, Msg, Simple, declared, message_types, of_kind
+from ..values import (
+    Declared,
+    Msg,
+    Simple,
+    Values,
+    declared,
+    has,
+)
 from .editor import Editor
-from .syntax import Level, Unsure, fit, runs_once_in_statement
+from .syntax import Level, Unsure, fit, is_inside, runs_once_in_statement
 
 _HARMLESS_CALLS = ("bool", "len", "str")
 
 
 def field_of(editor: Editor, node: Node) -> Field | None:
-    """The field that `a.b` reads. If `a` may have several types, they must agree on it."""
+    """The field that `a.b` reads. All the types that `a` may have must agree on it."""
     fields = editor.analysis.fields(node)
     shapes = {
         (f.python_name, f.has_presence, f.singular, f.conversion)
@@ -25,7 +32,7 @@ def field_of(editor: Editor, node: Node) -> Field | None:
         for f in fields
     }
     if len(shapes) > 1 and isinstance(node, cst.Attribute):
-        types = " or ".join(message_types(editor.values(node.value)))
+        types = " or ".join(editor.types(node.value))
         raise Unsure(
             f"`{editor.quote(node.value)}` may be a {types}, whose `{node.attr.value}` "
             f'differ; read it as `reflect.get_field(m, "{node.attr.value}")`'
@@ -35,7 +42,7 @@ def field_of(editor: Editor, node: Node) -> Field | None:
 
 def class_of(editor: Editor, node: Node) -> str:
     """The class of a message."""
-    types = message_types(editor.values(node))
+    types = editor.types(node)
     if len(types) == 1 and types[0]:
         return editor.imports.symbol(types[0], node)
     return f"type({repeatable(editor, node)})"
@@ -78,9 +85,9 @@ def place(editor: Editor, node: Node, operands: Sequence[Node] | None = None) ->
     for link, field in chain:
         child = read(editor, text, field, link)
         if link in missing:
-            made = (
-                child if field.conversion else f"{child} or {new(editor, field, link)}"
-            )
+            made = child
+            if not field.conversion:
+                made += f" or {new(editor, field, link)}"
             editor.before(link, store(editor, text, field, made, link))
         text = child
     return text
@@ -90,58 +97,60 @@ def _prepare(
     editor: Editor, missing: list[cst.Attribute], root: Node, operands: Sequence[Node]
 ) -> None:
     """Evaluate first whatever must not find the new parents there."""
-    advice = f"`{editor.quote(missing[-1])}` may be unset, and Google's library would make it here"
-    if not runs_once_in_statement(editor.source, missing[0]) or any(
-        _can_tell(editor, earlier, missing)
-        for earlier in _earlier(editor, missing[0], operands)
-    ):
-        raise Unsure(f"{advice}; assign it in a statement of its own first")
-    for operand in operands:
-        editor.visit(operand)
-        path = dotted(operand)
-        if path and path == dotted(missing[0])[: len(path)] != dotted(missing[0]):
-            raise Unsure(f"{advice}, inside what is being copied; `clone()` that first")
-    is_guarded = any(
-        isinstance(n, (cst.Try, cst.With)) for n in editor.source.above(root)
-    )
-    can_outlive = is_guarded or not editor.ownership.is_private(editor.source, root)
-    needs_variable = not editor.is_repeatable(root) or _is_entry(editor, root)
+    _check_can_make(editor, missing, operands)
+    source = editor.source
+    is_guarded = is_inside(source, root, cst.Try, cst.With)
+    can_outlive = is_guarded or not editor.ownership.is_private(source, root)
+    is_entry = isinstance(root, cst.Subscript) and root in editor.notes.unset
+    needs_variable = not editor.is_repeatable(root) or is_entry
+    # If an operand raises, nothing may see the parents that were made for it.
+    must_not_raise = can_outlive or needs_variable
     risky = [
         each
         for each in operands
-        if not dotted(each)
-        and (can_outlive or needs_variable)
-        and _may_raise(editor, each)
+        if (must_not_raise and _may_raise(editor, each))
         or _can_tell(editor, each, missing)
     ]
-    is_value_first = not isinstance(editor.source.statement_of(root), cst.Expr)
-    steps = [*risky, root] if is_value_first else [root, *risky]
-    for each in steps:
-        if each is not root or needs_variable:
-            pin(editor, each)
+    roots = [root] if needs_variable else []
+    is_call = isinstance(source.statement_of(root), cst.Expr)
+    # A call evaluates its receiver first, and an assignment its value.
+    for each in roots + risky if is_call else risky + roots:
+        pin(editor, each)
 
 
-def _is_entry(editor: Editor, node: Node) -> bool:
-    return isinstance(node, cst.Subscript) and node in editor.notes.unset
+def _check_can_make(
+    editor: Editor, missing: list[cst.Attribute], operands: Sequence[Node]
+) -> None:
+    """Refuse if the missing fields cannot be set just before their statement."""
+    first, code = missing[0], editor.quote(missing[-1])
+    advice = f"`{code}` may be unset, and Google's library would make it here"
+    if not runs_once_in_statement(editor.source, first) or any(
+        _can_tell(editor, each, missing) for each in _earlier(editor, first, operands)
+    ):
+        raise Unsure(f"{advice}; assign it in a statement of its own first")
+    path = dotted(first)
+    parents = [path[:length] for length in range(1, len(path))]
+    for operand in operands:
+        editor.visit(operand)
+        if dotted(operand) in parents:
+            raise Unsure(f"{advice}, inside what is being copied; `clone()` that first")
 
 
-def _may_raise(editor: Editor, node: Node) -> bool:
-    return any(
-        isinstance(inner, (cst.Subscript, cst.Await, cst.Yield))
-        or isinstance(inner, cst.BinaryOperation)
-        and isinstance(inner.operator, (cst.Divide, cst.FloorDivide))
-        or isinstance(inner, cst.Call)
-        and last_name(inner) not in _HARMLESS_CALLS
-        and not of_kind(editor.values(inner.func), Declared)
-        for inner in editor.source.walk(node)
-    )
+def _may_raise(editor: Editor, expression: Node) -> bool:
+    def is_risky(node: Node) -> bool:
+        match node:
+            case cst.BinaryOperation(operator=cst.Divide() | cst.FloorDivide()):
+                return True
+            case cst.Call() if last_name(node) not in _HARMLESS_CALLS:
+                return not has(editor.values(node.func), Declared)
+        return isinstance(node, (cst.Subscript, cst.Await, cst.Yield))
+
+    return any(map(is_risky, editor.source.walk(expression)))
 
 
 def _can_tell(editor: Editor, node: Node, missing: list[cst.Attribute]) -> bool:
     """Whether an expression may give another result once these fields are set."""
-    owners = {
-        name for each in missing for name in message_types(editor.values(each.value))
-    }
+    owners = {name for each in missing for name in editor.types(each.value)}
     made = [field for each in missing for field in editor.analysis.fields(each)]
     for inner in editor.source.walk(node):
         fields = editor.analysis.fields(inner)
@@ -149,9 +158,9 @@ def _can_tell(editor: Editor, node: Node, missing: list[cst.Attribute]) -> bool:
             f.oneof and f.oneof == m.oneof and f is not m for f in fields for m in made
         ):
             return True
-        is_base = bool(editor.analysis.fields(editor.source.parents[inner]))
+        is_base = bool(editor.analysis.fields(editor.parent(inner)))
         if not is_base and not isinstance(inner, cst.Call):
-            types = message_types(editor.values(inner))
+            types = editor.types(inner)
             if any(owners & editor.catalog.reached(name) for name in types):
                 return inner is not node or not dotted(node)
     return False
@@ -167,9 +176,8 @@ def _earlier(
         for other in source.children[parent]:
             is_before = source.span(other)[1] <= source.span(child)[0]
             if isinstance(parent, (cst.Assign, cst.AnnAssign, cst.For)):
-                is_before = other is not child and other is getattr(
-                    parent, "value", None
-                )
+                value = getattr(parent, "value", None)
+                is_before = other is value and other is not child
             if is_before and other not in skipped:
                 yield other
         if parent is statement:
@@ -178,7 +186,7 @@ def _earlier(
 
 
 def can_hoist(editor: Editor, node: Node) -> bool:
-    """Whether a node may be evaluated before its statement, with no change in behaviour."""
+    """Whether evaluating a node before its statement would change nothing."""
     if not runs_once_in_statement(editor.source, node):
         return False
     earlier = (n for each in _earlier(editor, node) for n in editor.source.walk(each))
@@ -197,9 +205,9 @@ def pin(editor: Editor, node: Node) -> str:
 
 
 def _hint(editor: Editor, node: Node) -> str:
-    if types := message_types(editor.values(node)):
+    if types := editor.types(node):
         return types[0] or "message"
-    match editor.source.parents[node]:
+    match editor.parent(node):
         case cst.Assign([cst.AssignTarget(target)]) if last_name(target):
             return last_name(target)
         case cst.Arg(keyword=cst.Name(name)):
@@ -225,11 +233,10 @@ def copied(editor: Editor, node: Node) -> str:
     return f"{editor.atom(node)}.clone()"
 
 
-def require_statement(editor: Editor, call: cst.Call) -> None:
-    if not isinstance(editor.source.parents[call], cst.Expr):
-        raise Unsure(
-            f"`{last_name(call)}` becomes a statement; put it on a line of its own"
-        )
+def require_statement(editor: Editor, call: cst.Call, kind: str) -> None:
+    if not editor.is_statement(call):
+        name = last_name(call)
+        raise Unsure(f"`{name}` becomes {kind}; put it on a line of its own")
 
 
 def replace(
@@ -239,13 +246,12 @@ def replace(
     value: Callable[[], str],
     other: Node | None = None,
 ) -> str:
-    """Give a message the content of the fresh `value`, which may be a copy of `other`."""
+    """Give a message the content of `value`, which is fresh and may copy `other`."""
     field = field_of(editor, target)
-    is_statement = isinstance(editor.source.parents[call], cst.Expr)
     if (
         field
         and isinstance(target, cst.Attribute)
-        and is_statement
+        and editor.is_statement(call)
         and not is_held(editor, target)
     ):
         base = place(editor, target.value, editor.notes.written.get(target, ()))
@@ -259,42 +265,37 @@ def replace(
 
 def is_held(editor: Editor, read: cst.Attribute) -> bool:
     """Whether other code may hold this child, so that it must be changed in place."""
-    types = message_types(editor.values(read.value))
+    types = editor.types(read.value)
     return any((name, read.attr.value) in editor.analysis.held for name in types)
 
 
 def empty_creation(editor: Editor, call: cst.Call, target: Node) -> Node | None:
-    """The `m = M()` just before a call that fills `m`, if the two can be one statement."""
-    source = editor.source
-    statement, scope = source.parents[call], source.scope_of(call)
-    is_new_object = (
-        isinstance(scope, cst.FunctionDef) and scope.name.value == "__init__"
-    )
-    if not isinstance(statement, cst.Expr) or not editor.notes.empty.get(target):
+    """The `m = M()` just before a call that fills `m`, if the two can be joined."""
+    source, path = editor.source, dotted(target)
+    if not editor.is_statement(call) or not editor.notes.empty.get(target):
         return None
-    # If the new value cannot be made, the empty one must not be missed.
-    if any(isinstance(each, (cst.Try, cst.With)) for each in source.above(call)):
+    # If the new value cannot be made, a handler may still need the empty one.
+    if is_inside(source, call, cst.Try, cst.With):
         return None
-    mentions = [n for n in source.walk(call) if dotted(n) == dotted(target)]
-    match source.beside(statement, -1):
-        case cst.Assign([cst.AssignTarget(name)], cst.Call(func, [])) as creation if (
-            dotted(name) == dotted(target) and len(mentions) == 1
-        ):
-            is_local = isinstance(name, cst.Name) or is_new_object
-            return (
-                creation
-                if is_local and declared(editor.values(func), "message")
-                else None
-            )
+    if sum(dotted(each) == path for each in source.walk(call)) != 1:
+        return None
+    scope = source.scope_of(call)
+    is_in_init = isinstance(scope, cst.FunctionDef) and scope.name.value == "__init__"
+    match source.beside(editor.parent(call), -1):
+        case cst.Assign([cst.AssignTarget(name)], cst.Call(func, [])) as creation:
+            is_local = isinstance(name, cst.Name) or is_in_init
+            is_message = declared(editor.values(func), "message")
+            if dotted(name) == path and is_local and is_message:
+                return creation
     return None
 
 
 def guarded(
     editor: Editor, call: cst.Call, condition: str, body: Callable[[], str]
 ) -> str:
-    """A statement that runs, with the lines that it needs first, only on a condition."""
-    statement = editor.source.parents[call]
-    line = editor.source.parents[statement]
+    """An `if` statement around `body` and the lines that `body` needs first."""
+    statement = editor.parent(call)
+    line = editor.parent(statement)
     if (
         not isinstance(statement, cst.Expr)
         or not editor.starts_line(statement)
@@ -304,14 +305,19 @@ def guarded(
             f"`{last_name(call)}` must run only `if {condition}`; write that out"
         )
     before = editor.lines_before[statement]
-    count, last = len(before), body()
-    lines, before[count:] = [*before[count:], last], []
+    count = len(before)
+    last = body()
+    lines = [*before[count:], last]
+    del before[count:]
     inside = editor.line_break(statement) + editor.source.module.default_indent
     return inside.join((f"if {condition}:", *lines))
 
 
+def is_all(values: Values, *kinds: type) -> bool:
+    """Whether there are values, and each is of one of these kinds."""
+    return bool(values) and all(isinstance(value, kinds) for value in values)
+
+
 def is_only_messages(editor: Editor, node: Node, *others: Simple) -> bool:
     values = editor.values(node)
-    return bool(of_kind(values, Msg)) and not values.difference(
-        of_kind(values, Msg), others
-    )
+    return has(values, Msg) and all(isinstance(v, Msg) or v in others for v in values)

@@ -5,15 +5,7 @@ from __future__ import annotations
 from protosmith._for_generator import GOOGLE_NAMES
 
 from ..source import Node
-from ..values import (
-    Box,
-    Class,
-    Instance,
-    Items,
-    Outside,
-    Value,
-    of_kind,
-)
+from ..values import Box, Class, Instance, Items, Outside, Value, has
 from .editor import Editor
 from .syntax import Unsure
 
@@ -21,7 +13,7 @@ from .syntax import Unsure
 def if_sure(
     editor: Editor, node: Node, base: Node, name: str, text: str | None
 ) -> str | None:
-    """A change is made only if what it is made for cannot be something else."""
+    """Give `text` back, but refuse a change if `base` may not be Google's."""
     if text is not None and text != editor.current_text(node):
         require_sure(editor, base, name)
     return text
@@ -46,9 +38,8 @@ def _rival(editor: Editor, base: Node, value: Value, name: str) -> str:
         case Outside() if not value.is_standard:
             return f"from `{value.top}`"
         case Box(tag="namespace"):
-            return (
-                "a `SimpleNamespace`" if editor.analysis.world.get(value, name) else ""
-            )
-        case Box() if value.tag != "annotation" and of_kind(editor.values(base), Items):
+            has_it = editor.analysis.world.get(value, name)
+            return "a `SimpleNamespace`" if has_it else ""
+        case Box() if value.tag != "annotation" and has(editor.values(base), Items):
             return "a plain list or dict"
     return ""

@@ -83,19 +83,18 @@ def _assignment(editor: Editor, node: cst.Assign) -> str | None:
 
 def _attribute(guesses: Guesses, editor: Editor, node: cst.Attribute) -> str | None:
     base, name = node.value, node.attr.value
-    bases, types = editor.values(base), message_types(editor.values(base))
+    bases, types = editor.values(base), editor.types(base)
     if field := field_of(editor, node):
         text = converted.wrapped_value(editor, node)
-        return if_sure(
-            editor, node, base, name, text or fields.attribute(editor, node, field)
-        )
+        text = text or fields.attribute(editor, node, field)
+        return if_sure(editor, node, base, name, text)
     if has(bases, Module, Outside) and (text := names.moved(editor, node)):
         return text
     if declared(bases, "client"):
         return services.check_method_name(node)
     is_static = name == "DESCRIPTOR" or has(editor.values(node), Declared)
     is_class = declared(bases, "message") or declared(bases, "enum")
-    if types and is_static or is_class or has(bases, Pb2):
+    if (types and is_static) or is_class or has(bases, Pb2):
         return if_sure(editor, node, base, name, declarations.attribute(editor, node))
     if any(api.has_method(each, name) for each in types):
         return methods.uncalled(editor, node)
@@ -114,9 +113,7 @@ def _call(editor: Editor, node: cst.Call) -> str | None:
         receiver, name = node.func.value, node.func.attr.value
         bases = editor.values(receiver)
         is_decoder = name == "FromString" and declared(bases, "message")
-        if is_decoder or any(
-            api.has_method(each, name) for each in message_types(bases)
-        ):
+        if is_decoder or any(api.has_method(t, name) for t in message_types(bases)):
             require_sure(editor, receiver, name)
             if api.has_method("", name):
                 return methods.method(editor, node, receiver, name)
@@ -125,7 +122,7 @@ def _call(editor: Editor, node: cst.Call) -> str | None:
         if field := containers.field_in(editor, receiver):
             text = containers.method(editor, node, receiver, name, field)
             return if_sure(editor, node, receiver, name, text)
-        if declared(bases, "enum") and not callees - {Simple.UNKNOWN, Simple.MOCK}:
+        if declared(bases, "enum") and callees <= {Simple.UNKNOWN, Simple.MOCK}:
             text = declarations.enum_method(editor, node, receiver, name)
             return if_sure(editor, node, receiver, name, text)
         if name == "GetOptions" and Simple.DESCRIPTOR in bases:

@@ -1,4 +1,4 @@
-"""The values of fields: defaults, and the Python values that only Google's fields take."""
+"""The defaults of fields, and the Python values that only Google's fields take."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from .. import google_api as api
 from ..catalog import type_of
 from ..flow import AWARE, NAIVE
 from ..source import Node
-from ..values import BYTES, Def, Items, Outside, Simple, Values, has, of_kind
+from ..values import BYTES, Def, Outside, Simple, Values, has, of_kind
 from .editor import Editor
 from .places import new, repeatable
 from .syntax import Unsure
@@ -46,13 +46,9 @@ def default(editor: Editor, field: Field, at: Node) -> str:
         member = next(each for each in enum.values if each.number == value)
         return f"{editor.imports.symbol(type_of(field), at)}.{member.python_name}"
     if isinstance(value, float):
-        value = _as_float32(value) if field.kind == "float" else value
+        value = ctypes.c_float(value).value if field.kind == "float" else value
         return literal(value) if math.isfinite(value) else f"float({literal(value)})"
     return literal(value)
-
-
-def _as_float32(value: float) -> float:
-    return ctypes.c_float(value).value
 
 
 def given(editor: Editor, field: Field, node: Node) -> str:
@@ -61,7 +57,8 @@ def given(editor: Editor, field: Field, node: Node) -> str:
     if field.kind == "enum" and has_other_enum(editor, field, values):
         if Simple.NONE in values:
             raise Unsure(
-                f"`{field.name}` now refuses a member of another enum; give it the `int`"
+                f"`{field.name}` now refuses a member of another enum; give it the "
+                "`int`"
             )
         return f"int({editor.operand(node)})"
     if field.kind == "string" and values == BYTES:
@@ -72,18 +69,15 @@ def given(editor: Editor, field: Field, node: Node) -> str:
 
 
 def has_other_enum(editor: Editor, field: Field, values: Values) -> bool:
-    lists = [editor.catalog.field_of(each) for each in of_kind(values, Items)]
-    enums = {
-        *map(editor.analysis.enum_of, values),
-        *(type_of(f) for f in lists if f.kind == "enum"),
-    }
+    enums = {editor.analysis.enum_of(value) for value in values}
+    enums |= {type_of(f) for f in editor.item_fields(values) if f.kind == "enum"}
     return bool(enums - {None, type_of(field)})
 
 
 def aware(editor: Editor, node: Node) -> str:
     """A datetime for a `Timestamp`. Google's library takes a naive one to be in UTC."""
     values = editor.values(node)
-    # The calls of a function that can be seen need not be all, so only a call is sure.
+    # Unseen callers may pass other values, so only a library's own result is sure.
     is_sure = isinstance(node, cst.Call) and not has(editor.values(node.func), Def)
     if is_sure and values == {Outside(AWARE, True)}:
         return editor.operand(node)
@@ -107,6 +101,6 @@ def is_datetime(editor: Editor, node: Node) -> bool:
 
 def naive_advice(editor: Editor, node: Node) -> str:
     return (
-        f"a {api.TIMESTAMP} now refuses a naive datetime; if `{editor.quote(node)}` may be "
-        "one, give it `.replace(tzinfo=UTC)`"
+        f"a {api.TIMESTAMP} now refuses a naive datetime; if `{editor.quote(node)}` "
+        "may be one, give it `.replace(tzinfo=UTC)`"
     )

@@ -28,18 +28,13 @@ def class_name(editor: Editor, node: Node, value: Declared) -> str:
 
 
 def _is_async(editor: Editor, node: Node, value: Declared) -> bool | None:
-    source, parent = editor.source, editor.source.parents[node]
+    source, parent = editor.source, editor.parent(node)
     heir = source.parents[parent] if isinstance(parent, cst.Arg) else None
     if isinstance(heir, cst.ClassDef) and value.role == "Servicer":
-        names = {
-            method.name for method in editor.catalog.services[value.name][0].methods
-        }
-        defined = [
-            n
-            for n in heir.body.body
-            if isinstance(n, cst.FunctionDef) and n.name.value in names
-        ]
-        if defined:
+        service, _ = editor.catalog.services[value.name]
+        names = {method.name for method in service.methods}
+        functions = [n for n in heir.body.body if isinstance(n, cst.FunctionDef)]
+        if defined := [each for each in functions if each.name.value in names]:
             return any(each.asynchronous for each in defined)
     if call := call_of(source, node):
         channels = editor.values(argument(call, 0, "channel"))
@@ -55,16 +50,12 @@ def registration(editor: Editor, call: cst.Call, service: str) -> str:
     servicer, server = argument(call, 0, "servicer"), argument(call, 1, "server")
     classes = [each.node for each in of_kind(editor.values(servicer), Instance)]
     bases = [declared(editor.analysis.bases(each), "Servicer") for each in classes]
-    if (
-        not servicer
-        or not server
-        or not bases
-        or any(own != [service] for own in bases)
-    ):
+    serves_only_this = bases and all(own == [service] for own in bases)
+    if not servicer or not server or not serves_only_this:
         name = editor.catalog.stem(service)
         raise Unsure(
-            f"write `servicer.add_to_server(server)` once, for an object whose class inherits "
-            f"from `{name}Servicer`; it serves all of that object's services"
+            "write `servicer.add_to_server(server)` once, for an object whose class "
+            f"inherits from `{name}Servicer`; it serves all of that object's services"
         )
     # Google's servers do not enforce rules.
     has_rules = any(file.startswith("buf/validate/") for file in editor.catalog.files)

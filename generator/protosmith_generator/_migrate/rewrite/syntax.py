@@ -1,4 +1,4 @@
-"""Puts one expression's text inside another's, with brackets only where they are needed."""
+"""Answers questions about syntax, and brackets an expression only where it must."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import enum
 
 import libcst as cst
 
-from ..source import Node, Source, checked
+from ..source import Node, Source, checked, last_name
 
 
 class Unsure(Exception):
@@ -79,7 +79,7 @@ def _level_in(parent: Node) -> Level:
 
 
 def requoted(source: Source, node: Node, text: str) -> str:
-    """Before Python 3.12, an f-string's fields cannot hold its quotes or a backslash."""
+    """Before Python 3.12, no field of an f-string may hold its quote or a backslash."""
     strings = [s for s in source.above(node) if isinstance(s, cst.FormattedString)]
     quotes = {string.end for string in strings}
     if not strings or not isinstance(node, cst.BaseExpression):
@@ -129,6 +129,21 @@ def call_of(source: Source, node: Node) -> cst.Call | None:
     return parent if isinstance(parent, cst.Call) and parent.func is node else None
 
 
+def refuse_starred(call: cst.Call, name: str) -> None:
+    if any(each.star for each in call.args):
+        raise Unsure(f"spell out the arguments of `{name}`")
+
+
+def is_inside(source: Source, node: Node, *kinds: type) -> bool:
+    return any(isinstance(each, kinds) for each in source.above(node))
+
+
+def receiving_call(source: Source, node: Node) -> str:
+    """The name of the function that has this node as an argument, if one does."""
+    parent = source.parents[node]
+    return last_name(source.parents[parent]) if isinstance(parent, cst.Arg) else ""
+
+
 def is_repeatable(node: Node) -> bool:
     """Whether evaluating it twice is the same as once."""
     match node:
@@ -153,9 +168,8 @@ def runs_once_in_statement(source: Source, node: Node) -> bool:
             case cst.If():
                 return not isinstance(source.parents[parent], cst.If)
             case cst.For() | cst.Match():
-                return not is_target(source, child) and not isinstance(
-                    child, cst.MatchCase
-                )
+                is_case = isinstance(child, cst.MatchCase)
+                return not is_case and not is_target(source, child)
             case cst.BaseCompoundStatement():
                 return isinstance(parent, cst.With) and parent.items[0] is child
             case cst.BooleanOperation() if parent.right is child:

@@ -23,7 +23,7 @@ def in_place(editor: Editor, node: Node) -> str | None:
     if (form := format_around(editor, node)) is not None:
         return printed(editor, node, form)
     types = set(message_types(values))
-    if types & _TIMES and isinstance(editor.source.parents[node], cst.BinaryOperation):
+    if types & _TIMES and isinstance(editor.parent(node), cst.BinaryOperation):
         raise Unsure(
             "do arithmetic on `to_datetime()`, which is aware, and `to_timedelta()`"
         )
@@ -32,16 +32,15 @@ def in_place(editor: Editor, node: Node) -> str | None:
 
 def _truth(editor: Editor, node: Node, types: set[str]) -> str | None:
     """Google's `Struct` and `ListValue` are false when they are empty."""
-    parent, is_test = editor.source.parents[node], is_tested(editor.source, node)
+    parent, is_test = editor.parent(node), is_tested(editor.source, node)
     is_left = isinstance(parent, cst.BooleanOperation) and parent.left is node
     if isinstance(node, cst.BooleanOperation) or not (is_left or is_test):
         return None
-    if not (
-        is_test and types <= _SIZED and is_only_messages(editor, node, Simple.NONE)
-    ):
+    is_sized = types <= _SIZED and is_only_messages(editor, node, Simple.NONE)
+    if not is_test or not is_sized:
         raise Unsure(
-            f"an empty `Struct` or `ListValue` is now true; if `{editor.quote(node)}` may be "
-            "one, ask its `len`"
+            f"an empty `Struct` or `ListValue` is now true; if `{editor.quote(node)}` "
+            "may be one, ask its `len`"
         )
     if Simple.NONE in editor.values(node):
         return f"len({editor.atom(node)} or ())"

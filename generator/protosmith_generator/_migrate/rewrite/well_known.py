@@ -7,16 +7,17 @@ import libcst as cst
 from .. import google_api as api
 from ..flow import adds_entries
 from ..source import Node, argument, dotted
-from ..values import Outside, declared, message_types, of_kind
+from ..values import Outside, declared
 from . import scalars
 from .constructors import check_ours
 from .containers import may_lack_parent
 from .editor import Editor
 from .errors import refuse_if_caught
-from .places import can_hoist, class_of, guarded, repeatable, replace
-from .syntax import Unsure
+from .places import can_hoist, class_of, guarded, is_all, repeatable, replace
+from .syntax import Unsure, refuse_starred
 
-# In these, `m` is the message, `T` its class, and `a` and `b` the arguments.
+# In these templates, `m` is the message, `T` its class, and `a` and `b` the arguments.
+# `a_` is `a` in brackets, if it needs them before a dot or an operator.
 _FROM = {
     "FromSeconds": "{T}(seconds={a})",
     "FromMilliseconds": "{T}.from_nanoseconds({a_} * 10**6)",
@@ -47,13 +48,11 @@ _ADVICE = {
 
 
 def method(editor: Editor, call: cst.Call, receiver: Node, name: str) -> str | None:
-    types = [
-        t for t in message_types(editor.values(receiver)) if api.has_method(t, name)
-    ]
+    types = [each for each in editor.types(receiver) if api.has_method(each, name)]
     if name in _ADVICE:
         raise Unsure(_ADVICE[name])
-    if any(each.star for each in call.args) and name != "update":
-        raise Unsure(f"spell out the arguments of `{name}`")
+    if name != "update":
+        refuse_starred(call, name)
     if name in _FROM or name in ("FromDatetime", "Pack"):
         return replace(
             editor, call, receiver, lambda: _made(editor, call, receiver, name)
@@ -62,7 +61,8 @@ def method(editor: Editor, call: cst.Call, receiver: Node, name: str) -> str | N
         return _filled(editor, call, _SAME_FOR_ALL[name], m=editor.atom(receiver))
     if len(types) > 1 and name in (*_DIGITS, "items"):
         raise Unsure(
-            f"`{editor.quote(receiver)}` may be a {' or a '.join(types)}, whose `{name}` differ"
+            f"`{editor.quote(receiver)}` may be a {' or a '.join(types)}, whose "
+            f"`{name}` differ"
         )
     if name in _DIGITS:
         whole, fraction = _DIGITS[name]
@@ -75,13 +75,13 @@ def method(editor: Editor, call: cst.Call, receiver: Node, name: str) -> str | N
         case "ToDatetime":
             return to_datetime(editor, call, editor.atom(receiver), "to_datetime")
         case "Is":
-            return f"{editor.atom(receiver)}.holds({_described(editor, call.args[0].value)})"
+            base = editor.atom(receiver)
+            return f"{base}.holds({_described(editor, call.args[0].value)})"
         case "Unpack":
             return _unpack(editor, call, receiver, call.args[0].value)
         case "add_list" | "add_struct":
-            return _add_value(
-                editor, call, receiver, "[]" if name == "add_list" else "{}"
-            )
+            empty = "[]" if name == "add_list" else "{}"
+            return _add_value(editor, call, receiver, empty)
         case "items" if types == [api.LIST_VALUE]:
             return f"iter({editor.operand(receiver)})"
         case "update" if not adds_entries(call) and may_lack_parent(editor, call.func):
@@ -97,10 +97,8 @@ def method(editor: Editor, call: cst.Call, receiver: Node, name: str) -> str | N
 
 def _filled(editor: Editor, call: cst.Call, template: str, **names: str) -> str:
     for letter, each in zip("ab", call.args):
-        names |= {
-            letter: editor.operand(each.value),
-            f"{letter}_": editor.atom(each.value),
-        }
+        names[letter] = editor.operand(each.value)
+        names[f"{letter}_"] = editor.atom(each.value)
     try:
         return template.format(**names)
     except KeyError:
@@ -116,12 +114,10 @@ def _made(editor: Editor, call: cst.Call, receiver: Node, name: str) -> str:
     if name == "FromDatetime":
         return f"{kind}.from_datetime({scalars.aware(editor, call.args[0].value)})"
     given = [editor.operand(argument(call, 0, "msg") or call.args[0].value)]
-    for index, old, new in (
-        (1, "type_url_prefix", "prefix"),
-        (2, "deterministic", "deterministic"),
-    ):
-        if value := argument(call, index, old):
-            given.append(f"{new}={editor.operand(value)}")
+    if prefix := argument(call, 1, "type_url_prefix"):
+        given.append(f"prefix={editor.operand(prefix)}")
+    if deterministic := argument(call, 2, "deterministic"):
+        given.append(f"deterministic={editor.operand(deterministic)}")
     check_ours(editor, call.args[0].value)
     return f"{kind}.pack({', '.join(given)})"
 
@@ -132,10 +128,9 @@ def to_datetime(editor: Editor, call: cst.Call, base: str, verb: str) -> str:
     if zone is None or dotted(zone) == ("None",):
         in_utc = base if verb == "astimezone" else f"{base}.{verb}()"
         return f"{in_utc}.replace(tzinfo=None)"
-    values = editor.values(zone)
-    if values and len(of_kind(values, Outside)) == len(values):
+    if is_all(editor.values(zone), Outside):
         return f"{base}.{verb}({editor.operand(zone)})"
-    # With None it must be naive.
+    # If the zone turns out to be None, the result must be naive.
     text, utc = repeatable(editor, zone), editor.imports.name("datetime", "UTC", call)
     return f"{base}.{verb}({text} or {utc}).replace(tzinfo={text})"
 
@@ -146,17 +141,16 @@ def _described(editor: Editor, descriptor: Node) -> str:
         case cst.Attribute(owner, cst.Name("DESCRIPTOR")):
             if declared(editor.values(owner), "message"):
                 return editor.operand(owner)
-            if message_types(editor.values(owner)):
+            if editor.types(owner):
                 return class_of(editor, owner)
     raise Unsure("write `packed.holds(M)`, with the message's class")
 
 
 def _unpack(editor: Editor, call: cst.Call, receiver: Node, target: Node) -> str:
-    parent = editor.source.parents[call]
+    parent = editor.parent(call)
     is_test = isinstance(parent, cst.If) and isinstance(parent.body, cst.IndentedBlock)
-    if not message_types(editor.values(target)) or not (
-        isinstance(parent, cst.Expr) or is_test and isinstance(target, cst.Name)
-    ):
+    is_simple = editor.is_statement(call) or (is_test and isinstance(target, cst.Name))
+    if not editor.types(target) or not is_simple:
         raise Unsure("write `if packed.holds(M):`, and in it `m = packed.unpack(M)`")
     packed, kind = repeatable(editor, receiver), class_of(editor, target)
 
@@ -168,15 +162,13 @@ def _unpack(editor: Editor, call: cst.Call, receiver: Node, target: Node) -> str
     first = editor.source.children[parent.body][0]
     if getattr(first, "decorators", ()):
         raise Unsure(f"test `{packed}.holds({kind})`, and then write `{filling()}`")
-    editor.before(
-        first.body[0] if isinstance(first, cst.SimpleStatementLine) else first,
-        filling(),
-    )
+    statement = first.body[0] if isinstance(first, cst.SimpleStatementLine) else first
+    editor.before(statement, filling())
     return f"{packed}.holds({kind})"
 
 
 def _add_value(editor: Editor, call: cst.Call, receiver: Node, empty: str) -> str:
-    if isinstance(editor.source.parents[call], cst.Expr):
+    if editor.is_statement(call):
         return f"{editor.atom(receiver)}.append({empty})"
     if not can_hoist(editor, call):
         raise Unsure(f"write `values.append({empty})`, and then take `values[-1]`")
@@ -186,5 +178,5 @@ def _add_value(editor: Editor, call: cst.Call, receiver: Node, empty: str) -> st
 
 
 def subscript(editor: Editor, node: cst.Subscript) -> None:
-    if api.STRUCT in message_types(editor.values(node.value)):
+    if api.STRUCT in editor.types(node.value):
         refuse_if_caught(editor, node, "a missing key now raises KeyError")
