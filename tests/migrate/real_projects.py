@@ -88,17 +88,17 @@ PROJECTS = {
     "meshtastic": Project(
         "meshtastic==2.7.11",
         out="meshtastic/generated",
-        needs="argcomplete==3.9.3 bleak==3.1.0 dotmap==1.3.30 hypothesis packaging "
+        needs="argcomplete==3.9.3 bleak==3.1.0 dotmap==1.3.30 packaging "
         "print-color==0.4.8 pypubsub==4.0.7 pyqrcode==1.2.1 pyserial==3.5 pytap2==2.3.0 "
         "protobuf pyyaml requests tabulate==0.10.0 wcwidth",
         # The others need a radio, a network, pandas, or a script that the sdist lacks.
         tests=[
-            *("-m", "unit", "meshtastic/tests"),
-            *("-k", "not TCPInterface and not non_linux and not roundtrip_hypothesis"),
+            *("-m", "not int and not examples", "meshtastic/tests"),
+            *("-k", "not smoke and not TCPInterface and not non_linux"),
             "--ignore=meshtastic/tests/test_analysis.py",
             "--ignore=meshtastic/tests/test_inject_nanopb_options.py",
         ],
-        passes=307,
+        passes=355,
         fixes=[
             (r'getattr\((\w+), "SerializeToString", None\)', r"by_hand.is_message(\1)"),
             (r"SerializeToString", "encode"),

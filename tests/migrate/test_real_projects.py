@@ -23,6 +23,10 @@ pytestmark = [pytest.mark.slow, pytest.mark.once]
 
 OFFLINE = """
 import socket, threading
+from hypothesis import HealthCheck, settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+settings.load_profile("seeded")
 
 def refuse(*arguments, **keywords):
     raise OSError("these tests use no network")
@@ -110,7 +114,7 @@ def test_its_tests_pass_once_the_marked_lines_are_settled(
     for path in root.rglob("*.py"):
         path.unlink() if path.stem.endswith("_pb2") else settle(path, project.fixes)
     environment = Environment(new("environment"))
-    needs = ["pytest", *project.needs.split()]
+    needs = ["pytest", "hypothesis", *project.needs.split()]
     run(*UV, "pip", "install", "--python", environment.python, *needs)
     environment.borrow(Path(protosmith.__file__).parent.parent)
     (environment.site / "project.pth").write_text(f"{root}\n{root / 'src'}\n")

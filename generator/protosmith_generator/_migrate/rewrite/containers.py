@@ -8,7 +8,7 @@ from ..._model import Field
 from ..catalog import type_of
 from ..flow import adds_entries
 from ..google_api import ITEM_WRITERS
-from ..source import Node, argument, dotted, index_of
+from ..source import Node, dotted, index_of, keyword_argument
 from ..values import Msg, of_kind
 from . import constructors, elements, scalars
 from .editor import Editor
@@ -46,7 +46,7 @@ def method(
         return _add(editor, call, receiver, field)
     if name == "update":
         return _update(editor, call, receiver, field)
-    if name == "get" and (fallback := argument(call, -1, "default")):
+    if name == "get" and (fallback := keyword_argument(call, "default")):
         # A dict takes no keyword here.
         editor.set_text(call.args[-1], editor.operand(fallback))
     if name not in _CHANGED or not call.args or (name == "pop" and not field.key):
