@@ -27,6 +27,8 @@ OLD_CLIENT = (
 NEW_EDITION = (
     "--deselect=tests/neighbours/test_pb2.py::test_depth_and_what_google_refuses"
 )
+# These programs call methods of Google's lists that protobuf 5 lacks.
+NEW_METHODS = "--ignore=tests/migrate/test_random_programs.py"
 # Each extra's tests, and what else those import.
 SUITES = {
     "arrow": (
@@ -40,7 +42,7 @@ SUITES = {
     ),
     "grpc": (f"tests/grpc {OLD_CLIENT}", SERVICES),
     "kafka": ("tests/neighbours/test_kafka.py -o addopts=", ""),
-    "migrate": ("tests/migrate", ""),
+    "migrate": (f"tests/migrate {NEW_METHODS}", ""),
     "numpy": ("tests/neighbours/test_arrays.py", ""),
     "pb2": (f"tests/neighbours/test_pb2.py {NEW_EDITION}", "proto-plus"),
     "pydantic": (
@@ -58,7 +60,7 @@ SUITES = {
 }
 # The other suites compare with a new protobuf. pb2's own floor is below the generator's,
 # so test_install.py tries that one.
-WITH_THE_GENERATORS_FLOORS = {"pb2", "watch"}
+WITH_THE_GENERATORS_FLOORS = {"migrate", "pb2", "watch"}
 
 
 def passes(extra, wheel, folder):
