@@ -10,7 +10,7 @@ import pytest
 from ..support import needs_posix
 from .helpers import MARK, SETTINGS, command, output, write
 
-pytestmark = pytest.mark.once
+pytestmark = pytest.mark.no_engine
 
 PROGRAM = """\
 from moving import order_pb2

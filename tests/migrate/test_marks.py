@@ -4,6 +4,8 @@ import pytest
 
 from .helpers import IMPORTS, marks
 
+pytestmark = pytest.mark.no_engine
+
 CASES = {
     "None when unset": """
         def city(order):
