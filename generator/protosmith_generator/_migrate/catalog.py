@@ -34,7 +34,7 @@ from .._paths import display_path
 from .._render import stems_of
 from .._run import find_sources, is_top_level
 from .._target import Target
-from .values import Declared, Items
+from .values import Declared, Items, Values, message_types
 
 
 class Home(NamedTuple):
@@ -71,6 +71,11 @@ class Catalog:
 
     def field(self, message: str, name: str) -> Field | None:
         return self._fields.get((message, name))
+
+    def fields_named(self, values: Values, name: str) -> list[tuple[str, Field]]:
+        """The fields of this name that some values have, each with its message's type."""
+        pairs = ((each, self.field(each, name)) for each in message_types(values))
+        return [(each, field) for each, field in pairs if field]
 
     def field_of(self, items: Items) -> Field:
         return self._fields[items.type, items.field]
@@ -133,8 +138,8 @@ class Catalog:
     def _add_file(self, file: File) -> None:
         self.files[file.name] = file
         members = dict(self._declare(file))
-        for symbol in file.reexports:
-            members = self.members(symbol.file) | members
+        for imported in dict.fromkeys(symbol.file for symbol in file.reexports):
+            members = self.members(imported) | members
         self._members[f"{file.name}:pb"] = members
         stubs = self._members[f"{file.name}:grpc"] = {}
         for service in file.services:

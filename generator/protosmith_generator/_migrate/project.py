@@ -23,6 +23,7 @@ class Project:
         self, base: Path, given: Iterable[Path], catalog: Catalog, package: str | None
     ) -> None:
         self._package = package
+        self._packages: dict[Path, tuple[str, ...]] = {}
         self.base = base
         self.files = sorted({*files_under(base, ".py"), *given})
         self._catalog = catalog
@@ -68,6 +69,11 @@ class Project:
 
     def package_of(self, out: Path) -> tuple[str, ...]:
         """The name by which an output folder is imported."""
+        if out not in self._packages:
+            self._packages[out] = self._find_package(out)
+        return self._packages[out]
+
+    def _find_package(self, out: Path) -> tuple[str, ...]:
         if self._package:
             return tuple(self._package.split("."))
         homes = self._catalog.homes.values()

@@ -68,8 +68,8 @@ class Analysis:
         """The fields that `a.b` may be."""
         if not isinstance(node, cst.Attribute):
             return []
-        types = message_types(self.values(node.value))
-        return [f for name in types if (f := self.catalog.field(name, node.attr.value))]
+        found = self.catalog.fields_named(self.values(node.value), node.attr.value)
+        return [field for _, field in found]
 
     def is_ever_set(self, read: cst.Attribute) -> bool:
         return any(is_affected(self.world, read, each) for each in self.notes.effects)

@@ -95,9 +95,7 @@ def fields_read(frame: Frame, node: Node) -> list[tuple[str, Field]]:
     """The fields that `a.b` may be, each with its message's type."""
     if not isinstance(node, cst.Attribute):
         return []
-    types = message_types(frame.values(node.value))
-    pairs = ((name, frame.catalog.field(name, node.attr.value)) for name in types)
-    return [(name, field) for name, field in pairs if field]
+    return frame.catalog.fields_named(frame.values(node.value), node.attr.value)
 
 
 def change(
